@@ -1,0 +1,1 @@
+"""Seam tracking for a magnetic wall-climbing weld inspection robot."""

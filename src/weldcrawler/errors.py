@@ -1,0 +1,30 @@
+"""The one exception that is the user's to fix."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+
+class InputError(Exception):
+    """A bad file or value. It prints as one line: where, then why."""
+
+    def __init__(self, source: str | Path, cause: str) -> None:
+        super().__init__(source, cause)
+        self.source, self.cause = str(source), " ".join(cause.split())
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.cause}"
+
+
+def read_bytes(path: Path, limit_mb: float) -> bytes:
+    """The content of a file that must exist, hold something and stay under the limit."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(int(limit_mb * 1e6) + 1)
+    except OSError as error:
+        raise InputError(path, (error.strerror or "cannot be read").lower()) from None
+    if not content:
+        raise InputError(path, "the file is empty")
+    if len(content) > limit_mb * 1e6:
+        raise InputError(path, f"larger than the limit of {limit_mb:g} MB")
+    return content

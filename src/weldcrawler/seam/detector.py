@@ -1,0 +1,82 @@
+"""Frame in, seam out: the network, the fit and the confidence, in the frame's own pixels."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from weldcrawler.arrays import Floats, Image
+from weldcrawler.errors import InputError
+from weldcrawler.media import landscape
+from weldcrawler.resources import resource
+from weldcrawler.runtime import Precision, open_network
+from weldcrawler.seam.centerline import Fit, fit_centerline
+from weldcrawler.seam.chords import find_chords
+
+FOUND = 0.5  # the confidence from which a seam counts as found
+SHIPPED = "models/seam.onnx"
+
+
+@dataclass(frozen=True)
+class Detection:
+    """Coordinates are (x, y) with the first pixel's centre at (0, 0)."""
+
+    confidence: float
+    centerline: Floats  # N x 2 points of the main seam; none when it is not found
+    chords: Floats  # N x 2 x 2: the two ends of lines that cross every bead in view
+    evidence: float  # what the confidence is calibrated from
+    logits: Floats  # at the network's resolution
+    size: tuple[int, int]  # of the frame: width, height
+
+    @property
+    def found(self) -> bool:
+        return self.confidence >= FOUND
+
+    def mask(self) -> Image:
+        """All beads, as 0 and 255 at the frame's size."""
+        return (cv2.resize(self.logits, self.size) > 0).view(np.uint8) * 255
+
+
+def evidence_of(fit: Fit | None, side: int) -> float:
+    """Beads are long, and the network is sure of them. What it mistakes for one is short or faint."""
+    if fit is None:
+        return -math.inf
+    return fit.logit + 2 * math.log(min(fit.length / side, 0.6) + 1e-3)
+
+
+class SeamDetector:
+    def __init__(
+        self, model: Path | None = None, threads: int = 1, precision: Precision = "auto"
+    ) -> None:
+        model = model or resource(SHIPPED)
+        self.network = open_network(model, "seam", threads, precision)
+        try:
+            thresholds = self.network.metadata["thresholds"]
+            self._midpoint = float(thresholds["evidence"])
+            self._slope = float(thresholds["slope"])
+        except (KeyError, TypeError, ValueError):
+            raise InputError(model, "thresholds: missing from the model's metadata") from None
+
+    def __call__(self, frame: Image) -> Detection:
+        """`frame` is 8-bit BGR, of any size."""
+        height, width = frame.shape[:2]
+        small = landscape(frame, self.network.size)
+        logits = self.network(cv2.cvtColor(small, cv2.COLOR_BGR2BGRA))[0]
+        if height > width:
+            logits = cv2.transpose(logits)
+        chords = find_chords(logits)
+        fit = fit_centerline(chords)
+        evidence = evidence_of(fit, max(logits.shape))
+        confidence = 0.5 + 0.5 * math.tanh(self._slope * (evidence - self._midpoint) / 2)
+        scale = width / logits.shape[1], height / logits.shape[0]
+
+        def in_frame(points: Floats) -> Floats:
+            return (points.astype(complex)[..., None].view(float) + 0.5) * scale - 0.5
+
+        line = fit.points if fit and confidence >= FOUND else np.zeros(0)
+        ends = chords.middle[:, None] + (chords.across * chords.width)[:, None] * (-0.5, 0.5)
+        return Detection(confidence, in_frame(line), in_frame(ends), evidence, logits, (width, height))
