@@ -1,0 +1,5 @@
+import sys
+
+from weldcrawler.cli import main
+
+sys.exit(main())

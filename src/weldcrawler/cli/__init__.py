@@ -1,0 +1,38 @@
+"""The `crawler` command. Each subcommand imports what it needs only when it runs."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from weldcrawler.cli import evaluate, track, train
+from weldcrawler.cli.options import Parser
+from weldcrawler.errors import InputError
+
+COMMANDS = (track, train, evaluate)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="crawler", description="A wall-climbing robot that follows weld seams.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in COMMANDS:
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    # Our matrices are tiny, and a thread pool behind them only spins.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        return int(args.run(args))
+    except InputError as error:
+        print(f"crawler: {error}", file=sys.stderr)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        print(f"crawler: {error.filename or 'error'}: {error.strerror or error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 2

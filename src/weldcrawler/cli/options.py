@@ -1,0 +1,54 @@
+"""Arguments and output that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    from weldcrawler.seam.detector import SeamDetector
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def between(low: float, high: float, kind: type = float) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not low <= (value := kind(text)) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not between {low} and {high}")
+        return value
+
+    return number
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", type=Path, metavar="FILE", help="a model from `crawler train seam`")
+    add("--threads", type=between(1, 64, int), metavar="N", help="for the model (default: 1)")
+    add(
+        "--precision",
+        choices=("auto", "fp32", "int8"),
+        help="auto, the default, takes whichever is faster on this machine",
+    )
+
+
+def open_detector(args: argparse.Namespace) -> SeamDetector:
+    import cv2
+
+    from weldcrawler.seam.detector import SeamDetector
+
+    cv2.setNumThreads(args.threads or 1)
+    return SeamDetector(args.model, args.threads or 1, args.precision or "auto")
+
+
+def emit(args: argparse.Namespace, record: dict[str, Any], text: str) -> None:
+    print(json.dumps(record) if args.json else text, flush=True)

@@ -1,0 +1,191 @@
+"""`crawler train seam`, from labelled photos to a model that the nodes load."""
+
+from __future__ import annotations
+
+import json
+import logging
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from weldcrawler.errors import InputError
+from weldcrawler.runtime import METADATA_KEY, METADATA_VERSION, int8_twin
+from weldcrawler.seam.detector import SeamDetector
+from weldcrawler.seam.evaluation import Evaluation, evaluate
+from weldcrawler.seam.labels import Sample, train_and_val
+from weldcrawler.training import export
+from weldcrawler.training.augment import Pool, draw_batch
+from weldcrawler.training.loop import Budget, fit
+from weldcrawler.training.network import SeamNet
+from weldcrawler.training.pool import build_pool, load_photos
+from weldcrawler.training.presets import Recipe
+from weldcrawler.training.teacher import Teacher
+
+MAX_PHOTOS = 5000  # they are held in memory, at about 3 MB each with their crops
+WEIGHTS_VERSION = 1
+# Where `found` starts, and how sharply confidence rises there, when val has too few photos to say.
+DEFAULT_THRESHOLDS = {"evidence": 0.5, "slope": 2.0}
+
+
+@dataclass(frozen=True)
+class Job:
+    data: list[Path]
+    out: Path
+    recipe: Recipe
+    budget: Budget
+    start: Path | None = None  # weights to fine-tune; ImageNet's otherwise
+    teacher: Path | None = None
+    seed: int = 0
+
+
+def save_weights(network: nn.Module, path: Path) -> None:
+    torch.save({"version": WEIGHTS_VERSION, "weights": network.cpu().state_dict()}, path)
+
+
+def load_weights(network: nn.Module, path: Path) -> nn.Module:
+    if not path.is_file():
+        raise InputError(path, "no such file")
+    try:
+        stored = torch.load(path, "cpu", weights_only=True)
+        version, weights = stored["version"], stored["weights"]
+    except Exception:  # unpickling fails in any number of ways
+        raise InputError(path, "not weights from `crawler train`, or damaged ones") from None
+    if version > WEIGHTS_VERSION:
+        raise InputError(path, f"version: {version} is newer than this crawler; upgrade it")
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError:
+        raise InputError(path, "these weights are for another preset") from None
+    return network
+
+
+def _network(job: Job) -> nn.Module:
+    if job.recipe.method == "teacher":
+        teacher = Teacher(pretrained=not job.start)
+        return load_weights(teacher, job.start) if job.start else teacher
+    network = SeamNet(job.recipe.architecture)
+    if job.start:
+        return load_weights(network, job.start)
+    network.backbone.start_from_imagenet()
+    return network
+
+
+def _claim(job: Job, train: list[Sample]) -> Path:
+    """The checkpoint of this very job. Anything else in the folder is left alone."""
+    settings = repr((job.recipe, job.budget, job.seed, sorted(s.image.name for s in train)))
+    note = job.out / "job.txt"
+    if note.exists():
+        if note.read_text() != settings:
+            raise InputError(job.out, "holds an unfinished run with other settings; choose another --out")
+    elif job.out.exists() and any(job.out.iterdir()):
+        raise InputError(job.out, "is not empty; choose another --out")
+    job.out.mkdir(parents=True, exist_ok=True)
+    note.write_text(settings)
+    return job.out / "checkpoint.pt"
+
+
+def calibrate(evaluations: list[Evaluation]) -> dict[str, float]:
+    """Logistic regression of "there is a weld" on the evidence, with both kinds equally likely.
+
+    It is pulled towards the defaults, which is all that holds it when val is small or perfectly
+    separated.
+    """
+    welds = np.array([e for result in evaluations for _, e in result.welds])
+    weld_free = np.array([e for result in evaluations for _, e in result.weld_free])
+    midpoint, slope = np.meshgrid(np.linspace(-2, 5, 141), np.linspace(0.5, 4, 15))
+    cost = (midpoint - DEFAULT_THRESHOLDS["evidence"]) ** 2 / 2 + (slope - DEFAULT_THRESHOLDS["slope"]) ** 2
+    for evidence, sign in ((welds, 1), (weld_free, -1)):
+        for value in evidence[np.isfinite(evidence)]:
+            weight = min(len(welds), len(weld_free)) / len(evidence)
+            cost += weight * np.logaddexp(0, -sign * slope * (value - midpoint))
+    best = cost.argmin()
+    return {"evidence": round(midpoint.flat[best], 2), "slope": round(slope.flat[best], 2)}
+
+
+def write_model(
+    network: nn.Module, recipe: Recipe, samples: Tensor, val: dict[str, list[Sample]], training: dict[str, Any], path: Path
+) -> dict[str, Any]:
+    """Export both precisions, calibrate them on `val` and score them. Gives the scores."""
+    logging.getLogger().setLevel(logging.ERROR)  # the quantiser's advice is not for our users
+    size = recipe.architecture.size
+    traced = export.trace(network, size)
+    graphs = {"fp32": (path, traced), "int8": (int8_twin(path), export.quantise(traced, samples))}
+    metadata: dict[str, Any] = {
+        "version": METADATA_VERSION,
+        "kind": "seam",
+        "input": {"width": size[0], "height": size[1], "layout": "NHWC", "channels": "BGRA"},
+        "classes": ["bead"],
+        "thresholds": DEFAULT_THRESHOLDS,
+        "architecture": asdict(recipe.architecture),
+        "training": training,
+    }
+
+    def save() -> None:
+        for precision, (file, graph) in graphs.items():
+            model = export.with_byte_input(graph)
+            text = json.dumps({**metadata, "precision": precision})
+            onnx.helper.set_model_props(model, {METADATA_KEY: text})
+            onnx.save(model, file)
+
+    def assess(precision: str) -> dict[str, Evaluation]:
+        detector = SeamDetector(graphs[precision][0], precision="fp32")
+        return {name: evaluate(detector, photos) for name, photos in val.items()}
+
+    save()
+    metadata["thresholds"] = calibrate(list(assess("fp32").values()))
+    save()
+    metadata["scores"] = {
+        precision: {name: result.scores() for name, result in assess(precision).items()}
+        for precision in graphs
+    }
+    save()
+    return dict(metadata["scores"])
+
+
+def calibration_samples(pool: Pool) -> Tensor:
+    """What the int8 ranges are set from: training batches, normalised."""
+    return export.normalise(draw_batch(pool, 128, True, False)[:, :3].cpu() * 255)
+
+
+def train(job: Job) -> dict[str, Any]:
+    """Gives `model`, the path of what was made, and `scores` on val."""
+    torch.manual_seed(job.seed)
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    splits = {root: train_and_val(root) for root in job.data}
+    photos = [sample for part, _ in splits.values() for sample in part]
+    if len(photos) > MAX_PHOTOS:
+        raise InputError(job.data[0], f"{len(photos)} photos; the limit is {MAX_PHOTOS}")
+    names = [root.resolve().name for root in splits]
+    names = names if len(set(names)) == len(names) else [str(root) for root in splits]
+    val = {name: held for name, (_, held) in zip(names, splits.values(), strict=True)}
+    width, height = job.recipe.architecture.size
+    watched = {name: load_photos(held, (2 * width, 2 * height)) for name, held in val.items()}
+    network = _network(job)
+    teacher = job.teacher and load_weights(Teacher(pretrained=False), job.teacher).to(device).eval()
+    pool = build_pool(photos, job.recipe, device, job.seed)
+    checkpoint = _claim(job, photos)
+
+    steps = fit(network, job.recipe, pool, watched, job.budget, checkpoint, teacher)
+    weights = job.out / "seam.pt"
+    save_weights(network, weights)
+    result: dict[str, Any] = {"model": str(weights), "scores": {}}
+    if job.recipe.method != "teacher":
+        training = {
+            "data": {name: len(part) for name, (part, _) in zip(names, splits.values(), strict=True)},
+            "generated_views": job.recipe.generated,
+            "steps": steps,
+            "batch": job.recipe.batch,
+            "start": job.start.name if job.start else "ImageNet",
+            "distilled": bool(teacher),
+        }
+        model = job.out / "seam.onnx"
+        scores = write_model(network, job.recipe, calibration_samples(pool), val, training, model)
+        result = {"model": str(model), "scores": scores}
+    checkpoint.unlink()
+    (job.out / "job.txt").unlink()
+    return result
