@@ -11,6 +11,7 @@ set(interfaces "${CMAKE_CURRENT_SOURCE_DIR}/interfaces")
 rosidl_generate_interfaces(${PROJECT_NAME}
   "${interfaces}:action/FollowSeam.action"
   "${interfaces}:msg/Centerline.msg"
+  "${interfaces}:msg/GateState.msg"
   DEPENDENCIES geometry_msgs std_msgs)
 
 ament_python_install_package(weldcrawler PACKAGE_DIR src/weldcrawler)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import sys
 from collections.abc import Sequence
 
-from weldcrawler.cli import evaluate, track, train
+from weldcrawler.cli import evaluate, node, sim, track, train
 from weldcrawler.cli.options import Parser
 from weldcrawler.errors import InputError
 
-COMMANDS = (track, train, evaluate)
+COMMANDS = (sim, track, train, evaluate, node)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,12 +21,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
-        command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+        command.set_defaults(command=module.run)
+    words = list(sys.argv[1:] if argv is None else argv)
+    ours = words.index("--ros-args") if "--ros-args" in words else len(words)
+    args = parser.parse_args(words[:ours], argparse.Namespace(ros_args=words[ours:]))
     # Our matrices are tiny, and a thread pool behind them only spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        return int(args.run(args))
+        return int(args.command(args))
     except InputError as error:
         print(f"crawler: {error}", file=sys.stderr)
     except BrokenPipeError:

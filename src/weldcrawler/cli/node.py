@@ -1,0 +1,38 @@
+"""Run one ROS node. Launch files and `crawler sim` start theirs this way."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from weldcrawler.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", help="perception, odometry, follower, gate, bridge or referee")
+    parser.add_argument("--run", type=Path, metavar="DIR", help="the referee's run folder")
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        from weldcrawler.ros.common import spin
+    except ModuleNotFoundError as error:
+        raise InputError(str(error.name), "not installed; use ./run, or source ROS 2") from None
+    from weldcrawler.stack.wiring import STAGES
+
+    ros_args = ["crawler", *args.ros_args]
+    if args.name in STAGES:
+        from weldcrawler.ros.stage import StageNode
+
+        spin(lambda: StageNode(args.name), ros_args)
+    elif args.name == "bridge":
+        from weldcrawler.ros.bridge import Bridge
+
+        spin(Bridge, ros_args)
+    elif args.name == "referee" and args.run:
+        from weldcrawler.ros.referee import Referee
+
+        spin(lambda: Referee(args.run), ros_args)
+    else:
+        raise InputError(args.name, "no such node, or the referee without --run")
+    return 0

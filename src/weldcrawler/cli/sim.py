@@ -1,0 +1,100 @@
+"""Follow a weld in Gazebo, and write a run folder."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from weldcrawler.cli import options
+from weldcrawler.cli.options import between
+from weldcrawler.errors import InputError
+
+if TYPE_CHECKING:
+    from weldcrawler.sim.record import RunFolder
+
+FAULTS = ("camera_freeze", "camera_drop", "camera_dark")
+
+
+def fault(text: str) -> tuple[str, float]:
+    kind, _, when = text.lower().replace("-", "_").partition("@")
+    if kind not in FAULTS or not when:
+        raise argparse.ArgumentTypeError(f"{text} is not KIND@T with one of {', '.join(FAULTS)}")
+    return kind, between(0.5, 1e6)(when)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--world", default="vertical", metavar="NAME|FILE", help="default: %(default)s")
+    add("--speed", type=between(0.01, 0.5), metavar="M_S", help="default: 0.2")
+    add("--seed", type=between(0, 2**31 - 2, int), default=0, metavar="N", help="of textures and noise")
+    add("--payload", type=between(0, 100), default=0.0, metavar="KG")
+    add("--fault", type=fault, action="append", default=[], metavar="KIND@T", help=f"from T seconds on: {', '.join(FAULTS)}")
+    add("--realtime", action="store_true", help="never wait for the nodes")
+    add("--gui", action="store_true", help="show Gazebo's window")
+    add("--domain", type=between(0, 232, int), metavar="N", help="ROS domain (default: a free one from 60)")
+    add("--timeout", type=between(0.5, 1e6), default=600.0, metavar="S", help="simulated seconds (default: 600)")
+    add("--params", type=Path, metavar="FILE", help="changes to config/crawler.yaml")
+    add("--robot", type=Path, metavar="FILE", help="changes to config/robot.yaml")
+    add("--out", type=Path, metavar="DIR", help="default: runs/<date>-<time>")
+    options.add_model(parser)
+    options.add_json(parser)
+
+
+def prepare(args: argparse.Namespace) -> tuple[RunFolder, int]:
+    """The run folder and the ROS domain."""
+    from weldcrawler.sim import session, supervisor
+    from weldcrawler.sim.record import Settings
+
+    if args.gui and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise InputError("--gui", "there is no display")
+    given = {
+        "follower.speed": args.speed,
+        "files.model": args.model and str(args.model),
+        "files.robot": args.robot and str(args.robot),
+        "perception.threads": args.threads,
+        "perception.precision": args.precision,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    settings = Settings(args.seed, args.payload, dict(args.fault), args.realtime, args.gui, args.timeout)
+    domain = supervisor.claim_domain(args.domain)
+    return session.prepare(args.world, settings, args.out, args.params, changes), domain
+
+
+class _Progress:
+    """One line that rewrites itself on a terminal; a line now and then in a log."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder, self._live = folder, sys.stderr.isatty()
+        self._due = 0.0
+
+    def __call__(self) -> None:
+        if time.monotonic() < self._due or not self._folder.started.exists():
+            return
+        self._due = time.monotonic() + (0.5 if self._live else 5)
+        with self._folder.truth.open("rb") as truth:
+            truth.seek(max(truth.seek(0, os.SEEK_END) - 200, 0))
+            t, u, v = map(float, truth.read().split(b"\n")[-2].split(b",")[:3])
+        line = f"{t:6.1f} s   u {u:.2f} m   v {v:.2f} m"
+        print(line, end="\r" if self._live else "\n", file=sys.stderr, flush=True)
+
+
+def _describe(result: dict[str, Any]) -> str:
+    text = f"{result['outcome']}: {result['reason']}"
+    if (error := result["lateral_error_mm"])["rms"] is not None:
+        text += f"\n{result['distance_m']:.2f} m at {result['mean_speed_m_s']:.3f} m/s, "
+        text += f"off the seam by {error['rms']:.2f} mm RMS and {error['max']:.2f} mm at worst"
+    return text
+
+
+def run(args: argparse.Namespace) -> int:
+    from weldcrawler.sim.supervisor import supervise
+
+    folder, domain = prepare(args)
+    print(f"starting Gazebo and the nodes on ROS domain {domain}", file=sys.stderr)
+    result = supervise(folder, domain, _Progress(folder))
+    options.emit(args, {"file": str(folder.path), **result}, f"{_describe(result):<40}\nrun folder: {folder.path}")
+    return 0 if result["outcome"] == "completed" else 1

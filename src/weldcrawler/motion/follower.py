@@ -1,0 +1,161 @@
+"""The follower stage: pairs each view with the pose at its capture, and watches its inputs."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from weldcrawler.motion.kinematics import advance
+from weldcrawler.motion.path import Sighting
+from weldcrawler.motion.run import Ending, Run
+from weldcrawler.parameters import Parameters
+from weldcrawler.robot import Robot
+from weldcrawler.seam.projection import Projector
+from weldcrawler.signals import (
+    Command,
+    GateState,
+    Lens,
+    Mode,
+    Motion,
+    Progress,
+    Reply,
+    SeamPath,
+    SeamView,
+    Twist,
+)
+
+Output = Iterator[Command | SeamPath | Progress]
+
+STANDING = 0.003  # m/s
+EXTRAPOLATION = 0.1  # s that a pose may be carried forward to meet a frame
+GATE_ENDINGS: dict[Mode, Ending] = {
+    "estop": ("estop", "the e-stop was called"),
+    "disarmed": ("interrupted", "the robot was disarmed"),
+    "manual": ("interrupted", "the operator took over"),
+}
+
+
+class Follower:
+    def __init__(self, robot: Robot, parameters: Parameters) -> None:
+        self._parameters = parameters
+        self._project = Projector(robot, parameters.site.diameter)
+        camera = robot.camera
+        self._look = camera.x + camera.height / math.tan(math.radians(camera.pitch_deg))
+        self._mode: Mode = "disarmed"
+        self._lens: Lens | None = None
+        self._motions: deque[Motion] = deque(maxlen=100)
+        self._view: SeamView | None = None  # waiting for its pose
+        self._run: Run | None = None
+        self._command = Command(-math.inf, Twist())
+        self._steered = 0.0  # when a view could last be used
+        self._trouble = ""
+
+    def start(self, speed: float, now: float) -> Reply:
+        """A speed of 0 takes the parameter's."""
+        parameters, site = self._parameters, self._parameters.site
+        place = self._motions[-1].pose.place if self._motions else complex(site.start_u, site.start_v)
+        if self._run:
+            return Reply(False, "a run is under way")
+        if self._mode != "armed":
+            return Reply(False, f"the gate is in {self._mode} mode, not armed")
+        if not 0 <= speed <= parameters.gate.max_speed:
+            return Reply(False, f"speed: {speed} is not between 0 and {parameters.gate.max_speed}")
+        if site.u_min >= site.u_max or site.v_min >= site.v_max:
+            return Reply(False, "the work area is not set")
+        if site.margin(place) < -0.01:
+            return Reply(False, "the robot is outside the work area")
+        self._run = Run(speed or parameters.follower.speed, self._look, parameters)
+        self._steered, self._trouble = now, "no camera frames"
+        return Reply(True)
+
+    def cancel(self, now: float) -> Output:
+        return self._abort(("interrupted", "the goal was cancelled"), now)
+
+    def on_gate(self, state: GateState, now: float) -> Output:
+        self._mode = state.mode
+        if state.mode in GATE_ENDINGS:
+            yield from self._abort(GATE_ENDINGS[state.mode], now)
+
+    def on_lens(self, lens: Lens, now: float) -> Output:
+        self._lens = lens
+        return self._steer(now)
+
+    def on_motion(self, motion: Motion, now: float) -> Output:
+        if self._motions and motion.stamp < self._motions[-1].stamp:
+            self._motions.clear()
+            yield from self._abort(("fault", "the clock stepped back"), now)
+        self._motions.append(motion)
+        yield from self._steer(now)
+
+    def on_view(self, view: SeamView, now: float) -> Output:
+        if view.stamp != self._command.stamp:
+            self._view = view
+            yield from self._steer(now)
+        elif self._run:  # a frame that is sent again gets the same answer
+            yield self._command
+
+    def on_tick(self, now: float) -> Output:
+        if self._steered == 0:  # started before the simulation's clock
+            self._steered = now
+        if now - self._steered > self._parameters.follower.patience:
+            yield from self._abort(("fault", self._trouble), now)
+
+    def _abort(self, ending: Ending, now: float) -> Output:
+        if run := self._run:
+            self._run = None
+            yield Command(now, Twist())
+            yield Progress(run.distance, *ending)
+
+    def _motion_at(self, stamp: float) -> Motion | None:
+        """Carried forward from the last reading before the stamp; None while that is still due."""
+        motions = self._motions
+        before = next((motion for motion in reversed(motions) if motion.stamp <= stamp), None)
+        if before is None:
+            return None
+        period = motions[-1].stamp - motions[-2].stamp if len(motions) > 1 else 0
+        if stamp - before.stamp > (min(0.95 * period, EXTRAPOLATION) if before is motions[-1] else EXTRAPOLATION):
+            return None
+        return Motion(stamp, advance(before.pose, before.twist, stamp - before.stamp), before.twist)
+
+    def _on_wall(self, view: SeamView, lens: Lens, motion: Motion) -> Sighting:
+        corners = np.array([[0.03, 0.97], [0.97, 0.97], [0.97, 0.03], [0.03, 0.03]]) * view.size
+        places = self._project(np.vstack([corners, view.chords.reshape(-1, 2)]), lens, motion.pose)
+        one, other = places[4::2], places[5::2]
+        # Perspective skews a chord, so the bead's direction is projected on its own.
+        pixels = view.chords[:, 0] + (view.chords[:, 1] - view.chords[:, 0])[:, ::-1] * (0.1, -0.1)
+        along = self._project(pixels, lens, motion.pose) - one
+        along /= np.abs(along) + 1e-12
+        return Sighting((one + other) / 2, along + 1e-9, np.abs(((other - one) * along.conj()).imag), places[:4])
+
+    def _steer(self, now: float) -> Output:
+        view, run, lens = self._view, self._run, self._lens
+        if view is None or run is None:
+            return
+        if lens is None or lens.size != view.size:
+            self._trouble = "no camera_info for frames of this size"
+            return
+        if (motion := self._motion_at(view.stamp)) is None:
+            self._trouble = "no odometry for the time of the frames"
+            return
+        self._view = None
+        self._trouble = "the camera is frozen" if view.frozen else "no camera frames"
+        if view.stamp - self._command.stamp > self._parameters.gate.timeout:
+            run.hold()  # the gate has braked meanwhile, so speed up from rest
+        if view.frozen or run.ending:
+            twist = run.hold()
+        else:
+            self._steered = max(now, view.stamp)
+            age = max(now - view.stamp, self._parameters.follower.latency)
+            twist = run.step(self._on_wall(view, lens, motion), view.found, motion, age)
+        self._command = Command(view.stamp, twist)
+        yield self._command
+        if run.path:
+            yield SeamPath(view.stamp, run.path.knots[: run.path.last + 1].copy())
+        if run.ending and abs(motion.twist.linear) < STANDING:
+            self._run = None
+            yield Progress(run.distance, *run.ending)
+        else:
+            yield Progress(run.distance)

@@ -1,0 +1,38 @@
+"""Mecanum kinematics, both ways."""
+
+from __future__ import annotations
+
+import cmath
+
+import numpy as np
+
+from weldcrawler.arrays import Floats
+from weldcrawler.robot import WHEELS, Wheels
+from weldcrawler.signals import Pose, Twist
+
+
+class Mecanum:
+    """Seen from above, the top rollers form an X: the front left wheel alone pushes ahead and right."""
+
+    def __init__(self, wheels: Wheels) -> None:
+        lever = (wheels.wheelbase + wheels.track) / 2
+        rows = [[1, -x * y, -y * lever] for x, y in WHEELS.values()]
+        self._to_wheels = np.array(rows) / wheels.radius
+        self._to_body = np.linalg.pinv(self._to_wheels)
+        self._max_speed = wheels.max_speed
+
+    def wheel_speeds(self, twist: Twist) -> Floats:
+        """In rad/s. All slow down alike if one would be too fast, so the direction is kept."""
+        speeds = self._to_wheels @ (twist.linear.real, twist.linear.imag, twist.turn)
+        return speeds / max(1, np.abs(speeds).max() / self._max_speed)
+
+    def twist(self, wheel_speeds: Floats) -> Twist:
+        forward, left, turn = (self._to_body @ wheel_speeds).tolist()
+        return Twist(complex(forward, left), turn)
+
+
+def advance(pose: Pose, twist: Twist, seconds: float) -> Pose:
+    """Where a steady twist leads: along an arc."""
+    half = twist.turn * seconds / 2
+    chord = twist.linear * seconds * (cmath.sin(half) / half if half else 1)
+    return Pose(pose.place + chord * cmath.rect(1, pose.heading + half), pose.heading + 2 * half)

@@ -1,0 +1,113 @@
+"""One run along one seam: find it, follow it, and decide where and why to stop."""
+
+from __future__ import annotations
+
+import cmath
+import math
+
+import numpy as np
+
+from weldcrawler.motion.kinematics import advance
+from weldcrawler.motion.path import BEHIND, CONFIRMED, SPACING, Path, Sighting
+from weldcrawler.motion.steering import safe_speed, steer
+from weldcrawler.parameters import Parameters
+from weldcrawler.signals import Motion, Outcome, Twist
+
+ARRIVED = 0.002  # m short of the stop
+ENOUGH_KNOTS = 4  # to set off on
+LAP_OVERLAP = 0.01  # of a lap, since the wheels count a little more than the robot moves
+
+Ending = tuple[Outcome, str]
+
+
+class Run:
+    def __init__(self, speed: float, look: float, parameters: Parameters) -> None:
+        self.path: Path | None = None
+        self.distance = 0.0
+        self.ending: Ending | None = None
+        self._top_speed, self._look = speed, look
+        self._settings, self._site = parameters.follower, parameters.site
+        self._speed = 0.0
+        self._last: Motion | None = None
+        self._began: float | None = None
+        self._attempts = 0  # frames given to the first guess
+        self._origin: tuple[complex, complex] | None = None  # place and direction on setting off
+        self._lap: float | None = None  # the distance at which a closed seam is done
+
+    def hold(self) -> Twist:
+        self._speed = 0.0
+        return Twist()
+
+    def step(
+        self, sighting: Sighting, found: bool, motion: Motion, age: float
+    ) -> Twist:
+        """Take in a frame and the motion at its capture; steer for `age` seconds after that."""
+        last, self._last = self._last or motion, motion
+        period = min(motion.stamp - last.stamp, 0.1)
+        if self._origin is None or self.path is None:
+            self._seek(sighting, found, motion)
+            return self.hold()
+        path = self.path
+        driven = ((motion.pose.place - last.pose.place) / path.tangents[BEHIND]).real
+        self.distance += driven
+        path.follow(motion.pose.place)
+        path.update(sighting, max(driven, 0))
+
+        pose = advance(motion.pose, motion.twist, age)
+        index = path.locate(pose.place)[0]
+        remaining, ending = self._stop_ahead(path, index)
+        if remaining < ARRIVED:
+            self.ending = ending
+            return self.hold()
+        self._speed = min(
+            self._top_speed * min(1, 0.4 + 1.2 * path.support),
+            self._speed + self._settings.acceleration * period,
+            safe_speed(path, index, remaining, self._look, self._settings),
+        )
+        return steer(path, pose, self._speed, self._look, period, self._settings)
+
+    def _seek(self, sighting: Sighting, found: bool, motion: Motion) -> None:
+        """Set off only when several frames in a row agree on a seam."""
+        self._began = motion.stamp if self._began is None else self._began
+        if not found or self.path is None or self._attempts > CONFIRMED:
+            self.path = Path.start(sighting, motion.pose, self._settings.max_gap) if found else None
+            self._attempts = 0
+        if self.path:
+            self._attempts += 1
+            self.path.update(sighting, 0)
+            if self.path.confirmed >= ENOUGH_KNOTS:
+                self._origin = self.path.at(self.path.locate(motion.pose.place)[0])
+                return
+        if motion.stamp - self._began > self._settings.patience:
+            crosswise = "the seam in sight does not run the way that the robot faces"
+            self.ending = "seam_lost", crosswise if found else "no seam in sight"
+
+    def _stop_ahead(self, path: Path, index: float) -> tuple[float, Ending]:
+        """The distance to the first reason to stop, and that reason."""
+        end: Ending = ("completed", "reached the end of the bead")
+        lost: Ending = ("seam_lost", "the seam went out of sight before its end")
+        stops = [((path.last - index) * SPACING, end if path.end_seen else lost)]
+        first = max(math.floor(index), 0)
+        margin = self._site.margin(path.knots[first:] - path.drift)
+        # A robot put down on the very edge may drive inward.
+        if len(out := np.flatnonzero((margin[1:] < 0) & (margin[1:] < margin[:-1]))):
+            inside = max(margin[out[0]], 0) / (margin[out[0]] - margin[out[0] + 1])
+            edge = (first + out[0] + inside - index) * SPACING
+            stops.append((edge, ("completed", "reached the edge of the work area")))
+        self._lap = self._lap or self._lap_distance(path, index)
+        if self._lap:
+            stops.append((self._lap - self.distance, ("completed", "made one lap of a closed seam")))
+        return min(stops)
+
+    def _lap_distance(self, path: Path, index: float) -> float | None:
+        """Once the start comes into reach again, the whole length of the lap."""
+        assert self._origin
+        (place, tangent), (start, direction) = path.at(index), self._origin
+        to_go = start - (place - path.drift)
+        if self._site.diameter:
+            to_go = complex(math.remainder(to_go.real, math.pi * self._site.diameter), to_go.imag)
+        to_go /= direction
+        near = 0 < to_go.real < 0.06 and abs(to_go.imag) < 0.03 + 0.015 * self.distance
+        if self.distance > 0.5 and near and abs(cmath.phase(tangent / direction)) < 0.8:
+            return (self.distance + to_go.real) * (1 + LAP_OVERLAP)
+        return None

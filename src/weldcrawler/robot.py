@@ -1,0 +1,87 @@
+"""The robot's description: config/robot.yaml."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from weldcrawler.errors import InputError
+from weldcrawler.resources import resource
+from weldcrawler.schema import Model, overlaid, read_yaml, validate
+
+Length = Annotated[float, Field(ge=0.001, le=1)]
+Offset = Annotated[float, Field(ge=-1, le=1)]
+Pixels = Annotated[int, Field(ge=64, le=4096)]
+
+# Every list of four wheels is in this order. Each has the signs of its x and y.
+WHEELS = {"front_left": (1, 1), "front_right": (1, -1), "rear_left": (-1, 1), "rear_right": (-1, -1)}
+WHEEL_JOINTS = [f"{name}_wheel_joint" for name in WHEELS]
+BASE_FRAME, CAMERA_FRAME, ODOM_FRAME = "base_link", "camera_optical_frame", "odom"
+
+
+class Body(Model):
+    length: Length
+    width: Length
+    height: Length
+
+
+class Wheels(Model):
+    radius: Length
+    wheelbase: Length
+    track: Length
+    mass: Annotated[float, Field(ge=0.001, le=5)]
+    max_torque: Annotated[float, Field(gt=0, le=100)]
+    max_speed: Annotated[float, Field(gt=0, le=100)]
+    counts_per_turn: Annotated[int, Field(ge=16)]
+    friction: Annotated[float, Field(gt=0, le=2)]
+
+
+class Module(Model):
+    x: Offset
+    share: Annotated[float, Field(gt=0, le=1)]
+
+
+class Magnets(Model):
+    pull: Annotated[float, Field(ge=0, le=10_000)]  # of all modules, at the clearance
+    clearance: Length
+    falloff: Length
+    modules: list[Module]
+
+    def pull_at(self, gap: float) -> float:
+        """An inverse cube, fitted to the image-method force of the paper's array at 4 to 15 mm."""
+        return self.pull * ((self.clearance + self.falloff) / (max(gap, 0) + self.falloff)) ** 3
+
+
+class Camera(Model):
+    x: Offset
+    height: Length
+    pitch_deg: Annotated[float, Field(ge=30, le=90)]  # down from straight ahead
+    fov_deg: Annotated[float, Field(ge=20, le=120)]  # horizontal
+    pixels: tuple[Pixels, Pixels]
+    rate: Annotated[float, Field(ge=10, le=50)]
+
+    def focal_length(self, width: int) -> float:
+        return width / 2 / math.tan(math.radians(self.fov_deg) / 2)
+
+
+class Robot(Model):
+    mass: Annotated[float, Field(gt=0, le=100)]
+    max_payload: Annotated[float, Field(ge=0, le=100)]
+    body: Body
+    wheels: Wheels
+    magnets: Magnets
+    camera: Camera
+
+
+def load_robot(path: Path | None = None) -> Robot:
+    """The shipped description, with the fields of `path` in place of its own."""
+    shipped = resource("config/robot.yaml")
+    robot = validate(Robot, overlaid(read_yaml(shipped), read_yaml(path) if path else {}), path or shipped)
+    if not math.isclose(sum(module.share for module in robot.magnets.modules), 1, abs_tol=0.011):
+        raise InputError(path or shipped, "magnets.modules: the shares must add up to 1")
+    if robot.mass <= 6 * robot.wheels.mass:
+        raise InputError(path or shipped, "mass: too little for wheels of this mass")
+    return robot

@@ -1,0 +1,91 @@
+"""Carries the topics of config/bridge.yaml between Gazebo and ROS, where ros_gz_bridge is absent."""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import yaml
+from rclpy.node import Node
+
+from weldcrawler.resources import resource
+from weldcrawler.ros.common import message_class, qos
+from weldcrawler.sim import gazebo
+
+
+def _vector(source: Any, target: Any) -> None:
+    target.x, target.y, target.z = source.x, source.y, source.z
+
+
+def _clock(source: Any, out: Any) -> None:
+    out.clock.sec, out.clock.nanosec = source.sim.sec, source.sim.nsec
+
+
+def _image(source: Any, out: Any) -> None:
+    out.width, out.height, out.step = source.width, source.height, source.step
+    out.encoding, out.data = "rgb8", array.array("B", source.data)
+
+
+def _camera_info(source: Any, out: Any) -> None:
+    out.width, out.height, out.distortion_model = source.width, source.height, "plumb_bob"
+    out.k, out.d = list(source.intrinsics.k), list(source.distortion.k)
+    out.p, out.r = list(source.projection.p), list(source.rectification_matrix)
+
+
+def _imu(source: Any, out: Any) -> None:
+    _vector(source.angular_velocity, out.angular_velocity)
+    _vector(source.linear_acceleration, out.linear_acceleration)
+    out.orientation_covariance[0] = -1.0  # there is no orientation
+
+
+def _joints(source: Any, out: Any) -> None:
+    out.name = [joint.name for joint in source.joint]
+    out.position = [joint.axis1.position for joint in source.joint]
+    out.velocity = [joint.axis1.velocity for joint in source.joint]
+
+
+def _twist(source: Any, out: Any) -> None:
+    out.header.stamp.sec, out.header.stamp.nsec = source.header.stamp.sec, source.header.stamp.nanosec
+    _vector(source.twist.linear, out.linear)
+    _vector(source.twist.angular, out.angular)
+
+
+COPY: dict[str, Callable[[Any, Any], None]] = {
+    "Clock": _clock,
+    "Image": _image,
+    "CameraInfo": _camera_info,
+    "IMU": _imu,
+    "Model": _joints,
+    "Twist": _twist,
+}
+
+
+class Bridge(Node):
+    def __init__(self) -> None:
+        super().__init__("bridge")
+        self._gazebo = gazebo.module("transport").Node()
+        for entry in yaml.safe_load(resource("config/bridge.yaml").read_text()):
+            kind = entry["gz_type_name"].rpartition(".")[2]
+            topic, ros_type = entry["ros_topic_name"], message_class(entry["ros_type_name"])
+            gz_topic, gz_type = entry["gz_topic_name"], gazebo.message_class(kind)
+            if entry["direction"] == "GZ_TO_ROS":
+                outlet = self.create_publisher(ros_type, topic, qos(topic, True))
+                self._gazebo.subscribe(gz_type, gz_topic, partial(self._to_ros, kind, ros_type, outlet))
+            else:
+                outlet = self._gazebo.advertise(gz_topic, gz_type)
+                relay = partial(self._to_gazebo, kind, gz_type, outlet)
+                self.create_subscription(ros_type, topic, relay, qos(topic, False))
+
+    def _to_ros(self, kind: str, ros_type: Any, outlet: Any, source: Any) -> None:
+        COPY[kind](source, message := ros_type())
+        if header := getattr(message, "header", None):
+            header.stamp.sec, header.stamp.nanosec = source.header.stamp.sec, source.header.stamp.nsec
+            header.frame_id = next((d.value[0] for d in source.header.data if d.key == "frame_id"), "")
+        if self.context.ok():
+            outlet.publish(message)
+
+    def _to_gazebo(self, kind: str, gz_type: Any, outlet: Any, source: Any) -> None:
+        COPY[kind](source, message := gz_type())
+        outlet.publish(message)

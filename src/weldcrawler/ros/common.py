@@ -1,0 +1,63 @@
+"""What every node needs: message classes by name, QoS, parameters and a clean exit."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from weldcrawler.parameters import Parameters, listed, load_parameters
+from weldcrawler.stack.wiring import TOPICS
+
+
+@cache
+def message_class(name: str) -> Any:
+    package, _, kind = name.rpartition("/")
+    return getattr(importlib.import_module(package.replace("/", ".")), kind)
+
+
+def blank(name: str) -> Any:
+    return message_class(name)()
+
+
+def qos(topic: str, publishing: bool) -> QoSProfile:
+    """Publishers are reliable and subscribers best-effort, which matches any other node's choice."""
+    delivery = TOPICS[topic].delivery if topic in TOPICS else "latest"
+    if delivery == "latched":
+        return QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    reliability = ReliabilityPolicy.RELIABLE if publishing else ReliabilityPolicy.BEST_EFFORT
+    return QoSProfile(depth=100 if delivery == "every" else 1, reliability=reliability)
+
+
+def declare_parameters(node: Node) -> Parameters:
+    """Declare them all, read-only, and check the values that the node was started with."""
+    values = {}
+    for name, default, unit, text in listed(load_parameters()):
+        descriptor = ParameterDescriptor(
+            description=f"{text} [{unit}]" if unit else text, read_only=True, dynamic_typing=True
+        )
+        values[name] = node.declare_parameter(name, default, descriptor).value
+    return load_parameters(changes=values)
+
+
+def spin(make: Callable[[], Node], ros_args: list[str]) -> None:
+    rclpy.init(args=ros_args)
+    node = None
+    try:
+        with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+            rclpy.spin(node := make())
+    except Exception:
+        if rclpy.ok():  # otherwise a signal took the context away in the middle of a callback
+            raise
+    finally:
+        if node:
+            node.destroy_node()
+        rclpy.try_shutdown()

@@ -1,0 +1,82 @@
+"""The robot's body inside Gazebo: magnets, motors, encoders, and where it truly is."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from weldcrawler.arrays import Floats
+from weldcrawler.motion.kinematics import Mecanum
+from weldcrawler.robot import BASE_FRAME, WHEEL_JOINTS, Robot
+from weldcrawler.signals import Pose
+from weldcrawler.sim import gazebo
+from weldcrawler.sim.description import AXLE_JOINT, SENSOR_RATE
+from weldcrawler.sim.world import World
+
+FALLEN_GAP, FALLEN_SLIDE = 0.05, 0.1
+SLIDE_SECONDS = 3  # slower creep than FALLEN_SLIDE in this time is wheel slip
+
+
+class Chassis:
+    def __init__(self, ecm: Any, robot: Robot, world: World) -> None:
+        sim, self._vector = gazebo.module("sim"), gazebo.module("math").Vector3d
+        model = sim.Model(sim.World(sim.world_entity(ecm)).model_by_name(ecm, "crawler"))
+        self._base = sim.Link(model.link_by_name(ecm, BASE_FRAME))
+        self._base.enable_velocity_checks(ecm, True)  # which also keeps its world pose up to date
+        self._joints = {name: sim.Joint(model.joint_by_name(ecm, name)) for name in (*WHEEL_JOINTS, AXLE_JOINT)}
+        for joint in self._joints.values():
+            joint.enable_position_check(ecm, True)
+            joint.enable_velocity_check(ecm, True)
+        self._robot, self._world, self._kinematics = robot, world, Mecanum(robot.wheels)
+        face = robot.magnets.clearance - robot.wheels.radius
+        self._modules = [(self._vector(m.x, 0, face), m.share) for m in robot.magnets.modules]
+        self._slides: deque[tuple[float, float]] = deque(maxlen=SLIDE_SECONDS * SENSOR_RATE)
+        self._driven_up = 0.0
+        self.pose = Pose(complex(world.start.u, world.start.v), math.radians(world.start.heading_deg))
+        self.gap = robot.magnets.clearance
+
+    def pull(self, ecm: Any) -> None:
+        """Each module pulls towards the wall, by its own gap and the steel under it."""
+        pose, wall, gaps = self._base.world_pose(ecm), self._world.wall, []
+        origin, turn = pose.pos(), pose.rot()
+        for offset, share in self._modules:
+            at = origin + turn.rotate_vector(offset)
+            place, gap, (x, y) = wall.from_space(at.x(), at.y(), at.z())
+            force = share * self._robot.magnets.pull_at(gap) * self._world.strength(place)
+            self._base.add_world_wrench(ecm, self._vector(-force * x, -force * y, 0), self._vector.ZERO, offset)
+            gaps.append(gap)
+        self.gap = sum(gaps) / len(gaps)
+
+    def turn_wheels(self, ecm: Any, speeds: Floats) -> None:
+        """The physics engine holds these speeds as far as each motor's torque allows."""
+        for name, speed in zip(WHEEL_JOINTS, speeds.tolist(), strict=True):
+            self._joints[name].set_velocity(ecm, [speed])
+
+    def sense(self, ecm: Any) -> dict[str, tuple[float, float]]:
+        """Call at the sensor rate. Updates `pose`, and gives each joint's counted angle and speed."""
+        count = math.tau / self._robot.wheels.counts_per_turn
+        states = {
+            name: (round((joint.position(ecm) or [0])[0] / count) * count, (joint.velocity(ecm) or [0.0])[0])
+            for name, joint in self._joints.items()
+        }
+        pose, wall = self._base.world_pose(ecm), self._world.wall
+        place, _, (x, y) = wall.from_space(pose.x(), pose.y(), pose.z())
+        ahead = pose.rot().rotate_vector(self._vector.UNIT_X)
+        heading = math.atan2(ahead.z(), ahead.y() * x - ahead.x() * y)
+        self.pose = Pose(self.pose.place + wall.nearest(place - self.pose.place), heading)
+        twist = self._kinematics.twist(np.array([states[name][1] for name in WHEEL_JOINTS]))
+        self._driven_up += (twist.linear * cmath.rect(1, heading)).imag / SENSOR_RATE
+        self._slides.append((place.imag, place.imag - self._driven_up))
+        return states
+
+    def fall(self) -> str:
+        """How the robot has fallen; empty if it has not."""
+        if self.gap > FALLEN_GAP:
+            return "the magnets left the wall"
+        # It came down, and its wheels do not account for that.
+        slide = min(then - now for then, now in zip(self._slides[0], self._slides[-1], strict=True))
+        return "the robot slid down the wall" if slide > FALLEN_SLIDE else ""

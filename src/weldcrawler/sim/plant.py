@@ -1,0 +1,152 @@
+"""The system that Gazebo loads: it runs the robot's hardware and keeps step with the nodes.
+
+By default time stands still from each frame's delivery until its command is back, so a busy
+machine gives the same run. With `--realtime` nothing waits.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from weldcrawler.motion.drive import Drive
+from weldcrawler.signals import Command, Outcome
+from weldcrawler.sim.chassis import Chassis
+from weldcrawler.sim.description import SENSOR_RATE
+from weldcrawler.sim.link import Link
+from weldcrawler.sim.optics import Optics
+from weldcrawler.sim.record import RUN_VARIABLE, TRUTH_HEADER, RunFolder
+from weldcrawler.sim.scene import STEP
+
+SETTLE = 0.4  # simulated seconds in which the robot beds down and the renderer starts
+RESEND, GIVE_UP = 0.25, 30  # seconds of real time
+
+
+class Plant:
+    def __init__(self, run: RunFolder) -> None:
+        self._run, self._settings = run, run.settings
+        self._link = Link(run.robot.camera)
+        self._drive = Drive(run.robot.wheels, run.parameters.gate.timeout)
+        self._optics = Optics(run.robot.camera, run.world.conditions, run.settings.faults, run.settings.seed)
+        self._lag = run.world.conditions.delay + (0 if run.settings.realtime else run.parameters.follower.latency)
+        self._period = 1 / run.robot.camera.rate
+        self._frame = math.ceil(SETTLE / self._period)  # the number of the next one
+        self._chassis: Chassis | None = None
+        self._rendering = self._answered = self._over = False
+        self._truth = run.truth.open("w", buffering=1)
+        print(TRUTH_HEADER, file=self._truth)
+
+    def pre_update(self, info: Any, ecm: Any) -> None:
+        try:
+            if not info.paused:
+                self._step(round(info.sim_time.total_seconds() / STEP) - 1, ecm)
+        except Exception as error:  # Gazebo would drop the system and run on with no magnets
+            traceback.print_exc()
+            self._die(f"the simulated robot failed: {error!r}")
+
+    def _step(self, number: int, ecm: Any) -> None:
+        now = number * STEP
+        chassis = self._chassis = self._chassis or Chassis(ecm, self._run.robot, self._run.world)
+        if not self._rendering:  # physics does not wait for the renderer by itself
+            self._rendering = self._link.wait(lambda: bool(self._link.frames), 0.2)
+        if self._over:
+            time.sleep(STEP)
+        if number % round(1 / SENSOR_RATE / STEP) == 0:
+            self._sense(now, chassis, ecm)
+        if self._settings.realtime:
+            self._keep_up(now)
+        elif now >= self._frame * self._period + self._lag - STEP / 2 and not self._over:
+            self._keep_step(now)
+        chassis.turn_wheels(ecm, self._drive.wheel_speeds(now))
+        chassis.pull(ecm)
+
+    def _sense(self, now: float, chassis: Chassis, ecm: Any) -> None:
+        self._link.send_clock(now)
+        self._link.send_joints(now, chassis.sense(ecm))
+        if self._is_over():
+            return
+        (place, heading), gap = chassis.pose, chassis.gap
+        row = f"{now:.3f},{place.real:.6f},{place.imag:.6f},{math.degrees(heading):.3f},{gap:.6f}"
+        print(row, file=self._truth)
+        if how := chassis.fall():
+            self._end("fell", how)
+        elif now > self._settings.timeout:
+            self._end("timeout", f"not done after {self._settings.timeout:g} simulated seconds")
+
+    def _keep_step(self, now: float) -> None:
+        link, due = self._link, self._frame * self._period - STEP / 2
+        self._frame += 1
+        stamp = self._await(lambda: min((s for s in link.frames if s >= due), default=None), "Gazebo's camera")
+        if stamp is None:
+            return
+        link.send_clock(now)
+        if not self._deliver(stamp):
+            time.sleep(self._period)  # there is no answer to wait for, so let the nodes keep up
+            return
+
+        def answer() -> Command | None:
+            return next((c for c in reversed(link.commands) if abs(c.stamp - stamp) < 1e-6), None)
+
+        if command := self._await(answer, "the nodes", link.send_again):
+            self._obey(command)
+            link.commands.clear()
+
+    def _keep_up(self, now: float) -> None:
+        link = self._link
+        for stamp in sorted(link.frames.copy()):
+            if stamp + self._lag <= now:
+                self._deliver(stamp)
+        while link.commands:
+            command = link.commands.pop(0)
+            if self._answered or command.twist.linear:
+                self._obey(command)
+
+    def _deliver(self, stamp: float) -> bool:
+        image = self._link.frames[stamp]
+        for old in [s for s in self._link.frames.copy() if s <= stamp]:
+            del self._link.frames[old]
+        if (frame := self._optics(image, stamp, self._drive.command.twist)) is not None:
+            self._link.send_frame(stamp, frame)
+        return frame is not None
+
+    def _obey(self, command: Command) -> None:
+        self._drive.command = command
+        if not self._answered:
+            self._answered = True
+            self._run.started.write_text(str(command.stamp))
+
+    def _await(self, ready: Callable[[], Any], source: str, nudge: Callable[[], None] | None = None) -> Any:
+        """What `ready` gives, or None once the run is over. The referee times the start-up."""
+        since = time.monotonic()
+        while not (value := self._link.wait(ready, RESEND)) and not self._is_over():
+            if self._answered and time.monotonic() - since > GIVE_UP:
+                self._end("fault", f"{source} did not answer for {GIVE_UP} s")
+            elif nudge:
+                nudge()
+        return value
+
+    def _is_over(self) -> bool:
+        if not Path(f"/proc/{self._settings.owner}").exists():
+            self._die("the command that started the run was killed")
+        self._over = self._over or self._run.result.exists()
+        return self._over
+
+    def _end(self, outcome: Outcome, reason: str) -> None:
+        self._run.finish(outcome, reason)
+        self._over = True
+
+    def _die(self, reason: str) -> NoReturn:
+        try:
+            self._end("fault", reason)
+        finally:
+            os._exit(1)
+
+
+def get_system() -> Plant:
+    """PythonSystemLoader's entry point."""
+    return Plant(RunFolder(Path(os.environ[RUN_VARIABLE])))

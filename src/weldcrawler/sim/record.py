@@ -1,0 +1,95 @@
+"""The run folder: what a simulated run was given, and how it ended."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import time
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from weldcrawler.arrays import Floats
+from weldcrawler.parameters import Parameters, load_parameters
+from weldcrawler.robot import Robot
+from weldcrawler.signals import Outcome
+from weldcrawler.sim import scoring
+from weldcrawler.sim.world import World, load_world
+from weldcrawler.stack.wiring import robot_of
+
+VERSION = 1
+TRUTH_HEADER = "t,u,v,heading_deg,gap"
+RUN_VARIABLE = "CRAWLER_RUN"  # how the system inside Gazebo finds its run folder
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    payload: float = 0.0
+    faults: dict[str, float] = field(default_factory=dict)  # kind: from when
+    realtime: bool = False
+    gui: bool = False
+    timeout: float = 600.0  # simulated seconds
+    owner: int = field(default_factory=os.getpid)  # the run ends if this process does
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.result, self.truth = self.path / "result.json", self.path / "truth.csv"
+        self.video, self.logs = self.path / "camera.mp4", self.path / "logs"
+        self.sdf, self.urdf = self.path / "world.sdf", self.path / "robot.urdf"
+        self.world_file, self.parameter_file = self.path / "world.yaml", self.path / "parameters.yaml"
+        self._settings_file = self.path / "settings.json"
+        self.started = self.logs / "started"  # written when the nodes take over: the simulated time
+
+    def write_settings(self, settings: Settings) -> None:
+        self._settings_file.write_text(json.dumps({"version": VERSION, **asdict(settings)}, indent=2))
+
+    @cached_property
+    def settings(self) -> Settings:
+        fields = json.loads(self._settings_file.read_text())
+        return Settings(**{key: value for key, value in fields.items() if key != "version"})
+
+    @cached_property
+    def world(self) -> World:
+        return load_world(self.world_file)
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        return load_parameters(self.parameter_file)
+
+    @cached_property
+    def robot(self) -> Robot:
+        return robot_of(self.parameters)
+
+    def read_truth(self) -> Floats:
+        """The whole rows so far."""
+        rows = self.truth.read_text().split("\n")[1:-1] if self.truth.exists() else []
+        return np.array([row.split(",") for row in rows], float).reshape(-1, 5)
+
+    def finish(self, outcome: Outcome, reason: str) -> dict[str, Any]:
+        """Score the run and write result.json. Any process may; the first to do so is believed."""
+        if not self.result.exists():
+            truth, ended = self.read_truth(), time.time()
+            if outcome == "completed" and (doubt := scoring.doubt(self.world, self.parameters.site, truth)):
+                outcome, reason = "seam_lost", f"the robot reported that it {reason}, but {doubt}"
+            pace = None
+            if self.started.exists() and (began := self.started.read_text()):
+                pace = round((truth[-1, 0] - float(began)) / (ended - self.started.stat().st_mtime), 2)
+            result = {
+                **{"version": VERSION, "outcome": outcome, "reason": reason},
+                **{"engine": "gazebo", "seed": self.settings.seed},
+                **scoring.figures(self.world, truth),
+                "real_time_factor": pace,
+            }
+            draft = self.logs / f"result.{os.getpid()}"
+            draft.write_text(json.dumps(result, indent=2) + "\n")
+            with contextlib.suppress(FileExistsError):
+                os.link(draft, self.result)  # whole or not at all, and never over another
+            draft.unlink()
+        return dict(json.loads(self.result.read_text()))

@@ -1,0 +1,134 @@
+"""Meshes and textures of the wall and what is on it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from weldcrawler.arrays import Floats
+from weldcrawler.media import read_image, write_image
+from weldcrawler.sim import steel
+from weldcrawler.sim.world import Line, Seam, Wall, World
+
+PLATE_TILE, PLATE_PIXELS = 0.5, 1024  # metres and pixels along each side of the wall's texture
+PIECE = 0.4  # beads are cut into meshes this long, so that those out of view cost nothing
+RIPPLE = 0.0002  # m from the cap to a crest
+LIFT = 0.0002  # of flat things above the wall, to keep them in front of it
+
+
+class Mesh(NamedTuple):
+    file: Path
+    texture: Path | None  # none: it is for collisions
+
+
+def _write_mesh(path: Path, grid: Floats, texture: Floats) -> Path:
+    """A rows x columns grid of points as OBJ; it faces the side from which rows turn left into columns."""
+    normals = np.cross(np.gradient(grid, axis=0), np.gradient(grid, axis=1))
+    normals /= np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-18
+    index = np.arange(grid[..., 0].size).reshape(grid.shape[:2]) + 1
+    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
+    faces = np.stack([a, b, c, a, c, d], -1).repeat(3)
+    blocks = (
+        ("v %.6f %.6f %.6f\n", grid, 3),
+        ("vn %.3f %.3f %.3f\n", normals, 3),
+        ("vt %.5f %.5f\n", texture, 2),
+        ("f" + " %d/%d/%d" * 3 + "\n", faces, 9),
+    )
+    path.write_text("".join(row * (x.size // n) % tuple(x.ravel().tolist()) for row, x, n in blocks))
+    return path
+
+
+def _ribbon(wall: Wall, line: Line, along: Floats, across: Floats, out: Floats | float) -> Floats:
+    """Points at each distance along a line and to its left."""
+    heading = line.at(wall, along + 0.01) - line.at(wall, along - 0.01)
+    places = line.at(wall, along)[:, None] + 1j * np.exp(1j * np.angle(heading))[:, None] * across
+    return wall.to_space(places, out)
+
+
+def _steps(low: float, high: float, step: float) -> Floats:
+    return np.linspace(low, high, max(2, math.ceil((high - low) / step) + 1))
+
+
+def _coordinates(x: Floats, y: Floats) -> Floats:
+    return np.stack(np.broadcast_arrays(x[:, None], y), -1)
+
+
+class Scenery:
+    def __init__(self, world: World, photos: Path, folder: Path, seed: int) -> None:
+        """`photos` is the folder that the world's photo files are named from."""
+        self._world, self._photos, self._folder = world, photos, folder
+        self._rng = np.random.default_rng(seed)
+        self._plate = steel.plate(world.surface, (PLATE_PIXELS, PLATE_PIXELS), self._rng)
+        self._files = 0
+
+    def meshes(self) -> Iterator[Mesh]:
+        wall = self._world.wall
+        u, v = _steps(0, wall.span, math.sqrt((wall.diameter or 1e6) * 2e-4)), _steps(0, wall.height, 0.5)
+        plate = self._texture(self._plate * 255)
+        yield self._mesh(wall.to_space(u[:, None] + 1j * v), _coordinates(u, v) / PLATE_TILE, plate)
+        for seam in self._world.seams:
+            yield from self._bead(seam)
+        for scratch in self._world.scratches:
+            along, across = _steps(0, scratch.length(wall), 0.01), np.array([-0.5, 0.5]) * scratch.width
+            shine = self._texture(215 + 20 * steel.cloud((8, 256), self._rng, 1.0))
+            yield self._mesh(_ribbon(wall, scratch, along, across, LIFT), _coordinates(along * 5, across), shine)
+
+    def _path(self, suffix: str) -> Path:
+        self._files += 1
+        return self._folder / f"{self._files:04d}{suffix}"
+
+    def _texture(self, pixels: Floats) -> Path:
+        write_image(path := self._path(".png"), cv2.convertScaleAbs(pixels))
+        return path
+
+    def _mesh(self, grid: Floats, coordinates: Floats, texture: Path | None) -> Mesh:
+        return Mesh(_write_mesh(self._path(".obj"), grid, coordinates), texture)
+
+    def _bead(self, seam: Seam) -> Iterator[Mesh]:
+        wall = self._world.wall
+        across = on_cap = np.linspace(-0.5, 0.5, 9) * seam.width
+        if seam.photo:
+            photo = read_image(self._photos / seam.photo.file)
+            photo = cv2.resize(photo, None, None, *[min(1, 2048 / max(photo.shape))] * 2, cv2.INTER_AREA)
+            texture, ripple = self._texture(np.hstack([photo, photo[:, ::-1]])), np.zeros((1, 1))
+            tile = seam.photo.width * np.array([2 * photo.shape[1] / photo.shape[0], 1])
+            margin = _steps(seam.width / 2, seam.photo.width / 2, 0.015)[1:]
+            across, step = np.r_[-margin[::-1], on_cap, margin], 0.005
+        else:
+            drawn = steel.bead(self._world.surface, self._plate.mean((0, 1)), self._rng)
+            texture, ripple = self._texture(drawn.colour * 255), drawn.ripple
+            tile, step = seam.width * np.array([steel.TILE_ALONG, steel.TILE_ACROSS]), seam.width / 14
+
+        def cap(along: Floats, across: Floats, start: float, end: float) -> Floats:
+            """The bead's ends slope down to the wall, unless they meet each other."""
+            joined = seam.closed and (start == 0, end == seam.length(wall))
+            room = np.minimum(along - start + (joined and joined[0]), end - along + (joined and joined[1]))
+            return np.sqrt(np.clip(2 * room / seam.width, 0, 1))[:, None] * steel.cap(across, seam.width, seam.height)
+
+        for start, end in seam.stretches(wall):
+            cuts = _steps(start, end, PIECE)
+            for low, high in zip(cuts, cuts[1:], strict=False):
+                along = _steps(low, high, step)
+                coordinates = _coordinates(along, across) / tile + (0, 0.5)
+                column, row = (coordinates.T % 1 * np.array(ripple.shape[::-1])[:, None, None]).astype(int)
+                height = cap(along, across, start, end)
+                height *= 1 + ripple[::-1][row, column].T * min(RIPPLE / seam.height, 0.3)
+                yield self._mesh(_ribbon(wall, seam, along, across, height + LIFT), coordinates, texture)
+            along = _steps(start, end, 0.007)
+            smooth = _ribbon(wall, seam, along, on_cap, cap(along, on_cap, start, end))
+            yield self._mesh(smooth, _coordinates(along, on_cap), None)
+        for defect in seam.defects:
+            yield self._spot(seam, defect.s, defect.size)
+
+    def _spot(self, seam: Seam, s: float, size: float) -> Mesh:
+        """A defect of any kind is drawn as a dark round spot on the bead."""
+        steps = np.linspace(-1, 1, 9)
+        across = np.sqrt(1.01 - steps**2)[:, None] * steps * min(size, seam.width) / 2
+        height = steel.cap(across, seam.width, seam.height) + LIFT + RIPPLE
+        grid = _ribbon(self._world.wall, seam, s + steps * size / 2, across, height)
+        return self._mesh(grid, _coordinates(steps, steps), self._texture(np.full((2, 2, 3), 15.0)))

@@ -1,0 +1,119 @@
+"""Prepares a run, and lists the programs that make it up. The launch file and the CLI share it."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import shutil
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from weldcrawler.errors import InputError
+from weldcrawler.media import read_image
+from weldcrawler.parameters import load_parameters, write_parameters
+from weldcrawler.resources import resource
+from weldcrawler.sim import gazebo
+from weldcrawler.sim.description import urdf
+from weldcrawler.sim.record import RUN_VARIABLE, RunFolder, Settings
+from weldcrawler.sim.scene import scene_sdf
+from weldcrawler.sim.scenery import Scenery
+from weldcrawler.sim.world import find_world, load_world
+from weldcrawler.stack.wiring import STAGES, robot_of
+
+
+class RosNode(NamedTuple):
+    name: str
+    package: str
+    executable: str
+    arguments: list[str]
+    parameters: dict[str, Any]
+    parameter_file: Path | None = None
+
+
+def _new_folder(out: Path | None) -> Path:
+    """Never one that holds anything, even when two runs start at once."""
+    stem = time.strftime("runs/%Y%m%d-%H%M%S")
+    candidates = [out] if out else (Path(f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
+    for folder in candidates:
+        try:
+            if not (folder.exists() and any(folder.iterdir())):
+                (folder / "logs").mkdir(parents=True)
+                return folder
+        except (FileExistsError, NotADirectoryError):
+            continue
+    raise InputError(str(out), "already holds something; choose another --out")
+
+
+def prepare(
+    world_name: str, settings: Settings, out: Path | None, parameter_file: Path | None, changes: dict[str, Any]
+) -> RunFolder:
+    """Check every input, and only then make the run folder."""
+    world_file = find_world(world_name)
+    world = load_world(world_file)
+    changes = changes | {f"site.{name}": value for name, value in world.site().items()}
+    files = load_parameters(parameter_file, changes).files
+    changes |= {f"files.{name}": str(Path(file).absolute()) for name, file in files if file}
+    parameters = load_parameters(parameter_file, changes)
+    robot = robot_of(parameters)
+    if settings.payload > robot.max_payload:
+        raise InputError("payload", f"{settings.payload:g} kg is over the robot's {robot.max_payload:g} kg")
+    STAGES["perception"].build(parameters)
+    for seam in world.seams:
+        if seam.photo:
+            read_image(world_file.parent / seam.photo.file)
+    if not (shutil.which("gz") and gazebo.installed()):
+        raise InputError("Gazebo", "not installed with its Python modules; use ./run")
+
+    run = RunFolder(_new_folder(out))
+    shutil.copyfile(world_file, run.world_file)
+    write_parameters(parameters, run.parameter_file)
+    run.write_settings(settings)
+    run.urdf.write_text(urdf(robot))
+    meshes = Scenery(world, world_file.parent, run.path / "scene", settings.seed).meshes()
+    run.sdf.write_text(scene_sdf(world, robot, meshes, settings))
+    return run
+
+
+def environment(run: RunFolder, domain: int) -> dict[str, str]:
+    """Keeps the run on this computer, and apart from other runs and from a real robot."""
+    return {
+        RUN_VARIABLE: str(run.path),
+        "ROS_DOMAIN_ID": str(domain),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "ROS_LOG_DIR": str(run.logs / "ros"),
+        "GZ_IP": "127.0.0.1",
+        "GZ_PARTITION": f"crawler-{os.getpid()}",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+
+
+def gazebo_commands(run: RunFolder) -> dict[str, list[str]]:
+    seed = str(run.settings.seed + 1)  # Gazebo takes 0 for "any"
+    server = ["gz", "sim", "-s", "-r", "-v", "1", "--headless-rendering", "--seed", seed, str(run.sdf)]
+    if not gazebo.is_harmonic():  # Jetty's clock would run while the wall is still loading
+        server.insert(-1, "--wait-for-assets")
+    return {"gazebo": server} | ({"gazebo_gui": ["gz", "sim", "-g"]} if run.settings.gui else {})
+
+
+def _installed(package: str) -> bool:
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    return any(Path(p, "share/ament_index/resource_index/packages", package).exists() for p in prefixes)
+
+
+def nodes(run: RunFolder) -> list[RosNode]:
+    def ours(name: str, *arguments: str) -> RosNode:
+        return RosNode(name, "crawler", "crawler", ["node", name, *arguments], {})
+
+    simulated = {"use_sim_time": True}
+    listed = [ours(name)._replace(parameters=simulated, parameter_file=run.parameter_file) for name in STAGES]
+    listed.append(ours("referee", "--run", str(run.path)))
+    if _installed("ros_gz_bridge"):
+        topics = {"config_file": str(resource("config/bridge.yaml"))}
+        listed.append(RosNode("bridge", "ros_gz_bridge", "parameter_bridge", [], topics))
+    else:
+        listed.append(ours("bridge"))
+    if _installed(name := "robot_state_publisher"):
+        listed.append(RosNode(name, name, name, [], simulated | {"robot_description": run.urdf.read_text()}))
+    return listed
