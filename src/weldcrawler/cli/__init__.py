@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from weldcrawler.cli import evaluate, node, sim, track, train
 from weldcrawler.cli.options import Parser
 from weldcrawler.errors import InputError
+from weldcrawler.threads import ONE_BLAS_THREAD
 
 COMMANDS = (sim, track, train, evaluate, node)
 
@@ -25,8 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     ours = words.index("--ros-args") if "--ros-args" in words else len(words)
     args = parser.parse_args(words[:ours], argparse.Namespace(ros_args=words[ours:]))
-    # Our matrices are tiny, and a thread pool behind them only spins.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if args.command is not train.run:
+        os.environ.update(ONE_BLAS_THREAD)
     try:
         return int(args.command(args))
     except InputError as error:

@@ -82,7 +82,7 @@ class _Progress:
         print(line, end="\r" if self._live else "\n", file=sys.stderr, flush=True)
 
 
-def _describe(result: dict[str, Any]) -> str:
+def describe(result: dict[str, Any]) -> str:
     text = f"{result['outcome']}: {result['reason']}"
     if (error := result["lateral_error_mm"])["rms"] is not None:
         text += f"\n{result['distance_m']:.2f} m at {result['mean_speed_m_s']:.3f} m/s, "
@@ -96,5 +96,5 @@ def run(args: argparse.Namespace) -> int:
     folder, domain = prepare(args)
     print(f"starting Gazebo and the nodes on ROS domain {domain}", file=sys.stderr)
     result = supervise(folder, domain, _Progress(folder))
-    options.emit(args, {"file": str(folder.path), **result}, f"{_describe(result):<40}\nrun folder: {folder.path}")
+    options.emit(args, {"file": str(folder.path), **result}, f"{describe(result):<40}\nrun folder: {folder.path}")
     return 0 if result["outcome"] == "completed" else 1

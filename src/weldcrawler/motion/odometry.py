@@ -57,15 +57,9 @@ class Odometry:
 
     def _turn_rate(self, start: float, end: float) -> float:
         """The gyro's mean over an interval, plus a slow pull towards gravity's heading."""
-        while len(self._imu) > 1 and self._imu[1].stamp <= start:
-            self._imu.popleft()
-        samples = []
-        for sample in self._imu:
-            samples.append(sample)
-            if sample.stamp >= end:
-                break
-        rates = [sample.turn_rate for sample in samples]
-        rate = (sum(rates) - (rates[0] + rates[-1]) / 2) / (len(rates) - 1) if rates[1:] else rates[0]
+        samples = [sample for sample in self._imu if start < sample.stamp <= end]
+        samples = samples or [next(sample for sample in self._imu if sample.stamp >= end)]
+        rate = sum(sample.turn_rate for sample in samples) / len(samples)
         up = samples[-1].force * cmath.rect(1, self._pose.heading)
         if abs(up) < MIN_GRAVITY:
             return rate

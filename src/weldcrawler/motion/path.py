@@ -24,7 +24,8 @@ KNOTS, BEHIND = 52, 10
 MEMORY, CONFIRMED = 14, 3  # sightings that a knot keeps, and that it needs to count
 MAX_START_ANGLE = math.radians(50)
 MAX_SLOPE = math.tan(math.radians(38))  # of a bead against the path
-REGISTRATION_GAIN, SLIP_GAIN, MAX_SLIP = 0.7, 0.15, 0.2
+REGISTRATION_GAIN, MAX_SLIP = 0.3, 0.1
+SLIP_PRIOR, SLIP_MEMORY, CREEP_MIN = 0.05, 0.5, 0
 
 _INDEX = np.arange(KNOTS)
 _BENDING, _TWISTING = (np.diff(np.eye(KNOTS), order, axis=0) for order in (2, 3))
@@ -52,8 +53,9 @@ class Path:
     def __init__(self, knots: Floats, width: float, max_gap: float) -> None:
         self.width = width
         self.drift = 0j  # how far the odometry has been seen to stray
-        self.slip = 0.0  # its rate: metres to the left per metre driven
-        self.support = 0.0  # the share of knots in view that recent frames have confirmed
+        self._creep = 0.0  # metres that the robot sinks per metre driven
+        self._evidence = SLIP_PRIOR  # metres driven across gravity
+        self.support = 1.0  # the share of knots in view that recent frames have confirmed
         self._max_gap = max_gap
         self._seen = np.full((KNOTS, MEMORY), complex(math.nan, math.nan))
         self._count = np.zeros(KNOTS, int)
@@ -78,6 +80,11 @@ class Path:
         x = (_INDEX - BEHIND) * SPACING - (points[0] / direction).real
         knots = points[0] + (x + 1j * np.interp(x, local.real, local.imag)) * direction
         return cls(pose.place + knots * ahead, fit.width * pixel, max_gap)
+
+    @property
+    def slip(self) -> float:
+        """How fast the path drifts to the left in the odometry's frame, per metre driven."""
+        return float(self._creep * self.tangents[BEHIND].real)
 
     @property
     def confirmed(self) -> int:
@@ -120,20 +127,27 @@ class Path:
         self._shift(self.slip * driven * 1j * self.tangents[BEHIND])
         last = self.last
         hit, places = self._match(sighting, last)
-        known = hit & (self._count >= CONFIRMED)
-        if np.count_nonzero(known) >= 5 and driven > 0:
-            # Knots seen before now seem to have moved sideways: it was the robot that slipped.
-            normals = 1j * self.tangents[known]
-            offset = _median(((places - self._medians)[known] / normals).real)
-            offset = min(max(offset, -driven * MAX_SLIP), driven * MAX_SLIP)
-            self._shift(REGISTRATION_GAIN * offset * normals[len(normals) // 2])
-            rate = min(driven, SPACING) / SPACING * SLIP_GAIN
-            self.slip = min(max(self.slip + rate * offset / max(driven, SPACING), -MAX_SLIP), MAX_SLIP)
+        if driven > 0:
+            self._register(hit & (self._count >= CONFIRMED), places, driven)
         self._seen[hit, self._count[hit] % MEMORY] = places[hit]
         self._count += hit
         self._judge(hit, sighting.covers(self.knots), last)
         if hit.any():
             self._smooth(hit)
+
+    def _register(self, known: Flags, places: Floats, driven: float) -> None:
+        """Where knots seen before seem to have moved sideways, it was the robot that slipped."""
+        if np.count_nonzero(known) < 5:
+            return
+        normals = 1j * self.tangents[known]
+        offset = _median(((places - self._medians)[known] / normals).real)
+        offset = min(max(offset, -driven * MAX_SLIP), driven * MAX_SLIP)
+        normal = normals[len(normals) // 2]
+        self._shift(REGISTRATION_GAIN * offset * normal)
+        # Gravity causes the steady part, so it is learnt only where gravity pulls across the seam.
+        self._evidence = min(self._evidence + driven * normal.imag**2, SLIP_MEMORY)
+        self._creep += REGISTRATION_GAIN * offset * normal.imag / self._evidence
+        self._creep = min(max(self._creep, CREEP_MIN), MAX_SLIP)
 
     def _match(self, sighting: Sighting, last: int) -> tuple[Flags, Floats]:
         """Which knots this frame shows the bead at, and where."""

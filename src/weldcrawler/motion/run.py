@@ -60,7 +60,7 @@ class Run:
             self.ending = ending
             return self.hold()
         self._speed = min(
-            self._top_speed * min(1, 0.4 + 1.2 * path.support),
+            self._top_speed * min(1, 0.5 + 1.5 * path.support),
             self._speed + self._settings.acceleration * period,
             safe_speed(path, index, remaining, self._look, self._settings),
         )

@@ -11,13 +11,14 @@ import numpy as np
 
 from weldcrawler.arrays import Floats
 from weldcrawler.motion.kinematics import Mecanum
-from weldcrawler.robot import BASE_FRAME, WHEEL_JOINTS, Robot
+from weldcrawler.robot import BASE_FRAME, WHEEL_JOINTS, WHEELS, Robot
 from weldcrawler.signals import Pose
 from weldcrawler.sim import gazebo
 from weldcrawler.sim.description import AXLE_JOINT, SENSOR_RATE
 from weldcrawler.sim.world import World
 
 FALLEN_GAP, FALLEN_SLIDE = 0.05, 0.1
+CUSHION_DEPTH, CUSHION_SHARE = 2e-5, 0.9
 SLIDE_SECONDS = 3  # slower creep than FALLEN_SLIDE in this time is wheel slip
 
 
@@ -26,7 +27,9 @@ class Chassis:
         sim, self._vector = gazebo.module("sim"), gazebo.module("math").Vector3d
         model = sim.Model(sim.World(sim.world_entity(ecm)).model_by_name(ecm, "crawler"))
         self._base = sim.Link(model.link_by_name(ecm, BASE_FRAME))
-        self._base.enable_velocity_checks(ecm, True)  # which also keeps its world pose up to date
+        self._wheels = [sim.Link(model.link_by_name(ecm, f"{name}_wheel")) for name in WHEELS]
+        for link in (self._base, *self._wheels):
+            link.enable_velocity_checks(ecm, True)  # which also keeps its world pose up to date
         self._joints = {name: sim.Joint(model.joint_by_name(ecm, name)) for name in (*WHEEL_JOINTS, AXLE_JOINT)}
         for joint in self._joints.values():
             joint.enable_position_check(ecm, True)
@@ -41,7 +44,7 @@ class Chassis:
 
     def pull(self, ecm: Any) -> None:
         """Each module pulls towards the wall, by its own gap and the steel under it."""
-        pose, wall, gaps = self._base.world_pose(ecm), self._world.wall, []
+        pose, wall, gaps, total = self._base.world_pose(ecm), self._world.wall, [], 0.0
         origin, turn = pose.pos(), pose.rot()
         for offset, share in self._modules:
             at = origin + turn.rotate_vector(offset)
@@ -49,7 +52,22 @@ class Chassis:
             force = share * self._robot.magnets.pull_at(gap) * self._world.strength(place)
             self._base.add_world_wrench(ecm, self._vector(-force * x, -force * y, 0), self._vector.ZERO, offset)
             gaps.append(gap)
+            total += force
         self.gap = sum(gaps) / len(gaps)
+        self._cushion(ecm, total / len(self._wheels))
+
+    def _cushion(self, ecm: Any, load: float) -> None:
+        """Let a wheel that has just lost touch come back gently.
+
+        Rolling over a convex shell lifts a wheel by nanometres. The solver then sees no contact
+        for a whole step, in which the magnets would ram the wheel 0.9 mm into the steel.
+        """
+        for wheel in self._wheels:
+            at = wheel.world_pose(ecm)
+            _, height, (x, y) = self._world.wall.from_space(at.x(), at.y(), at.z())
+            if 0 < height - self._robot.wheels.radius < CUSHION_DEPTH:
+                push = self._vector(x, y, 0) * (CUSHION_SHARE * load)
+                wheel.add_world_wrench(ecm, push, self._vector.ZERO)
 
     def turn_wheels(self, ecm: Any, speeds: Floats) -> None:
         """The physics engine holds these speeds as far as each motor's torque allows."""

@@ -14,7 +14,8 @@ Triple = tuple[float, float, float]
 ORIGIN = 0.0, 0.0, 0.0
 RAW_IMAGE, RAW_IMU = "/crawler/raw/image", "/crawler/raw/imu"
 AXLE_JOINT = "rear_axle_joint"
-SENSOR_RATE = 50
+STEP, SENSOR_RATE = 0.002, 50  # s of each physics step; encoder and IMU messages a second
+STEPS_PER_READING = round(1 / SENSOR_RATE / STEP)
 GREY, DARK, ORANGE = "0.6 0.6 0.62 1", "0.08 0.08 0.09 1", "0.9 0.4 0.05 1"
 
 
@@ -75,7 +76,7 @@ def links(robot: Robot, payload: float = 0.0) -> list[Link]:
     parts = [
         Part((0, 0, floor + 0.01 + body.height / 2), (body.length, body.width, body.height), ORANGE),
         Part((body.length / 2 - 0.02, 0, mast / 2 + 0.01), (0.012, 0.03, mast + 0.02), GREY),
-        Part((camera.x - 0.015, 0, mast + 0.02), (0.06, 0.04, 0.02), DARK),
+        Part((camera.x - 0.015, 0, mast + 0.02), (0.06, 0.1, 0.02), DARK),
         *(Part((m.x, 0, floor + 0.005), (0.04, 0.1, 0.01), GREY) for m in robot.magnets.modules),
     ]
     beam = Part(ORIGIN, (0.01, wheels.track, 0.01), GREY)
@@ -151,15 +152,15 @@ def _add_sensors(base: Element, robot: Robot, conditions: Conditions) -> None:
     pose = (*_camera_at(robot), 0, pitch, 0)
     settings = {"pose": pose, "update_rate": camera.rate, "topic": RAW_IMAGE, "camera": lens}
     add(base, "sensor", settings, name="camera", type="camera")
-    imu = add(base, "sensor", {"update_rate": SENSOR_RATE, "topic": RAW_IMU}, name="imu", type="imu")
-    for quantity, noise, bias in (("angular_velocity", 0.002, 0.0003), ("linear_acceleration", 0.04, 0.02)):
+    imu = add(base, "sensor", {"update_rate": 1 / STEP, "topic": RAW_IMU}, name="imu", type="imu")
+    for quantity, noise, bias in (("angular_velocity", 0.004, 0.0003), ("linear_acceleration", 0.1, 0.02)):
         for axis in "xyz":
             add(imu, f"imu/{quantity}/{axis}/noise", {"stddev": noise, "bias_stddev": bias}, type="gaussian")
     lamp = {
-        "pose": (camera.x, 0.03, _camera_at(robot)[2], 0, 0, 0),
-        "diffuse": "0.7 0.7 0.68 1",
+        "pose": (camera.x + 0.02, 0, _camera_at(robot)[2], 0, 0, 0),
+        "diffuse": "1 1 0.97 1",
         "specular": "0.3 0.3 0.3 1",
-        "attenuation": {"range": 0.6, "constant": 1, "linear": 0, "quadratic": 20},
+        "attenuation": {"range": 0.6, "constant": 1, "linear": 0, "quadratic": 5},
         "cast_shadows": "false",
     }
     add(base, "light", lamp, name="lamp", type="point")

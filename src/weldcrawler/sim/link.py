@@ -13,7 +13,7 @@ from weldcrawler.robot import BASE_FRAME, CAMERA_FRAME, Camera
 from weldcrawler.seam.projection import ideal_lens
 from weldcrawler.signals import Command, Twist
 from weldcrawler.sim import gazebo
-from weldcrawler.sim.description import RAW_IMAGE, RAW_IMU
+from weldcrawler.sim.description import RAW_IMAGE, RAW_IMU, STEP, STEPS_PER_READING
 
 OUTPUTS = {"clock": "Clock", "joints": "Model", "imu": "IMU", "camera_info": "CameraInfo", "image": "Image"}
 
@@ -35,6 +35,7 @@ class Link:
         self._types = {name: gazebo.message_class(kind) for name, kind in OUTPUTS.items()}
         self._outlets = {name: self._node.advertise(f"/crawler/{name}", kind) for name, kind in self._types.items()}
         self._sent: dict[str, Any] = {}
+        self._inertial: list[tuple[float, ...]] = []
         self._arrival = threading.Condition()
         self.frames: dict[float, Image] = {}  # rendered and not yet sent, by stamp
         self.commands: list[Command] = []  # not yet applied
@@ -85,9 +86,15 @@ class Link:
         self._outlets[name].publish(message)
 
     def _on_imu(self, raw: Any) -> None:
-        message = self._message("imu", _seconds(raw), BASE_FRAME)  # without its true orientation
-        message.angular_velocity.CopyFrom(raw.angular_velocity)
-        message.linear_acceleration.CopyFrom(raw.linear_acceleration)
+        """Average between messages, as a chip's filter does, and drop the true orientation."""
+        turn, force = raw.angular_velocity, raw.linear_acceleration
+        self._inertial.append((turn.x, turn.y, turn.z, force.x, force.y, force.z))
+        if round(_seconds(raw) / STEP) % STEPS_PER_READING:
+            return
+        message = self._message("imu", _seconds(raw), BASE_FRAME)
+        turn, force = message.angular_velocity, message.linear_acceleration
+        turn.x, turn.y, turn.z, force.x, force.y, force.z = np.mean(self._inertial, 0)
+        self._inertial.clear()
         self._send("imu", message)
 
     def _on_image(self, raw: Any) -> None:

@@ -17,11 +17,10 @@ from typing import Any, NoReturn
 from weldcrawler.motion.drive import Drive
 from weldcrawler.signals import Command, Outcome
 from weldcrawler.sim.chassis import Chassis
-from weldcrawler.sim.description import SENSOR_RATE
+from weldcrawler.sim.description import STEP, STEPS_PER_READING
 from weldcrawler.sim.link import Link
 from weldcrawler.sim.optics import Optics
 from weldcrawler.sim.record import RUN_VARIABLE, TRUTH_HEADER, RunFolder
-from weldcrawler.sim.scene import STEP
 
 SETTLE = 0.4  # simulated seconds in which the robot beds down and the renderer starts
 RESEND, GIVE_UP = 0.25, 30  # seconds of real time
@@ -56,7 +55,7 @@ class Plant:
             self._rendering = self._link.wait(lambda: bool(self._link.frames), 0.2)
         if self._over:
             time.sleep(STEP)
-        if number % round(1 / SENSOR_RATE / STEP) == 0:
+        if number % STEPS_PER_READING == 0:
             self._sense(now, chassis, ecm)
         if self._settings.realtime:
             self._keep_up(now)

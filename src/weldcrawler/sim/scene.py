@@ -10,12 +10,11 @@ import numpy as np
 
 from weldcrawler.robot import Robot
 from weldcrawler.seam.projection import stance
-from weldcrawler.sim.description import add, sdf_model, to_xml
+from weldcrawler.sim.description import STEP, add, sdf_model, to_xml
 from weldcrawler.sim.record import Settings
 from weldcrawler.sim.scenery import Mesh
 from weldcrawler.sim.world import World
 
-STEP = 0.002  # s
 SYSTEMS = {
     "physics": "Physics",
     "imu": "Imu",
@@ -43,16 +42,17 @@ def _start_pose(world: World, robot: Robot) -> tuple[float, ...]:
 
 
 def _add_wall(scene: Element, world: World, meshes: Iterable[Mesh]) -> None:
-    wall = world.wall
     link = add(add(scene, "model", {"static": "true"}, name="wall"), "link", name="steel")
+    wall = world.wall
     if wall.diameter:
-        centre, shape = (0, 0), {"cylinder": {"radius": wall.diameter / 2, "length": wall.height}}
+        centre, shape = (0.0, 0.0), {"cylinder": {"radius": wall.diameter / 2, "length": wall.height}}
     else:  # deeper than the plate, so that no wheel can tunnel through it in one step
         centre, shape = (-0.1, wall.span / 2), {"box": {"size": (0.2, wall.span, wall.height)}}
     add(link, "collision", {"pose": (*centre, wall.height / 2, 0, 0, 0), "geometry": shape}, name="plate")
     for mesh in meshes:
         content = {"geometry/mesh/uri": f"scene/{mesh.file.name}"}
-        element = add(link, "visual" if mesh.texture else "collision", content, name=mesh.file.stem)
+        role = "visual" if mesh.texture else "collision"
+        element = add(link, role, content, name=role + mesh.file.stem)
         if mesh.texture:
             roughness = {"bare": 0.5, "painted": 0.6, "rusty": 0.9}[world.surface]
             finish = {"albedo_map": f"scene/{mesh.texture.name}", "roughness": roughness, "metalness": 0}

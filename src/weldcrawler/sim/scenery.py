@@ -68,7 +68,7 @@ class Scenery:
 
     def meshes(self) -> Iterator[Mesh]:
         wall = self._world.wall
-        u, v = _steps(0, wall.span, math.sqrt((wall.diameter or 1e6) * 2e-4)), _steps(0, wall.height, 0.5)
+        u, v = _steps(0, wall.span, math.sqrt((wall.diameter or 2e4) * 2e-4)), _steps(0, wall.height, 2)
         plate = self._texture(self._plate * 255)
         yield self._mesh(wall.to_space(u[:, None] + 1j * v), _coordinates(u, v) / PLATE_TILE, plate)
         for seam in self._world.seams:

@@ -20,6 +20,7 @@ from weldcrawler.sim.scene import scene_sdf
 from weldcrawler.sim.scenery import Scenery
 from weldcrawler.sim.world import find_world, load_world
 from weldcrawler.stack.wiring import STAGES, robot_of
+from weldcrawler.threads import ONE_BLAS_THREAD
 
 
 class RosNode(NamedTuple):
@@ -78,6 +79,7 @@ def prepare(
 def environment(run: RunFolder, domain: int) -> dict[str, str]:
     """Keeps the run on this computer, and apart from other runs and from a real robot."""
     return {
+        **ONE_BLAS_THREAD,
         RUN_VARIABLE: str(run.path),
         "ROS_DOMAIN_ID": str(domain),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
@@ -85,7 +87,6 @@ def environment(run: RunFolder, domain: int) -> dict[str, str]:
         "ROS_LOG_DIR": str(run.logs / "ros"),
         "GZ_IP": "127.0.0.1",
         "GZ_PARTITION": f"crawler-{os.getpid()}",
-        "OPENBLAS_NUM_THREADS": "1",
     }
 
 

@@ -17,7 +17,6 @@ Shape = tuple[int, int]
 
 # A bead's tile is this many bead widths across (heat tint included) and along.
 TILE_ACROSS, TILE_ALONG = 3, 12
-_PIXELS_PER_WIDTH = 48
 
 
 def cloud(shape: Shape, rng: Generator, smoothness: float, stretch: float = 1.0) -> Floats:
@@ -78,12 +77,13 @@ class BeadTile(NamedTuple):
     ripple: Floats  # -1 to 1
 
 
-def bead(surface: Surface, wall_colour: Floats, rng: Generator) -> BeadTile:
-    shape = TILE_ACROSS * _PIXELS_PER_WIDTH, TILE_ALONG * _PIXELS_PER_WIDTH
+def bead(surface: Surface, wall_colour: Floats, rng: Generator, pixels: int = 48) -> BeadTile:
+    """A bead `pixels` wide. One with more pixels can have finer ripples, as a wide weave does."""
+    shape = TILE_ACROSS * pixels, TILE_ALONG * pixels
     across = np.linspace(-TILE_ACROSS, TILE_ACROSS, shape[0], dtype=np.float32)[:, None]
     along = np.arange(shape[1], dtype=np.float32) / shape[1]
-    crescents = rng.integers(2 * TILE_ALONG, 5 * TILE_ALONG)
-    phase = crescents * along + rng.uniform(0.4, 2.0) * across**2
+    crescents = rng.integers(2 * TILE_ALONG, pixels * TILE_ALONG // 9)
+    phase = crescents * along + rng.uniform(0.1, 2.0) * across**2
     ripple = np.sin(2 * np.pi * (phase + rng.uniform(0.1, 0.45) * cloud(shape, rng, 2.2)))
     ripple *= np.clip(0.8 + 0.25 * cloud(shape, rng, 1.8), 0.1, 1)
     edge = np.abs(across) + 0.025 * cloud(shape, rng, 1.6)

@@ -76,7 +76,7 @@ def _stop(processes: dict[str, subprocess.Popen[bytes]]) -> None:
                 process.wait(max(deadline - time.monotonic(), 0))
 
 
-def _death(name: str, status: int) -> str:
+def death(name: str, status: int) -> str:
     how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
     return f"{name} {how}; see logs/{name}.log"
 
@@ -97,7 +97,7 @@ def supervise(run: RunFolder, domain: int, progress: Callable[[], None]) -> dict
                 if (status := process.poll()) is not None:
                     if name == "gazebo_gui" and status == 0:
                         return run.finish("interrupted", "the window was closed")
-                    return run.finish("fault", _death(name, status))
+                    return run.finish("fault", death(name, status))
             progress()
             time.sleep(0.05)
         return run.finish("interrupted", "the run was stopped")

@@ -63,7 +63,7 @@ def reframe(samples: Tensor, turn: bool) -> Tensor:
     aspect = samples.shape[2] / samples.shape[3]
     wild = _chance(samples, 0.6 if turn else 0)
     angle = _uniform(samples, -1, 1) * torch.where(wild, math.pi, 0.15 * turn)
-    span = torch.where(wild, _uniform(samples, -0.9, 0.4), _uniform(samples, -0.3, 0.1)).exp()
+    span = torch.where(wild, _uniform(samples, -1.2, 0.4), _uniform(samples, -0.3, 0.1)).exp()
     stretch = _uniform(samples, -0.2, 0.2).exp()
     depth = 1 + wild * (x * _uniform(samples, -0.15, 0.15) + y * _uniform(samples, -0.2, 0.2))
     x = x * _sign(samples) * span * stretch / depth
@@ -160,7 +160,13 @@ def sharpen(samples: Tensor) -> Tensor:
 
 def add_noise(samples: Tensor) -> Tensor:
     colour = samples[:, :3]
-    return _with_colour(samples, colour + torch.randn_like(colour) * _uniform(samples, 0, 0.04))
+    return _with_colour(samples, colour + torch.randn_like(colour) * _uniform(samples, 0, 0.03))
+
+
+def poor_camera(samples: Tensor) -> Tensor:
+    """Dim, blurred and noisy at once, as on a moving robot whose light is failing."""
+    dim = _with_colour(samples, samples[:, :3] * _uniform(samples, 0.25, 0.8))
+    return add_noise(smear(dim))
 
 
 def draw_batch(pool: Pool, size: int, full: bool, paste: bool) -> Tensor:
@@ -175,9 +181,9 @@ def draw_batch(pool: Pool, size: int, full: bool, paste: bool) -> Tensor:
     steps: list[tuple[Callable[[Tensor], Tensor], float]]
     if full:
         steps = [
-            (splice, 0.1), (decoy, 0.12), (copy_paste, 0.2 * paste), (repaint, 0.06), (rust_over, 0.08),
-            (litter, 0.25), (recolour, 0.7), (brighten, 0.7), (relight, 0.25), (smear, 0.2),
-            (sharpen, 0.15), (add_noise, 0.3),
+            (splice, 0.1), (decoy, 0.08), (copy_paste, 0.2 * paste), (repaint, 0.06), (rust_over, 0.08),
+            (litter, 0.25), (recolour, 0.7), (brighten, 0.7), (relight, 0.25), (smear, 0.15),
+            (sharpen, 0.15), (add_noise, 0.25), (poor_camera, 0.12),
         ]  # fmt: skip
     else:
         steps = [(copy_paste, 0.5 * paste), (brighten, 1), (smear, 0.25)]

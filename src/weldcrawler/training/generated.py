@@ -135,9 +135,10 @@ def view(shape: Shape, seed: int) -> Image:
     mask = np.zeros(shape, np.float32)
     for _ in range(beads):
         width = shape[1] * float(np.exp(rng.uniform(np.log(0.03), np.log(0.17))))
+        width *= 2.6 if rng.random() < 0.15 else 1
         along, across = _curve(shape, rng, 0.3)
         laid = _stretch(along, across, width, rng)
-        tile = steel.bead(surface, wall_colour, rng)
+        tile = steel.bead(surface, wall_colour, rng, max(48, min(int(width), 128)))
         scale = len(tile.ripple) / steel.TILE_ACROSS / width
         layers = cv2.remap(
             np.dstack([tile.colour, tile.opacity]).astype(np.float32),

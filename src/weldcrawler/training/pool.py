@@ -19,7 +19,7 @@ from weldcrawler.training.augment import Pool
 from weldcrawler.training.presets import Recipe
 
 # How much of a batch each kind of sample fills.
-PHOTOS, WELD_FREE, GENERATED = 0.66, 0.12, 0.22
+PHOTOS, WELD_FREE, GENERATED = 0.65, 0.09, 0.26
 
 
 def _stack(images: list[Image]) -> Tensor:

@@ -1,0 +1,52 @@
+"""The paper's ablation, at the shipped input size and with the same budget for every row."""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from weldcrawler.seam.labels import train_and_val
+from weldcrawler.training.loop import Budget, fit, mean_iou
+from weldcrawler.training.network import SeamNet
+from weldcrawler.training.pool import build_pool, load_photos
+from weldcrawler.training.presets import PI, Recipe
+
+SHIPPED = Recipe(PI, rate=2e-3, batch=48, generated=400)
+ROWS = {
+    "DeepLabv3+, ResNet34": Recipe(replace(PI, stages=(), cbam=False, depthwise=False)),
+    "+ CBAM": Recipe(replace(PI, stages=(), depthwise=False)),
+    "+ MobileNetV2": Recipe(replace(PI, depthwise=False)),
+    "+ depthwise dilation (shipped)": Recipe(PI),
+    "shipped, without copy-paste": Recipe(PI, copy_paste=False),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("--steps", type=int, default=800)
+    parser.add_argument("--row", type=int, action="append", help="only these, counted from 0")
+    args = parser.parse_args()
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    splits = {root.name: train_and_val(root) for root in args.data}
+    pool = build_pool([s for train, _ in splits.values() for s in train], SHIPPED, device, 0)
+    size = 2 * PI.size[0], 2 * PI.size[1]
+    val = {name: load_photos(held, size) for name, (_, held) in splits.items()}
+    for number, (name, row) in enumerate(ROWS.items()):
+        if args.row and number not in args.row:
+            continue
+        torch.manual_seed(0)
+        network = SeamNet(row.architecture)
+        network.backbone.start_from_imagenet()
+        recipe = replace(SHIPPED, architecture=row.architecture, copy_paste=row.copy_paste)
+        with tempfile.TemporaryDirectory() as folder:
+            fit(network, recipe, pool, {}, Budget(args.steps), Path(folder, "checkpoint.pt"))
+        print(name, {key: round(mean_iou(network, photos, device), 3) for key, photos in val.items()})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""Tracking error by Gazebo's ground truth, over seeded worlds. Odd seeds carry photo strips."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+from worlds import strips, write_world
+
+from weldcrawler.sim import scoring
+from weldcrawler.sim.record import RunFolder
+
+KINDS = {"generated seams": 3, "real photo strips": 5}  # and the worst error allowed, in mm
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds seam-vessel")
+    parser.add_argument("--first", type=int, default=0, help="seed")
+    parser.add_argument("--worlds", type=int, default=20)
+    parser.add_argument("--out", type=Path, default=Path("runs/tracking"))
+    args = parser.parse_args()
+    photos = strips(args.data)
+
+    def run(seed: int) -> tuple[int, str, RunFolder]:
+        world, folder = args.out / f"{seed}.yaml", args.out / str(seed)
+        label = write_world(seed, photos[seed // 2 * 7 % len(photos)] if seed % 2 else None, world)
+        command = ["sim", "--world", world, "--seed", str(seed), "--out", folder]
+        subprocess.run([sys.executable, "-m", "weldcrawler", *command], capture_output=True)
+        return seed, label, RunFolder(folder)
+
+    args.out.mkdir(parents=True)
+    figure, plots = plt.subplots(1, 2, figsize=(10, 3.2), sharey=True, layout="constrained")
+    print("| Seed | Bead | World | Outcome | m/s | RMS mm | Worst mm |\n|---|---|---|---|---|---|---|")
+    with ThreadPoolExecutor(2) as pool:
+        for seed, label, folder in pool.map(run, range(args.first, args.first + args.worlds)):
+            result = json.loads(folder.result.read_text())
+            cells = seed, ("generated", "photo")[seed % 2], label, result["outcome"], result["mean_speed_m_s"]
+            print("|", " | ".join(map(str, (*cells, *result["lateral_error_mm"].values()))), "|", flush=True)
+            travel, error = scoring.errors(folder.world, folder.read_truth())
+            plots[seed % 2].plot(travel, error * 1000, linewidth=0.9)
+    for plot, (title, limit) in zip(plots, KINDS.items(), strict=True):
+        plot.axhline(limit, color="grey", linestyle="--")
+        plot.set(title=f"Gazebo, {title}", xlabel="travel (m)")
+    plots[0].set(ylabel="distance from the seam (mm)", ylim=(0, None))
+    figure.savefig(args.out / "errors.png", dpi=90)
+
+
+if __name__ == "__main__":
+    main()

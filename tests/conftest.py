@@ -1,0 +1,51 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from weldcrawler.threads import ONE_BLAS_THREAD
+
+os.environ.update(ONE_BLAS_THREAD)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def robot():
+    from weldcrawler.robot import load_robot
+
+    return load_robot()
+
+
+@pytest.fixture(scope="session")
+def detector():
+    from weldcrawler.seam.detector import SeamDetector
+
+    return SeamDetector()
+
+
+@pytest.fixture
+def data():
+    if "CRAWLER_DATA" not in os.environ:
+        pytest.skip("set CRAWLER_DATA to the folder that holds seam-vessel and seam-workshop")
+    return Path(os.environ["CRAWLER_DATA"])
+
+
+@pytest.fixture
+def crawler(capfd, tmp_path, monkeypatch):
+    """Calls the command in this process: (exit status, JSON lines printed, standard error)."""
+    from weldcrawler.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def call(*words):
+        try:
+            status = main([*map(str, words), "--json"])
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capfd.readouterr()
+        return status, [json.loads(line) for line in out.splitlines()], err
+
+    return call

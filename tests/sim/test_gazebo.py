@@ -1,0 +1,145 @@
+"""Closed-loop runs of the real command: Gazebo, the nodes and DDS."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from walls import photo
+from weldcrawler.sim.world import find_world
+
+SHORT = find_world("vertical").read_text().replace("2.4]", "1.0]")
+
+
+class Sim:
+    def __init__(self, folder, world, *options):
+        if "\n" in world:
+            (file := folder / "world.yaml").write_text(world)
+            world = file
+        self.out = folder / f"run {time.monotonic_ns()}"
+        command = ["crawler", "sim", "--world", world, "--out", self.out, *options]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+    def processes(self):
+        """Command lines of this run's processes, by process number."""
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            try:
+                if f"CRAWLER_RUN={self.out}".encode() in (entry / "environ").read_bytes():
+                    found[int(entry.name)] = (entry / "cmdline").read_text().replace("\0", " ")
+            except OSError:
+                continue
+        return found
+
+    def under_way(self):
+        while not (self.out / "logs/started").exists():
+            assert self.process.poll() is None, self.process.stdout.read()
+            time.sleep(0.05)
+        return self
+
+    def result(self):
+        output = self.process.communicate(timeout=240)[0]
+        result = json.loads((self.out / "result.json").read_text())
+        assert self.process.returncode == (result["outcome"] != "completed"), output
+        assert "Traceback" not in output
+        assert self.processes() == {}
+        return result
+
+    def truth(self):
+        return np.genfromtxt(self.out / "truth.csv", delimiter=",", names=True)
+
+
+@pytest.mark.parametrize("world", ["vertical", "girth", "s_curve", "obstacles"])
+def test_follows_the_seam(tmp_path, world):
+    result = (sim := Sim(tmp_path, world)).result()
+    assert (result["outcome"], result["engine"], result["version"]) == ("completed", "gazebo", 1)
+    assert result["mean_speed_m_s"] >= 0.18
+    assert result["lateral_error_mm"]["rms"] <= 1.2
+    assert result["lateral_error_mm"]["max"] <= 3
+    truth = sim.truth()
+    assert truth.dtype.names == ("t", "u", "v", "heading_deg", "gap")
+    assert np.diff(truth["t"]).max() <= 0.05
+    assert 0.007 < truth["gap"].min() <= truth["gap"].max() < 0.015
+    video = cv2.VideoCapture(str(sim.out / "camera.mp4"))
+    assert video.get(cv2.CAP_PROP_FRAME_COUNT) > 100
+    blue, green, red = cv2.split(video.read()[1].astype(int))
+    assert ((green > blue + 80) & (green > red + 80)).sum() > 500  # the fitted line
+
+
+def test_two_runs_at_once_keep_apart_and_agree(tmp_path):
+    cv2.imwrite(str(tmp_path / "strip.png"), photo(degrees=0)[0][120:360])
+    world = SHORT.replace("id: V1", "photo: {file: strip.png, width: 0.1}")
+    sims = [Sim(tmp_path, world, "--payload", "1.96", "--precision", "fp32") for _ in range(2)]
+    assert [sim.result()["outcome"] for sim in sims] == ["completed"] * 2
+    one, other = (sim.truth()[:150] for sim in sims)
+    assert np.abs(one["u"] - other["u"]).max() < 1e-4
+
+
+def test_realtime(tmp_path):
+    assert Sim(tmp_path, SHORT, "--realtime").result()["outcome"] == "completed"
+
+
+@pytest.mark.parametrize("robot", ["magnets: {pull: 10}", "wheels: {max_torque: 0.05}"])
+def test_weak_magnets_or_motors_drop_the_robot(tmp_path, robot):
+    (tmp_path / "robot.yaml").write_text(robot)
+    assert Sim(tmp_path, "vertical", "--robot", tmp_path / "robot.yaml").result()["outcome"] == "fell"
+
+
+def test_a_bare_wall_is_seam_lost_without_moving(tmp_path):
+    result = Sim(tmp_path, SHORT.replace("[1.0,", "[3.0,")).result()
+    assert (result["outcome"], result["reason"]) == ("seam_lost", "no seam in sight")
+    assert result["distance_m"] < 0.002
+
+
+@pytest.mark.parametrize("fault", ["camera_freeze", "camera_drop"])
+def test_a_failed_camera_brakes_the_robot(tmp_path, fault):
+    result = (sim := Sim(tmp_path, "vertical", "--fault", f"{fault}@2")).result()
+    truth = sim.truth()
+    assert result["outcome"] == "fault"
+    assert "camera" in result["reason"]
+    assert truth["v"][-1] > 0.6
+    assert np.ptp(truth["v"][truth["t"] >= 2.2]) < 0.001
+
+
+def test_timeout(tmp_path):
+    assert Sim(tmp_path, "vertical", "--timeout", "1").result()["outcome"] == "timeout"
+
+
+@pytest.mark.parametrize(("name", "mark"), [("gazebo", "--headless"), ("follower", "node follower")])
+def test_a_death_ends_the_run_and_is_named(tmp_path, name, mark):
+    sim = Sim(tmp_path, "vertical").under_way()
+    os.kill(next(pid for pid, line in sim.processes().items() if mark in line), signal.SIGKILL)
+    result = sim.result()
+    assert result["outcome"] == "fault"
+    assert result["reason"].startswith(f"{name} was killed")
+
+
+def test_ctrl_c(tmp_path):
+    sim = Sim(tmp_path, "vertical").under_way()
+    assert len(sim.processes()) >= 7
+    sim.process.send_signal(signal.SIGINT)
+    assert sim.result()["outcome"] == "interrupted"
+
+
+def test_even_a_killed_command_leaves_no_process(tmp_path):
+    sim = Sim(tmp_path, "vertical").under_way()
+    sim.process.kill()
+    sim.process.communicate()
+    deadline = time.monotonic() + 20
+    while sim.processes() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert sim.processes() == {}
+
+
+def test_the_launch_file(tmp_path):
+    pytest.importorskip("launch_ros")
+    (tmp_path / "w.yaml").write_text(SHORT)
+    command = ["ros2", "launch", "crawler", "sim.launch.py", "world:=w.yaml", "out:=run"]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=240)
+    assert json.loads((tmp_path / "run/result.json").read_text())["outcome"] == "completed"
