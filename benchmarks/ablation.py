@@ -45,7 +45,9 @@ def main() -> None:
         recipe = replace(SHIPPED, architecture=row.architecture, copy_paste=row.copy_paste)
         with tempfile.TemporaryDirectory() as folder:
             fit(network, recipe, pool, {}, Budget(args.steps), Path(folder, "checkpoint.pt"))
-        print(name, {key: round(mean_iou(network, photos, device), 3) for key, photos in val.items()})
+        print(
+            name, {key: round(mean_iou(network, photos, device), 3) for key, photos in val.items()}
+        )
 
 
 if __name__ == "__main__":

@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from worlds import strips, write_world
 
 from weldcrawler.sim import scoring
 from weldcrawler.sim.record import RunFolder
+from worlds import strips, write_world
 
 KINDS = {"generated seams": 3, "real photo strips": 5}  # and the worst error allowed, in mm
 
@@ -36,12 +36,25 @@ def main() -> None:
 
     args.out.mkdir(parents=True)
     figure, plots = plt.subplots(1, 2, figsize=(10, 3.2), sharey=True, layout="constrained")
-    print("| Seed | Bead | World | Outcome | m/s | RMS mm | Worst mm |\n|---|---|---|---|---|---|---|")
+    print(
+        "| Seed | Bead | World | Outcome | m/s | RMS mm | Worst mm |\n|---|---|---|---|---|---|---|"
+    )
     with ThreadPoolExecutor(2) as pool:
         for seed, label, folder in pool.map(run, range(args.first, args.first + args.worlds)):
             result = json.loads(folder.result.read_text())
-            cells = seed, ("generated", "photo")[seed % 2], label, result["outcome"], result["mean_speed_m_s"]
-            print("|", " | ".join(map(str, (*cells, *result["lateral_error_mm"].values()))), "|", flush=True)
+            cells = (
+                seed,
+                ("generated", "photo")[seed % 2],
+                label,
+                result["outcome"],
+                result["mean_speed_m_s"],
+            )
+            print(
+                "|",
+                " | ".join(map(str, (*cells, *result["lateral_error_mm"].values()))),
+                "|",
+                flush=True,
+            )
             travel, error = scoring.errors(folder.world, folder.read_truth())
             plots[seed % 2].plot(travel, error * 1000, linewidth=0.9)
     for plot, (title, limit) in zip(plots, KINDS.items(), strict=True):

@@ -81,7 +81,10 @@ def generate_launch_description() -> LaunchDescription:
     booleans = ["true", "false", "True", "False"]
     return LaunchDescription(
         [
-            *(DeclareLaunchArgument(k, default_value="", description=v) for k, v in OPTIONS.items()),
+            *(
+                DeclareLaunchArgument(k, default_value="", description=v)
+                for k, v in OPTIONS.items()
+            ),
             *(
                 DeclareLaunchArgument(k, default_value="false", description=v, choices=booleans)
                 for k, v in FLAGS.items()

@@ -26,13 +26,21 @@ class Rig:
     """A flat wall 1.6 m square. `tamper(rig, frame)` may change a frame, or drop it with None."""
 
     def __init__(self, seams, start=0.8 + 0.2j, heading=90, creep=0.0, tamper=None, **changes):
-        site = {"u_max": SIDE, "v_max": SIDE, "start_u": start.real, "start_v": start.imag, "start_heading_deg": heading}
+        site = {
+            "u_max": SIDE,
+            "v_max": SIDE,
+            "start_u": start.real,
+            "start_v": start.imag,
+            "start_heading_deg": heading,
+        }
         parameters = load_parameters(changes={f"site.{k}": v for k, v in (site | changes).items()})
         robot = load_robot()
         self.runner, self.drive = Runner(parameters), Drive(robot.wheels, parameters.gate.timeout)
         self.kinematics, self.project = Mecanum(robot.wheels), Projector(robot, 0)
         self.lens = ideal_lens(robot.camera, robot.camera.pixels)
-        self.wall = draw_wall((round(SIDE / PIXEL),) * 2, [(s / PIXEL, 0.014 / PIXEL) for s in seams])[0]
+        self.wall = draw_wall(
+            (round(SIDE / PIXEL),) * 2, [(s / PIXEL, 0.014 / PIXEL) for s in seams]
+        )[0]
         self.pose, self.angles, self.steps = Pose(start, math.radians(heading)), np.zeros(4), 100
         self.creep, self.tamper, self.rng = creep, tamper, np.random.default_rng(0)
         self.trail, self.speeds = [], {}
@@ -45,7 +53,9 @@ class Rig:
     def render(self):
         corners = np.array([[0, 0], [319, 0], [319, 239], [0, 239]], np.float32)
         places = self.project(corners, self.lens, self.pose) / PIXEL
-        warp = cv2.getPerspectiveTransform(np.c_[places.real, places.imag].astype(np.float32), corners)
+        warp = cv2.getPerspectiveTransform(
+            np.c_[places.real, places.imag].astype(np.float32), corners
+        )
         image = cv2.warpPerspective(self.wall, warp, self.lens.size, borderMode=cv2.BORDER_WRAP)
         return cv2.add(image, self.rng.integers(0, 3, image.shape, np.uint8))
 

@@ -19,7 +19,9 @@ def toolchain(tmp_path, monkeypatch):
 
 def test_runs_in_the_callers_folder_on_this_checkout(tmp_path):
     program = "import os, weldcrawler as w; print(os.getcwd(), w.__path__[0]); raise SystemExit(7)"
-    done = subprocess.run([resource("run"), "python", "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [resource("run"), "python", "-c", program], cwd=tmp_path, capture_output=True, text=True
+    )
     assert (done.returncode, done.stdout) == (7, f"{tmp_path} {resource('src/weldcrawler')}\n")
 
 

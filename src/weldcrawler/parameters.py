@@ -54,12 +54,20 @@ class Odometry(Model):
 class Follower(Model):
     speed: Annotated[float, "m/s", "Along the seam", Field(ge=0.01, le=0.5)]
     acceleration: Annotated[float, "m/s²", "Speeding up and slowing down", Field(ge=0.05, le=3)]
-    turn_rate: Annotated[float, "rad/s", "Curves that need more are taken slower", Field(ge=0.1, le=2)]
-    lateral_gain: Annotated[float, "1/s", "Strafing speed per metre off the path", Field(ge=0.5, le=10)]
+    turn_rate: Annotated[
+        float, "rad/s", "Curves that need more are taken slower", Field(ge=0.1, le=2)
+    ]
+    lateral_gain: Annotated[
+        float, "1/s", "Strafing speed per metre off the path", Field(ge=0.5, le=10)
+    ]
     heading_gain: Annotated[float, "1/s", "Turn rate per radian off", Field(ge=0.5, le=10)]
     max_gap: Annotated[float, "m", "A longer break in the bead is its end", Field(ge=0.02, le=0.12)]
-    latency: Annotated[float, "s", "The least time from capture to the motors", Field(ge=0.02, le=0.08)]
-    patience: Annotated[float, "s", "Wait for a seam, or for frames to return", Field(ge=0.3, le=60)]
+    latency: Annotated[
+        float, "s", "The least time from capture to the motors", Field(ge=0.02, le=0.08)
+    ]
+    patience: Annotated[
+        float, "s", "Wait for a seam, or for frames to return", Field(ge=0.3, le=60)
+    ]
 
 
 class Gate(Model):

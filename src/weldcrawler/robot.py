@@ -17,7 +17,12 @@ Offset = Annotated[float, Field(ge=-1, le=1)]
 Pixels = Annotated[int, Field(ge=64, le=4096)]
 
 # Every list of four wheels is in this order. Each has the signs of its x and y.
-WHEELS = {"front_left": (1, 1), "front_right": (1, -1), "rear_left": (-1, 1), "rear_right": (-1, -1)}
+WHEELS = {
+    "front_left": (1, 1),
+    "front_right": (1, -1),
+    "rear_left": (-1, 1),
+    "rear_right": (-1, -1),
+}
 WHEEL_JOINTS = [f"{name}_wheel_joint" for name in WHEELS]
 BASE_FRAME, CAMERA_FRAME, ODOM_FRAME = "base_link", "camera_optical_frame", "odom"
 
@@ -79,7 +84,9 @@ class Robot(Model):
 def load_robot(path: Path | None = None) -> Robot:
     """The shipped description, with the fields of `path` in place of its own."""
     shipped = resource("config/robot.yaml")
-    robot = validate(Robot, overlaid(read_yaml(shipped), read_yaml(path) if path else {}), path or shipped)
+    robot = validate(
+        Robot, overlaid(read_yaml(shipped), read_yaml(path) if path else {}), path or shipped
+    )
     if not math.isclose(sum(module.share for module in robot.magnets.modules), 1, abs_tol=0.011):
         raise InputError(path or shipped, "magnets.modules: the shares must add up to 1")
     if robot.mass <= 6 * robot.wheels.mass:

@@ -34,7 +34,9 @@ class _Loader(yaml.CSafeLoader):
                 continue
             key.value = key.value.lower()
             if key.value in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value} is given twice", key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    None, None, f"{key.value} is given twice", key.start_mark
+                )
             seen.add(key.value)
             if key.value in _CASELESS_VALUES and isinstance(value, yaml.ScalarNode):
                 value.value = value.value.lower()
@@ -48,7 +50,9 @@ def _check_limits(path: Path, content: bytes) -> None:
         depth -= isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)
         if depth > MAX_DEPTH or aliases > MAX_ALIASES:
-            raise InputError(path, f"past the limit of {MAX_DEPTH} levels and {MAX_ALIASES} aliases")
+            raise InputError(
+                path, f"past the limit of {MAX_DEPTH} levels and {MAX_ALIASES} aliases"
+            )
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -74,7 +78,9 @@ def validate(model: type[M], data: dict[str, Any], source: str | Path) -> M:
         first = min(error.errors(), key=lambda problem: "extra" not in problem["type"])
         field = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"])[1:]
         cause = "no such field" if "extra" in first["type"] else first["msg"]
-        if "extra" not in first["type"] and isinstance(given := first.get("input"), str | float | int):
+        if "extra" not in first["type"] and isinstance(
+            given := first.get("input"), str | float | int
+        ):
             cause += f", not {given!r:.40}"
         raise InputError(source, f"{field}: {cause[0].lower()}{cause[1:]}") from None
 

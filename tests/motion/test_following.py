@@ -128,7 +128,10 @@ def test_goes_on_after_a_short_freeze():
     [
         (lambda rig: rig.runner.call("estop", now=rig.now), "estop"),
         (lambda rig: rig.runner.call("arm", False, now=rig.now), "interrupted"),
-        (lambda rig: rig.runner.publish("cmd_vel", Command(rig.now, Twist()), rig.now), "interrupted"),
+        (
+            lambda rig: rig.runner.publish("cmd_vel", Command(rig.now, Twist()), rig.now),
+            "interrupted",
+        ),
     ],
 )
 def test_a_run_that_was_overridden_does_not_resume(event, outcome):

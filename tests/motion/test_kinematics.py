@@ -31,7 +31,9 @@ def test_wheel_speeds_worked_by_hand(robot, twist, speeds):
 def test_wheel_speeds_give_back_the_twist_or_a_slower_one_of_the_same_shape(robot, twist):
     kinematics = Mecanum(robot.wheels)
     speeds = kinematics.wheel_speeds(twist)
-    asked, got = (np.array([t.linear.real, t.linear.imag, t.turn]) for t in (twist, kinematics.twist(speeds)))
+    asked, got = (
+        np.array([t.linear.real, t.linear.imag, t.turn]) for t in (twist, kinematics.twist(speeds))
+    )
     assert np.abs(speeds).max() <= robot.wheels.max_speed + 1e-9
     assert np.cross(asked, got) == pytest.approx(np.zeros(3), abs=1e-9)
     if np.abs(speeds).max() < robot.wheels.max_speed - 1e-6:
@@ -59,7 +61,9 @@ def odometry(robot, **changes):
 def test_odometry_from_the_wheels_alone(robot):
     stage = odometry(robot, **{"odometry.use_imu": False})
     speeds = Mecanum(robot.wheels).wheel_speeds(Twist(0.1, 0.2))
-    *_, last = (m for t in np.linspace(0, 2, 101) for m in stage.on_wheels(WheelAngles(t, speeds * t), t))
+    *_, last = (
+        m for t in np.linspace(0, 2, 101) for m in stage.on_wheels(WheelAngles(t, speeds * t), t)
+    )
     assert last.pose.place == pytest.approx(0.5 * (cmath.rect(1, 0.4) - 1))
 
 

@@ -21,28 +21,45 @@ from weldcrawler.sim.supervisor import claim_domain
 from weldcrawler.stack.images import to_bgr
 from weldcrawler.stack.wiring import STAGES, TOPICS
 
-SITE = {"site.u_min": -1, "site.u_max": 1, "site.v_min": -1, "site.v_max": 1, "odometry.use_imu": False}
+SITE = {
+    "site.u_min": -1,
+    "site.u_max": 1,
+    "site.v_min": -1,
+    "site.v_max": 1,
+    "odometry.use_imu": False,
+}
 
 
 def image_message(pixels, encoding="bgr8", padding=0):
     message = blank("sensor_msgs/msg/Image")
     rows = np.pad(pixels.reshape(len(pixels), -1), ((0, 0), (0, padding)))
     message.height, message.width = pixels.shape[:2]
-    message.encoding, message.step, message.data = encoding, rows.shape[1], array.array("B", rows.tobytes())
+    message.encoding, message.step, message.data = (
+        encoding,
+        rows.shape[1],
+        array.array("B", rows.tobytes()),
+    )
     return message
 
 
 class User:
     def __init__(self):
         overrides = [Parameter(name, value=value) for name, value in SITE.items()]
-        self.node, self.executor = rclpy.create_node("user", namespace="r1"), SingleThreadedExecutor()
-        self.stages = [StageNode(name, namespace="r1", parameter_overrides=overrides) for name in STAGES]
+        self.node, self.executor = (
+            rclpy.create_node("user", namespace="r1"),
+            SingleThreadedExecutor(),
+        )
+        self.stages = [
+            StageNode(name, namespace="r1", parameter_overrides=overrides) for name in STAGES
+        ]
         for node in (self.node, *self.stages):
             self.executor.add_node(node)
         self.heard, self.outlets = {}, {}
         for name, topic in TOPICS.items():
             kind = message_class(topic.message)
-            self.node.create_subscription(kind, name, lambda m, name=name: self.heard.update({name: m}), qos(name, False))
+            self.node.create_subscription(
+                kind, name, lambda m, name=name: self.heard.update({name: m}), qos(name, False)
+            )
             self.outlets[name] = self.node.create_publisher(kind, name, qos(name, True))
 
     def send(self, topic, message):
@@ -83,7 +100,10 @@ def user(monkeypatch):
 
 def test_an_operator_moves_the_robot_only_while_armed(user):
     (command := blank("geometry_msgs/msg/TwistStamped")).twist.linear.x = 0.1
-    user.until(lambda: user.speed() == 0 and "gate/state" in user.heard, lambda: user.send("cmd_vel", command))
+    user.until(
+        lambda: user.speed() == 0 and "gate/state" in user.heard,
+        lambda: user.send("cmd_vel", command),
+    )
     assert user.heard["gate/state"].mode == "disarmed"
     assert user.call("arm", SetBool, data=True).success
     user.until(lambda: user.speed() == 0.1, lambda: user.send("cmd_vel", command))
@@ -103,7 +123,9 @@ def test_a_goal_is_refused_disarmed_then_followed_then_cancelled(user):
     def sense():
         user.send("joint_states", joints)
         user.send("camera/camera_info", lens)
-        user.send("camera/image_raw", image_message(picture ^ rng.integers(0, 2, picture.shape, np.uint8)))
+        user.send(
+            "camera/image_raw", image_message(picture ^ rng.integers(0, 2, picture.shape, np.uint8))
+        )
 
     client = ActionClient(user.node, FollowSeam, "follow_seam")
     user.until(client.server_is_ready)
@@ -111,7 +133,10 @@ def test_a_goal_is_refused_disarmed_then_followed_then_cancelled(user):
     user.call("arm", SetBool, data=True)
     user.until(lambda: "gate/state" in user.heard and user.heard["gate/state"].mode == "armed")
     goal = user.wait(client.send_goal_async(FollowSeam.Goal(speed=0.1)))
-    user.until(lambda: (user.speed() or 0) > 0.09 and {"seam/path", "seam/mask", "/tf"} <= set(user.heard), sense)
+    user.until(
+        lambda: (user.speed() or 0) > 0.09 and {"seam/path", "seam/mask", "/tf"} <= set(user.heard),
+        sense,
+    )
 
     assert off_line(np.reshape(user.heard["seam/centerline"].centerline, (-1, 2)) * 2, 90).max() < 5
     assert to_bgr(user.heard["seam/mask"])[120, 160].tolist() == [255] * 3
@@ -139,8 +164,12 @@ def test_padded_red_frames_convert():
         to_bgr(image_message(red, "rgba8"))
 
 
-@pytest.mark.parametrize(("encoding", "depth"), [("rgb8", 3), ("bgra8", 4), ("mono8", 1), ("yuv422", 2)])
+@pytest.mark.parametrize(
+    ("encoding", "depth"), [("rgb8", 3), ("bgra8", 4), ("mono8", 1), ("yuv422", 2)]
+)
 def test_conversion_matches_cv_bridge(encoding, depth):
     bridge = pytest.importorskip("cv_bridge").CvBridge()
-    message = image_message(np.random.default_rng(0).integers(0, 256, (4, 6, depth), np.uint8), encoding)
+    message = image_message(
+        np.random.default_rng(0).integers(0, 256, (4, 6, depth), np.uint8), encoding
+    )
     assert np.array_equal(to_bgr(message), bridge.imgmsg_to_cv2(message, "bgr8"))

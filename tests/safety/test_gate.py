@@ -34,7 +34,9 @@ def test_every_order_of_events():
                 expected = [] if live and by_hand else [AUTO if live else Twist()]
                 assert twists(gate.on_follower(Command(now, AUTO), now)) == expected, story
             elif event == "hand":
-                assert twists(gate.on_operator(Command(now, HAND), now)) == [HAND if live else Twist()]
+                assert twists(gate.on_operator(Command(now, HAND), now)) == [
+                    HAND if live else Twist()
+                ]
                 by_hand = live
             else:
                 if event in ("estop", "reset"):
@@ -63,7 +65,9 @@ def test_a_fast_command_keeps_its_curve():
     assert twist == pytest.approx((0.25, 0.5))
 
 
-@pytest.mark.parametrize("now", [10.21, 5.0, math.nan], ids=["stale", "clock stepped back", "no clock"])
+@pytest.mark.parametrize(
+    "now", [10.21, 5.0, math.nan], ids=["stale", "clock stepped back", "no clock"]
+)
 def test_the_watchdog_brakes(now):
     gate = armed()
     assert twists(gate.on_follower(Command(10, AUTO), 10)) == [AUTO]

@@ -66,6 +66,8 @@ def test_projection_worked_by_hand(robot):
 
 def test_a_shell_falls_away_ahead_on_a_girth_seam(robot):
     lens, top = ideal_lens(robot.camera, (640, 480)), np.array([[319.5, 0]])
-    flat, shell = (Projector(robot, diameter)(top, lens, Pose(0j, 0))[0].real for diameter in (0, 4))
+    flat, shell = (
+        Projector(robot, diameter)(top, lens, Pose(0j, 0))[0].real for diameter in (0, 4)
+    )
     drop = shell**2 / 4 - 0.08**2 / 4.06  # of the wall, less that of the wheels
     assert shell - flat == pytest.approx(drop * (flat - 0.125) / 0.13, abs=0.001)

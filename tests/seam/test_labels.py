@@ -39,7 +39,10 @@ def write(root, files):
     [
         {"images/a.jpg": PHOTO, "masks/a.png": MASK},
         {"Train/Images/A.JPG": PHOTO, "Train/Masks/a.PNG": MASK // 255},
-        {"JPEGImages/a.jpg": PHOTO, "SegmentationClass/a.png": np.dstack([MASK * 0, MASK * 0, MASK // 2])},
+        {
+            "JPEGImages/a.jpg": PHOTO,
+            "SegmentationClass/a.png": np.dstack([MASK * 0, MASK * 0, MASK // 2]),
+        },
         {"a.jpg": PHOTO, "a.json": labelme(), "._a.jpg": "macOS litter"},
         {"a.jpg": PHOTO, "a.json": "\ufeff" + json.dumps(labelme(80, "rectangle", CORNERS[::2]))},
         {"train/a.jpg": PHOTO, "train/_annotations.coco.json": coco()},
@@ -52,7 +55,9 @@ def write(root, files):
 )
 def test_every_format_gives_the_same_mask(tmp_path, files):
     (sample,) = find_samples(write(tmp_path, files))
-    assert np.array_equal(sample.load()[1], MASK)
+    mask = sample.load()[1]  # a polygon takes in the pixels that its outline touches
+    assert (mask >= MASK).all()
+    assert (mask <= cv2.dilate(MASK, None)).all()
 
 
 @pytest.mark.parametrize(
@@ -80,7 +85,11 @@ def test_a_label_that_does_not_fit_is_named(tmp_path, files, named, cause):
 
 
 def test_an_empty_label_means_no_weld_and_a_fifth_is_held_out(tmp_path):
-    files = {f"{n}{suffix}": content for n in range(10) for suffix, content in ((".jpg", PHOTO), (".txt", ""))}
+    files = {
+        f"{n}{suffix}": content
+        for n in range(10)
+        for suffix, content in ((".jpg", PHOTO), (".txt", ""))
+    }
     train, val = train_and_val(write(tmp_path, files))
     assert (len(train), len(val), len({s.image for s in train + val})) == (8, 2, 10)
     assert not val[0].load()[1].any()

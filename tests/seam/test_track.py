@@ -35,7 +35,9 @@ def test_blank_and_noise_frames_show_no_seam(detector, shape):
 
 
 def test_rust_is_no_seam(detector):
-    assert not any(detector(draw_wall((480, 640), [], "rusty", seed)[0]).found for seed in range(20))
+    assert not any(
+        detector(draw_wall((480, 640), [], "rusty", seed)[0]).found for seed in range(20)
+    )
 
 
 def exif_rotated(path):
@@ -141,7 +143,10 @@ def test_a_model_needs_no_int8_twin_and_tracking_needs_no_ros_or_torch(tmp_path)
 
 
 def test_scores_on_real_photos(crawler, data):
-    fp32, int8 = (crawler("evaluate", "seam", data / "seam-vessel", "--precision", p)[1][0] for p in ("fp32", "int8"))
+    fp32, int8 = (
+        crawler("evaluate", "seam", data / "seam-vessel", "--precision", p)[1][0]
+        for p in ("fp32", "int8")
+    )
     assert (fp32["photos"], fp32["split"]) == (38, "val")
     assert fp32["miou"] > 0.885
     assert abs(fp32["miou"] - int8["miou"]) <= 0.005

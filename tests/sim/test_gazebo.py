@@ -24,7 +24,9 @@ class Sim:
             world = file
         self.out = folder / f"run {time.monotonic_ns()}"
         command = ["crawler", "sim", "--world", world, "--out", self.out, *options]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
 
     def processes(self):
         """Command lines of this run's processes, by process number."""
@@ -88,7 +90,9 @@ def test_realtime(tmp_path):
 @pytest.mark.parametrize("robot", ["magnets: {pull: 10}", "wheels: {max_torque: 0.05}"])
 def test_weak_magnets_or_motors_drop_the_robot(tmp_path, robot):
     (tmp_path / "robot.yaml").write_text(robot)
-    assert Sim(tmp_path, "vertical", "--robot", tmp_path / "robot.yaml").result()["outcome"] == "fell"
+    assert (
+        Sim(tmp_path, "vertical", "--robot", tmp_path / "robot.yaml").result()["outcome"] == "fell"
+    )
 
 
 def test_a_bare_wall_is_seam_lost_without_moving(tmp_path):
@@ -111,7 +115,9 @@ def test_timeout(tmp_path):
     assert Sim(tmp_path, "vertical", "--timeout", "1").result()["outcome"] == "timeout"
 
 
-@pytest.mark.parametrize(("name", "mark"), [("gazebo", "--headless"), ("follower", "node follower")])
+@pytest.mark.parametrize(
+    ("name", "mark"), [("gazebo", "--headless"), ("follower", "node follower")]
+)
 def test_a_death_ends_the_run_and_is_named(tmp_path, name, mark):
     sim = Sim(tmp_path, "vertical").under_way()
     os.kill(next(pid for pid, line in sim.processes().items() if mark in line), signal.SIGKILL)

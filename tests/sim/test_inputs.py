@@ -12,7 +12,9 @@ from weldcrawler.resources import resource
 from weldcrawler.sim.world import find_world, load_world
 
 WORLD = find_world("vertical").read_text()
-BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40))
+BOMB = "a0: &a0 {x: 1}\n" + "".join(
+    f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40)
+)
 
 
 def refused(crawler, tmp_path, *words):
@@ -63,7 +65,11 @@ def test_a_bad_world(crawler, tmp_path, text, cause):
         ("--params", "/**: {ros__parameters: }", "f.yaml: ros__parameters: "),
         ("--params", "files: {model: lost.onnx}", "lost.onnx: no such file"),
         ("--robot", "wheels: {radius: 30}", "f.yaml: wheels.radius: "),
-        ("--world", WORLD.replace("id: V1", "photo: {file: p.png, width: 0.1}"), "p.png: no such file"),
+        (
+            "--world",
+            WORLD.replace("id: V1", "photo: {file: p.png, width: 0.1}"),
+            "p.png: no such file",
+        ),
     ],
 )
 def test_another_bad_file(crawler, tmp_path, option, text, cause):
@@ -72,7 +78,8 @@ def test_another_bad_file(crawler, tmp_path, option, text, cause):
 
 
 @pytest.mark.parametrize(
-    "option", ["--speed=0", "--speed=nan", "--speed=0.4", "--payload=5", "--fault=rain@1", "--world=moon"]
+    "option",
+    ["--speed=0", "--speed=nan", "--speed=0.4", "--payload=5", "--fault=rain@1", "--world=moon"],
 )
 def test_a_bad_option(crawler, tmp_path, option):
     assert option.partition("=")[2].partition("@")[0] in refused(crawler, tmp_path, option)
@@ -96,7 +103,11 @@ def test_every_shipped_world_loads():
 
 
 def test_parameters_in_any_of_the_three_spellings(tmp_path):
-    for text in ("follower.speed: 0.1", "follower: {speed: 0.1}", "/**: {ros__parameters: {follower: {speed: 0.1}}}"):
+    for text in (
+        "follower.speed: 0.1",
+        "follower: {speed: 0.1}",
+        "/**: {ros__parameters: {follower: {speed: 0.1}}}",
+    ):
         (tmp_path / "p.yaml").write_text(text)
         assert load_parameters(tmp_path / "p.yaml").follower.speed == 0.1
 

@@ -17,12 +17,14 @@ def test_urdf_and_sdf_are_the_same_robot(robot):
     assert sum(float(m.text) for m in simulated.iter("mass")) == pytest.approx(1.70)
     for joint in simulated.findall("joint"):
         origin = described.find(f"joint[@name='{joint.get('name')}']/origin").get("xyz")
-        assert simulated.find(f"link[@name='{joint.findtext('child')}']/pose").text.startswith(origin)
+        assert simulated.find(f"link[@name='{joint.findtext('child')}']/pose").text.startswith(
+            origin
+        )
     assert [limit.text for limit in simulated.iter("effort")] == ["1.5"] * 4
 
 
 def test_the_pull_follows_the_image_method(robot):
-    """magpylib gives these for the paper's array over ideal steel; we scale to the paper's 366 N."""
+    """Forces on the paper's array over ideal steel, scaled to the paper's 366 N."""
     for gap, force in ((0.004, 1100), (0.008, 569), (0.011, 379), (0.015, 234)):
         assert robot.magnets.pull_at(gap) == pytest.approx(force * 366.12 / 379, rel=0.02)
 
@@ -34,10 +36,25 @@ def test_a_weak_patch_recovers_over_its_edge_and_wraps_round_the_shell():
 
 
 def test_a_bead_has_its_width_height_ripple_and_gap(tmp_path):
-    seam = {"points": [[1, 0.3], [1, 0.9]], "gaps": [[0.2, 0.25]], "defects": [{"s": 0.1, "kind": "porosity", "size": 0.004}]}
-    world = World(wall={"shape": "flat", "width": 2, "height": 2}, seams=[seam], start={"u": 1, "v": 1, "heading_deg": 0})
-    _, *meshes, _ = (mesh for mesh in Scenery(world, tmp_path, tmp_path, 0).meshes() if mesh.texture)
-    rows = [row.split()[1:] for mesh in meshes for row in mesh.file.read_text().splitlines() if row[:2] == "v "]
+    seam = {
+        "points": [[1, 0.3], [1, 0.9]],
+        "gaps": [[0.2, 0.25]],
+        "defects": [{"s": 0.1, "kind": "porosity", "size": 0.004}],
+    }
+    world = World(
+        wall={"shape": "flat", "width": 2, "height": 2},
+        seams=[seam],
+        start={"u": 1, "v": 1, "heading_deg": 0},
+    )
+    _, *meshes, _ = (
+        mesh for mesh in Scenery(world, tmp_path, tmp_path, 0).meshes() if mesh.texture
+    )
+    rows = [
+        row.split()[1:]
+        for mesh in meshes
+        for row in mesh.file.read_text().splitlines()
+        if row[:2] == "v "
+    ]
     out, u, v = np.array(rows, float).T
     crest = out[(u == 1) & (v > 0.6) & (v < 0.8)]
     assert np.ptp(u) == pytest.approx(0.014)
@@ -47,12 +64,16 @@ def test_a_bead_has_its_width_height_ripple_and_gap(tmp_path):
 
 
 def drive(places):
-    return np.c_[np.arange(len(places)) * 0.02, places.real, places.imag, np.zeros((len(places), 2))]
+    return np.c_[
+        np.arange(len(places)) * 0.02, places.real, places.imag, np.zeros((len(places), 2))
+    ]
 
 
 def test_scores_count_from_the_first_fifth_of_a_metre():
     v = np.arange(0.4, 2.4, 0.004)
-    figures = scoring.figures(load_world(find_world("vertical")), drive(np.where(v < 0.55, 1.004, 1.002) + 1j * v))
+    figures = scoring.figures(
+        load_world(find_world("vertical")), drive(np.where(v < 0.55, 1.004, 1.002) + 1j * v)
+    )
     assert figures["lateral_error_mm"] == pytest.approx({"rms": 2, "max": 2})
     assert figures["mean_speed_m_s"] == pytest.approx(0.2, abs=0.002)
 

@@ -44,8 +44,15 @@ def test_fine_tuning_resumes_learns_and_exports(crawler, photos, tmp_path, monke
     assert "other settings" in crawler(*command, "--seed", 5)[2]
     status, (result,), err = crawler(*command)
     assert (status, "resuming at step 3" in err) == (0, True)
-    assert sorted(f.name for f in (tmp_path / "m").iterdir()) == ["seam.int8.onnx", "seam.onnx", "seam.pt"]
-    assert crawler("evaluate", "seam", photos, "--model", result["model"])[1][0]["miou"] > before + 0.03
+    assert sorted(f.name for f in (tmp_path / "m").iterdir()) == [
+        "seam.int8.onnx",
+        "seam.onnx",
+        "seam.pt",
+    ]
+    assert (
+        crawler("evaluate", "seam", photos, "--model", result["model"])[1][0]["miou"]
+        > before + 0.03
+    )
     seam = crawler("track", photos / "images/1.jpg", "--model", result["model"])[1][0]
     assert off_line(seam["centerline"], 17).max() < 6
     assert "not empty" in crawler(*command)[2]
@@ -81,11 +88,16 @@ def test_the_papers_preset_trains_and_runs(crawler, photos, tmp_path):
     from weldcrawler.training.seam import save_weights
 
     save_weights(SeamNet(PAPER), tmp_path / "untrained.pt")
-    status, (result,), _ = crawler("train", "seam", photos, "--preset", "paper", "--start", "untrained.pt", "--steps", 1)
+    status, (result,), _ = crawler(
+        "train", "seam", photos, "--preset", "paper", "--start", "untrained.pt", "--steps", 1
+    )
     network = Network(tmp_path / result["model"], "seam", 1)
     assert (status, network.size) == (0, (380, 380))
     assert json.dumps(network.metadata["training"]["data"]) == '{"data": 8}'
-    assert "another preset" in crawler("train", "seam", photos, "--start", "untrained.pt", "--out", "x")[2]
+    assert (
+        "another preset"
+        in crawler("train", "seam", photos, "--start", "untrained.pt", "--out", "x")[2]
+    )
 
 
 def test_augmentation_keeps_the_mask_on_the_bead():

@@ -30,13 +30,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--world", default="vertical", metavar="NAME|FILE", help="default: %(default)s")
     add("--speed", type=between(0.01, 0.5), metavar="M_S", help="default: 0.2")
-    add("--seed", type=between(0, 2**31 - 2, int), default=0, metavar="N", help="of textures and noise")
+    add(
+        "--seed",
+        type=between(0, 2**31 - 2, int),
+        default=0,
+        metavar="N",
+        help="of textures and noise",
+    )
     add("--payload", type=between(0, 100), default=0.0, metavar="KG")
-    add("--fault", type=fault, action="append", default=[], metavar="KIND@T", help=f"from T seconds on: {', '.join(FAULTS)}")
+    add(
+        "--fault",
+        type=fault,
+        action="append",
+        default=[],
+        metavar="KIND@T",
+        help=f"from T seconds on: {', '.join(FAULTS)}",
+    )
     add("--realtime", action="store_true", help="never wait for the nodes")
     add("--gui", action="store_true", help="show Gazebo's window")
-    add("--domain", type=between(0, 232, int), metavar="N", help="ROS domain (default: a free one from 60)")
-    add("--timeout", type=between(0.5, 1e6), default=600.0, metavar="S", help="simulated seconds (default: 600)")
+    add(
+        "--domain",
+        type=between(0, 232, int),
+        metavar="N",
+        help="ROS domain (default: a free one from 60)",
+    )
+    add(
+        "--timeout",
+        type=between(0.5, 1e6),
+        default=600.0,
+        metavar="S",
+        help="simulated seconds (default: 600)",
+    )
     add("--params", type=Path, metavar="FILE", help="changes to config/crawler.yaml")
     add("--robot", type=Path, metavar="FILE", help="changes to config/robot.yaml")
     add("--out", type=Path, metavar="DIR", help="default: runs/<date>-<time>")
@@ -59,7 +83,9 @@ def prepare(args: argparse.Namespace) -> tuple[RunFolder, int]:
         "perception.precision": args.precision,
     }
     changes = {name: value for name, value in given.items() if value is not None}
-    settings = Settings(args.seed, args.payload, dict(args.fault), args.realtime, args.gui, args.timeout)
+    settings = Settings(
+        args.seed, args.payload, dict(args.fault), args.realtime, args.gui, args.timeout
+    )
     domain = supervisor.claim_domain(args.domain)
     return session.prepare(args.world, settings, args.out, args.params, changes), domain
 
@@ -96,5 +122,9 @@ def run(args: argparse.Namespace) -> int:
     folder, domain = prepare(args)
     print(f"starting Gazebo and the nodes on ROS domain {domain}", file=sys.stderr)
     result = supervise(folder, domain, _Progress(folder))
-    options.emit(args, {"file": str(folder.path), **result}, f"{describe(result):<40}\nrun folder: {folder.path}")
+    options.emit(
+        args,
+        {"file": str(folder.path), **result},
+        f"{describe(result):<40}\nrun folder: {folder.path}",
+    )
     return 0 if result["outcome"] == "completed" else 1

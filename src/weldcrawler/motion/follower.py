@@ -56,7 +56,9 @@ class Follower:
     def start(self, speed: float, now: float) -> Reply:
         """A speed of 0 takes the parameter's."""
         parameters, site = self._parameters, self._parameters.site
-        place = self._motions[-1].pose.place if self._motions else complex(site.start_u, site.start_v)
+        place = (
+            self._motions[-1].pose.place if self._motions else complex(site.start_u, site.start_v)
+        )
         if self._run:
             return Reply(False, "a run is under way")
         if self._mode != "armed":
@@ -116,7 +118,9 @@ class Follower:
         if before is None:
             return None
         period = motions[-1].stamp - motions[-2].stamp if len(motions) > 1 else 0
-        if stamp - before.stamp > (min(0.95 * period, EXTRAPOLATION) if before is motions[-1] else EXTRAPOLATION):
+        if stamp - before.stamp > (
+            min(0.95 * period, EXTRAPOLATION) if before is motions[-1] else EXTRAPOLATION
+        ):
             return None
         return Motion(stamp, advance(before.pose, before.twist, stamp - before.stamp), before.twist)
 
@@ -128,7 +132,9 @@ class Follower:
         pixels = view.chords[:, 0] + (view.chords[:, 1] - view.chords[:, 0])[:, ::-1] * (0.1, -0.1)
         along = self._project(pixels, lens, motion.pose) - one
         along /= np.abs(along) + 1e-12
-        return Sighting((one + other) / 2, along + 1e-9, np.abs(((other - one) * along.conj()).imag), places[:4])
+        return Sighting(
+            (one + other) / 2, along + 1e-9, np.abs(((other - one) * along.conj()).imag), places[:4]
+        )
 
     def _steer(self, now: float) -> Output:
         view, run, lens = self._view, self._run, self._lens

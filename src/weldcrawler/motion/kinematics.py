@@ -12,7 +12,7 @@ from weldcrawler.signals import Pose, Twist
 
 
 class Mecanum:
-    """Seen from above, the top rollers form an X: the front left wheel alone pushes ahead and right."""
+    """From above, the rollers form an X: the front left wheel alone pushes ahead and right."""
 
     def __init__(self, wheels: Wheels) -> None:
         lever = (wheels.wheelbase + wheels.track) / 2

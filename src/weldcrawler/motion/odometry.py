@@ -23,7 +23,9 @@ class Odometry:
     The result then does not depend on the order in which the two topics arrive.
     """
 
-    def __init__(self, wheels: Wheels, site: parameters.Site, settings: parameters.Odometry) -> None:
+    def __init__(
+        self, wheels: Wheels, site: parameters.Site, settings: parameters.Odometry
+    ) -> None:
         self._kinematics, self._settings = Mecanum(wheels), settings
         self._pose = Pose(complex(site.start_u, site.start_v), math.radians(site.start_heading_deg))
         self._last: WheelAngles | None = None

@@ -24,12 +24,13 @@ KNOTS, BEHIND = 52, 10
 MEMORY, CONFIRMED = 14, 3  # sightings that a knot keeps, and that it needs to count
 MAX_START_ANGLE = math.radians(50)
 MAX_SLOPE = math.tan(math.radians(38))  # of a bead against the path
-REGISTRATION_GAIN, MAX_SLIP = 0.3, 0.1
-SLIP_PRIOR, SLIP_MEMORY, CREEP_MIN = 0.05, 0.5, 0
+REGISTRATION_GAIN = 0.3
+MAX_SLIP = 0.1  # metres sideways per metre driven
+SLIP_PRIOR, SLIP_MEMORY = 0.08, 0.5  # metres of driving that the creep is averaged over
 
 _INDEX = np.arange(KNOTS)
 _BENDING, _TWISTING = (np.diff(np.eye(KNOTS), order, axis=0) for order in (2, 3))
-_ROUGHNESS = 1.0 * _BENDING.T @ _BENDING + 40 * _TWISTING.T @ _TWISTING
+_ROUGHNESS = 10 * _BENDING.T @ _BENDING + 60 * _TWISTING.T @ _TWISTING
 
 
 class Sighting(NamedTuple):
@@ -59,6 +60,7 @@ class Path:
         self._max_gap = max_gap
         self._seen = np.full((KNOTS, MEMORY), complex(math.nan, math.nan))
         self._count = np.zeros(KNOTS, int)
+        self._misses = np.zeros(KNOTS, int)  # frames in which the bead ended short of the knot
         self._medians = knots.copy()
         self._end_sightings = 0
         self._lay(knots)
@@ -87,13 +89,13 @@ class Path:
         return float(self._creep * self.tangents[BEHIND].real)
 
     @property
-    def confirmed(self) -> int:
-        return int(np.count_nonzero(self._count >= CONFIRMED))
+    def confirmed(self) -> Flags:
+        return (self._count >= CONFIRMED) & (self._count > self._misses)
 
     @property
     def last(self) -> int:
         """The farthest confirmed knot, or -1."""
-        return int(np.where(self._count >= CONFIRMED, _INDEX, -1).max())
+        return int(np.where(self.confirmed, _INDEX, -1).max())
 
     @property
     def end_seen(self) -> bool:
@@ -109,7 +111,9 @@ class Path:
     def at(self, index: float) -> tuple[complex, complex]:
         """The place and the direction at a fractional knot number."""
         low = min(max(int(index), 0), KNOTS - 2)
-        place, tangent = (a[low] + (index - low) * (a[low + 1] - a[low]) for a in (self.knots, self.tangents))
+        place, tangent = (
+            a[low] + (index - low) * (a[low + 1] - a[low]) for a in (self.knots, self.tangents)
+        )
         return complex(place), complex(tangent / abs(tangent))
 
     def follow(self, place: complex) -> None:
@@ -117,7 +121,12 @@ class Path:
         steps = min(max(int(self.locate(place)[0]) - BEHIND, 0), BEHIND)
         if steps:
             beyond = self.knots[-1] + self.tangents[-1] * SPACING * np.arange(1, steps + 1)
-            for array, fresh in ((self._seen, complex(math.nan, math.nan)), (self._count, 0), (self._medians, beyond)):
+            for array, fresh in (
+                (self._seen, complex(math.nan, math.nan)),
+                (self._count, 0),
+                (self._misses, 0),
+                (self._medians, beyond),
+            ):
                 array[:-steps] = array[steps:]
                 array[-steps:] = fresh
             self._lay(np.concatenate([self.knots[steps:], beyond]))
@@ -128,7 +137,7 @@ class Path:
         last = self.last
         hit, places = self._match(sighting, last)
         if driven > 0:
-            self._register(hit & (self._count >= CONFIRMED), places, driven)
+            self._register(hit & self.confirmed, places, driven)
         self._seen[hit, self._count[hit] % MEMORY] = places[hit]
         self._count += hit
         self._judge(hit, sighting.covers(self.knots), last)
@@ -147,7 +156,7 @@ class Path:
         # Gravity causes the steady part, so it is learnt only where gravity pulls across the seam.
         self._evidence = min(self._evidence + driven * normal.imag**2, SLIP_MEMORY)
         self._creep += REGISTRATION_GAIN * offset * normal.imag / self._evidence
-        self._creep = min(max(self._creep, CREEP_MIN), MAX_SLIP)
+        self._creep = min(max(self._creep, 0), MAX_SLIP)
 
     def _match(self, sighting: Sighting, last: int) -> tuple[Flags, Floats]:
         """Which knots this frame shows the bead at, and where."""
@@ -167,21 +176,25 @@ class Path:
             & (sighting.width > 0.4 * self.width)
         )
         if good.any():
-            self.width += 0.1 * (_median(sighting.width[good]) - self.width)
-        # Where two beads qualify, as past a fork, the one nearer the prediction outweighs the other.
+            self.width += 0.05 * (_median(sighting.width[good]) - self.width)
+        # Where two beads qualify, as past a fork, the one nearer the prediction counts for more.
         weight = good / (1 + (local.imag / 0.003) ** 2 + (slope / 0.15) ** 2) ** 2
         total = np.bincount(knot, weight, KNOTS)
-        offset = np.bincount(knot, weight * (local.imag - np.clip(slope, -1, 1) * local.real), KNOTS)
+        offset = np.bincount(
+            knot, weight * (local.imag - np.clip(slope, -1, 1) * local.real), KNOTS
+        )
         return total > 0, self.knots + 1j * self.tangents * offset / np.maximum(total, 1e-12)
 
     def _judge(self, hit: Flags, in_view: Flags, last: int) -> None:
+        if np.count_nonzero(hit) >= 2:
+            self._misses += in_view & (np.flatnonzero(hit)[-1] < _INDEX)
         if self.last > last + 1:
             self._end_sightings = 0
         if (last := self.last) >= 3:
             past = slice(last + 2, last + 5)
             bare = in_view[past].sum() == 3 and not hit[past].any()
             self._end_sightings += bool(bare and hit[last - 3 : last + 1].sum() >= 2)
-        expected = in_view & (_INDEX <= last) if self.end_seen else in_view
+        expected = in_view & (last >= _INDEX) if self.end_seen else in_view
         share = np.count_nonzero(hit & expected) / n if (n := np.count_nonzero(expected)) > 3 else 1
         self.support += 0.3 * (share - self.support)
 
@@ -192,7 +205,8 @@ class Path:
         rows, n = np.arange(len(ranked)), kept[changed]
         self._medians[changed] = (ranked[rows, (n - 1) // 2] + ranked[rows, n // 2]) / 2
         weight = np.where(kept >= CONFIRMED, np.minimum(kept / 6, 1), 0.05 * kept)
-        if len(sighted := np.flatnonzero(kept)) < 3:
+        weight *= self._count > self._misses
+        if len(sighted := np.flatnonzero(weight)) < 3:
             return
         origin = self.knots[BEHIND]
         targets = (weight * (self._medians - origin))[:, None].view(float)

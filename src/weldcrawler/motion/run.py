@@ -14,6 +14,7 @@ from weldcrawler.parameters import Parameters
 from weldcrawler.signals import Motion, Outcome, Twist
 
 ARRIVED = 0.002  # m short of the stop
+SHORT_OF_END = 0.008  # the last knot can lie a little past the bead
 ENOUGH_KNOTS = 4  # to set off on
 LAP_OVERLAP = 0.01  # of a lap, since the wheels count a little more than the robot moves
 
@@ -38,9 +39,7 @@ class Run:
         self._speed = 0.0
         return Twist()
 
-    def step(
-        self, sighting: Sighting, found: bool, motion: Motion, age: float
-    ) -> Twist:
+    def step(self, sighting: Sighting, found: bool, motion: Motion, age: float) -> Twist:
         """Take in a frame and the motion at its capture; steer for `age` seconds after that."""
         last, self._last = self._last or motion, motion
         period = min(motion.stamp - last.stamp, 0.1)
@@ -75,7 +74,7 @@ class Run:
         if self.path:
             self._attempts += 1
             self.path.update(sighting, 0)
-            if self.path.confirmed >= ENOUGH_KNOTS:
+            if self.path.confirmed.sum() >= ENOUGH_KNOTS:
                 self._origin = self.path.at(self.path.locate(motion.pose.place)[0])
                 return
         if motion.stamp - self._began > self._settings.patience:
@@ -86,7 +85,7 @@ class Run:
         """The distance to the first reason to stop, and that reason."""
         end: Ending = ("completed", "reached the end of the bead")
         lost: Ending = ("seam_lost", "the seam went out of sight before its end")
-        stops = [((path.last - index) * SPACING, end if path.end_seen else lost)]
+        stops = [((path.last - index) * SPACING - SHORT_OF_END, end if path.end_seen else lost)]
         first = max(math.floor(index), 0)
         margin = self._site.margin(path.knots[first:] - path.drift)
         # A robot put down on the very edge may drive inward.
@@ -96,7 +95,9 @@ class Run:
             stops.append((edge, ("completed", "reached the edge of the work area")))
         self._lap = self._lap or self._lap_distance(path, index)
         if self._lap:
-            stops.append((self._lap - self.distance, ("completed", "made one lap of a closed seam")))
+            stops.append(
+                (self._lap - self.distance, ("completed", "made one lap of a closed seam"))
+            )
         return min(stops)
 
     def _lap_distance(self, path: Path, index: float) -> float | None:

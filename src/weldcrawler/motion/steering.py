@@ -27,7 +27,9 @@ def safe_speed(
     return min(settings.turn_rate / max(bend, 1e-6), braking, 8 * max(remaining, 0) + 0.01)
 
 
-def steer(path: Path, pose: Pose, speed: float, look: float, period: float, settings: parameters.Follower) -> Twist:
+def steer(
+    path: Path, pose: Pose, speed: float, look: float, period: float, settings: parameters.Follower
+) -> Twist:
     """The twist to hold for `period` seconds, from `pose`."""
     index, left = path.locate(pose.place)
     tangent = path.at(index + speed * period / 2 / SPACING)[1]
@@ -35,4 +37,6 @@ def steer(path: Path, pose: Pose, speed: float, look: float, period: float, sett
     heading, bend = _aim(path, index, look)
     turn = bend * speed + settings.heading_gain * math.remainder(heading - pose.heading, math.tau)
     turn = min(max(turn, -settings.turn_rate), settings.turn_rate)
-    return Twist(complex(speed, strafe) * tangent / cmath.rect(1, pose.heading + turn * period / 2), turn)
+    return Twist(
+        complex(speed, strafe) * tangent / cmath.rect(1, pose.heading + turn * period / 2), turn
+    )

@@ -1,4 +1,4 @@
-"""Carries the topics of config/bridge.yaml between Gazebo and ROS, where ros_gz_bridge is absent."""
+"""Carries config/bridge.yaml's topics between Gazebo and ROS where ros_gz_bridge is absent."""
 
 from __future__ import annotations
 
@@ -47,7 +47,10 @@ def _joints(source: Any, out: Any) -> None:
 
 
 def _twist(source: Any, out: Any) -> None:
-    out.header.stamp.sec, out.header.stamp.nsec = source.header.stamp.sec, source.header.stamp.nanosec
+    out.header.stamp.sec, out.header.stamp.nsec = (
+        source.header.stamp.sec,
+        source.header.stamp.nanosec,
+    )
     _vector(source.twist.linear, out.linear)
     _vector(source.twist.angular, out.angular)
 
@@ -72,7 +75,9 @@ class Bridge(Node):
             gz_topic, gz_type = entry["gz_topic_name"], gazebo.message_class(kind)
             if entry["direction"] == "GZ_TO_ROS":
                 outlet = self.create_publisher(ros_type, topic, qos(topic, True))
-                self._gazebo.subscribe(gz_type, gz_topic, partial(self._to_ros, kind, ros_type, outlet))
+                self._gazebo.subscribe(
+                    gz_type, gz_topic, partial(self._to_ros, kind, ros_type, outlet)
+                )
             else:
                 outlet = self._gazebo.advertise(gz_topic, gz_type)
                 relay = partial(self._to_gazebo, kind, gz_type, outlet)
@@ -81,8 +86,13 @@ class Bridge(Node):
     def _to_ros(self, kind: str, ros_type: Any, outlet: Any, source: Any) -> None:
         COPY[kind](source, message := ros_type())
         if header := getattr(message, "header", None):
-            header.stamp.sec, header.stamp.nanosec = source.header.stamp.sec, source.header.stamp.nsec
-            header.frame_id = next((d.value[0] for d in source.header.data if d.key == "frame_id"), "")
+            header.stamp.sec, header.stamp.nanosec = (
+                source.header.stamp.sec,
+                source.header.stamp.nsec,
+            )
+            header.frame_id = next(
+                (d.value[0] for d in source.header.data if d.key == "frame_id"), ""
+            )
         if self.context.ok():
             outlet.publish(message)
 

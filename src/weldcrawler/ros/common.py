@@ -29,7 +29,7 @@ def blank(name: str) -> Any:
 
 
 def qos(topic: str, publishing: bool) -> QoSProfile:
-    """Publishers are reliable and subscribers best-effort, which matches any other node's choice."""
+    """Publishers are reliable and subscribers best-effort, which matches any other node."""
     delivery = TOPICS[topic].delivery if topic in TOPICS else "latest"
     if delivery == "latched":
         return QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)

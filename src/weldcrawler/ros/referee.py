@@ -67,7 +67,9 @@ class Referee(Node):
             missing = "the follower and gate" if self._filmed >= 0 else "Gazebo's camera"
             self._run.finish("fault", f"{missing} did not start within {START_UP} s; see logs/")
         # A reply can be lost while DDS is still matching, so an unanswered request is repeated.
-        if self._filmed < 0 or (self._asking and not self._asking.done() and time.monotonic() < self._asked + 5):
+        if self._filmed < 0 or (
+            self._asking and not self._asking.done() and time.monotonic() < self._asked + 5
+        ):
             return
         self._asked = time.monotonic()
         if self._mode != "armed" and self._arm.service_is_ready():
@@ -96,4 +98,6 @@ class Referee(Node):
         if stamp <= VIDEO_SECONDS:
             picture = cv2.resize(self._frames[stamp].image, VIDEO_SIZE)
             line = (view.centerline + 0.5) * VIDEO_SIZE / view.size - 0.5
-            self._video.write(overlay(picture, line, f"{stamp:4.1f} s  confidence {view.confidence:.2f}"))
+            self._video.write(
+                overlay(picture, line, f"{stamp:4.1f} s  confidence {view.confidence:.2f}")
+            )

@@ -23,14 +23,18 @@ class StageNode(Node):
         self._wiring = wiring = STAGES[name]
         self._stage = wiring.build(declare_parameters(self))
         self._outlets = {
-            topic: self.create_publisher(message_class(TOPICS[topic].message), topic, qos(topic, True))
+            topic: self.create_publisher(
+                message_class(TOPICS[topic].message), topic, qos(topic, True)
+            )
             for topic in wiring.outputs
         }
         for topic in wiring.inputs:
             kind = message_class(TOPICS[topic].message)
             self.create_subscription(kind, topic, partial(self._receive, topic), qos(topic, False))
         for service, kind in wiring.services.items():
-            self.create_service(message_class(f"std_srvs/srv/{kind}"), service, partial(self._serve, service))
+            self.create_service(
+                message_class(f"std_srvs/srv/{kind}"), service, partial(self._serve, service)
+            )
         if hasattr(self._stage, "on_tick"):
             self.create_timer(TICK, self._tick)
         if wiring.action:
@@ -46,6 +50,11 @@ class StageNode(Node):
                 cancel_callback=self._cancel,
             )
 
+    def feed(self, topic: str, signal: Any, stamp: Any = None) -> None:
+        """Hand over an input. A camera in the same process passes its frames here, uncopied."""
+        handler = getattr(self._stage, self._wiring.inputs[topic])
+        self._send(handler(signal, self._now()), stamp)
+
     def _now(self) -> float:
         return float(self.get_clock().now().nanoseconds / 1e9)
 
@@ -58,8 +67,7 @@ class StageNode(Node):
         except ValueError as error:  # dropped, so the timeouts downstream brake
             self.get_logger().error(f"{topic}: {error}", throttle_duration_sec=2)
             return
-        handler = getattr(self._stage, self._wiring.inputs[topic])
-        self._send(handler(signal, self._now()), message.header.stamp)
+        self.feed(topic, signal, message.header.stamp)
 
     def _send(self, signals: Iterable[Any], cause: Any = None) -> None:
         for signal in signals:

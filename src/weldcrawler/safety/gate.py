@@ -72,7 +72,9 @@ class Gate:
     def _mode(self, now: float) -> Mode:
         if not self._armed:
             return "estop" if self._stopped else "disarmed"
-        return "manual" if self._by_operator and not self._objection(self._passing, now) else "armed"
+        return (
+            "manual" if self._by_operator and not self._objection(self._passing, now) else "armed"
+        )
 
     def _objection(self, command: Command | None, now: float) -> str:
         if not self._armed:
@@ -87,6 +89,8 @@ class Gate:
 
     def _report(self, reason: str, now: float) -> Iterator[GateState]:
         state, last = GateState(now, self._mode(now), reason), self._reported
-        if (state.mode, reason) != (last.mode, last.reason) or abs(now - last.stamp) >= REPORT_EVERY:
+        if (state.mode, reason) != (last.mode, last.reason) or abs(
+            now - last.stamp
+        ) >= REPORT_EVERY:
             self._reported = state
             yield state

@@ -39,7 +39,7 @@ def _dominant_line(chords: Chords, reach: Floats) -> tuple[complex, complex, Flo
 
 
 def fit_centerline(chords: Chords) -> Fit | None:
-    """Start from the dominant line and refit, each time to the chords that the curve passes through."""
+    """Start from the dominant line, and refit to the chords that each curve passes through."""
     if len(chords.width) < MIN_CHORDS:
         return None
     reach = chords.width / 2 + 1.5

@@ -41,7 +41,7 @@ def find_chords(logits: Floats) -> Chords:
     edges = edges.reshape(-1, 2)
     if len(edges) > MAX_CHORDS:  # an irrational stride cannot keep landing on the same side
         edges = edges[(np.arange(MAX_CHORDS) * 0.618034 % 1 * len(edges)).astype(int)]
-    x, y = edges.T
+    (x, y), bottom, right = edges.T, logits.shape[0] - 1, logits.shape[1] - 1
     slopes = cv2.merge([cv2.Sobel(logits, -1, *d, scale=1 / 8) for d in ((1, 0), (0, 1))])
     gradient = slopes.view(np.complex64)[y, x, 0]
     steepness = np.abs(gradient) + 1e-6
@@ -57,9 +57,16 @@ def find_chords(logits: Floats) -> Chords:
     width = _MARCH[outside - 1] + share * (_MARCH[outside] - _MARCH[outside - 1])
     width[outside == 0] = 0
 
-    far = _sample(slopes, start + inward * width).view(np.complex64).ravel()
+    end = start + inward * width
+    far = _sample(slopes, end).view(np.complex64).ravel()
     outward = -far / (np.abs(far) + 1e-6)
     keep = (outside > 0) & ((outward * inward.conj()).real > _OPPOSITE)
+    for point in (start, end):  # on the border there is no telling which way an edge runs
+        keep &= (np.abs(point.real - right / 2) < right / 2 - 0.5) & (
+            np.abs(point.imag - bottom / 2) < bottom / 2 - 0.5
+        )
     peak = np.maximum.accumulate(profile, 1)[rows, outside]
     across = (inward + outward)[keep]
-    return Chords((start + inward * width / 2)[keep], across / np.abs(across), width[keep], peak[keep])
+    return Chords(
+        (start + inward * width / 2)[keep], across / np.abs(across), width[keep], peak[keep]
+    )

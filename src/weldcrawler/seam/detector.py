@@ -42,7 +42,7 @@ class Detection:
 
 
 def evidence_of(fit: Fit | None, side: int) -> float:
-    """Beads are long, and the network is sure of them. What it mistakes for one is short or faint."""
+    """The network is sure of a bead, and it is long. What is mistaken for one is short or faint."""
     if fit is None:
         return -math.inf
     return fit.logit + 2 * math.log(min(fit.length / side, 0.6) + 1e-3)
@@ -79,4 +79,6 @@ class SeamDetector:
 
         line = fit.points if fit and confidence >= FOUND else np.zeros(0)
         ends = chords.middle[:, None] + (chords.across * chords.width)[:, None] * (-0.5, 0.5)
-        return Detection(confidence, in_frame(line), in_frame(ends), evidence, logits, (width, height))
+        return Detection(
+            confidence, in_frame(line), in_frame(ends), evidence, logits, (width, height)
+        )

@@ -13,7 +13,7 @@ from weldcrawler.seam.detector import Detection, SeamDetector
 from weldcrawler.seam.labels import Sample, weld_free_crop
 from weldcrawler.seam.overlay import WHITE, outline, overlay
 
-TURNS = 5  # random angles, and weld-free crops, for each photo
+TURNS, CROPS = 20, 5  # random angles and weld-free crops for each photo
 WORST = 12
 TILE = 400, 300
 
@@ -43,7 +43,9 @@ def has_one_seam(mask: Image) -> bool:
     np.minimum.at(low, cut, across)
     np.maximum.at(high, cut, across)
     forked = (high - low > 1.5 * area + 4)[2:-2]
-    return bool(np.ptp(along) > 3 * np.median(area) and forked.sum() <= 0.03 * len(forked))
+    length, width = np.ptp(along), np.median(area)
+    branched = area.max() > max(0.3 * length, 2 * width) or forked.sum() > 0.03 * len(forked)
+    return bool(length > 3 * width and not branched)
 
 
 def fit_is_right(centerline: Floats, mask: Image) -> bool:
@@ -51,7 +53,9 @@ def fit_is_right(centerline: Floats, mask: Image) -> bool:
     if len(centerline) < 2:
         return False
     arc = np.r_[0, np.cumsum(np.linalg.norm(np.diff(centerline, axis=0), axis=1))]
-    x, y = (np.interp(np.linspace(0, arc[-1], 200), arc, c).round().astype(int) for c in centerline.T)
+    x, y = (
+        np.interp(np.linspace(0, arc[-1], 200), arc, c).round().astype(int) for c in centerline.T
+    )
     distance = cv2.distanceTransform((mask <= 127).view(np.uint8), cv2.DIST_L2, 5)
     off = distance[y.clip(0, mask.shape[0] - 1), x.clip(0, mask.shape[1] - 1)]
     pixels, axis = _bead_axis(mask)
@@ -95,13 +99,19 @@ class Evaluation:
 
     def add(self, name: str, image: Image, mask: Image, detection: Detection) -> None:
         truth, predicted = mask > 0, detection.mask()
-        bead, wrong = (np.count_nonzero(op(truth, predicted)) for op in (np.logical_and, np.logical_xor))
+        bead, wrong = (
+            np.count_nonzero(op(truth, predicted)) for op in (np.logical_and, np.logical_xor)
+        )
         self.photos += 1
         self.pixels += bead, wrong, truth.size - bead - wrong
-        (self.welds if truth.any() else self.weld_free).append((detection.found, detection.evidence))
+        (self.welds if truth.any() else self.weld_free).append(
+            (detection.found, detection.evidence)
+        )
         iou = bead / (bead + wrong) if bead + wrong else 1.0
         line = detection.centerline * TILE / detection.size
-        small, label, guess = (cv2.resize(a, TILE, interpolation=cv2.INTER_AREA) for a in (image, mask, predicted))
+        small, label, guess = (
+            cv2.resize(a, TILE, interpolation=cv2.INTER_AREA) for a in (image, mask, predicted)
+        )
         outline(small, label // 128, WHITE)
         tile = overlay(small, line, f"{name}  IoU {iou:.2f}", guess // 128)
         self.worst = sorted([*self.worst, (iou, tile)], key=lambda entry: entry[0])[:WORST]
@@ -113,11 +123,14 @@ def evaluate(detector: SeamDetector, samples: Iterable[Sample]) -> Evaluation:
         image, mask = sample.load()
         result.add(sample.image.name, image, mask, detector(image))
         if (shrink := 640 / max(mask.shape)) < 1:
-            image, mask = (cv2.resize(a, None, None, shrink, shrink, cv2.INTER_AREA) for a in (image, mask))
+            image, mask = (
+                cv2.resize(a, None, None, shrink, shrink, cv2.INTER_AREA) for a in (image, mask)
+            )
         single = has_one_seam(mask // 128 * 255)
         for degrees in rng.uniform(0, 360, TURNS):
             if single and np.count_nonzero((label := turned(mask, degrees)) > 127) >= 50:
                 result.fits.append(fit_is_right(detector(turned(image, degrees)).centerline, label))
+        for _ in range(CROPS):
             if (crop := weld_free_crop(image, mask, rng)) is not None:
                 detection = detector(crop)
                 result.weld_free.append((detection.found, detection.evidence))

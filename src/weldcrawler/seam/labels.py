@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -97,7 +98,16 @@ def _paint_coco(entry: dict[str, Any], annotations: list[dict[str, Any]], size: 
 
 def _paint_yolo(file: Path, size: Size) -> Image:
     text = read_bytes(file, MAX_LABEL_MB).decode("utf-8-sig") if file.stat().st_size else ""
-    rows = [line.split()[1:] for line in text.splitlines() if line.strip()]
+    # Between spaces or semicolons, a comma inside a number is a decimal comma.
+    lines = [
+        re.split(r",?[;\s]+|$", line.strip())[:-1]
+        for line in text.splitlines()
+        if line.strip(" \t,;")
+    ]
+    rows = [
+        [n.replace(",", ".") for n in (line if line[1:] else line[0].split(","))[1:] if n]
+        for line in lines
+    ]
     if any(len(row) == 4 for row in rows):
         raise ValueError("it has boxes; export polygons")
     if any(len(row) % 2 for row in rows):
@@ -141,11 +151,15 @@ def _coco_labels(
         raise InputError(file, f"not a COCO file: bad or missing {error}") from None
 
 
-def _labels(root: Path, photos: list[Path], masks: list[Path]) -> Iterator[tuple[Path, Path, Painter]]:
+def _labels(
+    root: Path, photos: list[Path], masks: list[Path]
+) -> Iterator[tuple[Path, Path, Painter]]:
     by_key: dict[tuple[str, ...], Path] = {}
     for photo in photos:
         if (twin := by_key.setdefault(_key(photo, root), photo)) != photo:
-            raise InputError(photo, f"shares its name with {twin}, so labels cannot tell them apart")
+            raise InputError(
+                photo, f"shares its name with {twin}, so labels cannot tell them apart"
+            )
 
     def owner(label: Path) -> Path:
         if (photo := by_key.get(_key(label, root))) is None:

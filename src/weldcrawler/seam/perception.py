@@ -23,6 +23,12 @@ class Perception:
         seam = self._detector(frame.image)
         frozen = frame.stamp != self._first_shown
         yield SeamView(
-            frame.stamp, seam.size, seam.found, seam.confidence, frozen, seam.centerline, seam.chords
+            frame.stamp,
+            seam.size,
+            seam.found,
+            seam.confidence,
+            frozen,
+            seam.centerline,
+            seam.chords,
         )
         yield SeamMask(frame.stamp, seam.size, seam.mask)

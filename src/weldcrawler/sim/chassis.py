@@ -30,7 +30,9 @@ class Chassis:
         self._wheels = [sim.Link(model.link_by_name(ecm, f"{name}_wheel")) for name in WHEELS]
         for link in (self._base, *self._wheels):
             link.enable_velocity_checks(ecm, True)  # which also keeps its world pose up to date
-        self._joints = {name: sim.Joint(model.joint_by_name(ecm, name)) for name in (*WHEEL_JOINTS, AXLE_JOINT)}
+        self._joints = {
+            name: sim.Joint(model.joint_by_name(ecm, name)) for name in (*WHEEL_JOINTS, AXLE_JOINT)
+        }
         for joint in self._joints.values():
             joint.enable_position_check(ecm, True)
             joint.enable_velocity_check(ecm, True)
@@ -39,7 +41,9 @@ class Chassis:
         self._modules = [(self._vector(m.x, 0, face), m.share) for m in robot.magnets.modules]
         self._slides: deque[tuple[float, float]] = deque(maxlen=SLIDE_SECONDS * SENSOR_RATE)
         self._driven_up = 0.0
-        self.pose = Pose(complex(world.start.u, world.start.v), math.radians(world.start.heading_deg))
+        self.pose = Pose(
+            complex(world.start.u, world.start.v), math.radians(world.start.heading_deg)
+        )
         self.gap = robot.magnets.clearance
 
     def pull(self, ecm: Any) -> None:
@@ -50,7 +54,9 @@ class Chassis:
             at = origin + turn.rotate_vector(offset)
             place, gap, (x, y) = wall.from_space(at.x(), at.y(), at.z())
             force = share * self._robot.magnets.pull_at(gap) * self._world.strength(place)
-            self._base.add_world_wrench(ecm, self._vector(-force * x, -force * y, 0), self._vector.ZERO, offset)
+            self._base.add_world_wrench(
+                ecm, self._vector(-force * x, -force * y, 0), self._vector.ZERO, offset
+            )
             gaps.append(gap)
             total += force
         self.gap = sum(gaps) / len(gaps)
@@ -75,10 +81,13 @@ class Chassis:
             self._joints[name].set_velocity(ecm, [speed])
 
     def sense(self, ecm: Any) -> dict[str, tuple[float, float]]:
-        """Call at the sensor rate. Updates `pose`, and gives each joint's counted angle and speed."""
+        """Call at the sensor rate. Updates `pose`; gives each joint's counted angle and speed."""
         count = math.tau / self._robot.wheels.counts_per_turn
         states = {
-            name: (round((joint.position(ecm) or [0])[0] / count) * count, (joint.velocity(ecm) or [0.0])[0])
+            name: (
+                round((joint.position(ecm) or [0])[0] / count) * count,
+                (joint.velocity(ecm) or [0.0])[0],
+            )
             for name, joint in self._joints.items()
         }
         pose, wall = self._base.world_pose(ecm), self._world.wall

@@ -74,7 +74,9 @@ def links(robot: Robot, payload: float = 0.0) -> list[Link]:
     body, wheels, camera = robot.body, robot.wheels, robot.camera
     floor, mast = robot.magnets.clearance - wheels.radius, camera.height - wheels.radius
     parts = [
-        Part((0, 0, floor + 0.01 + body.height / 2), (body.length, body.width, body.height), ORANGE),
+        Part(
+            (0, 0, floor + 0.01 + body.height / 2), (body.length, body.width, body.height), ORANGE
+        ),
         Part((body.length / 2 - 0.02, 0, mast / 2 + 0.01), (0.012, 0.03, mast + 0.02), GREY),
         Part((camera.x - 0.015, 0, mast + 0.02), (0.06, 0.1, 0.02), DARK),
         *(Part((m.x, 0, floor + 0.005), (0.04, 0.1, 0.01), GREY) for m in robot.magnets.modules),
@@ -83,7 +85,15 @@ def links(robot: Robot, payload: float = 0.0) -> list[Link]:
     tyre = Part(ORIGIN, (wheels.radius, 0.03), DARK)
     result = [
         Link(BASE_FRAME, robot.mass + payload - 5 * wheels.mass, parts),
-        Link("rear_axle", wheels.mass, [beam], BASE_FRAME, AXLE_JOINT, (-wheels.wheelbase / 2, 0, 0), (1, 0, 0)),
+        Link(
+            "rear_axle",
+            wheels.mass,
+            [beam],
+            BASE_FRAME,
+            AXLE_JOINT,
+            (-wheels.wheelbase / 2, 0, 0),
+            (1, 0, 0),
+        ),
     ]
     for (name, (x, y)), joint in zip(WHEELS.items(), WHEEL_JOINTS, strict=True):
         parent, forward = (BASE_FRAME, wheels.wheelbase / 2) if x > 0 else ("rear_axle", 0.0)
@@ -134,10 +144,16 @@ def urdf(robot: Robot) -> str:
 
 def _add_rollers(link: Element, robot: Robot, slant: int, conditions: Conditions) -> None:
     """A sphere that grips along its roller's axis and not across it."""
-    collision = add(link, "collision", {"geometry/sphere/radius": robot.wheels.radius}, name="rollers")
+    collision = add(
+        link, "collision", {"geometry/sphere/radius": robot.wheels.radius}, name="rollers"
+    )
     # Two wheels' worth of grip lies along any direction.
     compliance = conditions.slip * 2 / (robot.mass * 9.81)
-    ode = add(collision, "surface/friction/ode", {"mu": robot.wheels.friction, "mu2": 0, "slip1": compliance})
+    ode = add(
+        collision,
+        "surface/friction/ode",
+        {"mu": robot.wheels.friction, "mu2": 0, "slip1": compliance},
+    )
     add(ode, "fdir1", (1, slant, 0)).set("gz:expressed_in", BASE_FRAME)
 
 
@@ -146,16 +162,29 @@ def _add_sensors(base: Element, robot: Robot, conditions: Conditions) -> None:
     pitch = math.radians(camera.pitch_deg + conditions.pitch_error_deg)
     lens = {
         "horizontal_fov": math.radians(camera.fov_deg),
-        "image": {"width": camera.pixels[0], "height": camera.pixels[1], "format": "R8G8B8", "anti_aliasing": 1},
+        "image": {
+            "width": camera.pixels[0],
+            "height": camera.pixels[1],
+            "format": "R8G8B8",
+            "anti_aliasing": 1,
+        },
         "clip": {"near": 0.02, "far": 1.0},
     }
     pose = (*_camera_at(robot), 0, pitch, 0)
     settings = {"pose": pose, "update_rate": camera.rate, "topic": RAW_IMAGE, "camera": lens}
     add(base, "sensor", settings, name="camera", type="camera")
     imu = add(base, "sensor", {"update_rate": 1 / STEP, "topic": RAW_IMU}, name="imu", type="imu")
-    for quantity, noise, bias in (("angular_velocity", 0.004, 0.0003), ("linear_acceleration", 0.1, 0.02)):
+    for quantity, noise, bias in (
+        ("angular_velocity", 0.004, 0.0003),
+        ("linear_acceleration", 0.1, 0.02),
+    ):
         for axis in "xyz":
-            add(imu, f"imu/{quantity}/{axis}/noise", {"stddev": noise, "bias_stddev": bias}, type="gaussian")
+            add(
+                imu,
+                f"imu/{quantity}/{axis}/noise",
+                {"stddev": noise, "bias_stddev": bias},
+                type="gaussian",
+            )
     lamp = {
         "pose": (camera.x + 0.02, 0, _camera_at(robot)[2], 0, 0, 0),
         "diffuse": "1 1 0.97 1",
@@ -171,7 +200,11 @@ def sdf_model(robot: Robot, payload: float, conditions: Conditions) -> Element:
     slants = {f"{name}_wheel": -x * y for name, (x, y) in WHEELS.items()}
     for link in links(robot, payload):
         element = add(model, "link", name=link.name)
-        add(element, "inertial", {"pose": (*link.parts[0].at, *ORIGIN), "mass": link.mass, "inertia": link.inertia()})
+        add(
+            element,
+            "inertial",
+            {"pose": (*link.parts[0].at, *ORIGIN), "mass": link.mass, "inertia": link.inertia()},
+        )
         for number, part in enumerate(link.parts):
             shape, sizes, rpy = _shape(part)
             colours = {"ambient": part.colour, "diffuse": part.colour}

@@ -28,4 +28,6 @@ def is_harmonic() -> bool:
 
 
 def installed() -> bool:
-    return bool(importlib.util.find_spec("gz")) and all(importlib.util.find_spec(_name(n)) for n in _HARMONIC)
+    return bool(importlib.util.find_spec("gz")) and all(
+        importlib.util.find_spec(_name(n)) for n in _HARMONIC
+    )

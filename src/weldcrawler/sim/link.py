@@ -15,7 +15,13 @@ from weldcrawler.signals import Command, Twist
 from weldcrawler.sim import gazebo
 from weldcrawler.sim.description import RAW_IMAGE, RAW_IMU, STEP, STEPS_PER_READING
 
-OUTPUTS = {"clock": "Clock", "joints": "Model", "imu": "IMU", "camera_info": "CameraInfo", "image": "Image"}
+OUTPUTS = {
+    "clock": "Clock",
+    "joints": "Model",
+    "imu": "IMU",
+    "camera_info": "CameraInfo",
+    "image": "Image",
+}
 
 
 def _seconds(message: Any) -> float:
@@ -33,7 +39,10 @@ class Link:
         self._lens = ideal_lens(camera, camera.pixels)
         self._node = gazebo.module("transport").Node()
         self._types = {name: gazebo.message_class(kind) for name, kind in OUTPUTS.items()}
-        self._outlets = {name: self._node.advertise(f"/crawler/{name}", kind) for name, kind in self._types.items()}
+        self._outlets = {
+            name: self._node.advertise(f"/crawler/{name}", kind)
+            for name, kind in self._types.items()
+        }
         self._sent: dict[str, Any] = {}
         self._inertial: list[tuple[float, ...]] = []
         self._arrival = threading.Condition()
@@ -60,13 +69,19 @@ class Link:
         self._send("joints", message)
 
     def send_frame(self, stamp: float, image: Image) -> None:
-        info, frame = (self._message(name, stamp, CAMERA_FRAME) for name in ("camera_info", "image"))
+        info, frame = (
+            self._message(name, stamp, CAMERA_FRAME) for name in ("camera_info", "image")
+        )
         info.width, info.height = frame.width, frame.height = self._lens.size
         info.intrinsics.k.extend(self._lens.matrix.ravel())
         info.distortion.k.extend(self._lens.distortion)
         info.projection.p.extend((self._lens.matrix @ np.eye(3, 4)).ravel())
         info.rectification_matrix.extend(np.eye(3).ravel())
-        frame.pixel_format_type, frame.step, frame.data = "RGB_INT8", 3 * frame.width, image.tobytes()
+        frame.pixel_format_type, frame.step, frame.data = (
+            "RGB_INT8",
+            3 * frame.width,
+            image.tobytes(),
+        )
         self._send("camera_info", info)
         self._send("image", frame)
 
@@ -99,7 +114,9 @@ class Link:
 
     def _on_image(self, raw: Any) -> None:
         with self._arrival:
-            self.frames[_seconds(raw)] = np.frombuffer(raw.data, np.uint8).reshape(raw.height, raw.width, 3)
+            self.frames[_seconds(raw)] = np.frombuffer(raw.data, np.uint8).reshape(
+                raw.height, raw.width, 3
+            )
             self._arrival.notify()
 
     def _on_command(self, message: Any) -> None:

@@ -14,13 +14,17 @@ from weldcrawler.sim.world import Conditions
 
 
 class Optics:
-    def __init__(self, camera: Camera, conditions: Conditions, faults: dict[str, float], seed: int) -> None:
+    def __init__(
+        self, camera: Camera, conditions: Conditions, faults: dict[str, float], seed: int
+    ) -> None:
         self._camera, self._conditions, self._faults = camera, conditions, faults
         self._rng = np.random.default_rng(seed)
         self._phases = self._rng.uniform(0, math.tau, 3)
         width, height = camera.pixels
         # Each frame takes a different window of this, which is far cheaper than new noise.
-        self._noise = self._rng.normal(0, conditions.noise, width * height * 6).round().astype(np.int16)
+        self._noise = (
+            self._rng.normal(0, conditions.noise, width * height * 6).round().astype(np.int16)
+        )
         self._last: Image | None = None
 
     def __call__(self, image: Image, stamp: float, twist: Twist) -> Image | None:
@@ -56,7 +60,9 @@ class Optics:
             return image
         level, sweep, slant = self._phases
         y, x = np.mgrid[0:1:12j, 0:1:16j]
-        shade = np.tanh(4 * np.sin(3 * (x * math.cos(slant) + y * math.sin(slant)) + 2.3 * stamp + sweep))
+        shade = np.tanh(
+            4 * np.sin(3 * (x * math.cos(slant) + y * math.sin(slant)) + 2.3 * stamp + sweep)
+        )
         gain = (1 + swing * math.sin(1.7 * stamp + level)) * (1 - swing * (1 + shade) / 3)
         gain = cv2.resize(gain.astype(np.float32), image.shape[1::-1])
         return cv2.multiply(image, cv2.merge([gain] * 3), dtype=cv2.CV_8U)

@@ -31,8 +31,12 @@ class Plant:
         self._run, self._settings = run, run.settings
         self._link = Link(run.robot.camera)
         self._drive = Drive(run.robot.wheels, run.parameters.gate.timeout)
-        self._optics = Optics(run.robot.camera, run.world.conditions, run.settings.faults, run.settings.seed)
-        self._lag = run.world.conditions.delay + (0 if run.settings.realtime else run.parameters.follower.latency)
+        self._optics = Optics(
+            run.robot.camera, run.world.conditions, run.settings.faults, run.settings.seed
+        )
+        self._lag = run.world.conditions.delay + (
+            0 if run.settings.realtime else run.parameters.follower.latency
+        )
         self._period = 1 / run.robot.camera.rate
         self._frame = math.ceil(SETTLE / self._period)  # the number of the next one
         self._chassis: Chassis | None = None
@@ -80,7 +84,9 @@ class Plant:
     def _keep_step(self, now: float) -> None:
         link, due = self._link, self._frame * self._period - STEP / 2
         self._frame += 1
-        stamp = self._await(lambda: min((s for s in link.frames if s >= due), default=None), "Gazebo's camera")
+        stamp = self._await(
+            lambda: min((s for s in link.frames if s >= due), default=None), "Gazebo's camera"
+        )
         if stamp is None:
             return
         link.send_clock(now)
@@ -119,7 +125,9 @@ class Plant:
             self._answered = True
             self._run.started.write_text(str(command.stamp))
 
-    def _await(self, ready: Callable[[], Any], source: str, nudge: Callable[[], None] | None = None) -> Any:
+    def _await(
+        self, ready: Callable[[], Any], source: str, nudge: Callable[[], None] | None = None
+    ) -> Any:
         """What `ready` gives, or None once the run is over. The referee times the start-up."""
         since = time.monotonic()
         while not (value := self._link.wait(ready, RESEND)) and not self._is_over():

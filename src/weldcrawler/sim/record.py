@@ -43,12 +43,17 @@ class RunFolder:
         self.result, self.truth = self.path / "result.json", self.path / "truth.csv"
         self.video, self.logs = self.path / "camera.mp4", self.path / "logs"
         self.sdf, self.urdf = self.path / "world.sdf", self.path / "robot.urdf"
-        self.world_file, self.parameter_file = self.path / "world.yaml", self.path / "parameters.yaml"
+        self.world_file, self.parameter_file = (
+            self.path / "world.yaml",
+            self.path / "parameters.yaml",
+        )
         self._settings_file = self.path / "settings.json"
         self.started = self.logs / "started"  # written when the nodes take over: the simulated time
 
     def write_settings(self, settings: Settings) -> None:
-        self._settings_file.write_text(json.dumps({"version": VERSION, **asdict(settings)}, indent=2))
+        self._settings_file.write_text(
+            json.dumps({"version": VERSION, **asdict(settings)}, indent=2)
+        )
 
     @cached_property
     def settings(self) -> Settings:
@@ -76,14 +81,21 @@ class RunFolder:
         """Score the run and write result.json. Any process may; the first to do so is believed."""
         if not self.result.exists():
             truth, ended = self.read_truth(), time.time()
-            if outcome == "completed" and (doubt := scoring.doubt(self.world, self.parameters.site, truth)):
+            if outcome == "completed" and (
+                doubt := scoring.doubt(self.world, self.parameters.site, truth)
+            ):
                 outcome, reason = "seam_lost", f"the robot reported that it {reason}, but {doubt}"
             pace = None
             if self.started.exists() and (began := self.started.read_text()):
-                pace = round((truth[-1, 0] - float(began)) / (ended - self.started.stat().st_mtime), 2)
+                pace = round(
+                    (truth[-1, 0] - float(began)) / (ended - self.started.stat().st_mtime), 2
+                )
             result = {
-                **{"version": VERSION, "outcome": outcome, "reason": reason},
-                **{"engine": "gazebo", "seed": self.settings.seed},
+                "version": VERSION,
+                "outcome": outcome,
+                "reason": reason,
+                "engine": "gazebo",
+                "seed": self.settings.seed,
                 **scoring.figures(self.world, truth),
                 "real_time_factor": pace,
             }

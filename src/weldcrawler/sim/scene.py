@@ -45,18 +45,34 @@ def _add_wall(scene: Element, world: World, meshes: Iterable[Mesh]) -> None:
     link = add(add(scene, "model", {"static": "true"}, name="wall"), "link", name="steel")
     wall = world.wall
     if wall.diameter:
-        centre, shape = (0.0, 0.0), {"cylinder": {"radius": wall.diameter / 2, "length": wall.height}}
+        centre, shape = (
+            (0.0, 0.0),
+            {"cylinder": {"radius": wall.diameter / 2, "length": wall.height}},
+        )
     else:  # deeper than the plate, so that no wheel can tunnel through it in one step
         centre, shape = (-0.1, wall.span / 2), {"box": {"size": (0.2, wall.span, wall.height)}}
-    add(link, "collision", {"pose": (*centre, wall.height / 2, 0, 0, 0), "geometry": shape}, name="plate")
+    add(
+        link,
+        "collision",
+        {"pose": (*centre, wall.height / 2, 0, 0, 0), "geometry": shape},
+        name="plate",
+    )
     for mesh in meshes:
         content = {"geometry/mesh/uri": f"scene/{mesh.file.name}"}
         role = "visual" if mesh.texture else "collision"
         element = add(link, role, content, name=role + mesh.file.stem)
         if mesh.texture:
             roughness = {"bare": 0.5, "painted": 0.6, "rusty": 0.9}[world.surface]
-            finish = {"albedo_map": f"scene/{mesh.texture.name}", "roughness": roughness, "metalness": 0}
-            add(element, "material", {"diffuse": "1 1 1 1", "specular": "0.5 0.5 0.5 1", "pbr/metal": finish})
+            finish = {
+                "albedo_map": f"scene/{mesh.texture.name}",
+                "roughness": roughness,
+                "metalness": 0,
+            }
+            add(
+                element,
+                "material",
+                {"diffuse": "1 1 1 1", "specular": "0.5 0.5 0.5 1", "pbr/metal": finish},
+            )
 
 
 def scene_sdf(world: World, robot: Robot, meshes: Iterable[Mesh], settings: Settings) -> str:
@@ -66,15 +82,30 @@ def scene_sdf(world: World, robot: Robot, meshes: Iterable[Mesh], settings: Sett
     add(scene, "physics", pace, name="default", type="dart")
     viewer = {"scene-broadcaster": "SceneBroadcaster", "user-commands": "UserCommands"}
     for file, name in (SYSTEMS | viewer if settings.gui else SYSTEMS).items():
-        plugin = add(scene, "plugin", filename=f"gz-sim-{file}-system", name=f"gz::sim::systems::{name}")
+        plugin = add(
+            scene, "plugin", filename=f"gz-sim-{file}-system", name=f"gz::sim::systems::{name}"
+        )
         if name == "Sensors":
             add(plugin, "render_engine", "ogre2")
         if name == "PythonSystemLoader":
             add(plugin, "module_name", "weldcrawler.sim.plant")
-    add(scene, "scene", {"ambient": "0.3 0.3 0.3 1", "background": "0.7 0.8 0.9 1", "shadows": "false", "grid": "false"})
+    add(
+        scene,
+        "scene",
+        {
+            "ambient": "0.3 0.3 0.3 1",
+            "background": "0.7 0.8 0.9 1",
+            "shadows": "false",
+            "grid": "false",
+        },
+    )
     azimuth = np.random.default_rng(settings.seed).uniform(-1.2, 1.2)
     azimuth += 2 * world.start.u / world.wall.diameter if world.wall.diameter else 0
-    sun = {"diffuse": "0.45 0.45 0.42 1", "direction": (-math.cos(azimuth), -math.sin(azimuth), -0.8), "cast_shadows": "false"}
+    sun = {
+        "diffuse": "0.45 0.45 0.42 1",
+        "direction": (-math.cos(azimuth), -math.sin(azimuth), -0.8),
+        "cast_shadows": "false",
+    }
     add(scene, "light", sun, name="sun", type="directional")
     _add_wall(scene, world, meshes)
     scene.append(model := sdf_model(robot, settings.payload, world.conditions))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,7 +28,7 @@ class Mesh(NamedTuple):
 
 
 def _write_mesh(path: Path, grid: Floats, texture: Floats) -> Path:
-    """A rows x columns grid of points as OBJ; it faces the side from which rows turn left into columns."""
+    """A grid of points as OBJ. From the front, its second axis is to the left of its first."""
     normals = np.cross(np.gradient(grid, axis=0), np.gradient(grid, axis=1))
     normals /= np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-18
     index = np.arange(grid[..., 0].size).reshape(grid.shape[:2]) + 1
@@ -39,7 +40,9 @@ def _write_mesh(path: Path, grid: Floats, texture: Floats) -> Path:
         ("vt %.5f %.5f\n", texture, 2),
         ("f" + " %d/%d/%d" * 3 + "\n", faces, 9),
     )
-    path.write_text("".join(row * (x.size // n) % tuple(x.ravel().tolist()) for row, x, n in blocks))
+    path.write_text(
+        "".join(row * (x.size // n) % tuple(x.ravel().tolist()) for row, x, n in blocks)
+    )
     return path
 
 
@@ -68,15 +71,23 @@ class Scenery:
 
     def meshes(self) -> Iterator[Mesh]:
         wall = self._world.wall
-        u, v = _steps(0, wall.span, math.sqrt((wall.diameter or 2e4) * 2e-4)), _steps(0, wall.height, 2)
+        u, v = (
+            _steps(0, wall.span, math.sqrt((wall.diameter or 2e4) * 2e-4)),
+            _steps(0, wall.height, 2),
+        )
         plate = self._texture(self._plate * 255)
         yield self._mesh(wall.to_space(u[:, None] + 1j * v), _coordinates(u, v) / PLATE_TILE, plate)
         for seam in self._world.seams:
             yield from self._bead(seam)
         for scratch in self._world.scratches:
-            along, across = _steps(0, scratch.length(wall), 0.01), np.array([-0.5, 0.5]) * scratch.width
+            along, across = (
+                _steps(0, scratch.length(wall), 0.01),
+                np.array([-0.5, 0.5]) * scratch.width,
+            )
             shine = self._texture(215 + 20 * steel.cloud((8, 256), self._rng, 1.0))
-            yield self._mesh(_ribbon(wall, scratch, along, across, LIFT), _coordinates(along * 5, across), shine)
+            yield self._mesh(
+                _ribbon(wall, scratch, along, across, LIFT), _coordinates(along * 5, across), shine
+            )
 
     def _path(self, suffix: str) -> Path:
         self._files += 1
@@ -94,7 +105,9 @@ class Scenery:
         across = on_cap = np.linspace(-0.5, 0.5, 9) * seam.width
         if seam.photo:
             photo = read_image(self._photos / seam.photo.file)
-            photo = cv2.resize(photo, None, None, *[min(1, 2048 / max(photo.shape))] * 2, cv2.INTER_AREA)
+            photo = cv2.resize(
+                photo, None, None, *[min(1, 2048 / max(photo.shape))] * 2, cv2.INTER_AREA
+            )
             texture, ripple = self._texture(np.hstack([photo, photo[:, ::-1]])), np.zeros((1, 1))
             tile = seam.photo.width * np.array([2 * photo.shape[1] / photo.shape[0], 1])
             margin = _steps(seam.width / 2, seam.photo.width / 2, 0.015)[1:]
@@ -102,23 +115,34 @@ class Scenery:
         else:
             drawn = steel.bead(self._world.surface, self._plate.mean((0, 1)), self._rng)
             texture, ripple = self._texture(drawn.colour * 255), drawn.ripple
-            tile, step = seam.width * np.array([steel.TILE_ALONG, steel.TILE_ACROSS]), seam.width / 14
+            tile, step = (
+                seam.width * np.array([steel.TILE_ALONG, steel.TILE_ACROSS]),
+                seam.width / 14,
+            )
 
         def cap(along: Floats, across: Floats, start: float, end: float) -> Floats:
             """The bead's ends slope down to the wall, unless they meet each other."""
             joined = seam.closed and (start == 0, end == seam.length(wall))
-            room = np.minimum(along - start + (joined and joined[0]), end - along + (joined and joined[1]))
-            return np.sqrt(np.clip(2 * room / seam.width, 0, 1))[:, None] * steel.cap(across, seam.width, seam.height)
+            room = np.minimum(
+                along - start + (joined and joined[0]), end - along + (joined and joined[1])
+            )
+            return np.sqrt(np.clip(2 * room / seam.width, 0, 1))[:, None] * steel.cap(
+                across, seam.width, seam.height
+            )
 
         for start, end in seam.stretches(wall):
             cuts = _steps(start, end, PIECE)
-            for low, high in zip(cuts, cuts[1:], strict=False):
+            for low, high in itertools.pairwise(cuts):
                 along = _steps(low, high, step)
                 coordinates = _coordinates(along, across) / tile + (0, 0.5)
-                column, row = (coordinates.T % 1 * np.array(ripple.shape[::-1])[:, None, None]).astype(int)
+                column, row = (
+                    coordinates.T % 1 * np.array(ripple.shape[::-1])[:, None, None]
+                ).astype(int)
                 height = cap(along, across, start, end)
                 height *= 1 + ripple[::-1][row, column].T * min(RIPPLE / seam.height, 0.3)
-                yield self._mesh(_ribbon(wall, seam, along, across, height + LIFT), coordinates, texture)
+                yield self._mesh(
+                    _ribbon(wall, seam, along, across, height + LIFT), coordinates, texture
+                )
             along = _steps(start, end, 0.007)
             smooth = _ribbon(wall, seam, along, on_cap, cap(along, on_cap, start, end))
             yield self._mesh(smooth, _coordinates(along, on_cap), None)

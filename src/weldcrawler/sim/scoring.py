@@ -55,7 +55,11 @@ def figures(world: World, truth: Floats) -> dict[str, Any]:
     distance = float(travel[-1]) if len(travel) else 0.0
     moving = truth[(travel > 0.001) & (travel < distance - 0.001), 0]
     error = errors(world, truth)[1] * 1000
-    rms, worst = (round(float(x), 3) for x in (np.mean(error**2) ** 0.5, error.max())) if len(error) else (None, None)
+    rms, worst = (
+        (round(float(x), 3) for x in (np.mean(error**2) ** 0.5, error.max()))
+        if len(error)
+        else (None, None)
+    )
     return {
         "distance_m": round(distance, 4),
         "mean_speed_m_s": round((distance - 0.002) / np.ptp(moving), 4) if len(moving) > 1 else 0.0,

@@ -35,7 +35,9 @@ class RosNode(NamedTuple):
 def _new_folder(out: Path | None) -> Path:
     """Never one that holds anything, even when two runs start at once."""
     stem = time.strftime("runs/%Y%m%d-%H%M%S")
-    candidates = [out] if out else (Path(f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
+    candidates = (
+        [out] if out else (Path(f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
+    )
     for folder in candidates:
         try:
             if not (folder.exists() and any(folder.iterdir())):
@@ -47,7 +49,11 @@ def _new_folder(out: Path | None) -> Path:
 
 
 def prepare(
-    world_name: str, settings: Settings, out: Path | None, parameter_file: Path | None, changes: dict[str, Any]
+    world_name: str,
+    settings: Settings,
+    out: Path | None,
+    parameter_file: Path | None,
+    changes: dict[str, Any],
 ) -> RunFolder:
     """Check every input, and only then make the run folder."""
     world_file = find_world(world_name)
@@ -58,7 +64,9 @@ def prepare(
     parameters = load_parameters(parameter_file, changes)
     robot = robot_of(parameters)
     if settings.payload > robot.max_payload:
-        raise InputError("payload", f"{settings.payload:g} kg is over the robot's {robot.max_payload:g} kg")
+        raise InputError(
+            "payload", f"{settings.payload:g} kg is over the robot's {robot.max_payload:g} kg"
+        )
     STAGES["perception"].build(parameters)
     for seam in world.seams:
         if seam.photo:
@@ -85,6 +93,7 @@ def environment(run: RunFolder, domain: int) -> dict[str, str]:
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_STATIC_PEERS": "",
         "ROS_LOG_DIR": str(run.logs / "ros"),
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(resource("config/fastdds.xml")),
         "GZ_IP": "127.0.0.1",
         "GZ_PARTITION": f"crawler-{os.getpid()}",
     }
@@ -92,7 +101,18 @@ def environment(run: RunFolder, domain: int) -> dict[str, str]:
 
 def gazebo_commands(run: RunFolder) -> dict[str, list[str]]:
     seed = str(run.settings.seed + 1)  # Gazebo takes 0 for "any"
-    server = ["gz", "sim", "-s", "-r", "-v", "1", "--headless-rendering", "--seed", seed, str(run.sdf)]
+    server = [
+        "gz",
+        "sim",
+        "-s",
+        "-r",
+        "-v",
+        "1",
+        "--headless-rendering",
+        "--seed",
+        seed,
+        str(run.sdf),
+    ]
     if not gazebo.is_harmonic():  # Jetty's clock would run while the wall is still loading
         server.insert(-1, "--wait-for-assets")
     return {"gazebo": server} | ({"gazebo_gui": ["gz", "sim", "-g"]} if run.settings.gui else {})
@@ -100,7 +120,9 @@ def gazebo_commands(run: RunFolder) -> dict[str, list[str]]:
 
 def _installed(package: str) -> bool:
     prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
-    return any(Path(p, "share/ament_index/resource_index/packages", package).exists() for p in prefixes)
+    return any(
+        Path(p, "share/ament_index/resource_index/packages", package).exists() for p in prefixes
+    )
 
 
 def nodes(run: RunFolder) -> list[RosNode]:
@@ -108,7 +130,10 @@ def nodes(run: RunFolder) -> list[RosNode]:
         return RosNode(name, "crawler", "crawler", ["node", name, *arguments], {})
 
     simulated = {"use_sim_time": True}
-    listed = [ours(name)._replace(parameters=simulated, parameter_file=run.parameter_file) for name in STAGES]
+    listed = [
+        ours(name)._replace(parameters=simulated, parameter_file=run.parameter_file)
+        for name in STAGES
+    ]
     listed.append(ours("referee", "--run", str(run.path)))
     if _installed("ros_gz_bridge"):
         topics = {"config_file": str(resource("config/bridge.yaml"))}
@@ -116,5 +141,7 @@ def nodes(run: RunFolder) -> list[RosNode]:
     else:
         listed.append(ours("bridge"))
     if _installed(name := "robot_state_publisher"):
-        listed.append(RosNode(name, name, name, [], simulated | {"robot_description": run.urdf.read_text()}))
+        listed.append(
+            RosNode(name, name, name, [], simulated | {"robot_description": run.urdf.read_text()})
+        )
     return listed

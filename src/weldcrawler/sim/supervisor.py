@@ -27,7 +27,11 @@ PR_SET_PDEATHSIG = 1
 def claim_domain(wanted: int | None) -> int:
     """A ROS domain that no other simulation here uses, held until this process ends."""
     for domain in DOMAINS if wanted is None else [wanted]:
-        lock = os.open(Path(tempfile.gettempdir(), f"crawler-domain-{domain}"), os.O_CREAT | os.O_NOFOLLOW, 0o444)
+        lock = os.open(
+            Path(tempfile.gettempdir(), f"crawler-domain-{domain}"),
+            os.O_CREAT | os.O_NOFOLLOW,
+            0o444,
+        )
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -39,7 +43,11 @@ def claim_domain(wanted: int | None) -> int:
 
 def _command(node: session.RosNode) -> list[str]:
     ours = node.package == "crawler"
-    program = [sys.executable, "-m", "weldcrawler"] if ours else ["ros2", "run", node.package, node.executable]
+    program = (
+        [sys.executable, "-m", "weldcrawler"]
+        if ours
+        else ["ros2", "run", node.package, node.executable]
+    )
     words = [*program, *node.arguments, "--ros-args"]
     if node.parameter_file:
         words += ["--params-file", str(node.parameter_file)]
@@ -77,7 +85,11 @@ def _stop(processes: dict[str, subprocess.Popen[bytes]]) -> None:
 
 
 def death(name: str, status: int) -> str:
-    how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+    how = (
+        f"was killed by {signal.Signals(-status).name}"
+        if status < 0
+        else f"exited with status {status}"
+    )
     return f"{name} {how}; see logs/{name}.log"
 
 
@@ -87,7 +99,9 @@ def supervise(run: RunFolder, domain: int, progress: Callable[[], None]) -> dict
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: interrupts.append(number))
     env = os.environ | session.environment(run, domain)
-    commands = session.gazebo_commands(run) | {node.name: _command(node) for node in session.nodes(run)}
+    commands = session.gazebo_commands(run) | {
+        node.name: _command(node) for node in session.nodes(run)
+    }
     processes: dict[str, subprocess.Popen[bytes]] = {}
     try:
         for name, command in commands.items():

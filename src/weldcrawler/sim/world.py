@@ -48,7 +48,9 @@ class Wall(Model):
         angle, radius = 2 * u / self.diameter, self.diameter / 2 + out
         return np.stack([radius * np.cos(angle), radius * np.sin(angle), v], -1)
 
-    def from_space(self, x: float, y: float, z: float) -> tuple[complex, float, tuple[float, float]]:
+    def from_space(
+        self, x: float, y: float, z: float
+    ) -> tuple[complex, float, tuple[float, float]]:
         """The place, the distance out, and the x and y of the wall's normal there."""
         if not self.diameter:
             return complex(y, z), x, (1.0, 0.0)
@@ -167,8 +169,13 @@ class World(Model):
         bottom, top = self.work_area.v or (RIM, wall.height - RIM)
         return {
             "diameter": wall.diameter or 0.0,
-            **{"u_min": left, "u_max": right, "v_min": bottom, "v_max": top},
-            **{"start_u": start.u, "start_v": start.v, "start_heading_deg": start.heading_deg},
+            "u_min": left,
+            "u_max": right,
+            "v_min": bottom,
+            "v_max": top,
+            "start_u": start.u,
+            "start_v": start.v,
+            "start_heading_deg": start.heading_deg,
         }
 
 
@@ -204,7 +211,10 @@ def _problems(world: World) -> Iterator[str]:
             yield f"work_area.{axis}: the first value must be the smaller"
         if not low <= site[f"start_{axis}"] <= high:
             yield f"start.{axis}: outside the work area, which is {low:g} to {high:g}"
-    if not (wall.holds(complex(site["u_min"], site["v_min"])) and wall.holds(complex(site["u_max"], site["v_max"]))):
+    if not (
+        wall.holds(complex(site["u_min"], site["v_min"]))
+        and wall.holds(complex(site["u_max"], site["v_max"]))
+    ):
         yield "work_area: reaches past the wall"
 
 

@@ -27,7 +27,9 @@ def to_bgr(message: Any) -> Image:
     depth, conversion = _ENCODINGS[message.encoding]
     height, width, step = message.height, message.width, message.step
     if not 0 < width * depth <= step or not 0 < height * step == len(message.data):
-        raise ValueError(f"{len(message.data)} bytes are not {width}x{height} pixels in rows of {step}")
+        raise ValueError(
+            f"{len(message.data)} bytes are not {width}x{height} pixels in rows of {step}"
+        )
     rows = np.frombuffer(message.data, np.uint8).reshape(height, step)
     pixels = rows[:, : width * depth].reshape(height, width, depth)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)

@@ -52,4 +52,6 @@ class Runner:
             self.latest[topic] = signal
             for name, stage in STAGES.items():
                 if topic in stage.inputs:
-                    self._collect(name, getattr(self._stages[name], stage.inputs[topic])(signal, now))
+                    self._collect(
+                        name, getattr(self._stages[name], stage.inputs[topic])(signal, now)
+                    )

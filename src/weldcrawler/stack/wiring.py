@@ -21,26 +21,54 @@ TICK = 0.05  # s between calls of a stage's `on_tick`
 class Topic(NamedTuple):
     signal: type
     message: str
-    # latest: only the newest counts. every: none may be skipped. latched: late joiners get the last.
+    # latest: only the newest counts. every: none is skipped. latched: late joiners get the last.
     delivery: Literal["latest", "every", "latched"]
     help: str
 
 
 TOPICS = {
-    "camera/image_raw": Topic(signals.Frame, "sensor_msgs/msg/Image", "latest", "Frames, stamped at capture"),
+    "camera/image_raw": Topic(
+        signals.Frame, "sensor_msgs/msg/Image", "latest", "Frames, stamped at capture"
+    ),
     "camera/camera_info": Topic(signals.Lens, "sensor_msgs/msg/CameraInfo", "latest", "The lens"),
-    "joint_states": Topic(signals.WheelAngles, "sensor_msgs/msg/JointState", "every", "The wheels' encoders"),
-    "imu": Topic(signals.Inertial, "sensor_msgs/msg/Imu", "every", "Turn rate and gravity, in base_link"),
-    "seam/centerline": Topic(signals.SeamView, "crawler/msg/Centerline", "latest", "The seam in each frame, in pixels"),
-    "seam/mask": Topic(signals.SeamMask, "sensor_msgs/msg/Image", "latest", "All beads in each frame"),
-    "seam/path": Topic(signals.SeamPath, "nav_msgs/msg/Path", "latest", "The fused path on the wall, in metres"),
-    "odom": Topic(signals.Motion, "nav_msgs/msg/Odometry", "every", "The pose on the unrolled wall: x is u and y is v"),
+    "joint_states": Topic(
+        signals.WheelAngles, "sensor_msgs/msg/JointState", "every", "The wheels' encoders"
+    ),
+    "imu": Topic(
+        signals.Inertial, "sensor_msgs/msg/Imu", "every", "Turn rate and gravity, in base_link"
+    ),
+    "seam/centerline": Topic(
+        signals.SeamView, "crawler/msg/Centerline", "latest", "The seam in each frame, in pixels"
+    ),
+    "seam/mask": Topic(
+        signals.SeamMask, "sensor_msgs/msg/Image", "latest", "All beads in each frame"
+    ),
+    "seam/path": Topic(
+        signals.SeamPath, "nav_msgs/msg/Path", "latest", "The fused path on the wall, in metres"
+    ),
+    "odom": Topic(
+        signals.Motion,
+        "nav_msgs/msg/Odometry",
+        "every",
+        "The pose on the unrolled wall: x is u and y is v",
+    ),
     "/tf": Topic(signals.Motion, "tf2_msgs/msg/TFMessage", "every", "odom to base_link"),
-    "cmd_vel": Topic(signals.Command, "geometry_msgs/msg/TwistStamped", "latest", "The operator's velocity"),
-    "cmd_vel_auto": Topic(signals.Command, "geometry_msgs/msg/TwistStamped", "latest", "The follower's, stamped as its frame"),
-    "cmd_vel_safe": Topic(signals.Command, "geometry_msgs/msg/TwistStamped", "latest", "The drive's only input"),
-    "gate/state": Topic(signals.GateState, "crawler/msg/GateState", "latched", "The gate's mode, and why it brakes"),
-}  # fmt: skip
+    "cmd_vel": Topic(
+        signals.Command, "geometry_msgs/msg/TwistStamped", "latest", "The operator's velocity"
+    ),
+    "cmd_vel_auto": Topic(
+        signals.Command,
+        "geometry_msgs/msg/TwistStamped",
+        "latest",
+        "The follower's, stamped as its frame",
+    ),
+    "cmd_vel_safe": Topic(
+        signals.Command, "geometry_msgs/msg/TwistStamped", "latest", "The drive's only input"
+    ),
+    "gate/state": Topic(
+        signals.GateState, "crawler/msg/GateState", "latched", "The gate's mode, and why it brakes"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -68,7 +96,9 @@ def _perception(parameters: Parameters) -> Any:
 
     model, settings = parameters.files.model, parameters.perception
     cv2.setNumThreads(settings.threads)
-    return Perception(SeamDetector(Path(model) if model else None, settings.threads, settings.precision))
+    return Perception(
+        SeamDetector(Path(model) if model else None, settings.threads, settings.precision)
+    )
 
 
 def _odometry(parameters: Parameters) -> Any:
@@ -90,7 +120,9 @@ def _gate(parameters: Parameters) -> Any:
 
 
 STAGES = {
-    "perception": Stage(_perception, {"camera/image_raw": "on_frame"}, ("seam/centerline", "seam/mask")),
+    "perception": Stage(
+        _perception, {"camera/image_raw": "on_frame"}, ("seam/centerline", "seam/mask")
+    ),
     "odometry": Stage(_odometry, {"joint_states": "on_wheels", "imu": "on_imu"}, ("odom", "/tf")),
     "follower": Stage(
         _follower,

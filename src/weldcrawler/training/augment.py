@@ -58,7 +58,7 @@ def _with_colour(samples: Tensor, colour: Tensor) -> Tensor:
 
 
 def reframe(samples: Tensor, turn: bool) -> Tensor:
-    """A random crop and flip at half the size; with `turn`, also any rotation and perspective."""
+    """A random crop and flip at half the size; with `turn`, any rotation and perspective too."""
     x, y = _axes(samples)
     aspect = samples.shape[2] / samples.shape[3]
     wild = _chance(samples, 0.6 if turn else 0)
@@ -80,7 +80,7 @@ def reframe(samples: Tensor, turn: bool) -> Tensor:
 
 
 def copy_paste(samples: Tensor) -> Tensor:
-    """Lay another sample's beads on each, with some of the steel beside them (Ghiasi et al.)."""
+    """Lay another sample's beads on each, with some of the steel beside them."""
     donors = samples.roll(1, 0)
     margin = torch.where(
         _chance(samples, 0.5), _blur(donors[:, 3:], 5) * 2.5, _blur(donors[:, 3:], 25) * 5
@@ -89,7 +89,7 @@ def copy_paste(samples: Tensor) -> Tensor:
 
 
 def decoy(samples: Tensor) -> Tensor:
-    """Fill the outline of one sample's beads with a piece of another: the shape alone is no weld."""
+    """Fill the outline of one sample's beads from another: the shape alone is no weld."""
     shape = samples.roll(1, 0)[:, 3:] * (1 - _blur(samples[:, 3:], 9) * 4).clamp(0, 1)
     return torch.lerp(samples, samples.roll(2, 0), shape)
 
@@ -170,7 +170,7 @@ def poor_camera(samples: Tensor) -> Tensor:
 
 
 def draw_batch(pool: Pool, size: int, full: bool, paste: bool) -> Tensor:
-    """`full` is our recipe. Without it this is the paper's: crop, flip, brightness, filtering."""
+    """`full` is our recipe. Otherwise it is the paper's: crop, flip, brightness, filtering."""
 
     def litter(samples: Tensor) -> Tensor:
         drawn = torch.randint(len(pool.clutter), (len(samples),), device=samples.device)
@@ -181,10 +181,20 @@ def draw_batch(pool: Pool, size: int, full: bool, paste: bool) -> Tensor:
     steps: list[tuple[Callable[[Tensor], Tensor], float]]
     if full:
         steps = [
-            (splice, 0.1), (decoy, 0.08), (copy_paste, 0.2 * paste), (repaint, 0.06), (rust_over, 0.08),
-            (litter, 0.25), (recolour, 0.7), (brighten, 0.7), (relight, 0.25), (smear, 0.15),
-            (sharpen, 0.15), (add_noise, 0.25), (poor_camera, 0.12),
-        ]  # fmt: skip
+            (splice, 0.1),
+            (decoy, 0.08),
+            (copy_paste, 0.2 * paste),
+            (repaint, 0.06),
+            (rust_over, 0.08),
+            (litter, 0.25),
+            (recolour, 0.7),
+            (brighten, 0.7),
+            (relight, 0.25),
+            (smear, 0.15),
+            (sharpen, 0.15),
+            (add_noise, 0.25),
+            (poor_camera, 0.12),
+        ]
     else:
         steps = [(copy_paste, 0.5 * paste), (brighten, 1), (smear, 0.25)]
     drawn = torch.multinomial(pool.weights, size, replacement=True)

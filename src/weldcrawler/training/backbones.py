@@ -92,11 +92,12 @@ class MobileNetV2(nn.Module):
 @torch.no_grad()
 def _prune_into(block: nn.Module, layers: list[tuple[nn.Conv2d, nn.BatchNorm2d]]) -> None:
     (_, _), (_, middle), (project, last) = layers
-    assert middle.running_var is not None and last.running_var is not None
     # How far a channel swings after its activation, times how much the output listens to it.
-    alive = (middle.running_var / (middle.running_var + middle.eps)).sqrt()
+    alive = (1 - middle.eps / (middle.get_buffer("running_var") + middle.eps)).sqrt()
     swing = middle.weight.abs() * alive * torch.special.ndtr(middle.bias / middle.weight.abs())
-    gain = (last.weight / last.running_var.sqrt())[:, None] * project.weight.flatten(1)
+    gain = (last.weight / last.get_buffer("running_var").sqrt())[:, None] * project.weight.flatten(
+        1
+    )
     hidden = block.get_parameter("filter.0.weight").shape[0]
     keep = (swing * gain.norm(dim=0)).argsort(descending=True)[:hidden]
     for name, (weights, norm) in zip(("expand", "filter", "project"), layers, strict=True):

@@ -51,7 +51,9 @@ def trace(network: nn.Module, size: tuple[int, int]) -> onnx.ModelProto:
 
 class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
     def __init__(self, images: Tensor) -> None:
-        self.feeds = ({"normalised": functional.pad(x, (0, 0, 0, 0, 0, 1))[None].numpy()} for x in images)
+        self.feeds = (
+            {"normalised": functional.pad(x, (0, 0, 0, 0, 0, 1))[None].numpy()} for x in images
+        )
 
     def get_next(self) -> dict[str, NDArray[np.float32]] | None:
         return next(self.feeds, None)

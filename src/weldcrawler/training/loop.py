@@ -59,7 +59,9 @@ def mean_iou(network: nn.Module, photos: Tensor, device: torch.device) -> float:
         logits = predict(network.eval(), functional.avg_pool2d(chunk, 2))
         found = functional.interpolate(logits, scale_factor=2, mode="bilinear") > 0
         truth = chunk[:, 3:] > 0.5
-        counts += torch.stack([(found & truth).sum(), (found ^ truth).sum(), (~found & ~truth).sum()])
+        counts += torch.stack(
+            [(found & truth).sum(), (found ^ truth).sum(), (~found & ~truth).sum()]
+        )
     bead, wrong, wall = counts.tolist()
     return float(bead / max(bead + wrong, 1) + wall / max(wall + wrong, 1)) / 2
 
@@ -73,7 +75,10 @@ def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
         key = recipe.rate * (0.04 if pretrained else 1), 0.05 if parameter.ndim > 1 else 0
         groups.setdefault(key, []).append(parameter)
     return torch.optim.AdamW(
-        [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
+        [
+            {"params": group, "lr": rate, "weight_decay": decay}
+            for (rate, decay), group in groups.items()
+        ],
         fused=True,
     )
 
@@ -93,7 +98,10 @@ def fit(
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = _optimiser(network, recipe)
     rates = [group["lr"] for group in optimiser.param_groups]
-    parts: dict[str, nn.Module | torch.optim.Optimizer] = {"network": network, "optimiser": optimiser}
+    parts: dict[str, nn.Module | torch.optim.Optimizer] = {
+        "network": network,
+        "optimiser": optimiser,
+    }
     forward = torch.compile(predict, dynamic=False) if recipe.compile else predict
     step, seconds = 0, 0.0
     if checkpoint.exists():
@@ -110,10 +118,14 @@ def fit(
         checkpoint.with_suffix(".part").replace(checkpoint)
         scores = (f"{name} {mean_iou(network, photos, device):.3f}" for name, photos in val.items())
         done = min(budget.spent(step, seconds), 1)
-        tqdm.write(f"{done:4.0%}  step {step}  loss {loss.item():.3f}  val mIoU: {', '.join(scores)}")
+        tqdm.write(
+            f"{done:4.0%}  step {step}  loss {loss.item():.3f}  val mIoU: {', '.join(scores)}"
+        )
 
     started, saved = time.monotonic() - seconds, seconds
-    with tqdm(total=1, bar_format="{l_bar}{bar}| {remaining} left", leave=False, disable=None) as bar:
+    with tqdm(
+        total=1, bar_format="{l_bar}{bar}| {remaining} left", leave=False, disable=None
+    ) as bar:
         while (done := budget.spent(step, seconds)) < 1:
             scale = min((done + 1e-3) / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
             for group, rate in zip(optimiser.param_groups, rates, strict=True):

@@ -66,4 +66,9 @@ def for_fine_tuning(recipe: Recipe) -> Recipe:
 
 
 def for_cpu(recipe: Recipe) -> Recipe:
-    return replace(recipe, batch=16, rate=min(recipe.rate, 1.2e-3) if recipe.method == "ours" else recipe.rate, generated=min(recipe.generated, 300))
+    return replace(
+        recipe,
+        batch=16,
+        rate=min(recipe.rate, 1.2e-3) if recipe.method == "ours" else recipe.rate,
+        generated=min(recipe.generated, 300),
+    )

@@ -81,7 +81,9 @@ def _claim(job: Job, train: list[Sample]) -> Path:
     note = job.out / "job.txt"
     if note.exists():
         if note.read_text() != settings:
-            raise InputError(job.out, "holds an unfinished run with other settings; choose another --out")
+            raise InputError(
+                job.out, "holds an unfinished run with other settings; choose another --out"
+            )
     elif job.out.exists() and any(job.out.iterdir()):
         raise InputError(job.out, "is not empty; choose another --out")
     job.out.mkdir(parents=True, exist_ok=True)
@@ -98,7 +100,9 @@ def calibrate(evaluations: list[Evaluation]) -> dict[str, float]:
     welds = np.array([e for result in evaluations for _, e in result.welds])
     weld_free = np.array([e for result in evaluations for _, e in result.weld_free])
     midpoint, slope = np.meshgrid(np.linspace(-2, 5, 141), np.linspace(0.5, 4, 15))
-    cost = (midpoint - DEFAULT_THRESHOLDS["evidence"]) ** 2 / 2 + (slope - DEFAULT_THRESHOLDS["slope"]) ** 2
+    cost = (midpoint - DEFAULT_THRESHOLDS["evidence"]) ** 2 / 2 + (
+        slope - DEFAULT_THRESHOLDS["slope"]
+    ) ** 2
     for evidence, sign in ((welds, 1), (weld_free, -1)):
         for value in evidence[np.isfinite(evidence)]:
             weight = min(len(welds), len(weld_free)) / len(evidence)
@@ -108,7 +112,12 @@ def calibrate(evaluations: list[Evaluation]) -> dict[str, float]:
 
 
 def write_model(
-    network: nn.Module, recipe: Recipe, samples: Tensor, val: dict[str, list[Sample]], training: dict[str, Any], path: Path
+    network: nn.Module,
+    recipe: Recipe,
+    samples: Tensor,
+    val: dict[str, list[Sample]],
+    training: dict[str, Any],
+    path: Path,
 ) -> dict[str, Any]:
     """Export both precisions, calibrate them on `val` and score them. Gives the scores."""
     logging.getLogger().setLevel(logging.ERROR)  # the quantiser's advice is not for our users
@@ -176,7 +185,9 @@ def train(job: Job) -> dict[str, Any]:
     result: dict[str, Any] = {"model": str(weights), "scores": {}}
     if job.recipe.method != "teacher":
         training = {
-            "data": {name: len(part) for name, (part, _) in zip(names, splits.values(), strict=True)},
+            "data": {
+                name: len(part) for name, (part, _) in zip(names, splits.values(), strict=True)
+            },
             "generated_views": job.recipe.generated,
             "steps": steps,
             "batch": job.recipe.batch,

@@ -1,0 +1,181 @@
+"""From a frame's capture to `cmd_vel_safe` through ROS, and the perception node's memory.
+
+This process is the robot's hardware, following an endless straight seam at 30 frames a second.
+"""
+
+from __future__ import annotations
+
+import argparse
+import array
+import itertools
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import rclpy
+from crawler.action import FollowSeam
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from std_srvs.srv import SetBool
+
+from weldcrawler import media
+from weldcrawler.arrays import Image
+from weldcrawler.motion.kinematics import Mecanum
+from weldcrawler.resources import resource
+from weldcrawler.robot import WHEEL_JOINTS, load_robot
+from weldcrawler.ros.common import blank, message_class, qos
+from weldcrawler.ros.stage import StageNode
+from weldcrawler.seam.detector import SeamDetector
+from weldcrawler.seam.projection import ideal_lens
+from weldcrawler.signals import Frame, Twist
+from weldcrawler.sim.supervisor import claim_domain
+from weldcrawler.stack import messages
+from weldcrawler.stack.wiring import STAGES, TOPICS
+from weldcrawler.threads import ONE_BLAS_THREAD
+
+RATE, SIZE = 30, (640, 480)
+SETTINGS = "site.u_min:=-99 site.u_max:=99 site.v_min:=-99 site.v_max:=999 odometry.use_imu:=false"
+
+
+class Hardware(Node):
+    def __init__(self, frames: list[Image], perception: StageNode | None) -> None:
+        super().__init__("hardware")
+        robot = load_robot()
+        self.frames, self.perception = itertools.cycle(frames), perception
+        self.kinematics, self.twist, self.angles = Mecanum(robot.wheels), Twist(), np.zeros(4)
+        self.lens = blank("sensor_msgs/msg/CameraInfo")
+        (self.lens.width, self.lens.height), self.lens.k = (
+            SIZE,
+            ideal_lens(robot.camera, SIZE).matrix.ravel(),
+        )
+        self.outlets = {
+            topic: self.create_publisher(
+                message_class(TOPICS[topic].message), topic, qos(topic, True)
+            )
+            for topic in ("camera/image_raw", "camera/camera_info", "joint_states")
+        }
+        kind = message_class("geometry_msgs/msg/TwistStamped")
+        self.create_subscription(kind, "cmd_vel_safe", self.obey, qos("cmd_vel_safe", False))
+        self.create_timer(1 / RATE, self.capture)
+        self.create_timer(0.02, self.count)
+        self.delays: list[float] = []
+        self.captured = 0
+
+    def send(self, topic: str, message: Any, stamp: Any) -> None:
+        message.header.stamp = stamp
+        self.outlets[topic].publish(message)
+
+    def count(self) -> None:
+        self.angles += self.kinematics.wheel_speeds(Twist(self.twist.linear.real)) * 0.02
+        joints = blank("sensor_msgs/msg/JointState")
+        joints.name, joints.position = WHEEL_JOINTS, self.angles.tolist()
+        self.send("joint_states", joints, self.get_clock().now().to_msg())
+
+    def capture(self) -> None:
+        frame, stamp = next(self.frames), self.get_clock().now().to_msg()
+        self.captured += bool(self.delays)
+        if self.perception:
+            self.perception.feed("camera/image_raw", Frame(messages.seconds(stamp), frame))
+        else:
+            image = blank("sensor_msgs/msg/Image")
+            (image.width, image.height), image.step, image.encoding = SIZE, 3 * SIZE[0], "bgr8"
+            image.data = array.array("B", frame.tobytes())
+            self.send("camera/image_raw", image, stamp)
+        self.send("camera/camera_info", self.lens, stamp)
+
+    def obey(self, message: Any, info: dict[str, int]) -> None:
+        command = messages.read("geometry_msgs/msg/TwistStamped", message)
+        self.twist = command.twist
+        if command.twist.linear:
+            self.delays.append(info["source_timestamp"] / 1e9 - command.stamp)
+
+
+def latency(frames: list[Image], by_reference: bool, seconds: float) -> str:
+    words = [word for setting in SETTINGS.split() for word in ("-p", setting)]
+    processes = [
+        subprocess.Popen([sys.executable, "-m", "weldcrawler", "node", name, "--ros-args", *words])
+        for name in STAGES
+        if name != "perception" or not by_reference
+    ]
+    hardware = Hardware(frames, StageNode("perception") if by_reference else None)
+    (executor := SingleThreadedExecutor()).add_node(hardware)
+
+    def spin(seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            executor.spin_once(0.1)
+
+    try:
+        arm, follow = (
+            hardware.create_client(SetBool, "arm"),
+            ActionClient(hardware, FollowSeam, "follow_seam"),
+        )
+        spin(5)
+        arm.call_async(SetBool.Request(data=True))
+        spin(1)
+        follow.send_goal_async(FollowSeam.Goal())
+        spin(seconds)
+    finally:
+        for process in processes:
+            process.terminate()
+            process.wait()
+        for node in filter(None, (hardware, hardware.perception)):
+            node.destroy_node()
+    median, tail = np.percentile(hardware.delays, [50, 99]) * 1000
+    answered = f"{len(hardware.delays) - 1} of {hardware.captured} frames"
+    return f"median {median:.2f} ms, p99 {tail:.2f} ms, {answered}"
+
+
+def memory(frames: list[Image], count: int) -> None:
+    node = StageNode("perception")
+    for topic in STAGES["perception"].outputs:  # so that everything is published
+        node.create_subscription(
+            message_class(TOPICS[topic].message), topic, lambda _: None, qos(topic, False)
+        )
+    for number, frame in zip(range(1, count + 1), itertools.cycle(frames)):
+        node.feed("camera/image_raw", Frame(time.time(), frame))
+        if number in (count // 100, count // 2, count):
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            print(f"after {number} frames: {pages * os.sysconf('SC_PAGESIZE') / 1e6:.1f} MB")
+
+
+def main() -> None:
+    if not ONE_BLAS_THREAD.items() <= os.environ.items():  # as `crawler` does, before NumPy loads
+        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | ONE_BLAS_THREAD)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photo", type=Path, help="of one straight seam, across the picture")
+    parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--memory", type=int, metavar="FRAMES", help="measure this instead")
+    args = parser.parse_args()
+    rng = np.random.default_rng(0)
+    picture = cv2.resize(cv2.transpose(media.read_image(args.photo)), SIZE)
+    frames = [picture ^ rng.integers(0, 2, picture.shape, np.uint8) for _ in range(4)]
+    os.environ.update(
+        ROS_DOMAIN_ID=str(claim_domain(None)), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST"
+    )
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(resource("config/fastdds.xml"))
+    rclpy.init()
+    if args.memory:
+        memory(frames, args.memory)
+        return
+    print("camera in the perception process:", latency(frames, True, args.seconds))
+    print("camera on a topic:", latency(frames, False, args.seconds))
+    detector = SeamDetector()
+    for label, pause in (("back to back", 0), (f"at {RATE} Hz", 1 / RATE)):
+        times = []
+        for frame in frames * 40:
+            time.sleep(pause)
+            start = time.perf_counter()
+            detector(frame)
+            times.append(time.perf_counter() - start)
+        print(f"library call, {label}: median {np.median(times) * 1000:.2f} ms")
+
+
+if __name__ == "__main__":
+    main()
