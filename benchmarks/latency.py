@@ -45,7 +45,7 @@ SETTINGS = "site.u_min:=-99 site.u_max:=99 site.v_min:=-99 site.v_max:=999 odome
 
 class Hardware(Node):
     def __init__(self, frames: list[Image], perception: StageNode | None) -> None:
-        super().__init__("hardware")
+        super().__init__("hardware", enable_rosout=False)
         robot = load_robot()
         self.frames, self.perception = itertools.cycle(frames), perception
         self.kinematics, self.twist, self.angles = Mecanum(robot.wheels), Twist(), np.zeros(4)
@@ -125,8 +125,9 @@ def latency(frames: list[Image], by_reference: bool, seconds: float) -> str:
         for process in processes:
             process.terminate()
             process.wait()
-        for node in filter(None, (hardware, hardware.perception)):
-            node.destroy_node()
+        hardware.destroy_node()
+        if hardware.perception:
+            hardware.perception.destroy_node()
     median, tail = np.percentile(hardware.delays, [50, 99]) * 1000
     answered = f"{len(hardware.delays) - 1} of {hardware.captured} frames"
     return f"median {median:.2f} ms, p99 {tail:.2f} ms, {answered}"

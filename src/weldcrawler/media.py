@@ -82,6 +82,13 @@ def write_image(path: Path, image: Image) -> None:
     path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
 
 
+def shrunk(image: Image, side: int) -> Image:
+    """`image`, made smaller if it is longer than `side`."""
+    scale = min(1, side / max(image.shape[:2]))
+    size = [max(1, round(length * scale)) for length in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
 def landscape(image: Image, size: tuple[int, int]) -> Image:
     """`image` at `size` (width, height) without aliasing; a portrait one is transposed."""
     portrait = image.shape[0] > image.shape[1]

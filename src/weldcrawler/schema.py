@@ -17,7 +17,7 @@ MAX_MB, MAX_DEPTH, MAX_ALIASES = 1, 12, 24
 _CASELESS_VALUES = {"shape", "surface", "precision"}
 
 
-class Model(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
+class Model(BaseModel, extra="forbid", allow_inf_nan=False):
     pass
 
 

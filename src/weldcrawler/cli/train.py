@@ -46,8 +46,6 @@ def run(args: argparse.Namespace) -> int:
     from weldcrawler.resources import resource
 
     try:
-        import torch
-
         from weldcrawler.training import presets, seam
         from weldcrawler.training.loop import Budget
     except ModuleNotFoundError as error:
@@ -55,11 +53,7 @@ def run(args: argparse.Namespace) -> int:
 
     start = args.start or (resource("models/seam.pt") if args.preset == "pi" else "imagenet")
     start = None if start == "imagenet" else Path(start).with_suffix(".pt")
-    recipe = replace(presets.PRESETS[args.preset], compile=args.compile)
-    if not torch.cuda.is_available():
-        recipe = presets.for_cpu(recipe)
-    if start:
-        recipe = presets.for_fine_tuning(recipe)
+    recipe = replace(presets.recipe_for(args.preset, bool(start)), compile=args.compile)
     budget = Budget(args.steps or math.inf, args.minutes or (math.inf if args.steps else MINUTES))
     job = seam.Job(args.data, args.out, recipe, budget, start, args.teacher, args.seed)
     with contextlib.redirect_stdout(sys.stderr):

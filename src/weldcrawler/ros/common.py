@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 from collections.abc import Callable
 from functools import cache
@@ -53,7 +54,9 @@ def spin(make: Callable[[], Node], ros_args: list[str]) -> None:
     node = None
     try:
         with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-            rclpy.spin(node := make())
+            node = make()
+            gc.freeze()  # or a full collection now and then holds up a frame
+            rclpy.spin(node)
     except Exception:
         if rclpy.ok():  # otherwise a signal took the context away in the middle of a callback
             raise

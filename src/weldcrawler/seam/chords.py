@@ -26,7 +26,7 @@ class Chords(NamedTuple):
 
 def _sample(field: Floats, points: Floats) -> Floats:
     where = points.view(np.float32).reshape(len(points), -1, 2)
-    return cv2.remap(field, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload, no-any-return]
+    return cv2.remap(field, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def find_chords(logits: Floats) -> Chords:
@@ -35,10 +35,10 @@ def find_chords(logits: Floats) -> Chords:
     From each edge point a chord runs inward to the opposite edge. It counts only if the two
     edges are about parallel, which leaves out junctions, blobs and the frame's border.
     """
-    edges = cv2.findNonZero(cv2.Canny((logits > 0).view(np.uint8), 1, 2))
-    if edges is None:
+    found = cv2.findNonZero(cv2.Canny((logits > 0).view(np.uint8), 1, 2))
+    if found is None:
         return Chords(*np.zeros((2, 0), np.complex64), *np.zeros((2, 0), np.float32))
-    edges = edges.reshape(-1, 2)
+    edges: Floats = found.reshape(-1, 2)
     if len(edges) > MAX_CHORDS:  # an irrational stride cannot keep landing on the same side
         edges = edges[(np.arange(MAX_CHORDS) * 0.618034 % 1 * len(edges)).astype(int)]
     (x, y), bottom, right = edges.T, logits.shape[0] - 1, logits.shape[1] - 1

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from weldcrawler.arrays import Floats, Image
+from weldcrawler.media import shrunk
 from weldcrawler.seam.detector import Detection, SeamDetector
 from weldcrawler.seam.labels import Sample, weld_free_crop
 from weldcrawler.seam.overlay import WHITE, outline, overlay
@@ -122,10 +123,7 @@ def evaluate(detector: SeamDetector, samples: Iterable[Sample]) -> Evaluation:
     for sample in samples:
         image, mask = sample.load()
         result.add(sample.image.name, image, mask, detector(image))
-        if (shrink := 640 / max(mask.shape)) < 1:
-            image, mask = (
-                cv2.resize(a, None, None, shrink, shrink, cv2.INTER_AREA) for a in (image, mask)
-            )
+        image, mask = shrunk(image, 640), shrunk(mask, 640)
         single = has_one_seam(mask // 128 * 255)
         for degrees in rng.uniform(0, 360, TURNS):
             if single and np.count_nonzero((label := turned(mask, degrees)) > 127) >= 50:

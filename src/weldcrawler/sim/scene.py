@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -44,6 +45,7 @@ def _start_pose(world: World, robot: Robot) -> tuple[float, ...]:
 def _add_wall(scene: Element, world: World, meshes: Iterable[Mesh]) -> None:
     link = add(add(scene, "model", {"static": "true"}, name="wall"), "link", name="steel")
     wall = world.wall
+    shape: dict[str, dict[str, Any]]
     if wall.diameter:
         centre, shape = (
             (0.0, 0.0),

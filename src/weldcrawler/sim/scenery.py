@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from weldcrawler.arrays import Floats
-from weldcrawler.media import read_image, write_image
+from weldcrawler.media import read_image, shrunk, write_image
 from weldcrawler.sim import steel
 from weldcrawler.sim.world import Line, Seam, Wall, World
 
@@ -105,9 +105,7 @@ class Scenery:
         across = on_cap = np.linspace(-0.5, 0.5, 9) * seam.width
         if seam.photo:
             photo = read_image(self._photos / seam.photo.file)
-            photo = cv2.resize(
-                photo, None, None, *[min(1, 2048 / max(photo.shape))] * 2, cv2.INTER_AREA
-            )
+            photo = shrunk(photo, 2048)
             texture, ripple = self._texture(np.hstack([photo, photo[:, ::-1]])), np.zeros((1, 1))
             tile = seam.photo.width * np.array([2 * photo.shape[1] / photo.shape[0], 1])
             margin = _steps(seam.width / 2, seam.photo.width / 2, 0.015)[1:]

@@ -49,7 +49,7 @@ def trace(network: nn.Module, size: tuple[int, int]) -> onnx.ModelProto:
     return onnx.load_from_string(buffer.getvalue())
 
 
-class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
+class _Samples(quantization.CalibrationDataReader):
     def __init__(self, images: Tensor) -> None:
         self.feeds = (
             {"normalised": functional.pad(x, (0, 0, 0, 0, 0, 1))[None].numpy()} for x in images
@@ -76,7 +76,6 @@ def quantise(model: onnx.ModelProto, samples: Tensor) -> onnx.ModelProto:
             # their 16-bit sums, so every processor gives the same mask.
             reduce_range=True,
             extra_options={
-                "CalibMovingAverage": True,
                 "TensorQuantOverrides": {"normalised": [camera_bytes]},
             },
         )

@@ -75,7 +75,8 @@ def _mark(shape: Shape, rng: Generator) -> tuple[Floats, Floats]:
 def clutter(shape: Shape, seed: int) -> Image:
     """A BGRA layer of scratches, chalk, rust streaks, cables, tape, shadows and plate edges."""
     rng = np.random.default_rng(seed)
-    colour, alpha = np.zeros((*shape, 3), np.float32), np.zeros(shape, np.float32)
+    colour: Floats = np.zeros((*shape, 3), np.float32)
+    alpha: Floats = np.zeros(shape, np.float32)
     for _ in range(rng.integers(1, 5)):
         paint, cover = _mark(shape, rng)
         cover = np.clip(cover, 0, 1)
@@ -113,7 +114,7 @@ def _junk(shape: Shape, rng: Generator) -> Floats:
     canvas = np.full((*shape, 3), rng.random(), np.float32)
     palette = np.concatenate([steel.plate("rusty", (8, 8), rng)[0], rng.random((3, 3))])
     for size in np.sort(2 / rng.uniform(0.0001, 1, rng.integers(200, 3000)) ** 0.6)[::-1]:
-        centre = rng.integers(shape[1]), rng.integers(shape[0])
+        centre = rng.integers(shape[::-1]).tolist()
         axes = int(size * rng.uniform(1, 4)), int(size)
         colour = palette[rng.integers(len(palette))] * rng.uniform(0.4, 1.6)
         cv2.ellipse(canvas, centre, axes, rng.uniform(0, 180), 0, 360, colour.tolist(), -1)

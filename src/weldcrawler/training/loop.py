@@ -54,7 +54,7 @@ def loss_of(logits: Tensor, target: Tensor, with_overlap: bool) -> Tensor:
 def mean_iou(network: nn.Module, photos: Tensor, device: torch.device) -> float:
     """On photos at twice the network's size, to watch training by."""
     counts = torch.zeros(3, device=device)
-    for chunk in photos.split(16):
+    for chunk in torch.split(photos, 16):
         chunk = chunk.to(device) / 255
         logits = predict(network.eval(), functional.avg_pool2d(chunk, 2))
         found = functional.interpolate(logits, scale_factor=2, mode="bilinear") > 0

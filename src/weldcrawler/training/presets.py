@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import torch
+
 from weldcrawler.training.backbones import Stage
 from weldcrawler.training.network import Architecture
 
@@ -61,14 +63,10 @@ PRESETS = {
 }
 
 
-def for_fine_tuning(recipe: Recipe) -> Recipe:
-    return replace(recipe, rate=recipe.rate / 3)
-
-
-def for_cpu(recipe: Recipe) -> Recipe:
-    return replace(
-        recipe,
-        batch=16,
-        rate=min(recipe.rate, 1.2e-3) if recipe.method == "ours" else recipe.rate,
-        generated=min(recipe.generated, 300),
-    )
+def recipe_for(preset: str, fine_tuning: bool) -> Recipe:
+    """With no GPU, the batches are small and fewer views are generated."""
+    recipe = PRESETS[preset]
+    if not torch.cuda.is_available():
+        rate = recipe.rate * (0.3 if recipe.method == "ours" else 1)
+        recipe = replace(recipe, batch=16, rate=rate, generated=min(recipe.generated, 300))
+    return replace(recipe, rate=recipe.rate / 3) if fine_tuning else recipe

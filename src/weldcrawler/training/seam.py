@@ -175,7 +175,9 @@ def train(job: Job) -> dict[str, Any]:
     width, height = job.recipe.architecture.size
     watched = {name: load_photos(held, (2 * width, 2 * height)) for name, held in val.items()}
     network = _network(job)
-    teacher = job.teacher and load_weights(Teacher(pretrained=False), job.teacher).to(device).eval()
+    teacher = None
+    if job.teacher:
+        teacher = load_weights(Teacher(pretrained=False), job.teacher).to(device).eval()
     pool = build_pool(photos, job.recipe, device, job.seed)
     checkpoint = _claim(job, photos)
 
