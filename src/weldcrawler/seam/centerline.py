@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weldcrawler.arrays import Floats
-from weldcrawler.seam.chords import Chords
+from weldcrawler.seam.chords import Chords, run_on
 
 DEGREE = 5
 POINTS = 25
@@ -36,6 +36,21 @@ def _dominant_line(chords: Chords, reach: Floats) -> tuple[complex, complex, Flo
     # Squaring a direction makes opposite ones agree, so that they can be averaged.
     direction = 1j * np.exp(0.5j * np.angle(weight @ chords.across**2))
     return weight @ chords.middle / weight.sum(), direction, weight
+
+
+def extended(fit: Fit, logits: Floats) -> Fit:
+    """Carried straight on to the bead's ends: a bead cut by the frame has no chords there."""
+    points = fit.points.tolist()
+    arc = np.abs(fit.points[1:] - fit.points[:-1]).cumsum().tolist()
+    reaches = []
+    for end, inner in ((points[0], points[3]), (points[-1], points[-4])):
+        direction = (end - inner) / (abs(end - inner) + 1e-9)
+        reach = run_on(logits, end, direction)
+        reaches.append((reach, end + reach * direction))
+    (before, first), (after, last) = reaches
+    along = -before + (before + arc[-1] + after) * _EVENLY
+    line = np.interp(along, [-before, 0, *arc, arc[-1] + after], [first, *points, last])
+    return fit._replace(points=line, length=fit.length + (before + after) / 2)
 
 
 def fit_centerline(chords: Chords) -> Fit | None:

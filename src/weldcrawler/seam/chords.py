@@ -24,9 +24,18 @@ class Chords(NamedTuple):
     peak: Floats  # the highest logit on the chord
 
 
-def _sample(field: Floats, points: Floats) -> Floats:
+def _sample(field: Floats, points: Floats, border: int = cv2.BORDER_REPLICATE) -> Floats:
     where = points.view(np.float32).reshape(len(points), -1, 2)
-    return cv2.remap(field, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(field, where, None, cv2.INTER_LINEAR, borderMode=border)
+
+
+def run_on(logits: Floats, start: complex, direction: complex) -> float:
+    """How far the bead goes on from a point in a direction, inside the map."""
+    steps = np.arange(1, 48, dtype=np.float32)
+    profile = _sample(
+        logits, (start + direction * steps)[None].astype(np.complex64), cv2.BORDER_CONSTANT
+    )
+    return float(np.minimum.accumulate(profile[0] > 1).sum())
 
 
 def find_chords(logits: Floats) -> Chords:

@@ -14,7 +14,7 @@ from weldcrawler.errors import InputError
 from weldcrawler.media import landscape
 from weldcrawler.resources import resource
 from weldcrawler.runtime import Precision, open_network
-from weldcrawler.seam.centerline import Fit, fit_centerline
+from weldcrawler.seam.centerline import Fit, extended, fit_centerline
 from weldcrawler.seam.chords import find_chords
 
 FOUND = 0.5  # the confidence from which a seam counts as found
@@ -70,6 +70,7 @@ class SeamDetector:
             logits = cv2.transpose(logits)
         chords = find_chords(logits)
         fit = fit_centerline(chords)
+        fit = fit and extended(fit, logits)
         evidence = evidence_of(fit, max(logits.shape))
         confidence = 0.5 + 0.5 * math.tanh(self._slope * (evidence - self._midpoint) / 2)
         scale = width / logits.shape[1], height / logits.shape[0]
