@@ -43,7 +43,8 @@ def read_image(path: Path) -> Image:
         with warnings.catch_warnings(action="ignore"), Pillow.open(io.BytesIO(content)) as header:
             if header.width * header.height > MAX_MEGAPIXELS * 1e6:
                 raise too_large
-            header.verify()
+            if header.format == "JPEG" and not content.endswith(b"\xff\xd9"):
+                header.load()  # older OpenCV would fill in what is missing with grey
     except Pillow.DecompressionBombError:
         raise too_large from None
     except (OSError, SyntaxError, ValueError):

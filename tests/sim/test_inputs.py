@@ -43,7 +43,7 @@ def refused(crawler, tmp_path, *words):
         (WORLD.replace("id: V1", "gaps: [[0.9, 0.8]]"), "seams[0].gaps: "),
         (WORLD.replace("v: 0.4", "v: 2.7"), "start.v: outside the work area"),
         (WORLD + "work_area: {v: [0, 5]}\n", "work_area: "),
-        pytest.param("a: " + "[" * 100_000, "limit", id="deep"),
+        pytest.param("a: " + "[" * 50 + "]" * 50, "limit", id="deep"),
         pytest.param(BOMB, "limit", id="aliases"),
         pytest.param("#" * 2_000_000, "limit", id="large"),
     ],

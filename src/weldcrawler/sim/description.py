@@ -191,6 +191,7 @@ def _add_sensors(base: Element, robot: Robot, conditions: Conditions) -> None:
         "specular": "0.3 0.3 0.3 1",
         "attenuation": {"range": 0.6, "constant": 1, "linear": 0, "quadratic": 5},
         "cast_shadows": "false",
+        "visualize": "false",
     }
     add(base, "light", lamp, name="lamp", type="point")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import fcntl
 import json
 import os
 import time
@@ -79,29 +79,29 @@ class RunFolder:
 
     def finish(self, outcome: Outcome, reason: str) -> dict[str, Any]:
         """Score the run and write result.json. Any process may; the first to do so is believed."""
-        if not self.result.exists():
-            truth, ended = self.read_truth(), time.time()
-            if outcome == "completed" and (
-                doubt := scoring.doubt(self.world, self.parameters.site, truth)
-            ):
-                outcome, reason = "seam_lost", f"the robot reported that it {reason}, but {doubt}"
-            pace = None
-            if self.started.exists() and (began := self.started.read_text()):
-                pace = round(
-                    (truth[-1, 0] - float(began)) / (ended - self.started.stat().st_mtime), 2
-                )
-            result = {
-                "version": VERSION,
-                "outcome": outcome,
-                "reason": reason,
-                "engine": "gazebo",
-                "seed": self.settings.seed,
-                **scoring.figures(self.world, truth),
-                "real_time_factor": pace,
-            }
-            draft = self.logs / f"result.{os.getpid()}"
-            draft.write_text(json.dumps(result, indent=2) + "\n")
-            with contextlib.suppress(FileExistsError):
-                os.link(draft, self.result)  # whole or not at all, and never over another
-            draft.unlink()
+        with self._settings_file.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not self.result.exists():
+                draft = self.logs / "result.part"
+                draft.write_text(json.dumps(self._score(outcome, reason), indent=2) + "\n")
+                draft.replace(self.result)
         return dict(json.loads(self.result.read_text()))
+
+    def _score(self, outcome: Outcome, reason: str) -> dict[str, Any]:
+        truth, pace = self.read_truth(), None
+        if self.started.exists() and (began := self.started.read_text()):
+            waited = time.time() - self.started.stat().st_mtime
+            pace = round((truth[-1, 0] - float(began)) / waited, 2)
+        if outcome == "completed" and (
+            doubt := scoring.doubt(self.world, self.parameters.site, truth)
+        ):
+            outcome, reason = "seam_lost", f"the robot reported that it {reason}, but {doubt}"
+        return {
+            "version": VERSION,
+            "outcome": outcome,
+            "reason": reason,
+            "engine": "gazebo",
+            "seed": self.settings.seed,
+            **scoring.figures(self.world, truth),
+            "real_time_factor": pace,
+        }

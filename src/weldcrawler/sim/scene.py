@@ -60,13 +60,13 @@ def _add_wall(scene: Element, world: World, meshes: Iterable[Mesh]) -> None:
         name="plate",
     )
     for mesh in meshes:
-        content = {"geometry/mesh/uri": f"scene/{mesh.file.name}"}
+        content = {"geometry/mesh/uri": mesh.file}
         role = "visual" if mesh.texture else "collision"
         element = add(link, role, content, name=role + mesh.file.stem)
         if mesh.texture:
             roughness = {"bare": 0.5, "painted": 0.6, "rusty": 0.9}[world.surface]
             finish = {
-                "albedo_map": f"scene/{mesh.texture.name}",
+                "albedo_map": mesh.texture,
                 "roughness": roughness,
                 "metalness": 0,
             }
@@ -75,6 +75,33 @@ def _add_wall(scene: Element, world: World, meshes: Iterable[Mesh]) -> None:
                 "material",
                 {"diffuse": "1 1 1 1", "specular": "0.5 0.5 0.5 1", "pbr/metal": finish},
             )
+
+
+def _add_window(scene: Element, world: World) -> None:
+    """Gazebo's default view is from the origin, which is inside the shell."""
+    wall, start = world.wall, world.start
+    eye = wall.to_space(np.array(complex(start.u + 0.5, start.v + 0.9)), 1.3)
+    x, y, z = wall.to_space(np.array(complex(start.u, start.v + 0.5))) - eye
+    view: dict[str, Any] = {
+        "engine": "ogre2",
+        "scene": "scene",
+        "background_color": "0.7 0.8 0.9",
+        "camera_pose": (*eye, 0, math.atan2(-z, math.hypot(x, y)), math.atan2(y, x)),
+    }
+    gui = add(scene, "gui")
+    plugins = {"MinimalScene": view, "GzSceneManager": {}, "InteractiveViewControl": {}}
+    for name, settings in plugins.items():
+        plugin = add(gui, "plugin", settings, filename=name, name=name)
+        add(plugin, "gz-gui/property", "false", key="showTitleBar", type="bool")
+        add(
+            plugin,
+            "gz-gui/property",
+            "docked" if settings else "floating",
+            key="state",
+            type="string",
+        )
+        for side in () if settings else ("width", "height"):
+            add(plugin, "gz-gui/property", 5, key=side, type="double")
 
 
 def scene_sdf(world: World, robot: Robot, meshes: Iterable[Mesh], settings: Settings) -> str:
@@ -110,6 +137,8 @@ def scene_sdf(world: World, robot: Robot, meshes: Iterable[Mesh], settings: Sett
     }
     add(scene, "light", sun, name="sun", type="directional")
     _add_wall(scene, world, meshes)
+    if settings.gui:
+        _add_window(scene, world)
     scene.append(model := sdf_model(robot, settings.payload, world.conditions))
     add(model, "pose", _start_pose(world, robot), rotation_format="quat_xyzw")
     return to_xml(root)

@@ -27,17 +27,14 @@ PR_SET_PDEATHSIG = 1
 def claim_domain(wanted: int | None) -> int:
     """A ROS domain that no other simulation here uses, held until this process ends."""
     for domain in DOMAINS if wanted is None else [wanted]:
-        lock = os.open(
-            Path(tempfile.gettempdir(), f"crawler-domain-{domain}"),
-            os.O_CREAT | os.O_NOFOLLOW,
-            0o444,
-        )
-        try:
+        path = Path(tempfile.gettempdir(), f"crawler-domain-{domain}")
+        with contextlib.suppress(FileExistsError):
+            path.touch(0o444, exist_ok=False)
+        lock = os.open(path, os.O_RDONLY)
+        with contextlib.suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(lock)
-        else:
             return domain
+        os.close(lock)
     raise InputError("domain", "another simulation is using it")
 
 
@@ -90,7 +87,7 @@ def death(name: str, status: int) -> str:
         if status < 0
         else f"exited with status {status}"
     )
-    return f"{name} {how}; see logs/{name}.log"
+    return f"{name} {how}"
 
 
 def supervise(run: RunFolder, domain: int, progress: Callable[[], None]) -> dict[str, Any]:
@@ -111,7 +108,7 @@ def supervise(run: RunFolder, domain: int, progress: Callable[[], None]) -> dict
                 if (status := process.poll()) is not None:
                     if name == "gazebo_gui" and status == 0:
                         return run.finish("interrupted", "the window was closed")
-                    return run.finish("fault", death(name, status))
+                    return run.finish("fault", f"{death(name, status)}; see logs/{name}.log")
             progress()
             time.sleep(0.05)
         return run.finish("interrupted", "the run was stopped")

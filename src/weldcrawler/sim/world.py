@@ -26,8 +26,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class Wall(Model):
     shape: Literal["flat", "cylinder"]
-    diameter: Annotated[float, Field(ge=1, le=200)] | None = None
-    width: Annotated[float, Field(ge=0.5, le=200)] | None = None
+    diameter: Annotated[float | None, Field(ge=1, le=200)] = None
+    width: Annotated[float | None, Field(ge=0.5, le=200)] = None
     height: Annotated[float, Field(ge=0.5, le=50)]
     thickness: Annotated[float, Field(ge=0.001, le=0.2)] = 0.01
 

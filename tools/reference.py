@@ -1,0 +1,54 @@
+"""Prints docs/reference.md from the wiring table and the parameter schema."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from weldcrawler.parameters import Parameters, listed, load_parameters
+from weldcrawler.stack.wiring import STAGES, TOPICS
+
+
+def table(*rows: tuple[Any, ...]) -> Iterator[str]:
+    for row in (rows[0], ("---",) * len(rows[0]), *rows[1:]):
+        yield "| " + " | ".join(map(str, row)) + " |"
+
+
+def limits(name: str) -> str:
+    section, field = name.split(".")
+    schema = Parameters.model_json_schema()["$defs"][section.title()]["properties"][field]
+    if "minimum" in schema:
+        return f"{schema['minimum']:g} to {schema['maximum']:g}"
+    return ", ".join(schema.get("enum", []))
+
+
+def page() -> Iterator[str]:
+    yield "# Reference\n\nMade by `./run python tools/reference.py > docs/reference.md`.\n"
+    yield "## Topics\n\nNames are relative, so a namespace works. Outputs are built only while"
+    yield "something subscribes. Publishers are reliable and subscribers best-effort, except for"
+    yield "`gate/state`, which is latched.\n"
+    topics = []
+    for name, topic in TOPICS.items():
+        source = ", ".join(node for node, stage in STAGES.items() if name in stage.outputs)
+        readers = ", ".join(node for node, stage in STAGES.items() if name in stage.inputs)
+        topics.append((f"`{name}`", f"`{topic.message}`", source, readers, topic.help))
+    yield from table(("Topic", "Type", "From", "To", "Holds"), *topics)
+    yield "\n## Services and actions\n"
+    calls = []
+    for node, stage in STAGES.items():
+        calls += [
+            (f"`{name}`", f"`std_srvs/srv/{kind}`", node) for name, kind in stage.services.items()
+        ]
+        if stage.action:
+            calls.append((f"`{stage.action}`", "`crawler/action/FollowSeam`", node))
+    yield from table(("Name", "Type", "Node"), *calls)
+    yield "\n## Parameters\n\nEvery node declares all of them, and they are fixed once it has started.\n"
+    rows = [
+        (f"`{p.name}`", f"`{p.value!r}`", limits(p.name), p.unit, p.help)
+        for p in listed(load_parameters())
+    ]
+    yield from table(("Name", "Default", "Range", "Unit", "Meaning"), *rows)
+
+
+if __name__ == "__main__":
+    print("\n".join(page()))
