@@ -45,6 +45,8 @@ def read_image(path: Path) -> Image:
                 raise too_large
             if header.format == "JPEG" and not content.endswith(b"\xff\xd9"):
                 header.load()  # older OpenCV would fill in what is missing with grey
+            else:
+                header.verify()
     except Pillow.DecompressionBombError:
         raise too_large from None
     except (OSError, SyntaxError, ValueError):

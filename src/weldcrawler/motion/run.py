@@ -14,7 +14,6 @@ from weldcrawler.parameters import Parameters
 from weldcrawler.signals import Motion, Outcome, Twist
 
 ARRIVED = 0.002  # m short of the stop
-SHORT_OF_END = 0.008  # the last knot can lie a little past the bead
 ENOUGH_KNOTS = 4  # to set off on
 LAP_OVERLAP = 0.01  # of a lap, since the wheels count a little more than the robot moves
 
@@ -85,7 +84,7 @@ class Run:
         """The distance to the first reason to stop, and that reason."""
         end: Ending = ("completed", "reached the end of the bead")
         lost: Ending = ("seam_lost", "the seam went out of sight before its end")
-        stops = [((path.last - index) * SPACING - SHORT_OF_END, end if path.end_seen else lost)]
+        stops = [((path.last - index) * SPACING, end if path.end_seen else lost)]
         first = max(math.floor(index), 0)
         margin = self._site.margin(path.knots[first:] - path.drift)
         # A robot put down on the very edge may drive inward.

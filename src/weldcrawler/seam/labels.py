@@ -57,7 +57,7 @@ def _fill(polygons: list[Floats], size: Size) -> Image:
         if len(polygon) < 3:
             raise ValueError("a polygon has fewer than three corners")
         if not (np.abs(polygon / size[::-1] - 0.5) < 0.6).all():
-            raise ValueError("a polygon lies outside the image")
+            raise ValueError("a polygon's corner is outside the image, or not a number")
         cv2.fillPoly(mask, [np.round((polygon - 0.5) * 16).astype(np.int32)], 255, shift=4)
     return mask
 
@@ -75,10 +75,13 @@ def _paint_mask(file: Path, size: Size) -> Image:
 
 def _paint_labelme(file: Path, size: Size) -> Image:
     record = _read_json(file)
-    _check_size((record["imageHeight"], record["imageWidth"]), size)
+    _check_size((int(record["imageHeight"]), int(record["imageWidth"])), size)
     polygons = []
     for shape in record["shapes"]:
-        points, kind = _points(shape["points"]), shape.get("shape_type") or "polygon"
+        points, kind = (
+            _points(shape["points"]),
+            (shape.get("shape_type") or "polygon").strip().lower(),
+        )
         if kind == "rectangle":
             (left, top), (right, bottom) = points.min(0), points.max(0)
             points = _points([left, top, right, top, right, bottom, left, bottom])
@@ -89,7 +92,7 @@ def _paint_labelme(file: Path, size: Size) -> Image:
 
 
 def _paint_coco(entry: dict[str, Any], annotations: list[dict[str, Any]], size: Size) -> Image:
-    _check_size((entry["height"], entry["width"]), size)
+    _check_size((int(entry["height"]), int(entry["width"])), size)
     outlines = [annotation["segmentation"] for annotation in annotations]
     if not all(outline and isinstance(outline, list) for outline in outlines):
         raise ValueError("it has boxes or run-length masks; export polygons")
