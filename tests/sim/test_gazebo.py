@@ -83,6 +83,14 @@ def test_two_runs_at_once_keep_apart_and_agree(tmp_path):
     assert np.abs(one["u"] - other["u"]).max() < 1e-4
 
 
+def test_a_large_camera_at_a_rate_that_gazebo_rounds(tmp_path):
+    (tmp_path / "robot.yaml").write_text("camera: {pixels: [640, 480], rate: 30}")
+    result = Sim(
+        tmp_path, SHORT.replace("1.0]]", "1.2]]"), "--robot", tmp_path / "robot.yaml"
+    ).result()
+    assert result["outcome"] == "completed"
+
+
 def test_realtime(tmp_path):
     assert Sim(tmp_path, SHORT, "--realtime").result()["outcome"] == "completed"
 

@@ -84,7 +84,7 @@ class Run:
         """The distance to the first reason to stop, and that reason."""
         end: Ending = ("completed", "reached the end of the bead")
         lost: Ending = ("seam_lost", "the seam went out of sight before its end")
-        stops = [((path.last - index) * SPACING, end if path.end_seen else lost)]
+        stops = [((path.last - index - 0.5) * SPACING, end if path.end_seen else lost)]
         first = max(math.floor(index), 0)
         margin = self._site.margin(path.knots[first:] - path.drift)
         # A robot put down on the very edge may drive inward.

@@ -38,7 +38,7 @@ class Plant:
             0 if run.settings.realtime else run.parameters.follower.latency
         )
         self._period = 1 / run.robot.camera.rate
-        self._frame = math.ceil(SETTLE / self._period)  # the number of the next one
+        self._due = math.ceil(SETTLE / self._period) * self._period  # the next frame's capture
         self._chassis: Chassis | None = None
         self._rendering = self._answered = self._over = False
         self._truth = run.truth.open("w", buffering=1)
@@ -63,7 +63,7 @@ class Plant:
             self._sense(now, chassis, ecm)
         if self._settings.realtime:
             self._keep_up(now)
-        elif now >= self._frame * self._period + self._lag - STEP / 2 and not self._over:
+        elif now >= self._due + self._lag - STEP / 2 and not self._over:
             self._keep_step(now)
         chassis.turn_wheels(ecm, self._drive.wheel_speeds(now))
         chassis.pull(ecm)
@@ -82,13 +82,13 @@ class Plant:
             self._end("timeout", f"not done after {self._settings.timeout:g} simulated seconds")
 
     def _keep_step(self, now: float) -> None:
-        link, due = self._link, self._frame * self._period - STEP / 2
-        self._frame += 1
+        link, due = self._link, self._due - self._period / 2
         stamp = self._await(
             lambda: min((s for s in link.frames if s >= due), default=None), "Gazebo's camera"
         )
         if stamp is None:
             return
+        self._due = stamp + self._period  # Gazebo rounds the period, so a count would drift
         link.send_clock(now)
         if not self._deliver(stamp):
             time.sleep(self._period)  # there is no answer to wait for, so let the nodes keep up
