@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kinematic import Rig, line
-from weldcrawler.signals import Command, Twist
+from weldcrawler.signals import Command, Frame, Twist
 
 UP = line(0.8 + 0.1j, 0.8 + 1.1j)
 
@@ -164,3 +164,19 @@ def test_refuses_a_goal(changes, armed, speed, why):
     accepted, message = runner.follow_seam(speed, 1)
     assert not accepted
     assert why in message
+
+
+def test_a_stretch_that_looked_like_the_end_is_forgotten():
+    def tamper(rig, frame):
+        if 1.8 < rig.now < 2.1:  # the far part of the view is hidden, then the light fails
+            frame[: round(20 + 300 * (rig.now - 1.8))] = 90
+        return frame if rig.now < 3.2 else frame % 3
+
+    assert follow([UP], tamper=tamper)[1].outcome == "seam_lost"
+
+
+def test_answers_a_frame_that_is_older_than_its_first_odometry():
+    rig = Rig([UP]).begin()
+    rig.step()
+    rig.runner.publish("camera/image_raw", Frame(0.9, rig.render()), rig.now)
+    assert rig.runner.latest["cmd_vel_auto"].stamp == 0.9

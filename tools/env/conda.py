@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import signal
 import sys
 from pathlib import Path
 
@@ -39,4 +40,5 @@ async def install(prefix: Path, downloads: Path, training: bool) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # ./run reports an interruption
     asyncio.run(install(Path(sys.argv[1]), Path(sys.argv[2]), "--training" in sys.argv))

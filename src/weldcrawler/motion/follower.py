@@ -30,7 +30,7 @@ from weldcrawler.signals import (
 Output = Iterator[Command | SeamPath | Progress]
 
 STANDING = 0.003  # m/s
-EXTRAPOLATION = 0.1  # s that a pose may be carried forward to meet a frame
+EXTRAPOLATION = 0.2  # s that a pose may be carried to meet a frame
 GATE_ENDINGS: dict[Mode, Ending] = {
     "estop": ("estop", "the e-stop was called"),
     "disarmed": ("interrupted", "the robot was disarmed"),
@@ -112,17 +112,15 @@ class Follower:
             yield Progress(run.distance, *ending)
 
     def _motion_at(self, stamp: float) -> Motion | None:
-        """Carried forward from the last reading before the stamp; None while that is still due."""
-        motions = self._motions
-        before = next((motion for motion in reversed(motions) if motion.stamp <= stamp), None)
-        if before is None:
+        """Carried on from the last reading before the stamp; None while that is still due."""
+        if not (motions := self._motions):
             return None
+        known = next((m for m in reversed(motions) if m.stamp <= stamp), motions[0])
         period = motions[-1].stamp - motions[-2].stamp if len(motions) > 1 else 0
-        if stamp - before.stamp > (
-            min(0.95 * period, EXTRAPOLATION) if before is motions[-1] else EXTRAPOLATION
-        ):
+        seconds = stamp - known.stamp
+        if abs(seconds) > EXTRAPOLATION or (known is motions[-1] and seconds > 0.95 * period):
             return None
-        return Motion(stamp, advance(before.pose, before.twist, stamp - before.stamp), before.twist)
+        return Motion(stamp, advance(known.pose, known.twist, seconds), known.twist)
 
     def _on_wall(self, view: SeamView, lens: Lens, motion: Motion) -> Sighting:
         corners = np.array([[0.03, 0.97], [0.97, 0.97], [0.97, 0.03], [0.03, 0.03]]) * view.size

@@ -28,6 +28,7 @@ class Odometry:
     ) -> None:
         self._kinematics, self._settings = Mecanum(wheels), settings
         self._pose = Pose(complex(site.start_u, site.start_v), math.radians(site.start_heading_deg))
+        self._twist = Twist()
         self._last: WheelAngles | None = None
         self._waiting: deque[WheelAngles] = deque(maxlen=50)
         self._imu: deque[Inertial] = deque(maxlen=100)
@@ -48,14 +49,14 @@ class Odometry:
     def _catch_up(self) -> Iterator[Motion]:
         imu = self._imu[-1].stamp if self._imu else -math.inf
         while self._waiting and (self._waiting[0].stamp <= imu or not self._settings.use_imu):
-            reading, twist = self._waiting.popleft(), Twist()
+            reading = self._waiting.popleft()
             if self._last and (seconds := reading.stamp - self._last.stamp) > 0:
                 twist = self._kinematics.twist((reading.angles - self._last.angles) / seconds)
                 if self._settings.use_imu:
                     twist = Twist(twist.linear, self._turn_rate(self._last.stamp, reading.stamp))
-                self._pose = advance(self._pose, twist, seconds)
+                self._pose, self._twist = advance(self._pose, twist, seconds), twist
             self._last = reading
-            yield Motion(reading.stamp, self._pose, twist)
+            yield Motion(reading.stamp, self._pose, self._twist)
 
     def _turn_rate(self, start: float, end: float) -> float:
         """The gyro's mean over an interval, plus a slow pull towards gravity's heading."""

@@ -62,7 +62,7 @@ class Path:
         self._count = np.zeros(KNOTS, int)
         self._misses = np.zeros(KNOTS, int)  # frames in which the bead ended short of the knot
         self._medians = knots.copy()
-        self._end_sightings = 0
+        self._end_sightings, self._end_knot = 0, -1
         self._lay(knots)
 
     @classmethod
@@ -129,18 +129,18 @@ class Path:
             ):
                 array[:-steps] = array[steps:]
                 array[-steps:] = fresh
+            self._end_knot -= steps
             self._lay(np.concatenate([self.knots[steps:], beyond]))
 
     def update(self, sighting: Sighting, driven: float) -> None:
         """Take in one frame, `driven` metres after the one before."""
         self._shift(self.slip * driven * 1j * self.tangents[BEHIND])
-        last = self.last
-        hit, places = self._match(sighting, last)
+        hit, places = self._match(sighting)
         if driven > 0:
             self._register(hit & self.confirmed, places, driven)
         self._seen[hit, self._count[hit] % MEMORY] = places[hit]
         self._count += hit
-        self._judge(hit, sighting.covers(self.knots), last)
+        self._judge(hit, sighting.covers(self.knots))
         if hit.any():
             self._smooth(hit)
 
@@ -158,13 +158,14 @@ class Path:
         self._creep += REGISTRATION_GAIN * offset * normal.imag / self._evidence
         self._creep = min(max(self._creep, 0), MAX_SLIP)
 
-    def _match(self, sighting: Sighting, last: int) -> tuple[Flags, Floats]:
+    def _match(self, sighting: Sighting) -> tuple[Flags, Floats]:
         """Which knots this frame shows the bead at, and where."""
         knot = np.abs(sighting.middle[:, None] - self.knots).argmin(1)
         local = (sighting.middle - self.knots[knot]) / self.tangents[knot]
         turn = sighting.along / self.tangents[knot]
         slope = turn.imag / np.where(turn.real == 0, 1e-9, turn.real)
         # Past the last confirmed knot the bead may veer off, but only the way that it points.
+        last = self.last
         beyond = np.maximum(knot - last, 0) * SPACING * (last >= 0)
         miss = local.imag - 0.75 * slope * beyond
         tolerance = 0.002 + 0.25 * self.width + (0.08 + 0.25 * np.abs(slope)) * beyond
@@ -185,12 +186,12 @@ class Path:
         )
         return total > 0, self.knots + 1j * self.tangents * offset / np.maximum(total, 1e-12)
 
-    def _judge(self, hit: Flags, in_view: Flags, last: int) -> None:
+    def _judge(self, hit: Flags, in_view: Flags) -> None:
         if np.count_nonzero(hit) >= 2:
             self._misses += in_view & (np.flatnonzero(hit)[-1] < _INDEX)
-        if self.last > last + 1:
-            self._end_sightings = 0
-        if (last := self.last) >= 3:
+        if (last := self.last) > self._end_knot + 1:  # the bead goes on after all
+            self._end_sightings, self._end_knot = 0, last
+        if last >= 3:
             past = slice(last + 2, last + 5)
             bare = in_view[past].sum() == 3 and not hit[past].any()
             self._end_sightings += bool(bare and hit[last - 3 : last + 1].sum() >= 2)
