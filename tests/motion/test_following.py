@@ -45,7 +45,7 @@ def test_bridges_a_gap_without_hopping_to_the_bead_beside_it():
     assert rig.worst_error(UP) < 2
 
 
-@pytest.mark.parametrize("degrees", [90, 45])
+@pytest.mark.parametrize("degrees", [90, 45, -30])
 def test_drives_straight_through_a_crossing(degrees):
     across = 0.4j * np.exp(1j * np.radians(degrees))
     rig, result = follow([UP, 0.8 + 0.7j + line(-across, across)])

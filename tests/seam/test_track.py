@@ -153,3 +153,7 @@ def test_scores_on_real_photos(crawler, data):
     assert fp32["fits_right"] > 0.95
     assert fp32["false_found"] <= 0.05
     assert cv2.imread(fp32["sheet"]).shape == (900, 1600, 3)
+
+
+def test_mirroring_the_input_does_not_mirror_the_answer(detector):
+    assert off_line(detector(PHOTO, mirrored=True).centerline).max() < 4

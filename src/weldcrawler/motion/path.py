@@ -24,6 +24,8 @@ KNOTS, BEHIND = 52, 10
 MEMORY, CONFIRMED = 14, 3  # sightings that a knot keeps, and that it needs to count
 MAX_START_ANGLE = math.radians(50)
 MAX_SLOPE = math.tan(math.radians(38))  # of a bead against the path
+VEERING = math.tan(math.radians(17))
+JUNCTION = 5  # knots that a slanting crossing can hide
 REGISTRATION_GAIN = 0.3
 MAX_SLIP = 0.1  # metres sideways per metre driven
 SLIP_PRIOR, SLIP_MEMORY = 0.08, 0.5  # metres of driving that the creep is averaged over
@@ -176,6 +178,11 @@ class Path:
             & (beyond <= self._max_gap + SPACING)
             & (sighting.width > 0.4 * self.width)
         )
+        # A bend is believed only once the view reaches far enough to show no bead going straight.
+        veering = (beyond > 0) & (np.abs(slope) > VEERING)
+        straight_on = np.count_nonzero(good & (beyond > SPACING) & ~veering) > 3
+        if straight_on or not sighting.covers(self.knots[[min(last + JUNCTION, KNOTS - 1)]])[0]:
+            good &= ~veering
         if good.any():
             self.width += 0.05 * (_median(sighting.width[good]) - self.width)
         # Where two beads qualify, as past a fork, the one nearer the prediction counts for more.

@@ -61,11 +61,14 @@ class SeamDetector:
         except (KeyError, TypeError, ValueError):
             raise InputError(model, "thresholds: missing from the model's metadata") from None
 
-    def __call__(self, frame: Image) -> Detection:
-        """`frame` is 8-bit BGR, of any size."""
+    def __call__(self, frame: Image, mirrored: bool = False) -> Detection:
+        """`frame` is 8-bit BGR, of any size. `mirrored` changes only what the network sees."""
         height, width = frame.shape[:2]
         small = landscape(frame, self.network.size)
-        logits = self.network(cv2.cvtColor(small, cv2.COLOR_BGR2BGRA))[0]
+        small = cv2.cvtColor(small, cv2.COLOR_BGR2BGRA)
+        logits = (
+            cv2.flip(self.network(cv2.flip(small, 1))[0], 1) if mirrored else self.network(small)[0]
+        )
         if height > width:
             logits = cv2.transpose(logits)
         chords = find_chords(logits)
