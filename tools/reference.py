@@ -42,7 +42,7 @@ def page() -> Iterator[str]:
         if stage.action:
             calls.append((f"`{stage.action}`", "`crawler/action/FollowSeam`", node))
     yield from table(("Name", "Type", "Node"), *calls)
-    yield "\n## Parameters\n\nEvery node declares all of them, and they are fixed once it has started.\n"
+    yield "\n## Parameters\n\nEvery node declares them all, and they are read-only.\n"
     rows = [
         (f"`{p.name}`", f"`{p.value!r}`", limits(p.name), p.unit, p.help)
         for p in listed(load_parameters())

@@ -156,9 +156,10 @@ def write_model(
     return dict(metadata["scores"])
 
 
-def calibration_samples(pool: Pool) -> Tensor:
+def calibration_samples(pool: Pool, recipe: Recipe) -> Tensor:
     """What the int8 ranges are set from: training batches, normalised."""
-    return export.normalise(draw_batch(pool, 128, True, False)[:, :3].cpu() * 255)
+    batches = [draw_batch(pool, 16, recipe.method != "paper", paste=False) for _ in range(8)]
+    return export.normalise(torch.cat(batches)[:, :3].cpu() * 255)
 
 
 def train(job: Job) -> dict[str, Any]:
@@ -197,7 +198,8 @@ def train(job: Job) -> dict[str, Any]:
             "distilled": bool(teacher),
         }
         model = job.out / "seam.onnx"
-        scores = write_model(network, job.recipe, calibration_samples(pool), val, training, model)
+        samples = calibration_samples(pool, job.recipe)
+        scores = write_model(network, job.recipe, samples, val, training, model)
         result = {"model": str(model), "scores": scores}
     checkpoint.unlink()
     (job.out / "job.txt").unlink()
