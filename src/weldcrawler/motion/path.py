@@ -196,12 +196,13 @@ class Path:
     def _judge(self, hit: Flags, in_view: Flags) -> None:
         if np.count_nonzero(hit) >= 2:
             self._misses += in_view & (np.flatnonzero(hit)[-1] < _INDEX)
-        if (last := self.last) > self._end_knot + 1:  # the bead goes on after all
-            self._end_sightings, self._end_knot = 0, last
+        if (last := self.last) > self._end_knot + 2:  # the bead goes on after all
+            self._end_sightings = 0
         if last >= 3:
             past = slice(last + 2, last + 5)
             bare = in_view[past].sum() == 3 and not hit[past].any()
-            self._end_sightings += bool(bare and hit[last - 3 : last + 1].sum() >= 2)
+            if bare and hit[last - 3 : last + 1].sum() >= 2:
+                self._end_sightings, self._end_knot = self._end_sightings + 1, last
         expected = in_view & (last >= _INDEX) if self.end_seen else in_view
         share = np.count_nonzero(hit & expected) / n if (n := np.count_nonzero(expected)) > 3 else 1
         self.support += 0.3 * (share - self.support)
