@@ -62,7 +62,7 @@ def test_follows_the_seam(tmp_path, world):
     result = (sim := Sim(tmp_path, world)).result()
     assert (result["outcome"], result["engine"], result["version"]) == ("completed", "gazebo", 1)
     assert result["mean_speed_m_s"] >= 0.18
-    assert result["lateral_error_mm"]["rms"] <= 1.2
+    assert result["lateral_error_mm"]["rms"] <= 1
     assert result["lateral_error_mm"]["max"] <= 3
     truth = sim.truth()
     assert truth.dtype.names == ("t", "u", "v", "heading_deg", "gap")
