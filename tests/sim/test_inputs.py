@@ -92,6 +92,13 @@ def test_an_earlier_run_is_never_overwritten(crawler, tmp_path):
     assert [file.read_text() for file in (tmp_path / "old").iterdir()] == ["kept"]
 
 
+def test_a_file_in_the_way_of_the_run_folder_is_named(crawler, tmp_path):
+    (tmp_path / "runs").touch()
+    status, _, err = crawler("sim")
+    assert (status, err.count("\n")) == (2, 1)
+    assert "Not a directory" in err
+
+
 def test_a_world_as_people_type_it(tmp_path):
     typed = WORLD.replace("rusty", "Rusty").replace("wall:", "WALL:").replace("0.014", "14e-3")
     (tmp_path / "w.yaml").write_bytes(b"\xef\xbb\xbf" + typed.replace("\n", "\r\n\r\n").encode())

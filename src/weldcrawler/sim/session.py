@@ -43,7 +43,7 @@ def _new_folder(out: Path | None) -> Path:
             if not (folder.exists() and any(folder.iterdir())):
                 (folder / "logs").mkdir(parents=True)
                 return folder
-        except (FileExistsError, NotADirectoryError):
+        except FileExistsError:  # another run got there first
             continue
     raise InputError(str(out), "already holds something; choose another --out")
 
