@@ -49,7 +49,6 @@ class Referee(Node):
 
     def destroy_node(self) -> None:
         self._video.release()
-        self._run.finish("interrupted", "the run was stopped")
         super().destroy_node()
 
     def _listen(self, topic: str, handler: Any) -> None:
