@@ -47,7 +47,7 @@ def build_pool(samples: list[Sample], recipe: Recipe, device: torch.device, seed
         rng = np.random.default_rng(seed)
         crops = [
             _mirrored(crop, (2 * width, 2 * height), rng.uniform(0.7, 2))
-            for photo in photos.permute(0, 2, 3, 1).repeat(3, 1, 1, 1).numpy()
+            for photo in 3 * list(photos.permute(0, 2, 3, 1).numpy())
             if (crop := weld_free_crop(photo[..., :3], photo[..., 3], rng)) is not None
         ]
         seeds = rng.integers(2**32, size=recipe.generated).tolist()
