@@ -1,44 +1,54 @@
-"""The `crawler` command. Each subcommand imports what it needs only when it runs."""
+"""The `crawler` command. Only the subcommand that is asked for is imported."""
 
 from __future__ import annotations
 
 import argparse
+import importlib
 import os
 import sys
 from collections.abc import Sequence
 
-from weldcrawler.cli import (
-    adhesion,
-    bringup,
-    calibrate,
-    doctor,
-    evaluate,
-    inspect,
-    node,
-    sim,
-    track,
-    train,
-)
 from weldcrawler.cli.options import Parser
 from weldcrawler.errors import InputError
 from weldcrawler.threads import ONE_BLAS_THREAD
 
-COMMANDS = (sim, bringup, doctor, calibrate, adhesion, track, inspect, train, evaluate, node)
+COMMANDS = {  # each a module here, with `add_arguments` and `run`
+    "track": "find the seam in photos and videos",
+    "inspect": "find flaws in photos, radiographs, depth scans and thermal videos",
+    "sim": "follow a seam or survey a wall in simulation",
+    "report": "write a run's inspection report",
+    "review": "confirm, dismiss or comment on a run's findings",
+    "attach": "add a radiograph, scan or thermal video to a run",
+    "replay": "run perception and control over a bag",
+    "train": "train a model on your data",
+    "evaluate": "score a model on labelled data",
+    "adhesion": "say whether the robot will hold on a wall",
+    "doctor": "check each part of the robot",
+    "calibrate": "measure the camera, wheels, IMU or adhesion sensor",
+    "bringup": "start the robot's nodes",
+    "node": "run one ROS node",
+}
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = Parser(prog="crawler", description="A wall-climbing robot that inspects weld seams.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if words[:1] == [name]:
+            module = importlib.import_module(f"{__name__}.{name}")
+            command.description = module.__doc__
+            module.add_arguments(command)
+            command.set_defaults(command=module.run)
+    ours = words.index("--ros-args") if "--ros-args" in words else len(words)
+    return parser.parse_args(words[:ours], argparse.Namespace(ros_args=words[ours:]))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="crawler", description="A wall-climbing robot that follows weld seams.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in COMMANDS:
-        name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(command)
-        command.set_defaults(command=module.run)
     words = list(sys.argv[1:] if argv is None else argv)
-    ours = words.index("--ros-args") if "--ros-args" in words else len(words)
-    args = parser.parse_args(words[:ours], argparse.Namespace(ros_args=words[ours:]))
-    if args.command is not train.run:
+    if words[:1] != ["train"]:
         os.environ.update(ONE_BLAS_THREAD)
+    args = _parse(words)
     try:
         return int(args.command(args))
     except InputError as error:
