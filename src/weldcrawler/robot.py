@@ -26,7 +26,7 @@ WHEELS = {
 WHEEL_JOINTS = [f"{name}_wheel_joint" for name in WHEELS]
 SERVO_JOINTS = ["pan_joint", "tilt_joint"]
 GRAVITY = 9.81
-BASE_FRAME, CAMERA_FRAME, ODOM_FRAME = "base_link", "camera_optical_frame", "odom"
+BASE_FRAME, CAMERA_FRAME, ODOM_FRAME, MAP_FRAME = "base_link", "camera_optical_frame", "odom", "map"
 
 
 class Body(Model):

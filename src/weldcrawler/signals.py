@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 from weldcrawler.arrays import Floats, Image
 
@@ -71,6 +71,12 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class Jpeg:
+    stamp: float
+    data: bytes
+
+
+@dataclass(frozen=True)
 class Lens:
     size: tuple[int, int]
     matrix: Floats
@@ -124,6 +130,32 @@ class Motion:
     twist: Twist
     uncertainty: float = 0.0  # metres that the place may be off by
     slip: float = 0.0  # rad/s by which the wheels and the gyro disagree
+
+
+@dataclass(frozen=True)
+class Slip:
+    """What the camera adds to the wheels' count. Both figures are sums since it started."""
+
+    stamp: float
+    offset: complex  # metres that the robot has moved and the odometry has not
+    checked: float  # metres of driving that the camera could check
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Where the odometry's frame lies on the map."""
+
+    stamp: float
+    offset: complex = 0j
+    uncertainty: float = 0.0
+    basis: float = 0.0  # the odometry's own uncertainty at the time
+
+    def applied(self, motion: Motion) -> Motion:
+        """In the map frame. An old fix is trusted less and less, and not past a `set_start`."""
+        if (grown := motion.uncertainty - self.basis) < -1e-6:
+            return motion
+        pose = Pose(motion.pose.place + self.offset, motion.pose.heading)
+        return replace(motion, pose=pose, uncertainty=self.uncertainty + grown)
 
 
 @dataclass(frozen=True)
@@ -219,3 +251,39 @@ class Progress:
     distance: float
     outcome: Outcome | None = None
     reason: str = ""
+
+
+@dataclass(frozen=True)
+class RunState:
+    """Told twice a second while a run lasts, and on each change."""
+
+    stamp: float
+    run: str = ""  # its folder: a name under `record.folder`, or a whole path
+    kind: str = ""  # follow or survey
+    phase: str = "ended"
+    distance: float = 0.0
+    outcome: str = ""
+    reason: str = ""
+    job: str = "{}"
+
+
+@dataclass(frozen=True)
+class RecordState:
+    stamp: float
+    run: str = ""  # that is being recorded
+    trouble: str = ""  # why nothing can be
+    inspected: float = 0.0  # the stamp of the newest frame that the surface inspector has judged
+    blurred: bool = False  # and that frame was too blurred to count
+
+
+@dataclass(frozen=True)
+class Inspected:
+    """What an inspector made of the frame with this stamp, as `crawler inspect --json` has it."""
+
+    stamp: float
+    kind: str
+    size: tuple[int, int]
+    verdict: str
+    reason: str
+    indications: list[dict[str, Any]]
+    details: dict[str, Any]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,8 @@ from weldcrawler.inspection import DETECTORS, KINDS
 if TYPE_CHECKING:
     from weldcrawler.hardware.board import Board
     from weldcrawler.parameters import Parameters
+
+OBSERVERS = "recorder", "console", "markers", "player"  # each a module of `ros`, with its node
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +50,9 @@ def run(args: argparse.Namespace) -> int:
         from weldcrawler.ros import inspector, measuring
 
         inspector.main(args.name, ros_args, measuring.NODES[args.name])
+    elif args.name in OBSERVERS:
+        module = importlib.import_module(f"weldcrawler.ros.{args.name}")
+        spin(getattr(module, f"{args.name.title()}Node"), ros_args)
     elif args.name == "bridge":
         from weldcrawler.ros.bridge import Bridge
 

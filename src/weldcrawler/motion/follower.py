@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from weldcrawler.motion.kinematics import advance
+from weldcrawler.motion.history import History
 from weldcrawler.motion.path import Sighting
 from weldcrawler.motion.run import Ending, Run
 from weldcrawler.parameters import Parameters
@@ -35,7 +33,6 @@ from weldcrawler.signals import (
 Output = Iterator[Command | SeamPath | Progress]
 
 STANDING = 0.003  # m/s
-EXTRAPOLATION = 0.2  # s that a pose may be carried to meet a frame
 GATE_ENDINGS: dict[Mode, Ending] = {
     "estop": ("estop", "the e-stop was called"),
     "disarmed": ("interrupted", "the robot was disarmed"),
@@ -53,7 +50,7 @@ class Follower:
         self._gate = GateState(0, "disarmed", "")
         self._aimed = -math.inf  # frames before this were taken while the pan-tilt moved
         self._lens: Lens | None = None
-        self._motions: deque[Motion] = deque(maxlen=100)
+        self._motions = History()
         self._view: SeamView | None = None  # waiting for its pose
         self._run: Run | None = None
         self._command = Command(-math.inf, Twist())
@@ -63,9 +60,8 @@ class Follower:
     def start(self, speed: float, now: float) -> Reply:
         """A speed of 0 takes the parameter's."""
         parameters, site = self._parameters, self._parameters.site
-        place = (
-            self._motions[-1].pose.place if self._motions else complex(site.start_u, site.start_v)
-        )
+        latest = self._motions.latest
+        place = latest.pose.place if latest else complex(site.start_u, site.start_v)
         if self._run:
             return Reply(False, "a run is under way")
         if self._gate.mode != "armed":
@@ -105,10 +101,8 @@ class Follower:
         return self._steer(now)
 
     def on_motion(self, motion: Motion, now: float) -> Output:
-        if self._motions and motion.stamp < self._motions[-1].stamp:
-            self._motions.clear()
+        if not self._motions.add(motion):
             yield from self._abort(("fault", "the clock stepped back"), now)
-        self._motions.append(motion)
         yield from self._steer(now)
 
     def on_view(self, view: SeamView, now: float) -> Output:
@@ -131,17 +125,6 @@ class Follower:
             yield Command(now, Twist())
             yield Progress(run.distance, *ending)
 
-    def _motion_at(self, stamp: float) -> Motion | None:
-        """Carried on from the last reading before the stamp; None while that is still due."""
-        if not (motions := self._motions):
-            return None
-        known = next((m for m in reversed(motions) if m.stamp <= stamp), motions[0])
-        period = motions[-1].stamp - motions[-2].stamp if len(motions) > 1 else 0
-        seconds = stamp - known.stamp
-        if abs(seconds) > EXTRAPOLATION or (known is motions[-1] and seconds > 0.95 * period):
-            return None
-        return replace(known, stamp=stamp, pose=advance(known.pose, known.twist, seconds))
-
     def _on_wall(self, view: SeamView, lens: Lens, motion: Motion) -> Sighting:
         corners = np.array([[0.03, 0.97], [0.97, 0.97], [0.97, 0.03], [0.03, 0.03]]) * view.size
         places = self._project(np.vstack([corners, view.chords.reshape(-1, 2)]), lens, motion.pose)
@@ -161,7 +144,7 @@ class Follower:
         if lens is None or lens.size != view.size:
             self._trouble = "no camera_info for frames of this size"
             return
-        if (motion := self._motion_at(view.stamp)) is None:
+        if (motion := self._motions.at(view.stamp)) is None:
             self._trouble = "no odometry for the time of the frames"
             return
         self._view = None

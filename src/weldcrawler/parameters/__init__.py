@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_type_hints
 import yaml
 
 from weldcrawler.errors import InputError
-from weldcrawler.parameters import parts, stages
+from weldcrawler.parameters import parts, services, stages
 from weldcrawler.resources import resource
 from weldcrawler.schema import Model, overlaid, read_yaml, validate
 
@@ -23,6 +23,9 @@ class Parameters(Model):
     adhesion: stages.Adhesion
     gate: stages.Gate
     inspection: stages.Inspection
+    survey: stages.Survey
+    record: services.Record
+    console: services.Console
     motors: parts.Motors
     encoders: parts.Encoders
     camera: parts.Camera

@@ -16,6 +16,7 @@ class Files(Model):
     robot: Annotated[str, "", "Changes to config/robot.yaml; empty for none"]
     model: Annotated[str, "", "The seam model; empty for the shipped one"]
     calibration: Annotated[str, "", "From `crawler calibrate`; empty for none"]
+    job: Annotated[str, "", "The job file; empty for none"]
     mock: Annotated[str, "", "Where mocked parts share their state; set by `--mock`"]
 
 
@@ -40,6 +41,11 @@ class Site(Model):
     @property
     def curvature(self) -> float:
         return 2 / self.diameter if self.diameter else 0.0
+
+    def nearest(self, offset: Any) -> Any:
+        """An offset u + iv, or an array of them, the short way round a shell."""
+        turn = np.pi * self.diameter
+        return offset - np.round(offset.real / turn) * turn if turn else offset
 
     def margin(self, place: Any) -> Any:
         """How far inside the work area a place u + iv is, or each of an array of them."""
@@ -76,6 +82,16 @@ class Follower(Model):
     ]
     patience: Annotated[
         float, "s", "Wait for a seam, or for a sensor to return", Field(ge=0.3, le=60)
+    ]
+
+
+class Survey(Model):
+    drift: Annotated[
+        float, "", "Uncertainty per metre that the camera has checked", Field(ge=0.001, le=0.5)
+    ]
+    detour_speed: Annotated[float, "m/s", "Away from any seam", Field(ge=0.02, le=0.2)]
+    reserve: Annotated[
+        float, "", "Turn home with this many times the charge for the way", Field(ge=1, le=10)
     ]
 
 

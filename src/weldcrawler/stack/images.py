@@ -1,4 +1,4 @@
-"""A sensor_msgs/Image as a BGR array, without a copy where it already is one."""
+"""A sensor_msgs/Image as a BGR array, without a copy where it already is one; and JPEG."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ import cv2
 import numpy as np
 
 from weldcrawler.arrays import Image
+from weldcrawler.signals import Frame, Jpeg
+
+JPEG_QUALITY = 90
 
 # encoding: bytes a pixel, conversion
 _ENCODINGS = {
@@ -33,3 +36,15 @@ def to_bgr(message: Any) -> Image:
     rows = np.frombuffer(message.data, np.uint8).reshape(height, step)
     pixels = rows[:, : width * depth].reshape(height, width, depth)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+
+
+def to_jpeg(frame: Frame) -> Jpeg:
+    data = cv2.imencode(".jpg", frame.image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+    return Jpeg(frame.stamp, data.tobytes())
+
+
+def from_jpeg(jpeg: Jpeg) -> Frame:
+    data = np.frombuffer(jpeg.data, np.uint8)
+    if not len(data) or (image := cv2.imdecode(data, cv2.IMREAD_COLOR)) is None:
+        raise ValueError("the compressed frame is damaged")
+    return Frame(jpeg.stamp, image)

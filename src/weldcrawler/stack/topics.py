@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any, Literal, NamedTuple
 
 from weldcrawler import signals
+from weldcrawler.seam_map import SeamMap
 
 
 class Topic(NamedTuple):
-    signal: Any  # its class, or a tuple of them
+    signal: Any  # its class, or a tuple of them of which the first is what readers get
     message: str
     # latest: only the newest counts. every: none is skipped. latched: late joiners get the last.
     delivery: Literal["latest", "every", "latched"]
@@ -20,7 +21,10 @@ TOPICS = {
         signals.Frame, "sensor_msgs/msg/Image", "latest", "Frames, stamped at capture"
     ),
     "camera/image_raw/compressed": Topic(
-        signals.Frame, "sensor_msgs/msg/CompressedImage", "latest", "The same as JPEG"
+        (signals.Jpeg, signals.Frame),
+        "sensor_msgs/msg/CompressedImage",
+        "latest",
+        "The same as JPEG",
     ),
     "camera/camera_info": Topic(signals.Lens, "sensor_msgs/msg/CameraInfo", "latest", "The lens"),
     "joint_states": Topic(
@@ -48,10 +52,10 @@ TOPICS = {
         "The pose on the unrolled wall: x is u and y is v",
     ),
     "/tf": Topic(
-        (signals.Motion, signals.Mount),
+        (signals.Motion, signals.Mount, signals.Fix),
         "tf2_msgs/msg/TFMessage",
         "every",
-        "odom to base_link, and on to camera_optical_frame",
+        "map to odom, to base_link, and on to camera_optical_frame",
     ),
     "gravity": Topic(
         signals.Gravity, "geometry_msgs/msg/Vector3Stamped", "latest", "In the robot's plane"
@@ -86,6 +90,26 @@ TOPICS = {
     ),
     "gate/state": Topic(
         signals.GateState, "crawler/msg/GateState", "latched", "The gate's mode, and why it brakes"
+    ),
+    "odom/slip": Topic(
+        signals.Slip,
+        "geometry_msgs/msg/Vector3Stamped",
+        "latest",
+        "Motion that the camera saw and the wheels did not; z is the distance checked",
+    ),
+    "map/fix": Topic(signals.Fix, "crawler/msg/Fix", "every", "Where odom lies on the map"),
+    "map/seams": Topic(SeamMap, "crawler/msg/SeamMap", "latched", "The seams found so far"),
+    "run/state": Topic(
+        signals.RunState,
+        "crawler/msg/RunState",
+        "latched",
+        "What the run is doing, or how it ended",
+    ),
+    "record/state": Topic(
+        signals.RecordState, "crawler/msg/RecordState", "latest", "Whether it is being recorded"
+    ),
+    "indications": Topic(
+        signals.Inspected, "crawler/msg/Inspection", "every", "Each inspector's results"
     ),
 }
 

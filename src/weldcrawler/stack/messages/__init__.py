@@ -15,7 +15,10 @@ def seconds(stamp: Any) -> float:
 
 def read(topic: str, message: Any) -> Any:
     """Raises ValueError for a message that makes no sense."""
-    return READERS[TOPICS[topic].signal](message, seconds(message.header.stamp))
+    kind = TOPICS[topic].signal
+    return READERS[kind[0] if isinstance(kind, tuple) else kind](
+        message, seconds(message.header.stamp)
+    )
 
 
 def write(topic: str, signal: Any, blank: Blank) -> Any:

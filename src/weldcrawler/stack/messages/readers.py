@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from weldcrawler import signals
 from weldcrawler.robot import SERVO_JOINTS, WHEEL_JOINTS
+from weldcrawler.seam_map import SeamMap
 from weldcrawler.signals import Pose, Twist
 
 
@@ -78,11 +80,36 @@ def _read_adhesion(m: Any, stamp: float) -> signals.Adhesion:
     return signals.Adhesion(stamp, m.valid, m.pull, m.needed, m.margin, m.trend, m.reach, m.delay)
 
 
+def _read_run(m: Any, stamp: float) -> signals.RunState:
+    return signals.RunState(stamp, m.run, m.kind, m.phase, m.distance_m, m.outcome, m.reason, m.job)
+
+
+def _read_record(m: Any, stamp: float) -> signals.RecordState:
+    return signals.RecordState(stamp, m.run, m.trouble, m.inspected, m.blurred)
+
+
+def _read_inspection(m: Any, stamp: float) -> signals.Inspected:
+    indications = [
+        {"label": i.label, "defect": i.defect, "score": i.score, "box": [*map(float, i.box)]}
+        | ({"size_mm": [*map(float, i.size_mm)]} if len(i.size_mm) else {})
+        for i in m.indications
+    ]
+    size, details = (m.width, m.height), json.loads(m.details or "{}")
+    return signals.Inspected(stamp, m.kind, size, m.verdict, m.reason, indications, details)
+
+
 READERS: dict[type, Callable[[Any, float], Any]] = {
     signals.Adhesion: _read_adhesion,
     signals.Aim: _read_aim,
     signals.Command: lambda m, stamp: signals.Command(stamp, _twist(m.twist)),
     signals.DriveState: lambda m, stamp: signals.DriveState(stamp, m.button, m.fault),
+    signals.Fix: lambda m, stamp: signals.Fix(stamp, complex(*m.offset), m.uncertainty, m.basis),
+    signals.Inspected: _read_inspection,
+    signals.Jpeg: lambda m, stamp: signals.Jpeg(stamp, bytes(m.data)),
+    signals.RecordState: _read_record,
+    signals.RunState: _read_run,
+    SeamMap: lambda m, stamp: SeamMap.of(stamp, m.run, json.loads(m.content)),
+    signals.Slip: lambda m, stamp: signals.Slip(stamp, complex(m.vector.x, m.vector.y), m.vector.z),
     signals.Frame: _read_frame,
     signals.GateState: lambda m, stamp: signals.GateState(stamp, m.mode, m.reason, m.hazard),
     signals.Gravity: lambda m, stamp: signals.Gravity(stamp, complex(m.vector.x, m.vector.y)),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import json
 import math
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +13,15 @@ import numpy as np
 from weldcrawler import signals
 from weldcrawler.arrays import Image
 from weldcrawler.mount import quaternion
-from weldcrawler.robot import BASE_FRAME, CAMERA_FRAME, ODOM_FRAME, SERVO_JOINTS, WHEEL_JOINTS
+from weldcrawler.robot import (
+    BASE_FRAME,
+    CAMERA_FRAME,
+    MAP_FRAME,
+    ODOM_FRAME,
+    SERVO_JOINTS,
+    WHEEL_JOINTS,
+)
+from weldcrawler.seam_map import SeamMap
 from weldcrawler.signals import Pose, Twist
 
 Blank = Callable[[str], Any]  # makes an empty message of a named type
@@ -57,13 +66,15 @@ def _write_frame(frame: signals.Frame, out: Any, blank: Blank) -> None:
     _put_image(frame.image, "bgr8", out)
 
 
-def _write_jpeg(frame: signals.Frame, out: Any, blank: Blank) -> None:
-    import cv2  # which stays out of the gate's process
+def _write_jpeg(jpeg: signals.Jpeg, out: Any, blank: Blank) -> None:
+    _head(out, jpeg.stamp, CAMERA_FRAME)
+    out.format, out.data = "bgr8; jpeg compressed bgr8", array.array("B", jpeg.data)
 
-    _head(out, frame.stamp, CAMERA_FRAME)
-    out.format = "bgr8; jpeg compressed bgr8"
-    jpeg = cv2.imencode(".jpg", frame.image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
-    out.data = array.array("B", jpeg.tobytes())
+
+def _write_compressed(frame: signals.Frame, out: Any, blank: Blank) -> None:
+    from weldcrawler.stack.images import to_jpeg  # OpenCV stays out of the gate's process
+
+    _write_jpeg(to_jpeg(frame), out, blank)
 
 
 def _write_lens(lens: signals.Lens, out: Any, blank: Blank) -> None:
@@ -162,12 +173,67 @@ def _write_drive(state: signals.DriveState, out: Any, blank: Blank) -> None:
     out.button, out.fault = state.button, state.fault
 
 
+def _write_slip(slip: signals.Slip, out: Any, blank: Blank) -> None:
+    _head(out, slip.stamp, ODOM_FRAME)
+    out.vector.x, out.vector.y, out.vector.z = slip.offset.real, slip.offset.imag, slip.checked
+
+
+def _write_fix(fix: signals.Fix, out: Any, blank: Blank) -> None:
+    _head(out, fix.stamp, MAP_FRAME)
+    out.offset = np.array([fix.offset.real, fix.offset.imag])
+    out.uncertainty, out.basis = float(fix.uncertainty), float(fix.basis)
+
+
+def _write_map_transform(fix: signals.Fix, out: Any, blank: Blank) -> None:
+    out.transforms.append(link := blank("geometry_msgs/msg/TransformStamped"))
+    _head(link, fix.stamp, MAP_FRAME)
+    link.child_frame_id = ODOM_FRAME
+    _put_pose(Pose(fix.offset, 0), link.transform.translation, link.transform.rotation)
+
+
+def _write_map(seams: SeamMap, out: Any, blank: Blank) -> None:
+    _head(out, seams.stamp, MAP_FRAME)
+    out.run, out.content = seams.run, json.dumps(seams.content(), separators=(",", ":"))
+
+
+def _write_run(state: signals.RunState, out: Any, blank: Blank) -> None:
+    _head(out, state.stamp, "")
+    out.distance_m = float(state.distance)
+    for name in ("run", "kind", "phase", "outcome", "reason", "job"):
+        setattr(out, name, getattr(state, name))
+
+
+def _write_record(state: signals.RecordState, out: Any, blank: Blank) -> None:
+    _head(out, state.stamp, "")
+    out.run, out.trouble = state.run, state.trouble
+    out.inspected, out.blurred = float(state.inspected), bool(state.blurred)
+
+
+def _write_inspection(found: signals.Inspected, out: Any, blank: Blank) -> None:
+    _head(out, found.stamp, CAMERA_FRAME)
+    out.kind, out.verdict, out.reason = found.kind, found.verdict, found.reason
+    (out.width, out.height), out.details = found.size, json.dumps(found.details)
+    for fields in found.indications:
+        out.indications.append(one := blank("crawler/msg/Indication"))
+        one.label, one.defect, one.score = fields["label"], fields["defect"], fields["score"]
+        one.box = np.array(fields["box"], float)
+        one.size_mm = array.array("d", fields.get("size_mm", ()))
+
+
 WRITERS: dict[tuple[type, str], Callable[[Any, Any, Blank], None]] = {
     (signals.Adhesion, "Adhesion"): _write_adhesion,
     (signals.Aim, "JointState"): _write_aim,
     (signals.Command, "TwistStamped"): _write_command,
     (signals.DriveState, "DriveState"): _write_drive,
-    (signals.Frame, "CompressedImage"): _write_jpeg,
+    (signals.Fix, "Fix"): _write_fix,
+    (signals.Fix, "TFMessage"): _write_map_transform,
+    (signals.Inspected, "Inspection"): _write_inspection,
+    (signals.Jpeg, "CompressedImage"): _write_jpeg,
+    (signals.RecordState, "RecordState"): _write_record,
+    (signals.RunState, "RunState"): _write_run,
+    (SeamMap, "SeamMap"): _write_map,
+    (signals.Slip, "Vector3Stamped"): _write_slip,
+    (signals.Frame, "CompressedImage"): _write_compressed,
     (signals.Frame, "Image"): _write_frame,
     (signals.GateState, "GateState"): _write_gate,
     (signals.Gravity, "Vector3Stamped"): _write_gravity,
