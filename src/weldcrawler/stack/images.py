@@ -38,8 +38,8 @@ def to_bgr(message: Any) -> Image:
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
-def to_jpeg(frame: Frame) -> Jpeg:
-    data = cv2.imencode(".jpg", frame.image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+def to_jpeg(frame: Frame, quality: int = JPEG_QUALITY) -> Jpeg:
+    data = cv2.imencode(".jpg", frame.image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
     return Jpeg(frame.stamp, data.tobytes())
 
 

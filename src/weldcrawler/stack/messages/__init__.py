@@ -13,12 +13,19 @@ def seconds(stamp: Any) -> float:
     return float(stamp.sec + stamp.nanosec / 1e9)
 
 
+def _signal(topic: str) -> type:
+    kind = TOPICS[topic].signal
+    return kind[0] if isinstance(kind, tuple) else kind
+
+
+def is_readable(topic: str) -> bool:
+    """The others are published for viewers only."""
+    return topic != "/tf" and _signal(topic) in READERS
+
+
 def read(topic: str, message: Any) -> Any:
     """Raises ValueError for a message that makes no sense."""
-    kind = TOPICS[topic].signal
-    return READERS[kind[0] if isinstance(kind, tuple) else kind](
-        message, seconds(message.header.stamp)
-    )
+    return READERS[_signal(topic)](message, seconds(message.header.stamp))
 
 
 def write(topic: str, signal: Any, blank: Blank) -> Any:

@@ -32,7 +32,7 @@ def _read_lens(message: Any, stamp: float) -> signals.Lens:
     if len(message.d) not in (0, 5, 8) or message.distortion_model == "equidistant":
         raise ValueError("the distortion model is not plumb_bob or rational_polynomial")
     size = message.width, message.height
-    return signals.Lens(size, matrix, np.array(message.d or [0.0] * 5), stamp)
+    return signals.Lens(size, matrix, np.array(message.d if len(message.d) else [0.0] * 5), stamp)
 
 
 def _positions(message: Any, joints: list[str]) -> list[float]:

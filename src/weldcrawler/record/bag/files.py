@@ -1,0 +1,65 @@
+"""The files of a bag, and what can be read of an MCAP file that may be cut short."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from mcap.reader import SeekingReader
+from mcap.records import Chunk, Header, McapRecord
+from mcap.stream_reader import StreamReader, breakup_chunk
+from mcap.summary import Summary
+
+from weldcrawler.errors import InputError
+
+VERSION = 1
+LIBRARY = "crawler-bag/"  # and the version, in each file's header
+MAX_CHUNK = 2**28  # bytes
+
+
+class DamageError(Exception):
+    """The file is cut short or damaged here. All before it was sound."""
+
+
+def storage_files(folder: Path) -> list[Path]:
+    """In the order of recording, which rosbag2 numbers with no leading zeros."""
+    files = [file for file in folder.glob("*") if file.suffix in (".mcap", ".db3")]
+    return sorted(files, key=lambda f: (len(f.name), f.name))
+
+
+def records(stream: BinaryIO) -> Iterator[McapRecord]:
+    """In the file's order, each chunk followed by what it holds. Raises DamageError."""
+    try:
+        for record in StreamReader(stream, emit_chunks=True, record_size_limit=MAX_CHUNK).records:
+            if not isinstance(record, Chunk):
+                yield record
+            elif record.uncompressed_size > MAX_CHUNK:
+                raise DamageError
+            else:
+                yield from (record, *breakup_chunk(record, validate_crc=True))
+    except Exception:  # mcap passes on whatever its decompressors and `struct` raise
+        raise DamageError from None
+
+
+def summary(file: Path) -> Summary | None:
+    """None unless the file was finished."""
+    with file.open("rb") as stream:
+        try:
+            return SeekingReader(stream, record_size_limit=MAX_CHUNK).get_summary()
+        except Exception:  # as in `records`
+            return None
+
+
+def is_ours(file: Path) -> bool:
+    """Raises InputError if a newer crawler wrote it."""
+    with file.open("rb") as stream:
+        try:
+            header = next(records(stream))
+        except DamageError:
+            return False
+    found = re.fullmatch(rf"{LIBRARY}(\d{{1,9}})", header.library if type(header) is Header else "")
+    if found and int(found[1]) > VERSION:
+        raise InputError(file, f"version: {found[1]} is newer than this crawler; upgrade it")
+    return bool(found)

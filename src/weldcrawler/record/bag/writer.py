@@ -1,0 +1,165 @@
+"""Writes signals to a bag, and loses at most half a second when the power goes."""
+
+from __future__ import annotations
+
+import fcntl
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from mcap.writer import Writer
+
+from weldcrawler.record.bag.budget import Budget
+from weldcrawler.record.bag.files import LIBRARY, VERSION, storage_files
+from weldcrawler.record.bag.mending import mend, write_metadata
+from weldcrawler.stack.messages import cdr
+from weldcrawler.stack.topics import TOPICS
+
+FRAMES = "camera/image_raw/compressed"
+FLUSH = 0.5  # s
+FILE_SIZE = 250e6  # bytes. It bounds the index in memory, and what mending has to read.
+# Each of these messages replaces the one before, and they grow with the run.
+SNAPSHOTS, SNAPSHOT_RATE = ("map/seams", "seam/path", "seam/mask"), 20e3  # bytes a second
+
+
+@cache
+def _described(topic: str) -> tuple[bytes, dict[str, str]]:
+    """The schema's text, and the channel's metadata as rosbag2 reads it."""
+    kind, latched = TOPICS[topic].message, TOPICS[topic].delivery == "latched"
+    offer = {
+        "history": "keep_last",
+        "depth": 10,
+        "reliability": "reliable",
+        "durability": "transient_local" if latched else "volatile",
+        "liveliness": "automatic",
+        "avoid_ros_namespace_conventions": False,
+    } | {n: {"sec": 0, "nsec": 0} for n in ("deadline", "lifespan", "liveliness_lease_duration")}
+    return cdr.typestore().generate_msgdef(kind, ros_version=2)[0].encode(), {
+        "offered_qos_profiles": yaml.safe_dump([offer]),
+        "topic_type_hash": cdr.typestore().hash_rihs01(kind),
+    }
+
+
+class _File:
+    def __init__(self, folder: Path) -> None:
+        self.stream = (folder / f"bag_{len(storage_files(folder))}.mcap").open("xb")
+        fcntl.flock(self.stream, fcntl.LOCK_EX)  # keeps `mend` away
+        self.mcap = Writer(self.stream)
+        self.mcap.start("ros2", f"{LIBRARY}{VERSION}")
+        self._schemas: dict[str, int] = {}
+        self._channels: dict[str, int] = {}
+
+    def add(self, topic: str, data: bytes, now: float) -> None:
+        if topic not in self._channels:
+            kind, (schema, metadata) = TOPICS[topic].message, _described(topic)
+            if kind not in self._schemas:
+                self._schemas[kind] = self.mcap.register_schema(kind, "ros2msg", schema)
+            name = "/" + topic.lstrip("/")
+            channel = self.mcap.register_channel(name, "cdr", self._schemas[kind], metadata)
+            self._channels[topic] = channel
+        time = round(now * 1e9)
+        self.mcap.add_message(self._channels[topic], time, data, time)
+
+    def sync(self) -> None:
+        self.mcap.flush()
+        os.fdatasync(self.stream.fileno())
+
+    def close(self) -> None:
+        self.mcap.finish()
+        self.sync()
+        self.stream.close()
+
+
+class BagWriter:
+    """Adds to the bag in `folder`, or starts one. After one OSError every call raises it."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        mend(folder)
+        self._folder, self._budget = folder, Budget()
+        self._file = _File(folder)
+        self._failure: OSError | None = None
+        self._flushed, self._now = -math.inf, 0.0
+        self._size = self._owed = 0  # bytes in the file, and of frames that are still in memory
+        self._due: dict[str, float] = {}  # when each snapshot may be stored again
+        self._waiting: dict[str, Any] = {}  # the newest that was not
+
+    def write(self, topic: str, signal: Any, now: float) -> None:
+        """A `Frame` on camera/image_raw is stored as JPEG too, on the compressed topic."""
+        if topic.startswith("camera/image_raw"):
+            self._budget.spend(0, now)
+            if jpeg := self._budget.fit(signal):
+                self._add(FRAMES, cdr.encode(FRAMES, jpeg), now)
+        elif self._is_due(topic, signal, now):
+            self._add(topic, cdr.encode(topic, signal), now)
+
+    def write_raw(self, topic: str, data: bytes, now: float) -> None:
+        """Takes a message as ROS serialises it."""
+        if topic.startswith("camera/image_raw"):
+            with suppress(ValueError):  # a frame that nothing could read
+                self.write(topic, cdr.decode(topic, data), now)
+        elif self._is_due(topic, data, now):
+            self._add(topic, data, now)
+
+    def flush(self) -> None:
+        """Put everything on the disk. Writing does so twice a second by itself."""
+        with self._disk():
+            self._file.sync()
+            size, self._flushed = self._file.stream.tell(), self._now
+            self._budget.spend(size - self._size - self._owed, self._now)
+            self._size, self._owed = size, 0
+            if size > FILE_SIZE:
+                self._file.close()
+                write_metadata(self._folder)
+                self._file, self._size = _File(self._folder), 0
+
+    def close(self) -> None:
+        """After a failure this mends what it can, and raises nothing."""
+        if self._failure:
+            with suppress(OSError):
+                mend(self._folder)
+        elif not self._file.stream.closed:
+            with self._disk():
+                for topic, last in self._waiting.items():
+                    data = last if isinstance(last, bytes) else cdr.encode(topic, last)
+                    self._file.add(topic, data, self._now)
+                self._file.close()
+                write_metadata(self._folder)
+
+    def _is_due(self, topic: str, content: Any, now: float) -> bool:
+        if now < self._due.get(topic, now):
+            self._waiting[topic] = content
+            return False
+        self._waiting.pop(topic, None)
+        return True
+
+    def _add(self, topic: str, data: bytes, now: float) -> None:
+        with self._disk():
+            self._file.add(topic, data, now)
+        if now < self._now - FLUSH:  # the clock was set back
+            self._due.clear()
+        self._now = now
+        if topic in SNAPSHOTS:
+            self._due[topic] = now + len(data) / SNAPSHOT_RATE
+        elif topic == FRAMES:
+            self._budget.spend(len(data), now)
+            self._owed += len(data)
+        if abs(now - self._flushed) >= FLUSH:
+            self.flush()
+
+    @contextmanager
+    def _disk(self) -> Iterator[None]:
+        if self._failure:
+            raise self._failure
+        try:
+            yield
+        except OSError as error:  # part of a chunk may be written, so nothing can follow it
+            self._failure = error
+            with suppress(OSError):
+                self._file.stream.close()
+            raise

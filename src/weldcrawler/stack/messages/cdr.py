@@ -1,0 +1,76 @@
+"""Signals to the bytes that ROS sends and stores, and back, with no ROS installed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from rosbags.interfaces import Nodetype
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from weldcrawler.resources import resource
+from weldcrawler.stack import messages
+from weldcrawler.stack.topics import TOPICS
+
+_ZEROS = {"string": str, "bool": bool, "float32": float, "float64": float}
+_LISTS = (Nodetype.ARRAY, Nodetype.SEQUENCE)
+
+
+@cache
+def typestore() -> Typestore:
+    """Jazzy's messages and ours."""
+    store, ours = get_typestore(Stores.ROS2_JAZZY), {}
+    for file in sorted(resource("interfaces/msg").glob("*.msg")):
+        ours |= get_types_from_msg(file.read_text("utf-8"), f"crawler/msg/{file.stem}")
+    store.register(ours)
+    return store
+
+
+def _fields(kind: str) -> Any:
+    return typestore().fielddefs[kind][1]
+
+
+def _default(node: Nodetype, detail: Any) -> Callable[[], Any]:
+    if node == Nodetype.NAME:
+        return _maker(detail)
+    if node == Nodetype.BASE:
+        return _ZEROS.get(detail[0], int)
+    return partial(np.zeros, detail[1], detail[0][1][0]) if node == Nodetype.ARRAY else list
+
+
+@cache
+def _maker(kind: str) -> Callable[[], Any]:
+    build: Any = typestore().types[kind]
+    if kind == "geometry_msgs/msg/Quaternion":  # rosbags keeps no defaults, and this one has one
+        return partial(build, 0.0, 0.0, 0.0, 1.0)
+    defaults = [_default(*description) for _, description in _fields(kind)]
+    return lambda: build(*[default() for default in defaults])
+
+
+def _pack(message: Any) -> Any:
+    """rclpy takes numbers as any sequence, and rosbags only as NumPy's."""
+    for name, (node, detail) in _fields(message.__msgtype__):
+        if node in _LISTS and detail[0][0] == Nodetype.NAME:
+            for item in getattr(message, name):
+                _pack(item)
+        elif node in _LISTS and (element := detail[0][1][0]) != "string":
+            setattr(message, name, np.ascontiguousarray(getattr(message, name), element))
+    return message
+
+
+def encode(topic: str, signal: Any) -> bytes:
+    message = messages.write(topic, signal, lambda kind: _maker(kind)())
+    return bytes(typestore().serialize_cdr(_pack(message), TOPICS[topic].message))
+
+
+def decode(topic: str, data: bytes) -> Any:
+    """Raises ValueError for bytes that are not such a message, or one that makes no sense."""
+    try:
+        message = typestore().deserialize_cdr(data, TOPICS[topic].message)
+    except SerdeError:
+        raise ValueError(f"not a {TOPICS[topic].message}") from None
+    return messages.read(topic, message)

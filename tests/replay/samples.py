@@ -1,0 +1,47 @@
+"""One signal of each kind on each topic that carries it."""
+
+import numpy as np
+
+from weldcrawler import signals as s
+from weldcrawler.seam_map import Closure, Junction, SeamMap, Skipped, Weld
+from weldcrawler.stack.images import to_jpeg
+from weldcrawler.stack.topics import TOPICS, carrying
+
+T = 1_800_000_000.25
+IMAGE = np.random.default_rng(0).integers(0, 255, (6, 8, 3), np.uint8)
+LINE = np.array([0.5 + 0.25j, 0.5 + 1j, 0.75 + 2j])
+FOUND = {"label": "porosité", "defect": True, "score": 0.5, "box": [1.0, 2.0, 3.0, 4.0]}
+SIGNALS = [
+    s.Frame(T, IMAGE),
+    to_jpeg(s.Frame(T, IMAGE)),
+    s.Lens((8, 6), np.array([[5.0, 0, 4], [0, 5, 3], [0, 0, 1]]), np.arange(5) / 8, T),
+    s.SeamView(T, (8, 6), True, 0.75, False, np.ones((3, 2)), np.arange(8.0).reshape(2, 2, 2)),
+    s.SeamMask(T, (8, 6), lambda: IMAGE[..., 0]),
+    s.SeamPath(T, LINE),
+    s.WheelAngles(T, np.arange(4.0)),
+    s.Inertial(T, 0.5, 1 + 9j),
+    s.Motion(T, s.Pose(1 + 2j, 0.5), s.Twist(0.25j, 0.5), 0.125, 0.25),
+    s.Slip(T, 0.5j, 2.0),
+    s.Fix(T, 1 - 1j, 0.5, 0.25),
+    s.Gravity(T, -9j),
+    s.Pull(T, 150.0),
+    s.Adhesion(T, True, 150, 50, 3, 0, 1, 0.125),
+    s.Voltage(T, 12.0),
+    s.Aim(T, 0.5, 0.25, (0.0, 1.0)),
+    s.Mount(T, np.array([0.1, 0, 0.2]), np.eye(3)),
+    s.DriveState(T, True, "front left"),
+    s.Command(T, s.Twist(0.25, -0.5)),
+    s.GateState(T, "armed", "no command", "slip"),
+    s.RunState(T, "run", "follow", "following", 1.5),
+    s.RecordState(T, "run", "", T, True),
+    s.Inspected(T, "surface", (8, 6), "review", "", [FOUND | {"size_mm": [1.0, 2.0]}, FOUND], {}),
+    SeamMap(
+        T,
+        "run",
+        [Weld(LINE)],
+        [Junction(0.5 + 1j, "tee")],
+        [Skipped(LINE, "low adhesion")],
+        [Closure(1, 2, 0.5j)],
+    ),
+]
+SAMPLES = [(topic, signal) for signal in SIGNALS for topic in carrying(signal, tuple(TOPICS))]
