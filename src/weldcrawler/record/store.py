@@ -1,0 +1,147 @@
+"""Reads a run's record and adds reviews to it, also while another process is recording."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from weldcrawler.arrays import Floats
+from weldcrawler.errors import InputError
+from weldcrawler.job import Job, parse_job
+from weldcrawler.parameters.stages import Site
+from weldcrawler.record import database
+from weldcrawler.record.findings import Finding, gather
+from weldcrawler.record.welds import Layout
+from weldcrawler.seam_map import SeamMap
+from weldcrawler.signals import Motion, Pose, Twist
+
+ACTIONS = "confirm", "dismiss", "comment"
+MAX_COMMENT, MAX_NAME = 2000, 200  # characters
+
+
+class Store:
+    """Every method raises InputError for a record that cannot be read or written.
+
+    Any thread may use it, but only one at a time.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._database = database.connect(folder)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        with database.guarded(self.folder / database.NAME):
+            return self._database.execute(sql, values).fetchall()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """All that is read meanwhile is from one moment of the run."""
+        self.rows("SAVEPOINT snapshot")
+        try:
+            yield
+        finally:
+            if self._database.in_transaction:
+                self.rows("RELEASE snapshot")
+
+    @contextmanager
+    def transaction(self) -> Iterator[Any]:
+        with database.guarded(self.folder / database.NAME), self._database:
+            yield self._database
+
+    def places(self, rows: list[Any]) -> Floats:
+        """Of rows with `t`, `fixed`, `u` and `v`, on the map as it has been corrected since."""
+        t, fixed, u, v = (np.array([r[n] for r in rows], float) for n in ("t", "fixed", "u", "v"))
+        places, order = u + 1j * v, t.argsort()
+        t, fixed = t[order], fixed[order]
+        stale = np.minimum.accumulate(fixed[::-1])[::-1]
+        for stamp, since, *shift in self.rows("SELECT t, since, u, v FROM closures"):
+            span = slice(t.searchsorted(since), stale.searchsorted(stamp))
+            share = ((t[span] - since) / max(stamp - since, 1e-9)).clip(0, 1)
+            places[order[span]] += complex(*shift) * share * (fixed[span] < stamp)
+        return places
+
+    def sessions(self) -> list[dict[str, Any]]:
+        """One for the run's start and one for each resume, with the models and config used."""
+        if not (rows := self.rows("SELECT * FROM sessions")):
+            raise InputError(self.folder, "the run ended before anything was recorded")
+        nested = "parameters", "robot", "models"
+        return [dict(row) | {name: json.loads(row[name]) for name in nested} for row in rows]
+
+    def job(self) -> Job:
+        rows = self.rows("SELECT job FROM jobs ORDER BY id DESC LIMIT 1")
+        return parse_job(json.loads(rows[0]["job"]) if rows else {}, self.folder)
+
+    def set_job(self, job: Job) -> None:
+        """The earlier ones stay in the record."""
+        with self.transaction() as writing:
+            database.insert(writing, "jobs", {"job": job.as_json()})
+
+    def seam_map(self) -> SeamMap:
+        """The latest. Its closures are left out, since it has them in it already."""
+        content = SeamMap(0, "").content()
+        for part, item in self.rows("SELECT part, content FROM seams ORDER BY part, n"):
+            if part == "graph":
+                content[part] = json.loads(item)
+            else:
+                content[part].append(json.loads(item))
+        return SeamMap.of(0, str(self.folder), content)
+
+    def layout(self) -> Layout:
+        """The datum, and the welds with their names."""
+        site = Site(**self.sessions()[0]["parameters"]["site"])
+        first = self.places(self.rows("SELECT * FROM poses LIMIT 1"))
+        start = complex(first[0]) if len(first) else complex(site.start_u, site.start_v)
+        return Layout(self.seam_map().welds, site, self.job(), start)
+
+    def findings(self, layout: Layout | None = None) -> list[Finding]:
+        """In the order in which they were first seen."""
+        with self.snapshot():
+            rows, reviews = (self.rows(f"SELECT * FROM {t}") for t in ("findings", "reviews"))
+            return gather(rows, self.places(rows), reviews, layout or self.layout())
+
+    def picture(self, number: int | None) -> bytes | None:
+        """The JPEG for a finding's or an attachment's `picture`."""
+        rows = self.rows("SELECT jpeg FROM pictures WHERE id = ?", number)
+        return rows[0]["jpeg"] if rows else None
+
+    def review(self, finding: int, action: str, comment: str = "", reviewer: str = "") -> None:
+        """Kept beside the model's output and every earlier review."""
+        if action not in ACTIONS:
+            raise InputError("action", f"must be one of {', '.join(ACTIONS)}")
+        if action == "comment" and not comment.strip():
+            raise InputError("comment", "it is empty")
+        for name, text, limit in (("comment", comment, MAX_COMMENT), ("name", reviewer, MAX_NAME)):
+            if len(text) > limit:
+                raise InputError(name, f"longer than the limit of {limit} characters")
+            if text.encode(errors="replace").decode() != text:
+                raise InputError(name, "not valid Unicode")
+        if not (0 < finding < 2**63 and self.rows("SELECT 1 FROM findings WHERE id = ?", finding)):
+            raise InputError(self.folder, f"there is no finding {finding}")
+        review = {"action": action, "comment": comment, "reviewer": reviewer}
+        with self.transaction() as writing:
+            database.insert(
+                writing, "reviews", {"finding": finding, "date": database.today(), **review}
+            )
+
+
+def checkpoint(folder: Path) -> tuple[SeamMap, Motion, Job]:
+    """What a survey resumes from. The motion is in the map frame."""
+    with Store(folder) as store, store.snapshot():
+        if not (last := store.rows("SELECT * FROM poses ORDER BY rowid DESC LIMIT 1")):
+            raise InputError(folder, "the record holds no position to resume from")
+        pose = Pose(complex(store.places(last)[0]), last[0]["heading"])
+        return store.seam_map(), Motion(0, pose, Twist(), last[0]["uncertainty"]), store.job()

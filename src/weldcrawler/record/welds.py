@@ -1,0 +1,160 @@
+"""The map's welds with their names, and distances along them from the datum."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from weldcrawler.arrays import Floats
+from weldcrawler.job import Job
+from weldcrawler.parameters.stages import Site
+from weldcrawler.seam_map import Weld
+
+CHORD = 0.04  # m. Shorter ones would add the map's jitter to a weld's length
+SQUARE = math.radians(5)  # a weld this near to level or plumb is measured as if it were
+ABREAST = 0.1  # m within which welds count as in one row or column, for their numbers
+NAME_REACH = 0.25  # m from a place in the job to the weld that it names
+
+
+@dataclass(frozen=True)
+class NamedWeld:
+    name: str
+    points: Floats  # in the order of rising distance
+    distances: Floats
+    closed: bool
+
+    @property
+    def length(self) -> float:
+        return float(self.distances[-1] - self.distances[0])
+
+    def at(self, distance: Any) -> Any:
+        return np.interp(distance, self.distances, self.points)
+
+    def direction(self, distance: Any) -> Any:
+        chord = self.at(distance + CHORD) - self.at(distance - CHORD)
+        return chord / np.abs(chord)
+
+
+class Located(NamedTuple):
+    weld: Floats  # indices; -1 where the map has no weld at all
+    distance: Floats
+    offset: Floats  # from the weld, positive to the left of its direction
+
+
+def spatial(places: Any, site: Site) -> Floats:
+    """Points in space that are as near to each other as the places are, also round a shell."""
+    if not site.diameter:
+        return np.column_stack([places.real, places.imag])
+    around = np.exp(1j * places.real * site.curvature) / site.curvature
+    return np.column_stack([around.real, around.imag, places.imag])
+
+
+def lengths(points: Floats) -> Floats:
+    return np.r_[0, np.abs(np.diff(points)).cumsum()]
+
+
+def resampled(points: Floats, step: float) -> Floats:
+    along = lengths(points)
+    return np.interp(np.linspace(0, along[-1], math.ceil(along[-1] / step) + 1), along, points)
+
+
+def _from_nearest(points: Floats, datum: complex) -> Floats:
+    """A ring, anticlockwise from its point nearest to the datum."""
+    ring = resampled(np.r_[points, points[:1]], CHORD / 10)[:-1]
+    ring = ring if (ring.conj() * np.roll(ring, -1)).imag.sum() > 0 else ring[::-1]
+    ring = np.roll(ring, -int(np.abs(ring - datum).argmin()))
+    return resampled(np.r_[ring, ring[:1]], CHORD / 2)
+
+
+def _measured(weld: Weld, datum: complex, site: Site) -> NamedWeld:
+    """Named by its kind only: V, H, or R for a ring that does not go round the shell."""
+    points = resampled(weld.points, CHORD)
+    middle, chord = points.mean(), points[-1] - points[0]
+    datum = middle + site.nearest(datum - middle)
+    girth = weld.closed and 0 < site.diameter < abs(chord)
+    if (weld.closed and not girth) or abs(chord) < CHORD / 10:
+        points = _from_nearest(points, datum)
+        return NamedWeld("R", points, lengths(points), True)
+    axis = 1j if abs(chord.imag) > abs(chord.real) else 1
+    if (chord / axis).real < 0:
+        points, chord = points[::-1], -chord
+    way = axis if abs(np.angle(chord / axis)) < SQUARE else chord / abs(chord)
+    ahead, along = ((points - datum) / way).real, lengths(points)
+    zero = np.interp(0, np.maximum.accumulate(ahead), along)
+    zero -= max(ahead[0], 0) + min(ahead.max(), 0)
+    if girth:
+        cut, turn = np.interp(zero, along, points), math.pi * site.diameter
+        after, before = points[along > zero + 1e-6], points[1:][along[1:] < zero - 1e-6]
+        points = np.r_[cut, after, before + turn, cut + turn]
+        return NamedWeld("H", points, lengths(points), True)
+    return NamedWeld("V" if axis == 1j else "H", points, along - zero, False)
+
+
+def _in_order(welds: list[NamedWeld], datum: complex, site: Site) -> list[NamedWeld]:
+    """Vertical welds from left to right and the others upwards, whichever was found first."""
+    middles = np.array([weld.points.mean() for weld in welds]) - datum
+    if site.diameter:
+        middles = (middles.real + ABREAST) % (math.pi * site.diameter) + 1j * middles.imag
+    u, v = middles.real, middles.imag
+    first, second = (u, v) if welds[0].name == "V" else (v, u)
+    order = first.argsort()
+    rows = np.r_[0, np.cumsum(np.diff(first[order]) > ABREAST)]
+    return [welds[n] for n in order[np.lexsort((second[order], rows))]]
+
+
+class Layout:
+    def __init__(self, welds: list[Weld], site: Site, job: Job, start: complex) -> None:
+        self.site = site
+        self.datum = complex(job.datum.u, job.datum.v) if job.datum else start
+        real = [weld for weld in welds if lengths(weld.points)[-1] > CHORD / 4]
+        measured = [_measured(weld, self.datum, site) for weld in real]
+        self.welds: list[NamedWeld] = []
+        for kind in sorted({weld.name for weld in measured}):
+            self.welds += _in_order([w for w in measured if w.name == kind], self.datum, site)
+        self._owners = np.repeat(range(len(self.welds)), [len(w.points) - 1 for w in self.welds])
+        if self.welds:
+            self._starts = np.concatenate([w.points[:-1] for w in self.welds])
+            self._chords = np.concatenate([np.diff(w.points) for w in self.welds])
+            self._distances = np.concatenate([w.distances[:-1] for w in self.welds])
+            self._tree = KDTree(spatial(self._starts + self._chords / 2, site))
+        self.unused_names: list[str] = []  # the job's, that have no weld of their own
+        self._name(job)
+
+    def _name(self, job: Job) -> None:
+        near = self.locate(np.array([complex(named.u, named.v) for named in job.welds]))
+        given: dict[int, str] = {}
+        for n in np.abs(near.offset).argsort(kind="stable"):
+            weld, name = near.weld[n], job.welds[n].name.strip()
+            if abs(near.offset[n]) > NAME_REACH or weld in given or name in given.values():
+                self.unused_names.append(name)
+            elif name:
+                given[weld] = name
+        taken = {named.name.strip() for named in job.welds}
+        numbers = {kind: count(1) for kind in "HRV"}
+        for n, weld in enumerate(self.welds):
+            name = given.get(n)
+            while name is None or (n not in given and name in taken):
+                name = f"{weld.name}{next(numbers[weld.name])}"
+            self.welds[n] = replace(weld, name=name)
+
+    def locate(self, places: Floats) -> Located:
+        """Each place's nearest weld, and its foot on it."""
+        if not (self.welds and len(places)):
+            none = np.full(len(places), np.inf)
+            return Located(np.full(len(places), -1), none, none)
+        nearest = range(1, min(4, len(self._owners)) + 1)
+        near = self._tree.query(spatial(places, self.site), [*nearest])[1]
+        chords = self._chords[near]
+        relative = self.site.nearest(places[:, None] - self._starts[near]) / chords
+        share = relative.real.clip(0, 1)
+        away = np.abs((relative - share) * chords)
+        best = np.arange(len(places)), away.argmin(1)
+        distance = self._distances[near] + share * np.abs(chords)
+        return Located(
+            self._owners[near[best]], distance[best], np.copysign(away, relative.imag)[best]
+        )
