@@ -23,6 +23,7 @@ IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
 MAX_MEGAPIXELS = 120
 MAX_FILE_MB = 800
+DAMAGE = EOFError, OSError, SyntaxError, TypeError, ValueError  # what Pillow raises for it
 
 # We report bad files ourselves, on one line.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
@@ -31,16 +32,14 @@ getattr(cv2.utils, "logging", cv2).setLogLevel(0)
 
 def files_in(folder: Path, suffixes: set[str] | None = None) -> list[Path]:
     """The files below `folder` with these suffixes in any letter case, except hidden ones."""
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if (suffixes is None or file.suffix.lower() in suffixes)
-        and not file.is_dir()
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    )
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += map(Path(parent).joinpath, (name for name in names if not name.startswith(".")))
+    return sorted(file for file in found if suffixes is None or file.suffix.lower() in suffixes)
 
 
-def check_header(source: str | Path, width: int, height: int, frames: int = 1) -> None:
+def check_header(source: str | Path, width: float, height: float, frames: int = 1) -> None:
     if width * height > MAX_MEGAPIXELS * 1e6:
         raise InputError(source, f"larger than the limit of {MAX_MEGAPIXELS} megapixels")
     if frames > 1:
@@ -72,7 +71,7 @@ def decode(content: bytes, source: str | Path, colour: bool, whole: bool = True)
                 header.load()  # older OpenCV would fill in what is missing with grey
             else:
                 header.verify()
-    except (OSError, SyntaxError, TypeError, ValueError):
+    except DAMAGE:
         raise InputError(source, "not an image, or a damaged one") from None
     flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
     try:
@@ -85,14 +84,24 @@ def decode(content: bytes, source: str | Path, colour: bool, whole: bool = True)
 
 
 def read_pixels(path: Path, colour: bool, whole: bool = True) -> Image:
-    if path.is_file():  # too many pixels are refused before the rest of the file is read
-        with contextlib.suppress(OSError, SyntaxError, TypeError, ValueError), _header(path, path):
-            pass
+    with contextlib.suppress(*DAMAGE):
+        if path.stat().st_size > 10e6:  # too many pixels are refused before all this is read
+            with _header(path, path):
+                pass
     return decode(read_bytes(path, MAX_FILE_MB), path, colour, whole)
 
 
-def read_image(path: Path, whole: bool = False) -> Image:
-    return as_bytes(read_pixels(path, True, whole), path)
+def read_image(path: str | Path, whole: bool = False) -> Image:
+    """A photo as 8-bit BGR, turned upright."""
+    return as_bytes(read_pixels(Path(path), True, whole), path)
+
+
+def as_bgr(pixels: Image) -> Image:
+    """An array from a caller as 8-bit BGR."""
+    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
+        raise InputError("image", f"an array of shape {pixels.shape} is neither grey nor BGR")
+    pixels = as_bytes(pixels, "image")
+    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
 
 
 def as_bytes(image: Image, source: str | Path) -> Image:
@@ -105,12 +114,18 @@ def as_bytes(image: Image, source: str | Path) -> Image:
     return cv2.convertScaleAbs(image, alpha=255 / ((1 << bits) - 1))
 
 
-def read_video(path: Path) -> Iterator[Image]:
-    if not path.is_file():
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def read_video(path: str | Path) -> Iterator[Image]:
+    """Each frame in turn, as 8-bit BGR."""
+    if not (path := Path(path)).is_file():
         raise InputError(path, "no such file or directory")
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     promised, count = int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0
     try:
+        check_header(path, *map(video.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)))
         while (frame := video.read()[1]) is not None:
             count += 1
             yield frame

@@ -1,10 +1,10 @@
-"""Finds the models, config and worlds that ship with the package."""
+"""Finds the models, config, worlds and interfaces that ship with the package."""
 
 from pathlib import Path
 
 
 def resource(relative: str) -> Path:
-    """A shipped file or folder, in a checkout or under a colcon install's share/crawler."""
+    """A shipped file or folder, in a checkout or under the share/crawler of pip or colcon."""
     for parent in Path(__file__).resolve().parents:
         for root in (parent, parent / "share" / "crawler"):
             if (root / "config" / "robot.yaml").is_file():

@@ -44,6 +44,11 @@ class Network:
             typical = self.metadata.get("input", {})
             width, height = typical.get("width", 256), typical.get("height", 256)
         self.size: tuple[int, int] = width, height
+        self._opened_with = path, kind, threads
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process opens the same file, and so has the same precision."""
+        return Network, self._opened_with
 
     def _read_metadata(self, path: Path, kind: str) -> dict[str, Any]:
         try:
@@ -63,13 +68,13 @@ class Network:
         return output
 
     def seconds(self) -> float:
-        """The best of a few runs, which other work on the machine disturbs least."""
+        """The least CPU time of a few runs, which other work on the machine hardly disturbs."""
         image = np.zeros((*self.size[::-1], 4), np.uint8)
         times = []
-        for _ in range(6):
-            start = time.perf_counter()
+        for _ in range(3):
+            start = time.process_time()
             self(image)
-            times.append(time.perf_counter() - start)
+            times.append(time.process_time() - start)
         return min(times)
 
 

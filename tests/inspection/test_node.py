@@ -21,6 +21,8 @@ from inspection.scenes import film, write_dicom
 from weldcrawler.resources import resource
 from weldcrawler.sim.supervisor import claim_domain
 
+pytestmark = pytest.mark.system
+
 MAIN = "import sys; from weldcrawler.ros.inspector import main; main(sys.argv[1], sys.argv[1:])"
 
 

@@ -18,6 +18,8 @@ from weldcrawler.inspection.thermal import generated
 from weldcrawler.sim.supervisor import claim_domain
 from weldcrawler.stack import processes
 
+pytestmark = pytest.mark.system
+
 SOUND = Weld(shape="sine", run=14, height=1.5)
 
 
@@ -98,6 +100,7 @@ def test_the_depth_node_takes_images_clouds_and_files():
         )
 
 
+@pytest.mark.torch
 def test_the_thermal_node_judges_each_weld_in_a_stream(thermal_model):
     weld = generated.weld(np.random.default_rng(100), 140)
     with User("thermal", thermal_model=str(thermal_model)) as user:
@@ -114,6 +117,7 @@ def test_the_thermal_node_judges_each_weld_in_a_stream(thermal_model):
     assert details["d_min_mm"] == pytest.approx(weld.d_min, abs=0.4)
 
 
+@pytest.mark.gazebo
 def test_the_simulated_robots_scanner_measures_the_bead_that_it_follows(tmp_path):
     (tmp_path / "w.yaml").write_text(
         "wall: {shape: cylinder, diameter: 4, height: 1.2}\n"

@@ -36,6 +36,7 @@ def test_electrodes_that_lift_off_a_cold_sheet_are_no_heating():
         pipeline.lift(WELD.frames[:100] + 14 * (np.arange(100) > 40)[:, None, None])
 
 
+@pytest.mark.torch
 def test_new_welds_are_estimated_and_none_is_misjudged(thermal_model):
     inspector, rng = ThermalInspector(thermal_model, k=3.5), np.random.default_rng(9)
     scores, verdicts, covered = inspector.metadata["rmse_in_folds"], set(), []
@@ -65,16 +66,19 @@ def test_new_welds_are_estimated_and_none_is_misjudged(thermal_model):
     ],
     ids=["another metal", "another gain", "another rate", "another size", "off the frame"],
 )
+@pytest.mark.torch
 def test_a_video_unlike_the_training_set_is_not_assessed(thermal_model, frames):
     report = ThermalInspector(thermal_model)(frames)
     assert (report.verdict, report.details["d_min_mm"]) == ("not assessed", None)
     assert "unlike" in report.reason
 
 
+@pytest.mark.torch
 def test_another_sheet_is_not_assessed(thermal_model):
     assert "0.92 mm sheet" in ThermalInspector(thermal_model, thickness=0.3)(WELD.frames).reason
 
 
+@pytest.mark.torch
 def test_the_command_reads_every_form(crawler, thermal_model, tmp_path):
     (tmp_path / "in/frames").mkdir(parents=True)
     np.save("in/a.npy", WELD.frames)
@@ -104,6 +108,7 @@ def test_with_no_model_it_says_how_to_make_one(crawler):
     assert "crawler train thermal" in error
 
 
+@pytest.mark.torch
 def test_evaluate(crawler, thermal_model, welds):
     _, (scores,), _ = crawler("evaluate", "thermal", welds, f"--model={thermal_model}")
     assert (scores["estimated"], scores["generated"]) == (20, True)

@@ -28,6 +28,22 @@ COMMANDS = {  # each a module here, with `add_arguments` and `run`
     "bringup": "start the robot's nodes",
     "node": "run one ROS node",
 }
+EXTRAS = {  # what a plain `pip install` leaves out, and the modules whose absence shows it
+    "ROS 2: use ./run in a checkout, or source a workspace that holds the package": (
+        "crawler", "rclpy",
+    ),
+    "the training libraries: install weldcrawler with its [train] extra, or use ./run": (
+        "onnx", "scipy", "timm", "torch", "torchvision",
+    ),
+    "the robot's libraries: install weldcrawler with its [robot] extra, or use ./run": (
+        "gpiozero", "smbus2",
+    ),
+}  # fmt: skip
+
+
+def _needed_for(module: str) -> str | None:
+    package = module.partition(".")[0]
+    return next((need for need, packages in EXTRAS.items() if package in packages), None)
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
@@ -53,6 +69,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(args.command(args))
     except InputError as error:
         print(f"crawler: {error}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        if (need := _needed_for(str(error.name))) is None:
+            raise
+        print(f"crawler: {words[0]} needs {need}", file=sys.stderr)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,34 +19,49 @@ def files(paths: list[Path], outputs: list[Path], wanted: Callable[[Path], bool]
 
     found = []
     for path in paths:
-        ours = [out.resolve() for out in outputs if path.resolve() in out.resolve().parents]
+        root, below = path.resolve(), media.files_in(path)
+        for out in map(Path.resolve, outputs):
+            if root in out.parents:
+                ours = path / out.relative_to(root)
+                below = [file for file in below if not file.is_relative_to(ours)]
         # A folder can itself be one input, as a video with a file for each frame is.
-        below = media.files_in(path)
-        folders = {file.parent for file in below if not file.parent.suffix}
-        inside = sorted(filter(wanted, {*below, *folders}))
-        found += [file for file in inside if file.resolve().parent not in ours] or [path]
+        folders = {folder for folder in {file.parent for file in below} if not folder.suffix}
+        found += sorted(filter(wanted, [*below, *folders])) or [path]
     return found
 
 
 class Targets:
-    """Names pictures after their inputs, never over an input or over another input's picture."""
+    """Names pictures after their inputs, never over an input or over another input's picture.
+
+    Namesakes from several folders, such as two days' IMG_0001, keep those folders.
+    """
 
     def __init__(self, inputs: list[Path]) -> None:
-        self.inputs = {file.resolve() for file in inputs}
-        self.stems: dict[str, Path] = {}
+        self._inputs = {file.resolve() for file in inputs}
+        namesakes = defaultdict(list)
+        for file in inputs:
+            namesakes[file.stem].append(file)
+        self._stems: dict[Path, str] = {}
+        self._owners: dict[str, Path] = {}
+        for stem, group in namesakes.items():
+            folders = [os.path.abspath(file.parent) for file in group]
+            shared = os.path.commonpath(folders)
+            for file, folder in zip(group, folders, strict=True):
+                self._stems[file] = os.path.join(folder[len(shared) :].lstrip(os.sep), stem)
+                self._owners.setdefault(self._stems[file], file)
 
     def name(self, file: Path, folder: Path, ending: str) -> Path:
-        if (first := self.stems.setdefault(file.stem, file)) != file:
+        if (first := self._owners[stem := self._stems[file]]) != file:
             raise InputError(file, f"its pictures would replace those of {first}")
-        if (target := folder / (file.stem + ending)).resolve() in self.inputs:
+        if (target := folder / (stem + ending)).resolve() in self._inputs:
             raise InputError(file, f"writing {target} would replace an input")
         return target
 
 
-def refuse(args: argparse.Namespace, file: Path, error: InputError) -> int:
+def refuse(args: argparse.Namespace, file: str | Path, cause: str) -> int:
     """Name a bad file. Gives the exit status."""
     if args.json:
-        options.emit(args, {"file": str(file), "error": error.cause}, "")
+        options.emit(args, {"file": str(file), "error": cause}, "")
     else:
-        print(f"crawler: {file}: {error.cause}", file=sys.stderr)
+        print(f"crawler: {file}: {cause}", file=sys.stderr)
     return 2

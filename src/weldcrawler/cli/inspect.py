@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import argparse
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from weldcrawler.cli import batch, measuring, options
+from weldcrawler.cli import batch, measuring, options, workers
 from weldcrawler.errors import InputError
 from weldcrawler.inspection import DETECTORS, KINDS
 
 if TYPE_CHECKING:
-    from weldcrawler.inspection.interface import Report
+    from weldcrawler.inspection.interface import Inspector, Report
+    from weldcrawler.inspection.tables import Entry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--overlays", type=Path, metavar="DIR", help="draw the result as DIR/<stem>.jpg")
     add("--csv", type=Path, metavar="FILE", help="write a row for each indication")
     add("--coco", type=Path, metavar="FILE", help="write the indications as a COCO data set")
-    options.add_model(parser)
+    options.add_model(parser, options.ALL_CORES)
     options.add_json(parser)
     measuring.add_inspect_options(parser)
 
@@ -51,50 +57,70 @@ def _describe(file: Path, report: Report) -> str:
     return "\n".join(lines)
 
 
-def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
-    from weldcrawler.inspection import tables
-    from weldcrawler.inspection.interface import NOT_ASSESSED, Report
+def _inspect(
+    inspector: Inspector, args: argparse.Namespace, targets: batch.Targets, file: Path
+) -> Entry:
+    from weldcrawler.inspection.tables import Entry
     from weldcrawler.media import write_image
 
+    try:
+        if file.is_dir() and (file.suffix or not inspector.reads(file)):
+            raise InputError(file, f"the folder holds no {' '.join(sorted(inspector.suffixes))}")
+        capture = inspector.read(file)
+        if args.spacing:
+            capture = replace(capture, spacing=(args.spacing, args.spacing))
+        report = inspector(capture)
+        if args.overlays:
+            target = targets.name(file, args.overlays, ".jpg")
+            write_image(target, inspector.annotate(capture, report))
+    except InputError as error:
+        return Entry.unread(file, error.cause)
+    return Entry(file, report, capture.pixels.shape[:2])
+
+
+def _shown(args: argparse.Namespace, entries: Iterable[Entry], total: int) -> Iterator[Entry]:
+    """Prints each as it comes, above a progress bar on a terminal."""
+    from tqdm import tqdm
+
+    hidden = total == 1 or not sys.stderr.isatty()
+    for entry in tqdm(entries, total=total, unit="file", leave=False, disable=hidden):
+        with nullcontext() if hidden else tqdm.external_write_mode():
+            if entry.size is None:
+                batch.refuse(args, entry.file, entry.report.reason)
+            else:
+                record = {"file": str(entry.file), **entry.report.record()}
+                options.emit(args, record, _describe(entry.file, entry.report))
+        yield entry
+
+
+def run(args: argparse.Namespace) -> int:
+    from weldcrawler.inspection import inspector_class, tables
+
     own = measuring.given(args) | ({"min_score": args.min_score} if args.kind in DETECTORS else {})
-    inspector = options.open_model(args, args.kind, **own)
-    files = batch.files(args.paths, [args.overlays] if args.overlays else [], inspector.reads)
+    outputs = [args.overlays] if args.overlays else []
+    files = batch.files(args.paths, outputs, inspector_class(args.kind).reads)
+    count = min(args.threads or workers.cores(), len(files))
+    inspector = options.open_model(args, args.kind, count, **own)
     exports = [path for path in (args.csv, args.coco) if path]
     if len({path.resolve() for path in exports}) < len(exports):
         raise InputError(args.csv, "--csv and --coco need a file each")
     for path in exports:
         tables.reserve(path)
-    targets, entries, status = batch.Targets(files), [], 0
+    work = partial(_inspect, inspector, args, batch.Targets(files if outputs else []))
+    entries, verdicts, status = [], Counter[str](), 0
     try:
-        for file in tqdm(files, unit="image", leave=False, disable=None if files[1:] else True):
-            try:
-                if file.is_dir() and (file.suffix or not inspector.reads(file)):
-                    raise InputError(file, "the folder holds no images")
-                capture = inspector.read(file)
-                if args.spacing:
-                    capture = replace(capture, spacing=(args.spacing, args.spacing))
-                report = inspector(capture)
-                if args.overlays:
-                    picture = inspector.annotate(capture, report)
-                    write_image(targets.name(file, args.overlays, ".jpg"), picture)
-                entry = tables.Entry(file, report, capture.pixels.shape[:2])
-                with tqdm.external_write_mode():
-                    options.emit(
-                        args, {"file": str(file), **report.record()}, _describe(file, report)
-                    )
-            except InputError as error:
-                entry = tables.Entry(file, Report(NOT_ASSESSED, error.cause), None)
-                with tqdm.external_write_mode():
-                    status = batch.refuse(args, file, error)
+        for entry in _shown(args, workers.in_order(work, files, count), len(files)):
+            verdicts[entry.report.verdict] += 1
+            status = status if entry.size else 2
             if exports:
                 entries.append(entry)
     finally:  # after Ctrl-C too, and then the table says which files were not reached
-        unseen = Report(NOT_ASSESSED, "the batch was interrupted")
         if args.csv:
-            rest = [tables.Entry(file, unseen, None) for file in files[len(entries) :]]
-            tables.write_csv(args.csv, entries + rest)
+            cause, unseen = "the batch was interrupted", files[len(entries) :]
+            tables.write_csv(args.csv, entries + [tables.Entry.unread(f, cause) for f in unseen])
         if args.coco:
             tables.write_coco(args.coco, entries, inspector.classes)
+    if len(files) > 1 and not args.json:
+        counts = ", ".join(f"{number} {verdict}" for verdict, number in verdicts.most_common())
+        print(f"{len(files)} files: {counts}", file=sys.stderr)
     return status

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+ALL_CORES = "how many cores to use (default: all for a folder or a video, else 1)"
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -32,10 +34,10 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
+def add_model(parser: argparse.ArgumentParser, threads: str = "for the model (default: 1)") -> None:
     add = parser.add_argument
     add("--model", type=Path, metavar="FILE", help="a model from `crawler train`")
-    add("--threads", type=between(1, 64, int), metavar="N", help="for the model (default: 1)")
+    add("--threads", type=between(1, 64, int), metavar="N", help=threads)
     add(
         "--precision",
         choices=("auto", "fp32", "int8"),
@@ -43,14 +45,17 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def open_model(args: argparse.Namespace, kind: str, **options: Any) -> Any:
-    """The seam detector or an inspector, as `add_model`'s arguments ask."""
+def open_model(args: argparse.Namespace, kind: str, workers: int = 1, **options: Any) -> Any:
+    """The seam detector or an inspector, as `add_model`'s arguments ask.
+
+    With several `workers`, each has the model on one thread.
+    """
     import cv2
 
     from weldcrawler.inspection import DETECTORS, open_inspector
     from weldcrawler.seam.detector import SeamDetector
 
-    threads = args.threads or 1
+    threads = args.threads if args.threads and workers == 1 else 1
     precision: Any = args.precision or "auto"
     cv2.setNumThreads(threads)
     if kind == "seam":

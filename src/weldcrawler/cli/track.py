@@ -5,19 +5,19 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from weldcrawler.cli import batch, options
+from weldcrawler.cli import batch, options, workers
 from weldcrawler.errors import InputError
 
 if TYPE_CHECKING:
     from weldcrawler.arrays import Image
-    from weldcrawler.seam.detector import Detection
+    from weldcrawler.seam.detector import Detection, SeamDetector
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", type=Path, metavar="PATH")
+    add("paths", nargs="+", type=Path, metavar="PATH", help="a photo, a video or a folder")
     add("--masks", type=Path, metavar="DIR", help="write masks of all beads as DIR/<stem>.png")
     add("--overlays", type=Path, metavar="DIR", help="draw the result as DIR/<stem>.jpg")
     add(
@@ -26,70 +26,104 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="for frames from the robot's camera: add the line on a flat wall as `centerline_m`",
     )
     add("--robot", type=Path, metavar="FILE", help="the robot description that --metres uses")
-    options.add_model(parser)
+    options.add_model(parser, options.ALL_CORES)
     options.add_json(parser)
 
 
-def _frames(file: Path) -> Iterator[tuple[int | None, Image]]:
-    from weldcrawler import media
+class _Frame(NamedTuple):
+    """Of a video. Unless it is to be drawn on, only what the network sees goes to a worker."""
 
-    if file.is_dir():
-        raise InputError(file, "the folder holds no images or videos")
-    if file.suffix.lower() in media.VIDEO_SUFFIXES:
-        yield from enumerate(media.read_video(file))
-    else:
-        yield None, media.read_image(file)
+    file: Path
+    number: int
+    image: Image
+    size: tuple[int, int]
 
 
-def _write_pictures(
-    args: argparse.Namespace,
-    targets: batch.Targets,
-    file: Path,
-    index: int | None,
-    frame: Image,
-    seam: Detection,
-) -> None:
-    from weldcrawler.media import write_image
-    from weldcrawler.seam.overlay import overlay
+class _Tracker:
+    def __init__(self, args: argparse.Namespace, detector: SeamDetector, files: list[Path]) -> None:
+        self._detector, self._masks, self._overlays = detector, args.masks, args.overlays
+        self._targets, self._robot = batch.Targets(files if _outputs(args) else []), None
+        if args.metres:
+            from weldcrawler.robot import load_robot
 
-    number, mask = "" if index is None else f"_{index:06d}", seam.mask()
-    if args.masks:
-        write_image(targets.name(file, args.masks, f"{number}.png"), mask)
-    if args.overlays:
-        drawn = overlay(frame, seam.centerline, f"confidence {seam.confidence:.2f}", mask)
-        write_image(targets.name(file, args.overlays, f"{number}.jpg"), drawn)
+            self._robot = load_robot(args.robot)
+
+    def tasks(self, files: list[Path]) -> Iterator[Path | _Frame | InputError]:
+        """A worker reads its own photo. A video can only be decoded in order, so that is here."""
+        from weldcrawler import media
+
+        for file in files:
+            try:
+                if file.is_dir():
+                    raise InputError(file, "the folder holds no images or videos")
+                if not media.is_video(file):
+                    yield file
+                    continue
+                for number, image in enumerate(media.read_video(file)):
+                    if number == 0:  # a clash of names is said once, not for every frame
+                        self._names(file, number)
+                    sent = image if self._overlays else self._detector.view(image)
+                    yield _Frame(file, number, sent, image.shape[1::-1])
+            except InputError as error:
+                yield InputError(file, error.cause)
+
+    def __call__(self, task: Path | _Frame | InputError) -> dict[str, Any] | InputError:
+        from weldcrawler.media import read_image
+
+        try:
+            if isinstance(task, Path):
+                image = read_image(task)
+                return self._record(task, None, image, self._detector(image))
+            if isinstance(task, _Frame):
+                seam = self._detector.detect(self._detector.view(task.image), task.size)
+                return self._record(task.file, task.number, task.image, seam)
+        except InputError as error:
+            return error
+        return task
+
+    def _names(self, file: Path, number: int | None) -> list[Path | None]:
+        ending = "" if number is None else f"_{number:06d}"
+        folders = (self._masks, ".png"), (self._overlays, ".jpg")
+        return [out and self._targets.name(file, out, ending + suffix) for out, suffix in folders]
+
+    def _record(
+        self, file: Path, number: int | None, image: Image, seam: Detection
+    ) -> dict[str, Any]:
+        from weldcrawler.media import write_image
+        from weldcrawler.seam.overlay import overlay
+
+        mask, drawing = self._names(file, number)
+        if mask:
+            write_image(mask, seam.mask())
+        if drawing:
+            caption = f"confidence {seam.confidence:.2f}"
+            write_image(drawing, overlay(image, seam.centerline, caption, seam.mask()))
+        record = {"file": str(file), **({} if number is None else {"frame": number})}
+        record |= seam.record()
+        if self._robot:
+            from weldcrawler.seam.projection import on_flat_wall
+
+            line = on_flat_wall(seam.centerline, seam.size, self._robot)
+            record["centerline_m"] = line.round(5).tolist()
+        return record
+
+
+def _outputs(args: argparse.Namespace) -> list[Path]:
+    return [out for out in (args.masks, args.overlays) if out]
 
 
 def run(args: argparse.Namespace) -> int:
-    from weldcrawler.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+    from weldcrawler.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_video
 
-    detector = options.open_model(args, "seam")
-    outputs = [out for out in (args.masks, args.overlays) if out]
-    suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-    files = batch.files(args.paths, outputs, lambda file: file.suffix.lower() in suffixes)
-    targets, status = batch.Targets(files), 0
-    if args.metres:
-        from weldcrawler.robot import load_robot
-        from weldcrawler.seam.projection import on_flat_wall
-
-        robot = load_robot(args.robot)
-    for file in files:
-        try:
-            for index, frame in _frames(file):
-                seam = detector(frame)
-                if outputs:
-                    _write_pictures(args, targets, file, index, frame, seam)
-                record: dict[str, Any] = {"file": str(file)}
-                if index is not None:
-                    record["frame"] = index
-                record["found"], record["confidence"] = seam.found, round(seam.confidence, 3)
-                record["centerline"] = seam.centerline.round(2).tolist()
-                if args.metres:
-                    line = on_flat_wall(seam.centerline, seam.size, robot)
-                    record["centerline_m"] = line.round(5).tolist()
-                options.emit(args, record, _describe(record))
-        except InputError as error:
-            status = batch.refuse(args, file, error)
+    suffixes, cores = IMAGE_SUFFIXES | VIDEO_SUFFIXES, args.threads or workers.cores()
+    files = batch.files(args.paths, _outputs(args), lambda file: file.suffix.lower() in suffixes)
+    count = cores if any(map(is_video, files)) else min(cores, len(files))
+    tracker, status = _Tracker(args, options.open_model(args, "seam", count), files), 0
+    for result in workers.in_order(tracker, tracker.tasks(files), count):
+        if isinstance(result, InputError):
+            status = batch.refuse(args, result.source, result.cause)
+        else:
+            options.emit(args, result, _describe(result))
     return status
 
 

@@ -119,10 +119,7 @@ def _refuse_others(args: argparse.Namespace) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _refuse_others(args)
-    try:
-        from weldcrawler.training.loop import Budget
-    except ModuleNotFoundError as error:
-        raise InputError(str(error.name), "not installed; `./run crawler train` adds it") from None
+    from weldcrawler.training.loop import Budget
 
     budget = Budget(args.steps or math.inf, args.minutes or (math.inf if args.steps else MINUTES))
     trainer = {"seam": _seam, "depth": _depth, "thermal": _thermal}.get(args.kind, _detector)

@@ -13,6 +13,7 @@ import numpy as np
 from weldcrawler.arrays import Floats, Image
 from weldcrawler.errors import InputError
 from weldcrawler.inspection.boxes import LOWEST_SCORE
+from weldcrawler.inspection.drawing import annotated
 from weldcrawler.inspection.exposure import Doubt
 from weldcrawler.inspection.interface import (
     NO_INDICATION,
@@ -66,6 +67,13 @@ class Detector(Inspector):
     @staticmethod
     @abstractmethod
     def doubt(pixels: Image, /) -> Doubt | None: ...
+
+    @abstractmethod
+    def picture(self, capture: Capture) -> Image:
+        """The capture as 8-bit BGR, to draw indications on."""
+
+    def annotate(self, capture: Capture, report: Report) -> Image:
+        return annotated(self.picture(capture), report, self.classes)
 
     def boxes(self, capture: Capture, floor: float = 0) -> tuple[Floats, Doubt | None]:
         """Rows of x1, y1, x2, y2, score and class, best first, and any doubt about the image."""

@@ -75,12 +75,6 @@ class Inspector(ABC):
     @abstractmethod
     def inspect(self, capture: Capture) -> Report: ...
 
-    def annotate(self, capture: Capture, report: Report) -> Image:
-        """A picture of the result."""
-        from weldcrawler.inspection.drawing import annotated
-
-        return annotated(self.picture(capture), report, self.classes)
-
     @abstractmethod
-    def picture(self, capture: Capture) -> Image:
-        """The capture as 8-bit BGR, to draw indications on."""
+    def annotate(self, capture: Capture, report: Report) -> Image:
+        """A picture of the result, as 8-bit BGR."""

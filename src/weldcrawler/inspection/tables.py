@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.errors import InputError
-from weldcrawler.inspection.interface import Report
+from weldcrawler.inspection.interface import NOT_ASSESSED, Report
 
 COLUMNS = "file,verdict,reason,label,defect,score,x1,y1,x2,y2,width_mm,height_mm"
 COCO_INFO = {"description": "Indications from crawler inspect", "version": "1"}
@@ -20,6 +20,10 @@ class Entry:
     file: Path
     report: Report
     size: tuple[int, ...] | None  # height and width; None for a file that could not be read
+
+    @classmethod
+    def unread(cls, file: Path, cause: str) -> Entry:
+        return cls(file, Report(NOT_ASSESSED, cause), None)
 
 
 def reserve(path: Path) -> None:
@@ -32,7 +36,7 @@ def reserve(path: Path) -> None:
         raise InputError(path, "exists, and is not an earlier export; choose another name")
 
 
-def _text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{cell}" if cell.lstrip()[:1] in ("=", "+", "-", "@") else cell
 
@@ -56,9 +60,9 @@ def write_csv(path: Path, entries: list[Entry]) -> None:
         names = list(dict.fromkeys(name for each in figures for name in each))
         writer.writerow([*COLUMNS.split(","), *names])
         for entry, own in zip(entries, figures, strict=True):
-            start = [_text(str(entry.file)), entry.report.verdict, _text(entry.report.reason)]
+            start = [as_text(str(entry.file)), entry.report.verdict, as_text(entry.report.reason)]
             rows = [
-                [_text(i.label), str(i.defect).lower(), i.score, *i.box, *(i.size_mm or ("", ""))]
+                [as_text(i.label), str(i.defect).lower(), i.score, *i.box, *(i.size_mm or ("", ""))]
                 for i in entry.report.indications
             ]
             end = [own.get(name) for name in names]

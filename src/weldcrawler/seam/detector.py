@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from weldcrawler.arrays import Floats, Image
 from weldcrawler.errors import InputError
-from weldcrawler.media import landscape
+from weldcrawler.media import as_bgr, landscape, read_image
 from weldcrawler.resources import resource
 from weldcrawler.runtime import Precision, open_network
 from weldcrawler.seam.centerline import Fit, extended, fit_centerline
@@ -40,6 +41,11 @@ class Detection:
         """All beads, as 0 and 255 at the frame's size."""
         return (cv2.resize(self.logits, self.size) > 0).view(np.uint8) * 255
 
+    def record(self) -> dict[str, Any]:
+        """As `crawler track --json` prints it."""
+        line = self.centerline.round(2).tolist()
+        return {"found": self.found, "confidence": round(self.confidence, 3), "centerline": line}
+
 
 def evidence_of(fit: Fit | None, side: int) -> float:
     """The network is sure of a bead, and it is long. What is mistaken for one is short or faint."""
@@ -49,10 +55,12 @@ def evidence_of(fit: Fit | None, side: int) -> float:
 
 
 class SeamDetector:
+    """Finds the seam in photos, with the shipped model unless one is given."""
+
     def __init__(
-        self, model: Path | None = None, threads: int = 1, precision: Precision = "auto"
+        self, model: str | Path | None = None, threads: int = 1, precision: Precision = "auto"
     ) -> None:
-        model = model or resource(SHIPPED)
+        model = Path(model or resource(SHIPPED))
         self.network = open_network(model, "seam", threads, precision)
         try:
             thresholds = self.network.metadata["thresholds"]
@@ -61,11 +69,19 @@ class SeamDetector:
         except (KeyError, TypeError, ValueError):
             raise InputError(model, "thresholds: missing from the model's metadata") from None
 
-    def __call__(self, frame: Image, mirrored: bool = False) -> Detection:
-        """`frame` is 8-bit BGR, of any size. `mirrored` changes only what the network sees."""
-        height, width = frame.shape[:2]
-        small = landscape(frame, self.network.size)
-        small = cv2.cvtColor(small, cv2.COLOR_BGR2BGRA)
+    def __call__(self, frame: str | Path | Image, mirrored: bool = False) -> Detection:
+        """A file, or grey or BGR pixels. `mirrored` changes only what the network sees."""
+        image = read_image(frame) if isinstance(frame, str | Path) else as_bgr(frame)
+        return self.detect(self.view(image), image.shape[1::-1], mirrored)
+
+    def view(self, frame: Image) -> Image:
+        """All that the network needs of an 8-bit BGR frame."""
+        return landscape(frame, self.network.size)
+
+    def detect(self, view: Image, size: tuple[int, int], mirrored: bool = False) -> Detection:
+        """From the view of a frame of `size`."""
+        width, height = size
+        small = cv2.cvtColor(view, cv2.COLOR_BGR2BGRA)
         logits = (
             cv2.flip(self.network(cv2.flip(small, 1))[0], 1) if mirrored else self.network(small)[0]
         )
@@ -83,6 +99,4 @@ class SeamDetector:
 
         line = fit.points if fit and confidence >= FOUND else np.zeros(0)
         ends = chords.middle[:, None] + (chords.across * chords.width)[:, None] * (-0.5, 0.5)
-        return Detection(
-            confidence, in_frame(line), in_frame(ends), evidence, logits, (width, height)
-        )
+        return Detection(confidence, in_frame(line), in_frame(ends), evidence, logits, size)

@@ -104,6 +104,7 @@ class DepthInspector(Inspector):
         details = {
             "seam_type": analysis.joint,
             "bead": analysis.medians(),
+            "length_mm": round(sum(seam.length for seam in analysis.seams), 1),
             "worst": _worst(checks),
             "noise_mm": round(analysis.scan.noise, 3),
             "units": cloud.units,
@@ -113,16 +114,13 @@ class DepthInspector(Inspector):
         found = [each for check in checks for each in _indications(analysis, check)]
         return Report(verdict, reason, found, details)
 
-    def picture(self, capture: Capture) -> Image:
+    def annotate(self, capture: Capture, report: Report) -> Image:
         kept = self._latest and self._latest[0] is capture
         analysis = self._latest[1] if self._latest and kept else self.analyse(capture)
         checks = self._standard.checks(analysis)
-        title = "{}: {}".format(*self._standard.verdict(analysis, checks))
+        title = f"{report.verdict}: {report.reason}"
         if figures := analysis.medians():
             title += "\n{} weld, {width_mm:.1f} mm wide and {height_mm:.2f} mm high".format(
                 analysis.joint, **figures
             )
         return rendered(title, lambda figure: drawing.draw(figure, analysis, checks))
-
-    def annotate(self, capture: Capture, report: Report) -> Image:
-        return self.picture(capture)

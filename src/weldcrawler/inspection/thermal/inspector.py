@@ -103,9 +103,6 @@ class ThermalInspector(Inspector):
             return NOT_ASSESSED, f"{limit} is within the interval of its least diameter"
         return (ACCEPT, f"over {limit}") if low > required else (REJECT, f"under {limit}")
 
-    def picture(self, capture: Capture) -> Image:
-        return self.annotate(capture, self.inspect(capture))
-
     def annotate(self, capture: Capture, report: Report) -> Image:
         title = f"{report.verdict}: {report.reason}"
         if report.details["d_min_mm"] is not None:
