@@ -1,0 +1,127 @@
+"""The operator's page as a user meets it: in Chromium, over a link that can be made to stall."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import shutil
+import socket
+import socketserver
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from playwright.sync_api import Browser, Page, expect, sync_playwright
+
+from mocked import AREA, Mocked
+
+PHONE: dict[str, Any] = {"viewport": {"width": 390, "height": 844}, "has_touch": True}
+DESKTOP: dict[str, Any] = {"viewport": {"width": 1440, "height": 900}}
+QUIET = "--disable-background-networking", "--disable-component-update", "--disable-sync"
+FORWARD = "[aria-label=Forward]"
+
+expect.set_options(timeout=30_000)
+
+
+@contextlib.contextmanager
+def chromium() -> Iterator[Browser]:
+    if not (program := shutil.which("chromium")):
+        raise FileNotFoundError("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        flags = [*QUIET, "--disable-quic", "--disable-gpu"]
+        yield (browser := playwright.chromium.launch(executable_path=program, args=flags))
+        browser.close()
+
+
+def visit(browser: Browser, port: int, token: str, device: dict[str, Any] = DESKTOP) -> Page:
+    page = browser.new_page(**device)
+    page.goto(f"http://127.0.0.1:{port}/#token={token}")
+    expect(page.locator("#mode")).not_to_have_text(re.compile("^(No .*)?$"))
+    return page
+
+
+def settings(folder: Path) -> Path:
+    """A parameter file that keeps the page's port and files apart from any other's."""
+    console = {"port": 0, "token_file": str(folder / "token")}
+    record = {"folder": str(folder / "runs"), "room": 0.1}
+    (file := folder / "console.yaml").write_text(
+        yaml.safe_dump({"console": console, "record": record})
+    )
+    return file
+
+
+def logged_port(log: Path) -> int:
+    """0 until the node has said it."""
+    said = log.exists() and re.search(r"page is at http://127.0.0.1:(\d+)/", log.read_text())
+    return int(said[1]) if said else 0
+
+
+class Served(Mocked):
+    """`crawler bringup --mock --console`."""
+
+    def __init__(self) -> None:
+        self._files = tempfile.TemporaryDirectory()
+        folder = Path(self._files.name)
+        super().__init__(AREA, "--console", f"--params={settings(folder)}")
+        self.port = self.until(lambda: logged_port(self.log))
+        self.token = (folder / "token").read_text().strip()
+
+    def close(self) -> None:
+        super().close()
+        self._files.cleanup()
+
+    def under_way(self, page: Page, press: Callable[[], Any], release: Callable[[], Any]) -> None:
+        """Hold until the wheels turn. On a busy computer a press can lapse, and is made again."""
+
+        def again() -> None:
+            if not page.locator("#pad .held").count():
+                release()
+                press()
+
+        expect(page.locator(FORWARD)).to_be_enabled()
+        self.until(lambda: self.speed() > 1 and self.gate.mode == "manual", again)
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Passes bytes between a page and the server. While a way is shut they wait, as on Wi-Fi."""
+
+    daemon_threads = True
+
+    def __init__(self, target: int) -> None:
+        super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
+        self._target, self.port = target, self.server_address[1]
+        self.up, self.down = threading.Event(), threading.Event()  # to the robot, and from it
+        self.mend()
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def cut(self) -> None:
+        self.up.clear()
+        self.down.clear()
+
+    def mend(self) -> None:
+        self.up.set()
+        self.down.set()
+
+    def server_close(self) -> None:
+        self.mend()
+        self.shutdown()
+        super().server_close()
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        with socket.create_connection(("127.0.0.1", self._target)) as robot:
+            back = threading.Thread(target=_carry, args=(robot, request, self.down), daemon=True)
+            back.start()
+            _carry(request, robot, self.up)
+            back.join()
+
+
+def _carry(source: socket.socket, sink: socket.socket, way: threading.Event) -> None:
+    with contextlib.suppress(OSError):
+        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        while (data := source.recv(1 << 16), way.wait())[0]:
+            sink.sendall(data)
+    with contextlib.suppress(OSError):
+        sink.shutdown(socket.SHUT_WR)

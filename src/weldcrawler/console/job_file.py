@@ -1,0 +1,60 @@
+"""The job file, as the page edits it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from weldcrawler.calibration import config_folder
+from weldcrawler.errors import InputError
+from weldcrawler.job import Job, load_job, parse_job
+from weldcrawler.parameters import Parameters
+
+
+class JobFile:
+    def __init__(self, parameters: Parameters) -> None:
+        self._named, self._site = parameters.files.job, parameters.site
+        self.path = Path(self._named or config_folder() / "job.yaml").absolute()
+
+    def for_goal(self) -> str:
+        """Raises InputError, so that the operator hears what is wrong with it."""
+        if not (self._named or self.path.exists()):
+            return ""
+        load_job(self.path)
+        return str(self.path)
+
+    def read(self) -> dict[str, Any]:
+        """The job, and a `revision` by which a save shows what it was based on."""
+        text = (load_job(self.path) if self.path.exists() else Job()).as_json()
+        return {"job": json.loads(text), "revision": hashlib.sha256(text.encode()).hexdigest()}
+
+    def save(self, fields: dict[str, Any], revision: str) -> None:
+        """Never over a file that cannot be read, or that was changed meanwhile."""
+        job = parse_job(fields, "job")
+        for axis, edges in job.work_area:
+            low, high = (getattr(self._site, f"{axis}_{side}") for side in ("min", "max"))
+            if edges and self._site.fenced and not (edges[0] < high and edges[1] > low):
+                cause = f"work_area.{axis}: it is outside the robot's own, {low:g} to {high:g} m"
+                raise InputError("job", cause)
+        if revision != self.read()["revision"]:
+            raise InputError("job", "somebody else has changed it; reload the page")
+        text = yaml.safe_dump(
+            json.loads(job.as_json()), sort_keys=False, allow_unicode=True, default_flow_style=None
+        )
+        path = self.path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f"{path.name}.part")
+        try:
+            with draft.open("w", encoding="utf-8") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            load_job(draft)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,135 @@
+"""The web server, in a thread of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import threading
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from weldcrawler.console import access
+from weldcrawler.console.api import Api
+from weldcrawler.console.helm import Helm
+from weldcrawler.console.job_file import JobFile
+from weldcrawler.console.link import Link
+from weldcrawler.console.orders import carry_out
+from weldcrawler.console.runs import Runs
+from weldcrawler.console.sockets import Sockets
+from weldcrawler.console.status import Status
+from weldcrawler.errors import InputError
+from weldcrawler.parameters import Parameters
+from weldcrawler.signals import Jpeg
+
+MAX_BODY = 500_000  # bytes
+MAX_CONNECTIONS = 64  # besides the sockets of open pages
+STATIC = Path(__file__).with_name("static")
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src blob: data:; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+# aiohttp would log a malformed request with its text, which may hold the token.
+_log = logging.getLogger(__name__)
+_log.addFilter(lambda r: not (r.exc_info and isinstance(r.exc_info[1], HttpProcessingError)))
+
+
+@web.middleware
+async def _explain(request: web.Request, handler: access.Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except (InputError, OSError) as error:
+        raise web.HTTPBadRequest(text=str(error).encode(errors="replace").decode()) from None
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)
+
+
+class Console:
+    def __init__(self, parameters: Parameters, link: Link) -> None:
+        self._settings, self._status = parameters.console, Status(parameters)
+        job, runs = JobFile(parameters), Runs(parameters.record, self._status)
+        orders = partial(carry_out, link=link, job=job, runs=runs)
+        self._sockets = Sockets(link, self._status, Helm(link, parameters.gate), orders)
+        self._api = Api(self._status, job, runs)
+        self._files = {file.name: file.read_bytes() for file in STATIC.iterdir()}
+        guard = access.Guard(access.load_token(access.token_file(self._settings)), self._file)
+        app = web.Application(middlewares=[guard.check, _explain], client_max_size=MAX_BODY)
+        app.on_response_prepare.append(_add_headers)
+        app.add_routes(
+            [
+                web.get("/", self._file),
+                web.get("/{name}", self._file),
+                web.get("/api/state", self._sockets.state),
+                web.get("/api/video", self._sockets.video),
+                web.post(access.STOP, self._stop),
+                *self._api.routes(),
+            ]
+        )
+        self._runner = web.AppRunner(app, access_log=None, logger=_log, shutdown_timeout=0.2)
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="console", daemon=True)
+
+    def start(self) -> int:
+        """Returns the port."""
+        host, port = self._settings.host, self._settings.port
+        if not host:  # to asyncio that is every address
+            raise InputError("console.host", "it is empty; 0.0.0.0 lets other computers in")
+        self._loop.run_until_complete(self._runner.setup())
+        try:
+            opening = self._loop.create_server(self._admit, host, port)
+            self._listener = self._loop.run_until_complete(opening)
+        except OSError as error:
+            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror or error
+            raise InputError("console", f"cannot listen on {host}:{port}: {cause}") from None
+        self._thread.start()
+        return int(self._listener.sockets[0].getsockname()[1])
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._close(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def take(self, topic: str, signal: Any) -> None:
+        """From any thread. It never waits for a page."""
+        if isinstance(signal, Jpeg):
+            self._loop.call_soon_threadsafe(self._sockets.show, signal)
+        else:
+            self._status.take(topic, signal)
+
+    def _admit(self) -> web.RequestHandler:
+        """The oldest makes room, so that idle connections cannot keep the operator out."""
+        server, pages = self._runner.server, self._sockets.connections
+        assert server
+        others = [each for each in server.connections if each.transport and each not in pages]
+        for connection in others[: 1 - MAX_CONNECTIONS]:
+            connection.force_close()
+        return server()
+
+    async def _close(self) -> None:
+        self._listener.close()
+        for connection in self._sockets.connections:
+            connection.force_close()
+        await self._runner.cleanup()
+        self._api.close()
+
+    async def _file(self, request: web.Request) -> web.Response:
+        if (name := request.match_info.get("name", "index.html")) not in self._files:
+            raise web.HTTPNotFound
+        kind = TYPES[Path(name).suffix]
+        return web.Response(body=self._files[name], content_type=kind, charset="utf-8")
+
+    async def _stop(self, request: web.Request) -> web.Response:
+        success, message = await asyncio.shield(self._sockets.stop())
+        return web.Response(status=200 if success else 503, text=message)

@@ -1,0 +1,111 @@
+// The status tiles, and the buttons that give orders.
+
+import { $, all, sentence, set, write } from "./dom.js";
+import * as robot from "./robot.js";
+
+const MODES = {
+  disarmed: ["Disarmed", ""],
+  armed: ["Armed", "good"],
+  manual: ["By hand", "good"],
+  recovery: ["Recovery", "warn"],
+  fault: ["Fault", "bad"],
+  estop: ["Stopped", "bad"],
+};
+const PLAIN = {
+  disarmed: "The wheels hold",
+  "e-stop": "Reset, then arm",
+  "no fresh command": "Braked: no command",
+};
+const AIM_STEP = 5; // degrees
+const NEAR = { margin: 1.2, volts: 1.05 }; // times the limit, under which a tile warns
+
+function showGate({ time, gate }) {
+  const lost = time ? ["No gate", "bad", "It has fallen silent"] : ["No link", "bad", "Trying…"];
+  let [name, level, why] = lost;
+  if (gate) {
+    const { mode, reason, hazard } = gate;
+    [name, level] = MODES[mode] ?? [mode, "bad"];
+    why = PLAIN[reason] ?? (reason && `Braked: ${reason}`);
+    if (hazard && hazard !== reason) why = [why, sentence(hazard)].filter(Boolean).join(". ");
+    if (mode === "recovery") why = ["No fence", why].filter(Boolean).join(". ");
+    if (level === "good" && (hazard || (reason && !PLAIN[reason]))) level = "warn";
+  }
+  write("#mode", name);
+  write("#why", why || "Driving");
+  set("#gate", { className: `tile ${level}` });
+}
+
+function showReading(tile, name, value, limit, text) {
+  const level = value < limit ? "bad" : value < limit * NEAR[name] ? "warn" : "good";
+  write(`#${name}`, value == null ? "–" : text(value));
+  set(tile, { className: `tile ${value == null ? "" : level}` });
+}
+
+function describeRun({ run, running }) {
+  if (!run?.kind) return "";
+  const { kind, phase, outcome, reason, distance } = run;
+  const ended = phase === "ended" ? outcome.replace("_", " ") : phase;
+  const how = running || ["ended", "refused"].includes(phase) ? ended : "fallen silent";
+  const way = phase === "refused" ? "" : `, ${distance} m`;
+  return `${sentence(kind)}: ${how}${way}${reason ? `. ${sentence(reason)}` : ""}`;
+}
+
+function showButtons({ time, gate, run, running, control }) {
+  const mode = gate?.mode;
+  const free = Boolean(time) && control !== "taken";
+  const surveying = running && run.kind === "survey";
+  const offered = {
+    arm: mode === "disarmed" || !mode,
+    disarm: ["armed", "manual", "recovery"].includes(mode),
+    reset: ["estop", "fault"].includes(mode),
+    recover: ["disarmed", "fault"].includes(mode) || (mode === "armed" && Boolean(gate.hazard)),
+    leave: control === "yours",
+    follow: !running,
+    survey: !running,
+    pause: surveying && run.phase !== "paused",
+    go_on: surveying && run.phase === "paused",
+    return: surveying,
+    end: running,
+    set_start: true,
+  };
+  const ready = mode === "armed" && !running;
+  const possible = { follow: ready, survey: ready, set_start: !running };
+  for (const button of all("[data-order]")) {
+    const { order } = button.dataset;
+    set(button, { hidden: !offered[order], disabled: !free || possible[order] === false });
+  }
+  for (const button of all("[data-aim]")) set(button, { disabled: !free });
+  set("#resume", { disabled: !(free && ready) });
+  set("#restarting", { hidden: Boolean(running) });
+  set("#taken", { hidden: control !== "taken" });
+}
+
+function aim(button, limits) {
+  const steps = button.dataset.aim.split(" ").map(Number);
+  const [pan, tilt] = steps.map((step, axis) => {
+    const angle = (robot.state.aim?.[axis] ?? 0) + step * AIM_STEP;
+    return steps.some(Boolean) ? Math.max(-limits[axis], Math.min(angle, limits[axis])) : 0;
+  });
+  robot.order("aim", { pan, tilt });
+}
+
+export function start(setup) {
+  for (const button of all("[data-order]")) {
+    // The button under the finger changes with the mode, so a double tap counts once.
+    button.onclick = ({ detail }) => detail < 2 && robot.order(button.dataset.order);
+  }
+  for (const button of all("[data-aim]")) button.onclick = () => aim(button, setup.aim);
+  $("#resume").onclick = () =>
+    robot.order("resume", { run: $("#unfinished").value, lifted: $("#lifted").checked });
+
+  robot.watch((state) => {
+    showGate(state);
+    showReading("#grip", "margin", state.margin, setup.stop_margin, (n) => `${n.toFixed(2)}×`);
+    showReading("#battery", "volts", state.volts, setup.low_volts, (n) => `${n.toFixed(1)} V`);
+    showButtons(state);
+    write("#run", describeRun(state));
+    set("#trouble", { hidden: !state.trouble, textContent: `Not recording: ${state.trouble}` });
+    set("#aiming", { hidden: !(setup.aim && state.aim) });
+    write("#angles", state.aim ? `pan ${state.aim[0]}°, tilt ${state.aim[1]}°` : "");
+  });
+}

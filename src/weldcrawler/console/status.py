@@ -1,0 +1,122 @@
+"""The robot's latest signals, in the form that the page draws."""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import Any
+
+import cv2
+import numpy as np
+
+from weldcrawler.arrays import Floats
+from weldcrawler.parameters import Parameters
+from weldcrawler.seam_map import SeamMap, pairs
+from weldcrawler.signals import HAZARDS, Fix
+
+# topic: s after which its last signal is no longer shown
+STATE_TOPICS = {
+    "gate/state": 2.0,
+    "adhesion": 1.0,
+    "battery": 3.0,
+    "odom": 1.0,
+    "map/fix": math.inf,
+    "map/seams": math.inf,
+    "pan_tilt/state": 2.0,
+    "run/state": 3.0,  # unless it has ended
+    "record/state": 3.0,
+}
+LINE_AGE = 0.2  # s between a frame and the one whose line may be drawn on it
+DETAIL = 0.002  # m, on the map
+
+
+def _number(value: float, digits: int) -> float | None:
+    return round(float(value), digits) if math.isfinite(value) else None
+
+
+def _outline(points: Floats) -> Any:
+    """Without the points that add nothing."""
+    if not len(points):
+        return []
+    corners = cv2.approxPolyDP(np.c_[points.real, points.imag].astype(np.float32), DETAIL, False)
+    return corners.reshape(-1, 2).astype(float).round(3).tolist()
+
+
+def drawing(seams: SeamMap) -> dict[str, Any]:
+    return {
+        "welds": [_outline(weld.points) for weld in seams.welds],
+        "junctions": [{"place": pairs(place), "kind": kind} for place, kind in seams.junctions],
+        "skipped": [{"points": _outline(points), "reason": why} for points, why in seams.skipped],
+    }
+
+
+class Status:
+    """Any thread may call `take`."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters = parameters
+        self._latest: dict[str, tuple[Any, float]] = {}  # and when it came
+
+    def take(self, topic: str, signal: Any) -> None:
+        self._latest[topic] = signal, time.monotonic()
+
+    def last(self, topic: str) -> Any:
+        return self._latest.get(topic, (None,))[0]
+
+    def fresh(self, topic: str) -> Any:
+        signal, came = self._latest.get(topic, (None, 0.0))
+        return signal if time.monotonic() - came < STATE_TOPICS[topic] else None
+
+    @property
+    def running(self) -> bool:
+        run = self.fresh("run/state")
+        return bool(run and run.phase not in ("ended", "refused"))
+
+    def setup(self) -> dict[str, Any]:
+        """What does not change."""
+        parameters, site, servos = self._parameters, self._parameters.site, self._parameters.servos
+        area = {"u": [site.u_min, site.u_max], "v": [site.v_min, site.v_max]}
+        return {
+            "fence": area if site.fenced else None,
+            "start": [site.start_u, site.start_v],
+            "turn": math.pi * site.diameter,
+            "max_speed": parameters.gate.max_speed,
+            "stop_margin": parameters.adhesion.stop_margin,
+            "low_volts": parameters.battery.low,
+            "aim": None if servos.kind == "none" else [servos.pan_limit, servos.tilt_limit],
+        }
+
+    def state(self) -> dict[str, Any]:
+        """Whatever has fallen silent is left out."""
+        state: dict[str, Any] = {"running": self.running}
+        if gate := self.fresh("gate/state"):
+            hazard = HAZARDS.get(gate.hazard, gate.hazard)
+            state["gate"] = {"mode": gate.mode, "reason": gate.reason, "hazard": hazard}
+        if (adhesion := self.fresh("adhesion")) and adhesion.valid:
+            state["margin"] = _number(adhesion.margin, 2)
+        if battery := self.fresh("battery"):
+            state["volts"] = _number(battery.volts, 1)
+        if motion := self.fresh("odom"):
+            place, heading = (self.last("map/fix") or Fix(0)).applied(motion).pose
+            if np.isfinite([place, heading]).all():
+                state["pose"] = [*pairs(place), round(math.degrees(heading), 1)]
+        if aim := self.fresh("pan_tilt/state"):
+            state["aim"] = [round(math.degrees(angle)) for angle in (aim.pan, aim.tilt)]
+        if run := self.last("run/state"):
+            state["run"] = {name: getattr(run, name) for name in ("kind", "phase", "outcome")}
+            state["run"] |= {"reason": run.reason, "distance": _number(run.distance, 1)}
+            state["run"]["name"] = run.run.rstrip("/").rpartition("/")[2]
+        if record := self.fresh("record/state"):
+            state |= {"recorded": record.run, "trouble": record.trouble}
+        if seams := self.last("map/seams"):
+            state["map"] = seams.stamp
+        return state
+
+    def line(self, stamp: float) -> dict[str, Any]:
+        """For the frame with this stamp."""
+        view = self.last("seam/centerline")
+        if not (view and abs(view.stamp - stamp) <= LINE_AGE):
+            return {}
+        points = (view.centerline + 0.5) / view.size  # from 0 to 1 across the frame
+        line = points.round(4).tolist() if view.found and np.isfinite(points).all() else []
+        return {"line": line, "frozen": bool(view.frozen)}

@@ -1,0 +1,150 @@
+"""The operator's page as a node. It subscribes only to what the open pages show."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+from action_msgs.srv import CancelGoal
+from crawler.action import FollowSeam, Survey
+from rclpy.action import ActionClient
+from rclpy.node import Node
+from std_srvs.srv import SetBool, Trigger
+
+from weldcrawler.console import access
+from weldcrawler.console.orders import SERVICES
+from weldcrawler.console.server import Console
+from weldcrawler.console.status import STATE_TOPICS
+from weldcrawler.ros.common import advertise, blank, declare_parameters, subscribe
+from weldcrawler.signals import Aim, Command, Frame, Reply, Twist
+from weldcrawler.stack import messages
+from weldcrawler.stack.images import to_jpeg
+
+ACTIONS = {"follow_seam": FollowSeam, "survey": Survey}
+PATIENCE = 3.0  # s for an answer
+
+
+class ConsoleNode(Node):
+    """The server's `Link`."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("console", **options)
+        parameters = declare_parameters(self)
+        raw = parameters.camera.kind == "topic"  # another node's camera may offer no JPEG
+        self._video = "seam/centerline", "camera/image_raw" + ("" if raw else "/compressed")
+        self._inlets: dict[str, Any] = {}
+        self._outlets = {topic: advertise(self, topic) for topic in ("cmd_vel", "pan_tilt/command")}
+        self._servers = {
+            name: self.create_client(Trigger if data is None else SetBool, name)
+            for name, data in dict(SERVICES.values(), estop=None).items()
+        }
+        self._actions = {name: ActionClient(self, kind, name) for name, kind in ACTIONS.items()}
+        self._cancellers = [
+            self.create_client(CancelGoal, f"{name}/_action/cancel_goal") for name in ACTIONS
+        ]
+        self._errands: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
+        self._bell = self.create_guard_condition(self._run_errands)
+        self._console = Console(parameters, self)
+        settings, port = parameters.console, self._console.start()
+        self.get_logger().info(
+            f"the operator's page is at {access.address(settings, port)}; "
+            f"its token is in {access.token_file(settings)}"
+        )
+        if sys.stderr.isatty():
+            print(f"open {access.link(settings, port)}", file=sys.stderr)
+
+    def destroy_node(self) -> None:
+        self._console.close()
+        super().destroy_node()
+
+    def listen(self, state: bool, video: bool) -> None:
+        topics = [*(STATE_TOPICS if state else ()), *(self._video if video else ())]
+        self._in_executor(partial(self._subscribe, topics))
+
+    def drive(self, twist: Twist) -> None:
+        self._publish("cmd_vel", Command(self._now(), twist))
+
+    def aim(self, aim: Aim) -> None:
+        self._publish("pan_tilt/command", Aim(self._now(), aim.pan, aim.tilt))
+
+    async def call(self, service: str, data: bool | None = None) -> Reply:
+        request = Trigger.Request() if data is None else SetBool.Request(data=data)
+        if not (answer := await _ask(self._servers[service], request)):
+            return Reply(False, f"no answer from the robot's `{service}` service")
+        return Reply(answer.success, answer.message)
+
+    async def start(self, action: str, **goal: Any) -> Reply:
+        client, handle = self._actions[action], None
+        if client.server_is_ready():
+            sending = self._in_executor(
+                partial(client.send_goal_async, ACTIONS[action].Goal(**goal))
+            )
+            handle = await _result(await asyncio.wrap_future(sending))
+        if handle is None:
+            return Reply(False, f"no answer from the robot's `{action}` action")
+        return Reply(handle.accepted, "the robot refused to start")
+
+    async def cancel(self) -> Reply:
+        """A request that names no goal is for all of them."""
+        asked = (_ask(client, CancelGoal.Request()) for client in self._cancellers)
+        ended = any(answer and answer.goals_canceling for answer in await asyncio.gather(*asked))
+        return Reply(ended, "no run could be ended")
+
+    def _now(self) -> float:
+        simulated = self.get_parameter("use_sim_time").value
+        return self.get_clock().now().nanoseconds / 1e9 if simulated else time.time()
+
+    def _publish(self, topic: str, signal: Any) -> None:
+        if self.context.ok():
+            self._outlets[topic].publish(messages.write(topic, signal, blank))
+
+    def _in_executor(self, errand: Callable[[], Any]) -> Future[Any]:
+        """rclpy's subscriptions and action clients have no locks."""
+        self._errands.put((errand, done := Future[Any]()))
+        if self.context.ok():
+            self._bell.trigger()
+        return done
+
+    def _run_errands(self) -> None:
+        while not self._errands.empty():
+            errand, done = self._errands.get()
+            if done.set_running_or_notify_cancel():
+                done.set_result(errand())
+
+    def _subscribe(self, topics: list[str]) -> None:
+        for topic in self._inlets.keys() - topics:
+            self.destroy_subscription(self._inlets.pop(topic))
+        for topic in topics:
+            if topic not in self._inlets:
+                self._inlets[topic] = subscribe(self, topic, partial(self._receive, topic))
+
+    def _receive(self, topic: str, message: Any) -> None:
+        try:
+            signal = messages.read(topic, message)
+        except ValueError as error:
+            self.get_logger().error(f"{topic}: {error}", throttle_duration_sec=2)
+            return
+        self._console.take(topic, to_jpeg(signal) if isinstance(signal, Frame) else signal)
+
+
+async def _ask(client: Any, request: Any) -> Any:
+    """None if there is no answer."""
+    if not client.service_is_ready():
+        return None
+    answer = await _result(future := client.call_async(request))
+    client.remove_pending_request(future)
+    return answer
+
+
+async def _result(future: Any) -> Any:
+    """Of an rclpy future, which the executor's thread completes."""
+    deadline = time.monotonic() + PATIENCE
+    while not future.done() and time.monotonic() < deadline:
+        await asyncio.sleep(0.005)
+    return future.result()
