@@ -7,7 +7,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from weldcrawler import media
 from weldcrawler.arrays import Image
+from weldcrawler.errors import InputError
 from weldcrawler.signals import Frame, Jpeg
 
 JPEG_QUALITY = 90
@@ -44,7 +46,8 @@ def to_jpeg(frame: Frame, quality: int = JPEG_QUALITY) -> Jpeg:
 
 
 def from_jpeg(jpeg: Jpeg) -> Frame:
-    data = np.frombuffer(jpeg.data, np.uint8)
-    if not len(data) or (image := cv2.imdecode(data, cv2.IMREAD_COLOR)) is None:
-        raise ValueError("the compressed frame is damaged")
-    return Frame(jpeg.stamp, image)
+    """Or from PNG, which the same topic may carry. Raises ValueError."""
+    try:
+        return Frame(jpeg.stamp, media.as_bgr(media.decode(jpeg.data, "frame", colour=True)))
+    except InputError as error:
+        raise ValueError(error.cause) from None

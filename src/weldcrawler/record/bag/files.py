@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mcap.reader import SeekingReader
-from mcap.records import Chunk, Header, McapRecord
+from mcap.records import Chunk, Header, McapRecord, Message, MessageIndex
 from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.summary import Summary
 
@@ -31,14 +31,18 @@ def storage_files(folder: Path) -> list[Path]:
 
 def records(stream: BinaryIO) -> Iterator[McapRecord]:
     """In the file's order, each chunk followed by what it holds. Raises DamageError."""
+    unindexed: set[int] = set()  # channels in the last chunk
     try:
         for record in StreamReader(stream, emit_chunks=True, record_size_limit=MAX_CHUNK).records:
-            if not isinstance(record, Chunk):
-                yield record
-            elif record.uncompressed_size > MAX_CHUNK:
-                raise DamageError
-            else:
-                yield from (record, *breakup_chunk(record, validate_crc=True))
+            inside = []
+            if isinstance(record, Chunk):
+                if record.uncompressed_size > MAX_CHUNK:
+                    raise DamageError
+                inside = breakup_chunk(record, validate_crc=True)
+                unindexed = {each.channel_id for each in inside if isinstance(each, Message)}
+            elif isinstance(record, MessageIndex) and record.records:
+                unindexed.remove(record.channel_id)  # or its chunk was skipped as unknown
+            yield from (record, *inside)
     except Exception:  # mcap passes on whatever its decompressors and `struct` raise
         raise DamageError from None
 

@@ -22,7 +22,6 @@ MAX_TAIL = 2**24  # bytes. More than this past the damage is no torn write, and 
 
 def mend(folder: Path) -> None:
     """Make a bag whose writer died fit for `ros2 bag`. One that is in use is left alone."""
-    changed = not (folder / "metadata.yaml").exists()
     for file in (files := [file for file in storage_files(folder) if is_ours(file)]):
         if not summary(file):
             with file.open("r+b") as stream:
@@ -30,12 +29,12 @@ def mend(folder: Path) -> None:
                     fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 except BlockingIOError:
                     return
-                changed |= _finish(stream)
-    if files and changed:
+                _finish(stream)
+    if files:
         write_metadata(folder)
 
 
-def _finish(stream: BinaryIO) -> bool:
+def _finish(stream: BinaryIO) -> None:
     """In place, since the disk may be full: cut the torn chunk off, and add the summary."""
     names: list[mcap.Schema | mcap.Channel] = []
     chunks: list[mcap.ChunkIndex] = []
@@ -59,11 +58,9 @@ def _finish(stream: BinaryIO) -> bool:
                     chunks.append(chunk)
                     names, counts, end = names + named, counts + counted, at + size
             at += size
-    if stream.seek(0, os.SEEK_END) - end > MAX_TAIL:
-        return False
-    stream.truncate(stream.seek(end))
-    stream.write(_ending(end, names, chunks, counts))
-    return True
+    if stream.seek(0, os.SEEK_END) - end <= MAX_TAIL:
+        stream.truncate(stream.seek(end))
+        stream.write(_ending(end, names, chunks, counts))
 
 
 def _chunk_index(chunk: mcap.Chunk, offset: int, length: int) -> mcap.ChunkIndex:
@@ -137,11 +134,14 @@ def write_metadata(folder: Path) -> None:
         "custom_data": {},
         "ros_distro": "jazzy",
     }
-    with (draft := folder / "metadata.tmp").open("w") as stream:
-        yaml.safe_dump({"rosbag2_bagfile_information": information}, stream, sort_keys=False)
+    text = yaml.safe_dump({"rosbag2_bagfile_information": information}, sort_keys=False).encode()
+    if (target := folder / "metadata.yaml").exists() and target.read_bytes() == text:
+        return
+    with (draft := folder / "metadata.tmp").open("wb") as stream:
+        stream.write(text)
         stream.flush()
         os.fsync(stream.fileno())
-    draft.replace(folder / "metadata.yaml")
+    draft.replace(target)
 
 
 def _times(start: int, end: int) -> dict[str, Any]:

@@ -51,7 +51,7 @@ class Bag:
         for file in self._files:
             try:
                 for name, data, time in file.messages(names):
-                    yield names[name], data, time / 1e9
+                    yield names[name], data, time / 10**9
             except DamageError:
                 self.damaged.append(file.path)
 

@@ -18,6 +18,7 @@ from weldcrawler.record.bag.budget import Budget
 from weldcrawler.record.bag.files import LIBRARY, VERSION, storage_files
 from weldcrawler.record.bag.mending import mend, write_metadata
 from weldcrawler.stack.messages import cdr
+from weldcrawler.stack.messages.writers import nanoseconds
 from weldcrawler.stack.topics import TOPICS
 
 FRAMES = "camera/image_raw/compressed"
@@ -62,7 +63,7 @@ class _File:
             name = "/" + topic.lstrip("/")
             channel = self.mcap.register_channel(name, "cdr", self._schemas[kind], metadata)
             self._channels[topic] = channel
-        time = round(now * 1e9)
+        time = nanoseconds(now)
         self.mcap.add_message(self._channels[topic], time, data, time)
 
     def sync(self) -> None:

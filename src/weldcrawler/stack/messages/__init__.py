@@ -25,7 +25,10 @@ def is_readable(topic: str) -> bool:
 
 def read(topic: str, message: Any) -> Any:
     """Raises ValueError for a message that makes no sense."""
-    return READERS[_signal(topic)](message, seconds(message.header.stamp))
+    try:
+        return READERS[_signal(topic)](message, seconds(message.header.stamp))
+    except (OverflowError, RecursionError):
+        raise ValueError("a number is too large, or JSON is nested too deeply") from None
 
 
 def write(topic: str, signal: Any, blank: Blank) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -69,8 +70,11 @@ def encode(topic: str, signal: Any) -> bytes:
 
 def decode(topic: str, data: bytes) -> Any:
     """Raises ValueError for bytes that are not such a message, or one that makes no sense."""
+    # `deserialize_cdr` would refuse the spare bytes that rclpy leaves at the end of a message.
+    kind = typestore().get_msgdef(TOPICS[topic].message)
+    parse = {b"\0\0": kind.deserialize_cdr_be, b"\0\1": kind.deserialize_cdr_le}
     try:
-        message = typestore().deserialize_cdr(data, TOPICS[topic].message)
-    except SerdeError:
+        message = parse[data[:2]](memoryview(data)[4:], 0, kind.cls, typestore())[0]
+    except (KeyError, SerdeError, ValueError, struct.error):
         raise ValueError(f"not a {TOPICS[topic].message}") from None
     return messages.read(topic, message)

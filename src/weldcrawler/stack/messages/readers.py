@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from weldcrawler import signals
+from weldcrawler.arrays import Floats
 from weldcrawler.robot import SERVO_JOINTS, WHEEL_JOINTS
 from weldcrawler.seam_map import SeamMap
 from weldcrawler.signals import Pose, Twist
@@ -19,6 +20,12 @@ def _twist(message: Any) -> Twist:
     return Twist(complex(message.linear.x, message.linear.y), message.angular.z)
 
 
+def _finite(numbers: Any, name: str) -> Floats:
+    if not np.isfinite(numbers := np.asarray(numbers)).all():
+        raise ValueError(f"{name} holds something that is not a number")
+    return numbers.astype(float)
+
+
 def _read_frame(message: Any, stamp: float) -> signals.Frame:
     from weldcrawler.stack.images import to_bgr  # OpenCV stays out of the gate's process
 
@@ -26,13 +33,13 @@ def _read_frame(message: Any, stamp: float) -> signals.Frame:
 
 
 def _read_lens(message: Any, stamp: float) -> signals.Lens:
-    matrix = np.array(message.k).reshape(3, 3)
+    matrix = _finite(message.k, "k").reshape(3, 3)
     if not (matrix[0, 0] > 0 and matrix[1, 1] > 0):
         raise ValueError("the camera is not calibrated")
     if len(message.d) not in (0, 5, 8) or message.distortion_model == "equidistant":
         raise ValueError("the distortion model is not plumb_bob or rational_polynomial")
     size = message.width, message.height
-    return signals.Lens(size, matrix, np.array(message.d if len(message.d) else [0.0] * 5), stamp)
+    return signals.Lens(size, matrix, _finite(message.d if len(message.d) else [0] * 5, "d"), stamp)
 
 
 def _positions(message: Any, joints: list[str]) -> list[float]:
@@ -63,8 +70,8 @@ def _read_view(message: Any, stamp: float) -> signals.SeamView:
         message.found,
         message.confidence,
         message.frozen,
-        np.asarray(message.centerline).astype(float).reshape(-1, 2),
-        np.asarray(message.chords).astype(float).reshape(-1, 2, 2),
+        _finite(message.centerline, "centerline").reshape(-1, 2),
+        _finite(message.chords, "chords").reshape(-1, 2, 2),
     )
 
 
@@ -78,6 +85,12 @@ def _read_odometry(message: Any, stamp: float) -> signals.Motion:
 
 def _read_adhesion(m: Any, stamp: float) -> signals.Adhesion:
     return signals.Adhesion(stamp, m.valid, m.pull, m.needed, m.margin, m.trend, m.reach, m.delay)
+
+
+def _read_gate(m: Any, stamp: float) -> signals.GateState:
+    if m.mode not in get_args(signals.Mode) or m.hazard not in signals.HAZARDS:
+        raise ValueError("an unknown mode or hazard")
+    return signals.GateState(stamp, m.mode, m.reason, m.hazard)
 
 
 def _read_run(m: Any, stamp: float) -> signals.RunState:
@@ -95,6 +108,8 @@ def _read_inspection(m: Any, stamp: float) -> signals.Inspected:
         for i in m.indications
     ]
     size, details = (m.width, m.height), json.loads(m.details or "{}")
+    if not isinstance(details, dict):
+        raise ValueError("details is not a JSON object")
     return signals.Inspected(stamp, m.kind, size, m.verdict, m.reason, indications, details)
 
 
@@ -111,7 +126,7 @@ READERS: dict[type, Callable[[Any, float], Any]] = {
     SeamMap: lambda m, stamp: SeamMap.of(stamp, m.run, json.loads(m.content)),
     signals.Slip: lambda m, stamp: signals.Slip(stamp, complex(m.vector.x, m.vector.y), m.vector.z),
     signals.Frame: _read_frame,
-    signals.GateState: lambda m, stamp: signals.GateState(stamp, m.mode, m.reason, m.hazard),
+    signals.GateState: _read_gate,
     signals.Gravity: lambda m, stamp: signals.Gravity(stamp, complex(m.vector.x, m.vector.y)),
     signals.Inertial: _read_imu,
     signals.Lens: _read_lens,

@@ -27,8 +27,14 @@ from weldcrawler.signals import Pose, Twist
 Blank = Callable[[str], Any]  # makes an empty message of a named type
 
 
+def nanoseconds(stamp: float) -> int:
+    """The whole seconds are kept apart, or today's time would not read back the same."""
+    whole, part = divmod(stamp, 1)
+    return int(whole) * 10**9 + round(part * 1e9)
+
+
 def _head(message: Any, stamp: float, frame: str) -> None:
-    message.header.stamp.sec, message.header.stamp.nanosec = divmod(round(stamp * 1e9), 10**9)
+    message.header.stamp.sec, message.header.stamp.nanosec = divmod(nanoseconds(stamp), 10**9)
     message.header.frame_id = frame
 
 
@@ -79,7 +85,8 @@ def _write_compressed(frame: signals.Frame, out: Any, blank: Blank) -> None:
 
 def _write_lens(lens: signals.Lens, out: Any, blank: Blank) -> None:
     _head(out, lens.stamp, CAMERA_FRAME)
-    (out.width, out.height), out.distortion_model = lens.size, "plumb_bob"
+    out.width, out.height = lens.size
+    out.distortion_model = "rational_polynomial" if len(lens.distortion) == 8 else "plumb_bob"
     out.k, out.d = lens.matrix.ravel(), lens.distortion.tolist()
     out.r, out.p = np.eye(3).ravel(), (lens.matrix @ np.eye(3, 4)).ravel()
 
