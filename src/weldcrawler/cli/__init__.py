@@ -28,22 +28,19 @@ COMMANDS = {  # each a module here, with `add_arguments` and `run`
     "bringup": "start the robot's nodes",
     "node": "run one ROS node",
 }
-EXTRAS = {  # what a plain `pip install` leaves out, and the modules whose absence shows it
-    "ROS 2: use ./run in a checkout, or source a workspace that holds the package": (
-        "crawler", "rclpy",
-    ),
-    "the training libraries: install weldcrawler with its [train] extra, or use ./run": (
-        "onnx", "scipy", "timm", "torch", "torchvision",
-    ),
-    "the robot's libraries: install weldcrawler with its [robot] extra, or use ./run": (
-        "gpiozero", "smbus2",
-    ),
-}  # fmt: skip
+EXTRAS = {  # what a plain `pip install` leaves out, and the extra that adds it
+    "matplotlib": "plots",
+    **dict.fromkeys(("aiohttp", "gpiozero", "smbus2"), "robot"),
+    **dict.fromkeys(("onnx", "scipy", "timm", "torch", "torchvision"), "train"),
+}
 
 
 def _needed_for(module: str) -> str | None:
-    package = module.partition(".")[0]
-    return next((need for need, packages in EXTRAS.items() if package in packages), None)
+    if (package := module.partition(".")[0]) in ("crawler", "rclpy"):
+        return "ROS 2: use ./run in a checkout, or source a workspace that holds the package"
+    if package in EXTRAS:
+        return f"{package}: install weldcrawler with its [{EXTRAS[package]}] extra, or use ./run"
+    return None
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

@@ -42,15 +42,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--minutes", type=options.between(0.01, 100_000), help=f"default: {MINUTES}")
     add("--steps", type=options.between(1, 10**8, int), help="train for this many steps instead")
     add("--seed", type=options.between(0, 2**31, int), default=0)
+    add("--teacher", type=Path, metavar="FILE", help="seam, surface: a .pt of the teacher preset")
     options.add_json(parser)
     add = parser.add_argument_group("seam only").add_argument
-    add("--teacher", type=Path, metavar="FILE", help="distil a seam.pt of the teacher preset")
     add("--compile", action="store_true", help="use torch.compile: worth it for long GPU runs")
     add = measuring.add_scan_options(parser)
     add("--plain", action="store_true", help="ordinary convolutions in place of DGConv")
     add = parser.add_argument_group("surface and xray only").add_argument
     add("--sound", nargs="*", metavar="CLASS", help="not defects (default: good, good_weld, ok...)")
     add("--batch", type=options.between(2, 4096, int), metavar="N", help="for each process")
+    add(
+        "--walls",
+        nargs="*",
+        type=Path,
+        metavar="DIR",
+        help="surface: also train on robot's-eye views with drawn defects, on generated steel"
+        " and on these photos of sound seams",
+    )
     for flag, verb in (("--with", "on"), ("--without", "off")):
         help_text = f"ideas of the paper to switch {verb}"
         add(flag, dest=verb, nargs="+", action="extend", metavar="SWITCH", help=help_text)
@@ -77,14 +85,17 @@ def _seam(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, lis
 def _detector(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
     from weldcrawler.training.detection import job, presets
 
-    if (preset := presets.PRESETS.get((args.kind, args.preset))) is None:
-        raise InputError("--preset", f"{args.kind} has pi and paper")
+    preset = presets.PRESETS[args.kind, args.preset]
     changes = dict.fromkeys(args.on or [], True) | dict.fromkeys(args.off or [], False)
     recipe = replace(presets.switched(preset, changes), batch=args.batch or preset.batch)
     start = _start(args, recipe.origin, args.preset == "pi" and recipe.design == preset.design)
     recipe = presets.for_fine_tuning(recipe) if start else recipe
-    result = job.train(job.Job(args.data, out, recipe, budget, start, args.sound, args.seed))
-    return result, [f"val: {evaluate.describe_boxes(result['scores']['fp32'])}"] if result else []
+    recipe = presets.for_a_pupil(recipe) if args.teacher else recipe
+    recipe = recipe if args.walls is None else replace(recipe, walls=presets.WALLS)
+    extras = args.sound, args.seed, tuple(args.walls or ()), args.teacher
+    result = job.train(job.Job(args.data, out, recipe, budget, start, *extras))
+    scores = result["scores"].get("fp32") if result else None  # a teacher is not exported
+    return result, [f"val: {evaluate.describe_boxes(scores)}"] if scores else []
 
 
 def _depth(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
@@ -103,9 +114,10 @@ def _refuse_others(args: argparse.Namespace) -> None:
         "--batch": (args.batch, DETECTORS),
         "--with": (args.on, DETECTORS),
         "--without": (args.off, DETECTORS),
-        "--teacher": (args.teacher, ["seam"]),
+        "--teacher": (args.teacher, ["seam", "surface"]),
+        "--walls": (args.walls is not None, ["surface"]),
         "--compile": (args.compile, ["seam"]),
-        "--preset teacher": (args.preset == "teacher", ["seam"]),
+        "--preset teacher": (args.preset == "teacher", ["seam", "surface"]),
         "--plain": (args.plain, ["depth"]),
         "--pixel-size": (args.spacing, ["depth"]),
         "--start": (args.start, ["seam", "depth", *DETECTORS]),

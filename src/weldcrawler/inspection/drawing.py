@@ -16,7 +16,7 @@ COLOURS = (
 )  # fmt: skip
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return text.encode("ascii", "replace").decode()
 
 
@@ -60,7 +60,7 @@ def annotated(image: Image, report: Report, classes: list[str]) -> Image:
             score += " {:.1f}x{:.1f} mm".format(*found.size_mm)
         # In a crowd, the colour says what the first of its kind spelled out.
         brief = found.label in named and len(drawn) > 12
-        if not brief and tag(f"{_printable(found.label)} {score}", left, rows, colour):
+        if not brief and tag(f"{printable(found.label)} {score}", left, rows, colour):
             named.add(found.label)
         else:
             tag(f"{found.score:.2f}", left, rows, colour)

@@ -12,6 +12,7 @@ from weldcrawler.errors import read_bytes
 from weldcrawler.media import MAX_FILE_MB
 
 REVIEW, NO_INDICATION, NOT_ASSESSED = "review", "no indication", "not assessed"
+ACCEPT, REJECT = "accept", "reject"  # only from an inspector that measures
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,7 @@ from weldcrawler.errors import InputError
 from weldcrawler.inspection.depth.analysis import Analysis, Seam
 from weldcrawler.inspection.depth.measures import COMPLETE_GAP
 from weldcrawler.inspection.depth.toes import running_median
-from weldcrawler.inspection.interface import NOT_ASSESSED
-from weldcrawler.inspection.measuring import ACCEPT, REJECT
+from weldcrawler.inspection.interface import ACCEPT, NOT_ASSESSED, REJECT
 from weldcrawler.resources import resource
 from weldcrawler.schema import Model, read_yaml, validate
 

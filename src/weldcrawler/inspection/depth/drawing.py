@@ -2,82 +2,89 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+import cv2
 import numpy as np
 
+from weldcrawler.arrays import Image
+from weldcrawler.inspection.chart import COLOURS, Chart, coloured, titled_sheet
 from weldcrawler.inspection.depth.acceptance import Check
 from weldcrawler.inspection.depth.analysis import FIGURES, Analysis, Seam
+from weldcrawler.inspection.drawing import BLACK, WHITE
 
-COLOURS = "tab:blue", "tab:orange", "tab:purple"
+RED = 40, 40, 230
 
 
-def _height_map(plot: Any, analysis: Analysis, checks: list[Check]) -> None:
-    from matplotlib.colors import LightSource
-
-    scan, (rows, columns) = analysis.scan, analysis.scan.heights.shape
+def _height_map(sheet: Image, analysis: Analysis, checks: list[Check]) -> Chart:
+    scan, left = analysis.scan, 50 if analysis.seams else 350
     low, high = np.percentile(scan.heights[scan.seen], [1, 99])
-    extent = 0, columns * scan.pitch, rows * scan.pitch, 0
-    image = plot.imshow(
-        np.where(scan.seen, scan.heights, np.nan), extent=extent, vmin=low, vmax=high
-    )
-    shade = LightSource().hillshade(scan.heights, 2, scan.pitch, scan.pitch)
-    plot.imshow(np.where(scan.seen, shade, np.nan), "gray", extent=extent, alpha=0.45)
-    plot.figure.colorbar(image, ax=plot, shrink=0.6, label="height (mm)")
-    if (marked := (analysis.bead > 0.5) & scan.seen).any():
-        plot.contour(marked, [0.5], colors="k", linewidths=0.5, extent=extent, origin="upper")
+    slope = cv2.Sobel(scan.heights, -1, 1, 0) + cv2.Sobel(scan.heights, -1, 0, 1)
+    light = 60 + 40 * np.tanh(slope / (4 * scan.pitch))  # from the top left
+    image = 0.6 * coloured(scan.heights, low, high, cv2.COLORMAP_VIRIDIS) + light[..., None]
+    image[~scan.seen] = WHITE
+    plan = Chart.of_image(sheet, (left, 100, 520, 470), image.astype(np.uint8), scan.pitch)
+    plan.axes()
+    plan.caption("mm. Black: the mask. White: the toes. Red: beyond a limit")
+    plan.outline((analysis.bead > 0.5) & scan.seen, 0.5, BLACK)
     for seam in analysis.seams:
-        measured = seam.measured
-        for toe in measured.toes:
-            x, y, _ = measured.sections.places(toe)
-            plot.plot(np.where(measured.usable, x, np.nan), y, "w", linewidth=1.2)
+        for toe in seam.measured.toes:
+            x, y, _ = seam.measured.sections.places(toe)
+            plan.line(np.where(seam.measured.usable, x, np.nan), y, WHITE)
     for check in checks:
         x, y, _ = check.seam.measured.sections.frames[0].T
-        plot.plot(x[check.out], y[check.out], "r.", markersize=4)
-    plot.set(xlabel="mm", title="Black: the mask. White: the toes. Red: beyond a limit")
+        plan.dots(x[check.out], y[check.out], RED)
+    bar = coloured(np.arange(520)[None], 0, 520, cv2.COLORMAP_VIRIDIS)
+    sheet[650:662, left : left + 520] = 0.6 * bar + 60
+    scale = Chart(sheet, (left, 650, 520, 12), np.array([low, 1]), np.array([high + 1e-3, 2]))
+    scale.axes()
+    scale.caption("height in mm")
+    return plan
 
 
-def _sections(plot: Any, plan: Any, seam: Seam) -> None:
+def _sections(sheet: Image, plan: Chart, seam: Seam) -> None:
     measured, sections = seam.measured, seam.measured.sections
     usable = np.flatnonzero(measured.usable)
-    for order, (share, colour) in enumerate(zip((0.15, 0.5, 0.85), COLOURS, strict=True)):
-        row, across = usable[int(share * len(usable))], sections.across
-        heights = np.where(np.isfinite(sections.gaps[row]), sections.heights[row], np.nan)
-        shift, toes = -order * (1 + np.nanstd(heights)), measured.toes[:, row]
-        plot.plot(across, heights + shift, color=colour, label=f"at {row * sections.step:.0f} mm")
-        plot.plot(toes.real, toes.imag + shift, "k.:", linewidth=0.8)
-        plan.plot(
-            *np.array([sections.places(toe)[:2, row] for toe in measured.toes]).T, color=colour
-        )
-    plot.set(
-        xlabel="across (mm)", ylabel="mm", title="Sections", aspect="equal", adjustable="datalim"
-    )
-    plot.legend(frameon=False, fontsize=8)
+    rows = usable[(np.array([0.15, 0.5, 0.85]) * len(usable)).astype(int)]
+    heights = np.where(np.isfinite(sections.gaps[rows]), sections.heights[rows], np.nan)
+    shifts = -np.arange(3) * (1 + np.nanstd(heights))
+    heights += shifts[:, None]
+    chart = Chart.around(sheet, (650, 100, 530, 240), sections.across, heights, to_scale=True)
+    chart.caption("sections, in mm")
+    for row, line, shift, colour in zip(rows, heights, shifts, COLOURS, strict=False):
+        toes = measured.toes[:, row] + 1j * shift
+        chart.key(f"at {row * sections.step:.0f} mm", colour)
+        chart.line(sections.across, line, colour)
+        chart.line(toes.real, toes.imag, BLACK, 1)
+        chart.dots(toes.real, toes.imag, BLACK)
+        x, y = np.array([sections.places(toe)[:2, row] for toe in measured.toes]).T
+        plan.line(x, y, colour)
 
 
-def _profile(plot: Any, seam: Seam, checks: list[Check]) -> None:
+def _profile(sheet: Image, seam: Seam, checks: list[Check]) -> None:
     measured = seam.measured
-    along, hidden = (
-        np.arange(len(measured.usable)) * measured.sections.step,
-        np.where(measured.usable, 0, np.nan),
+    along = np.where(measured.usable, np.arange(len(measured.usable)), np.nan)
+    along *= measured.sections.step
+    names = [name for name in FIGURES[seam.joint] if name in measured.doubts and "_mm" in name]
+    limits = {c.figure: c.limits for c in checks if c.seam is seam and c.figure in names}
+    shown = np.array([*(measured.figures[name] for name in names), *limits.values()])
+    chart = Chart.around(sheet, (650, 422, 530, 240), along, shown[:, measured.usable])
+    chart.caption("mm along the longest seam. Thin lines are the limits")
+    for name, colour in zip(names, COLOURS, strict=False):
+        values, doubt = measured.figures[name], measured.doubts[name]
+        chart.key(name.removesuffix("_mm"), colour)
+        chart.band(along, values - doubt, values + doubt, colour)
+        chart.line(along, values, colour)
+        if name in limits:
+            chart.line(along, limits[name], colour, 1)
+
+
+def picture(verdict: str, analysis: Analysis, checks: list[Check]) -> Image:
+    figures, sizes = (
+        analysis.medians(),
+        "{} weld, {width_mm:.1f} mm wide and {height_mm:.2f} mm high",
     )
-    limits = {check.figure: check.limits for check in checks if check.seam is seam}
-    for name in FIGURES[seam.joint]:
-        if name in measured.doubts and name.endswith("_mm"):
-            values, doubt = measured.figures[name] + hidden, measured.doubts[name]
-            (line,) = plot.plot(along, values, label=name.removesuffix("_mm"))
-            plot.fill_between(
-                along, values - doubt, values + doubt, color=line.get_color(), alpha=0.2
-            )
-            if name in limits:
-                plot.plot(along, limits[name] + hidden, "--", color=line.get_color(), linewidth=0.9)
-    plot.set(xlabel="along the longest seam (mm)", ylabel="mm", title="Figures; limits dashed")
-    plot.legend(frameon=False, fontsize=8, ncols=3)
-
-
-def draw(figure: Any, analysis: Analysis, checks: list[Check]) -> None:
-    plots = figure.subplot_mosaic("ab;ac" if analysis.seams else "a")
-    _height_map(plots["a"], analysis, checks)
+    sheet = titled_sheet(verdict, sizes.format(analysis.joint, **figures) if figures else "")
+    plan = _height_map(sheet, analysis, checks)
     if analysis.seams:
-        _sections(plots["b"], plots["a"], analysis.seams[0])
-        _profile(plots["c"], analysis.seams[0], checks)
+        _sections(sheet, plan, analysis.seams[0])
+        _profile(sheet, analysis.seams[0], checks)
+    return sheet

@@ -18,7 +18,6 @@ from weldcrawler.inspection.depth.analysis import Analysis, analyse
 from weldcrawler.inspection.depth.scan import Scan, Triple, millimetres, to_cloud
 from weldcrawler.inspection.depth.segmenter import Segmenter
 from weldcrawler.inspection.interface import Capture, Indication, Inspector, Report
-from weldcrawler.inspection.measuring import rendered
 
 
 def _indications(analysis: Analysis, check: Check) -> Iterator[Indication]:
@@ -117,10 +116,5 @@ class DepthInspector(Inspector):
     def annotate(self, capture: Capture, report: Report) -> Image:
         kept = self._latest and self._latest[0] is capture
         analysis = self._latest[1] if self._latest and kept else self.analyse(capture)
-        checks = self._standard.checks(analysis)
-        title = f"{report.verdict}: {report.reason}"
-        if figures := analysis.medians():
-            title += "\n{} weld, {width_mm:.1f} mm wide and {height_mm:.2f} mm high".format(
-                analysis.joint, **figures
-            )
-        return rendered(title, lambda figure: drawing.draw(figure, analysis, checks))
+        verdict = f"{report.verdict}: {report.reason}"
+        return drawing.picture(verdict, analysis, self._standard.checks(analysis))

@@ -6,13 +6,22 @@ import math
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from weldcrawler.arrays import Floats, Image
 from weldcrawler.errors import InputError
-from weldcrawler.inspection.interface import NOT_ASSESSED, Capture, Inspector, Report
-from weldcrawler.inspection.measuring import ACCEPT, REJECT, rendered
+from weldcrawler.inspection.chart import COLOURS, Chart, coloured, titled_sheet
+from weldcrawler.inspection.interface import (
+    ACCEPT,
+    NOT_ASSESSED,
+    REJECT,
+    Capture,
+    Inspector,
+    Report,
+)
 from weldcrawler.inspection.thermal import files, pipeline
+from weldcrawler.inspection.thermal.pipeline import Cooling
 from weldcrawler.inspection.thermal.welds import SIZES
 from weldcrawler.runtime import Network
 
@@ -62,19 +71,19 @@ class ThermalInspector(Inspector):
     def decode(cls, content: bytes, source: str | Path) -> Capture:
         return Capture(files.decode(content, source))
 
-    def estimate(self, frames: Floats) -> Floats:
-        instances = spread_over(pipeline.METHODS[self.metadata["method"]](frames), self._count)
+    def estimate(self, video: Cooling) -> Floats:
+        instances = spread_over(pipeline.METHODS[self.metadata["method"]](video), self._count)
         thickness, *diameters = np.mean([self._network(one) for one in instances], 0).clip(0)
         return np.array([thickness, *sorted(diameters)], float)
 
     def inspect(self, capture: Capture) -> Report:
-        frames, model = files.checked(capture.pixels, "video"), self.metadata
+        video, model = Cooling(files.checked(capture.pixels, "video")), self.metadata
         details: dict[str, Any] = {key: None for size in SIZES for key in (size, interval_of(size))}
         details |= {"required_mm": None, "generated_model": model["generated"]}
-        if unlike := self._unlike(frames):
+        if unlike := self._unlike(video):
             return Report(NOT_ASSESSED, f"unlike the training set: {unlike}", [], details)
         halves = model["half_widths" if self._count > 1 else "single_half_widths"]
-        for size, value, half in zip(SIZES, self.estimate(frames).tolist(), halves, strict=True):
+        for size, value, half in zip(SIZES, self.estimate(video).tolist(), halves, strict=True):
             details[size] = round(value, 3)
             details[interval_of(size)] = [round(max(value - half, 0), 3), round(value + half, 3)]
         if self._sheet:
@@ -84,8 +93,8 @@ class ThermalInspector(Inspector):
         note = "; the model is from generated videos" if model["generated"] else ""
         return Report(verdict, reason + note, [], details)
 
-    def _unlike(self, frames: Floats) -> str:
-        traits, size = pipeline.traits(frames), list(frames.shape[1:])
+    def _unlike(self, video: Cooling) -> str:
+        traits, size = pipeline.traits(video), list(video.frames.shape[1:])
         if size != self.metadata["frame"]:
             return "its frames are {}x{}, not {}x{}".format(*size, *self.metadata["frame"])
         ranges = self.metadata["traits"].items()
@@ -104,28 +113,27 @@ class ThermalInspector(Inspector):
         return (ACCEPT, f"over {limit}") if low > required else (REJECT, f"under {limit}")
 
     def annotate(self, capture: Capture, report: Report) -> Image:
-        title = f"{report.verdict}: {report.reason}"
-        if report.details["d_min_mm"] is not None:
-            sizes = "nugget {thickness_mm:.2f} mm thick, {d_min_mm:.2f} to {d_max_mm:.2f} mm across"
-            title += "\n" + sizes.format(**report.details)
-        return rendered(title, lambda figure: _draw(figure, files.checked(capture.pixels, "video")))
+        sizes = "nugget {thickness_mm:.2f} mm thick, {d_min_mm:.2f} to {d_max_mm:.2f} mm across"
+        sizes = "" if report.details["d_min_mm"] is None else sizes.format(**report.details)
+        sheet = titled_sheet(f"{report.verdict}: {report.reason}", sizes)
+        _draw(sheet, Cooling(files.checked(capture.pixels, "video")))
+        return sheet
 
 
 def interval_of(size: str) -> str:
     return size.replace("_mm", "_interval_mm")
 
 
-def _draw(figure: Any, frames: Floats) -> None:
-    plots, views = figure.subplot_mosaic("0123;tttt"), pipeline.moments(frames)
+def _draw(sheet: Image, video: Cooling) -> None:
+    frames, views = np.arange(len(video.level)), video.views
+    signal = Chart.around(sheet, (60, 400, 1110, 260), frames, video.level)
+    signal.caption("the hot spot's signal by frame. Contours are the surface's, not the nugget's")
+    signal.line(frames, video.level, COLOURS[0])
     for number, (view, moment) in enumerate(zip(views, pipeline.MOMENTS, strict=True)):
-        plot, heat = plots[str(number)], pipeline.rise(view)
-        plot.imshow(view, "inferno", vmin=views.min(), vmax=views.max())
-        plot.contour(
-            heat, np.multiply(pipeline.SHARES, heat.max() or 1), colors="c", linewidths=0.8
-        )
-        plot.set(title=f"{moment} frames after the lift", xticks=[], yticks=[])
-    plots["t"].plot(pipeline.brightness(frames))
-    for moment in pipeline.MOMENTS:
-        plots["t"].axvline(pipeline.lift(frames) + moment, color="c", linewidth=0.6)
-    note = "The contours are the surface's, and not the nugget's outline"
-    plots["t"].set(xlabel="frame", ylabel="hot spot's signal", title=note)
+        image = coloured(view, views.min(), views.max(), cv2.COLORMAP_INFERNO)
+        chart = Chart.of_image(sheet, (60 + 282 * number, 90, 264, 240), image)
+        chart.caption(f"{moment} frames after the lift")
+        heat, at = pipeline.rise(view), np.array([video.lift + moment])
+        for share in pipeline.SHARES:
+            chart.outline(heat, share * heat.max(), (255, 255, 0))
+        signal.dots(at, video.level[at], COLOURS[1])

@@ -22,11 +22,22 @@ def brightness(frames: Floats) -> Floats:
     return np.partition(flat, rank := flat.shape[1] * 49 // 50, 1)[:, rank]
 
 
-def lift(frames: Floats) -> int:
+class Cooling:
+    """One weld's video, and what every method reads from it."""
+
+    def __init__(self, frames: Floats) -> None:
+        self.frames, self.level = frames, brightness(frames)
+        self.lift = start = _lift(frames, self.level)
+        # The frames at MOMENTS, each averaged with its neighbours.
+        self.views = np.array(
+            [cv2.blur(frames[start + m - 1 : start + m + 2].mean(0), (3, 3)) for m in MOMENTS]
+        )
+        self.contours = [_contours(view) for view in self.views]
+
+
+def _lift(frames: Floats, level: Floats) -> int:
     """The first frame in which the weld is in full view."""
-    level = brightness(frames)
-    # Over five frames, so that a spark does not count.
-    level = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(level, 2, "edge"), 5), 1)
+    level = cv2.medianBlur(level[None].astype(np.float32), 5)[0]  # so that a spark does not count
     noise = 1.05 * np.median(np.abs(np.diff(frames[:: len(frames) // 10, :, :], axis=2)))
     peak = int(level.argmax())
     if min(level[peak] - level.min(), rise(frames[peak]).max()) <= CLEAR * noise:
@@ -55,9 +66,9 @@ def _square(planes: Floats) -> Floats:
     return cv2.resize(planes.astype(np.float32), (SIDE, SIDE)).reshape(SIDE, SIDE, -1)
 
 
-def paper_instances(frames: Floats) -> Floats:
+def paper_instances(video: Cooling) -> Floats:
     """Instances x 64 x 64 x 15: three frames, each thresholded at five of its own percentiles."""
-    frames = informative(normalised(frames))
+    frames = informative(normalised(video.frames))
     levels = np.percentile(frames.reshape(len(frames), -1), LEVELS, 1, method="inverted_cdf").T
     masks = np.array(
         [_square(f[..., None] >= level) for f, level in zip(frames, levels, strict=True)]
@@ -66,17 +77,9 @@ def paper_instances(frames: Floats) -> Floats:
     return np.concatenate([masks[step * DELTA :][:count] for step in range(STACK)], 3)
 
 
-def raw_instances(frames: Floats) -> Floats:
+def raw_instances(video: Cooling) -> Floats:
     """The paper's baseline: every frame as it is."""
-    return np.array([_square(frame) for frame in frames])
-
-
-def moments(frames: Floats) -> Floats:
-    """The frames at MOMENTS, each averaged with its neighbours."""
-    start = lift(frames)
-    return np.array(
-        [cv2.blur(frames[start + m - 1 : start + m + 2].mean(0), (3, 3)) for m in MOMENTS]
-    )
+    return np.array([_square(frame) for frame in video.frames])
 
 
 def rise(frame: Floats) -> Floats:
@@ -93,21 +96,17 @@ def _contours(frame: Floats) -> list[float]:
     return [peak, *described]
 
 
-def contour_instances(frames: Floats) -> Floats:
+def contour_instances(video: Cooling) -> Floats:
     """One instance: the logarithms of the peak, and of each contour's two axes, at each moment.
 
     Unlike the paper's masks, whose area is fixed, these keep the hot spot's size and heat.
     """
-    return np.log([_contours(frame) for frame in moments(frames)], dtype=np.float32).reshape(
-        1, 1, 1, -1
-    )
+    return np.log(video.contours, dtype=np.float32).reshape(1, 1, 1, -1)
 
 
-def traits(frames: Floats) -> dict[str, float]:
+def traits(video: Cooling) -> dict[str, float]:
     """What tells one set-up from another. Each is a ratio or a logarithm."""
-    views = moments(frames)
-    first, last = _contours(views[0]), _contours(views[-1])
-    heat = rise(views[0])
+    first, last, heat = video.contours[0], video.contours[-1], rise(video.views[0])
     border = max(edge.max() for edge in (heat[0], heat[-1], heat[:, 0], heat[:, -1]))
     return {
         "heat": np.log(first[0]),
@@ -120,7 +119,7 @@ def traits(frames: Floats) -> dict[str, float]:
     }
 
 
-METHODS: dict[str, Callable[[Floats], Floats]] = {
+METHODS: dict[str, Callable[[Cooling], Floats]] = {
     "contours": contour_instances,
     "paper": paper_instances,
     "raw": raw_instances,

@@ -37,11 +37,12 @@ class Video(NamedTuple):
 
 
 def digest(frames: Floats, methods: Sequence[str]) -> Video:
-    start, level = pipeline.lift(frames), pipeline.brightness(frames)
-    instances = {name: spread_over(pipeline.METHODS[name](frames), POOLED) for name in methods}
+    video = pipeline.Cooling(frames)
+    start, level = video.lift, video.level
+    instances = {name: spread_over(pipeline.METHODS[name](video), POOLED) for name in methods}
     cold, hot = float(np.median(level[:start])), float(level[start + 5])
     return Video(
-        instances, pipeline.traits(frames), frames.shape, start, cold, hot, frames[start + 2].copy()
+        instances, pipeline.traits(video), frames.shape, start, cold, hot, frames[start + 2].copy()
     )
 
 
