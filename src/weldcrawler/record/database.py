@@ -19,11 +19,13 @@ from weldcrawler.errors import InputError
 VERSION = 1
 NAME = "record.sqlite"
 MARK = int.from_bytes(b"WeCr")  # SQLite's application_id
+LONG = 0.04  # m. A longer finding is a stretch of weld, and is matched by overlap.
 
 TABLES = """
 CREATE TABLE sessions (
-    id INTEGER PRIMARY KEY, date TEXT, t REAL, clock REAL, kind TEXT, software TEXT,
-    parameters TEXT, robot TEXT, models TEXT, outcome TEXT DEFAULT '', reason TEXT DEFAULT ''
+    id INTEGER PRIMARY KEY, date TEXT, t REAL, clock REAL, kind TEXT,
+    parameters TEXT, robot TEXT, models TEXT, recall TEXT DEFAULT '{}',
+    outcome TEXT DEFAULT '', reason TEXT DEFAULT ''
 );
 CREATE TABLE jobs (id INTEGER PRIMARY KEY, job TEXT);
 CREATE TABLE poses (t REAL, fixed REAL, u REAL, v REAL, heading REAL, uncertainty REAL);
@@ -33,15 +35,14 @@ CREATE TABLE seams (part TEXT, n INTEGER, content TEXT, PRIMARY KEY (part, n));
 CREATE TABLE closures (t REAL PRIMARY KEY, since REAL, u REAL, v REAL);
 CREATE TABLE pictures (id INTEGER PRIMARY KEY, jpeg BLOB);
 CREATE TABLE looks (
-    id INTEGER PRIMARY KEY, t REAL, fixed REAL, u REAL, v REAL, method TEXT, verdict TEXT,
-    fault TEXT, flaw REAL, uncertainty REAL, outline BLOB, glare BLOB
+    t REAL, fixed REAL, u REAL, v REAL, verdict TEXT, fault TEXT, flaw REAL, uncertainty REAL,
+    outline BLOB, glare BLOB
 );
 CREATE TABLE patches (
     t REAL, fixed REAL, u REAL, v REAL, heading REAL, outline BLOB, picture INTEGER
 );
 CREATE TABLE indications (
-    t REAL, method TEXT, label TEXT, score REAL, x1 REAL, y1 REAL, x2 REAL, y2 REAL,
-    finding INTEGER
+    t REAL, label TEXT, score REAL, x1 REAL, y1 REAL, x2 REAL, y2 REAL, finding INTEGER
 );
 CREATE TABLE findings (
     id INTEGER PRIMARY KEY, t REAL, fixed REAL, u REAL, v REAL, method TEXT, labels TEXT,

@@ -8,19 +8,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from weldcrawler.arrays import Floats
 from weldcrawler.parameters.stages import Site
-from weldcrawler.record.welds import Layout, spatial
+from weldcrawler.record.matching import grouped
+from weldcrawler.record.welds import Layout
 
-AGAIN = 0.018  # m that a later pass may be off by
-RELABELLED = 0.010  # the same, where the model names it differently
-TWIN = 0.003  # m within which two findings of one pass are one, split by a jump of the map
-LONG = 0.04  # m. A longer finding is a stretch of weld, and is matched by overlap
 BESIDE = 0.06  # m from a weld within which a finding belongs to it
 STATES = {"confirm": "confirmed", "dismiss": "dismissed"}
 
@@ -89,89 +82,6 @@ class Finding:
         }
 
 
-def clusters(pairs: Floats, size: int) -> list[list[int]]:
-    """The numbers up to `size`, in the groups that N x 2 `pairs` join them into."""
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T.astype(np.int32))), (size, size))
-    groups: dict[int, list[int]] = {}
-    for n, group in enumerate(connected_components(links, directed=False)[1].tolist()):
-        groups.setdefault(group, []).append(n)
-    return [*groups.values()]
-
-
-def paired(costs: Floats) -> list[tuple[int, int]]:
-    """As many pairs as there can be at a cost of at most 1 each, and of those the cheapest.
-
-    Taking the nearest first would pair a row of pores wrongly when all are off by the same way.
-    """
-    rows, columns = linear_sum_assignment(np.where(costs <= 1, costs**2, 1e6))
-    return [(r, c) for r, c in zip(rows, columns, strict=True) if costs[r, c] <= 1]
-
-
-def _stretches(rows: list[Any], places: Floats, site: Site) -> list[list[int]]:
-    """Each long finding goes with a longer one of its label that holds most of it."""
-    halves = np.array([(row["span_u"], row["span_v"]) for row in rows]) / 2 + AGAIN / 2
-    tree, reach = KDTree(points := spatial(places, site)), np.hypot(*halves.T)
-    groups: dict[int, list[int]] = {}
-    taken: set[int] = set()
-    for n in np.argsort(-reach).tolist():
-        if n in taken:
-            continue
-        near = np.array(tree.query_ball_point(points[n], reach[n]))
-        away = site.nearest(places[near] - places[n])
-        inside = near[(abs(away.real) <= halves[n, 0]) & (abs(away.imag) <= halves[n, 1])]
-        groups[n] = [m for m in inside if m not in taken and rows[m]["label"] == rows[n]["label"]]
-        taken.update(groups[n])
-    return [*groups.values()]
-
-
-def _passes(rows: list[Any], members: list[int]) -> list[list[int]]:
-    """Findings are of one pass if they were in view together."""
-    passes: list[list[int]] = []
-    last = -np.inf
-    for n in sorted(members, key=lambda n: rows[n]["first"]):
-        if rows[n]["first"] > last:
-            passes.append([])
-        passes[-1].append(n)
-        last = max(last, rows[n]["last"])
-    return passes
-
-
-def _spots(rows: list[Any], places: Floats, site: Site) -> list[list[int]]:
-    labels = np.array([row["label"] for row in rows])
-
-    def apart(these: list[int], those: list[int]) -> Floats:
-        return np.abs(site.nearest(places[these][:, None] - places[those]))
-
-    result: list[list[int]] = []
-    pairs = KDTree(spatial(places, site)).query_pairs(AGAIN, output_type="ndarray")
-    for members in clusters(pairs, len(rows)):
-        groups: list[list[int]] = []
-        for seen in _passes(rows, members):
-            new = [seen]
-            if len(seen) > 1:
-                twins = (apart(seen, seen) < TWIN) & (labels[seen][:, None] == labels[seen])
-                new = [[seen[n] for n in twin] for twin in clusters(np.argwhere(twins), len(seen))]
-            if groups:
-                old, heads = [group[0] for group in groups], [group[0] for group in new]
-                gates = np.where(labels[old][:, None] == labels[heads], AGAIN, RELABELLED)
-                for known, again in paired(apart(old, heads) / gates):
-                    groups[known] += new[again]
-                    new[again] = []
-            groups += filter(None, new)
-        result += groups
-    return result
-
-
-def _grouped(rows: list[Any], places: Floats, site: Site) -> list[list[int]]:
-    seen = [n for n, row in enumerate(rows) if row["attachment"] is None]
-    groups = [[n] for n, row in enumerate(rows) if row["attachment"] is not None]
-    for long, group in ((False, _spots), (True, _stretches)):
-        if some := [n for n in seen if (rows[n]["length"] > LONG) == long]:
-            found = group([rows[n] for n in some], places[some], site)
-            groups += [sorted(some[n] for n in members) for members in found]
-    return sorted(groups)
-
-
 def _place(rows: list[Any], places: Floats, best: Any, site: Site) -> complex:
     """Passes that saw it whole are averaged, each by how well it knew where it was."""
     place = complex(places[rows.index(best)])
@@ -190,16 +100,16 @@ def gather(stored: list[Any], places: Floats, reviews: list[Any], layout: Layout
     for review in reviews:
         by_finding.setdefault(review["finding"], []).append(review)
     site, merged = layout.site, []
-    for group in _grouped(rows, places, site):
+    for group in grouped(rows, places, site):
         members = [rows[n] for n in group]
         best = max(members, key=lambda r: (not r["cut"], r["length"] if r["cut"] else r["merit"]))
         merged.append((members, best, _place(members, places[group], best, site)))
     findings = []
-    located = layout.locate(np.array([place for _, _, place in merged]))
+    located = layout.locate(np.array([place for _, _, place in merged]), BESIDE)
     for (members, best, place), weld, distance, offset in zip(merged, *located, strict=True):
         labels = [name for name, _ in sum((m["labels"] for m in members), Counter()).most_common()]
         said = [review for member in members for review in by_finding.get(member["id"], ())]
-        on_weld = abs(offset) <= BESIDE
+        on_weld = weld >= 0
         findings.append(
             Finding(
                 id=members[0]["id"],

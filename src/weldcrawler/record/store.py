@@ -78,7 +78,7 @@ class Store:
         """One for the run's start and one for each resume, with the models and config used."""
         if not (rows := self.rows("SELECT * FROM sessions")):
             raise InputError(self.folder, "the run ended before anything was recorded")
-        nested = "parameters", "robot", "models"
+        nested = "parameters", "robot", "models", "recall"
         return [dict(row) | {name: json.loads(row[name]) for name in nested} for row in rows]
 
     def job(self) -> Job:

@@ -8,11 +8,11 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from weldcrawler.arrays import Floats
 from weldcrawler.job import Job
 from weldcrawler.parameters.stages import Site
+from weldcrawler.record.nearby import least, near
 from weldcrawler.seam_map import Weld
 
 CHORD = 0.04  # m. Shorter ones would add the map's jitter to a weld's length
@@ -41,17 +41,9 @@ class NamedWeld:
 
 
 class Located(NamedTuple):
-    weld: Floats  # indices; -1 where the map has no weld at all
+    weld: Floats  # indices; -1 where there is none
     distance: Floats
     offset: Floats  # from the weld, positive to the left of its direction
-
-
-def spatial(places: Any, site: Site) -> Floats:
-    """Points in space that are as near to each other as the places are, also round a shell."""
-    if not site.diameter:
-        return np.column_stack([places.real, places.imag])
-    around = np.exp(1j * places.real * site.curvature) / site.curvature
-    return np.column_stack([around.real, around.imag, places.imag])
 
 
 def lengths(points: Floats) -> Floats:
@@ -116,21 +108,21 @@ class Layout:
         self.welds: list[NamedWeld] = []
         for kind in sorted({weld.name for weld in measured}):
             self.welds += _in_order([w for w in measured if w.name == kind], self.datum, site)
+        lines = [np.zeros((3, 0))] + [
+            (w.points[:-1], np.diff(w.points), w.distances[:-1]) for w in self.welds
+        ]
+        self._starts, self._chords, self._distances = np.hstack(lines)
         self._owners = np.repeat(range(len(self.welds)), [len(w.points) - 1 for w in self.welds])
-        if self.welds:
-            self._starts = np.concatenate([w.points[:-1] for w in self.welds])
-            self._chords = np.concatenate([np.diff(w.points) for w in self.welds])
-            self._distances = np.concatenate([w.distances[:-1] for w in self.welds])
-            self._tree = KDTree(spatial(self._starts + self._chords / 2, site))
         self.unused_names: list[str] = []  # the job's, that have no weld of their own
         self._name(job)
 
     def _name(self, job: Job) -> None:
-        near = self.locate(np.array([complex(named.u, named.v) for named in job.welds]))
+        places = np.array([complex(named.u, named.v) for named in job.welds])
+        found = self.locate(places, NAME_REACH)
         given: dict[int, str] = {}
-        for n in np.abs(near.offset).argsort(kind="stable"):
-            weld, name = near.weld[n], job.welds[n].name.strip()
-            if abs(near.offset[n]) > NAME_REACH or weld in given or name in given.values():
+        for n in np.abs(found.offset).argsort(kind="stable"):
+            weld, name = found.weld[n], job.welds[n].name.strip()
+            if weld < 0 or weld in given or name in given.values():
                 self.unused_names.append(name)
             elif name:
                 given[weld] = name
@@ -142,19 +134,17 @@ class Layout:
                 name = f"{weld.name}{next(numbers[weld.name])}"
             self.welds[n] = replace(weld, name=name)
 
-    def locate(self, places: Floats) -> Located:
-        """Each place's nearest weld, and its foot on it."""
-        if not (self.welds and len(places)):
-            none = np.full(len(places), np.inf)
-            return Located(np.full(len(places), -1), none, none)
-        nearest = range(1, min(4, len(self._owners)) + 1)
-        near = self._tree.query(spatial(places, self.site), [*nearest])[1]
-        chords = self._chords[near]
-        relative = self.site.nearest(places[:, None] - self._starts[near]) / chords
+    def locate(self, places: Floats, reach: float) -> Located:
+        """Each place's nearest weld within reach, and its foot on it."""
+        found = Located(np.full(len(places), -1), *np.full((2, len(places)), np.inf))
+        one, line = near(places, self._starts + self._chords / 2, reach + CHORD / 2, self.site)
+        chords = self._chords[line]
+        relative = self.site.nearest(places[one] - self._starts[line]) / chords
         share = relative.real.clip(0, 1)
         away = np.abs((relative - share) * chords)
-        best = np.arange(len(places)), away.argmin(1)
-        distance = self._distances[near] + share * np.abs(chords)
-        return Located(
-            self._owners[near[best]], distance[best], np.copysign(away, relative.imag)[best]
-        )
+        best = least(one, away)
+        best = best[away[best] <= reach]
+        found.weld[one[best]] = self._owners[line[best]]
+        found.distance[one[best]] = (self._distances[line].real + share * np.abs(chords))[best]
+        found.offset[one[best]] = np.copysign(away, relative.imag)[best]
+        return found

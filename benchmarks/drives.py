@@ -1,0 +1,154 @@
+"""Generated runs for the recorder: rendered frames, and an inspector that knows the truth.
+
+The wall has a bead along every whole metre of u and of v.
+"""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from weldcrawler.arrays import Floats, Image
+from weldcrawler.job import parse_job
+from weldcrawler.mount import ideal_lens
+from weldcrawler.parameters import load_parameters
+from weldcrawler.record.recorder import Recorder
+from weldcrawler.robot import load_robot
+from weldcrawler.seam.projection import Projector
+from weldcrawler.seam_map import SeamMap, Weld
+from weldcrawler.signals import (
+    Adhesion,
+    Fix,
+    Frame,
+    Inspected,
+    Motion,
+    Pose,
+    RecordState,
+    RunState,
+    Twist,
+)
+from weldcrawler.sim import steel
+
+SIZE, PIXELS, BEAD = (320, 240), 2048, 28  # of frames; and of a metre of wall, and of a bead
+SPEED, PERIOD = 0.2, 0.25  # m/s, and s between frames
+CORNERS = np.array([[0, 0], [319, 0], [319, 239], [0, 239]], np.float32)
+
+
+class Defect(NamedTuple):
+    place: complex
+    size: complex = 0.005 + 0.005j  # along u and v
+    label: str = "porosity"
+
+
+def line(*corners: complex, closed: bool = False) -> Weld:
+    return Weld(np.array(corners, complex), closed)
+
+
+@cache
+def _wall() -> Image:
+    rng = np.random.default_rng(4)
+    wall = np.tile(steel.plate("rusty", (512, 512), rng), (4, 4, 1))
+    bead = steel.bead("rusty", wall.mean((0, 1)), rng, BEAD).colour
+    bead = np.pad(bead[(len(bead) - BEAD) // 2 :][:BEAD], ((0, 0), (0, PIXELS), (0, 0)), "wrap")
+    wall[:BEAD] = bead[:, :PIXELS]
+    wall[:, :BEAD] = bead[:, :PIXELS].swapaxes(0, 1)
+    return cv2.convertScaleAbs(np.roll(wall, -BEAD // 2, (0, 1)) * 255)
+
+
+class Drive:
+    """`error` is how far the odometry is off. `tamper` may change a frame, or keep it from the
+    inspector with None."""
+
+    def __init__(
+        self,
+        folder: Path,
+        welds: Sequence[Weld],
+        defects: Sequence[Defect] = (),
+        job: dict[str, Any] | None = None,
+        **changes: Any,
+    ) -> None:
+        self.parameters = load_parameters(changes={"record.room": 0} | changes)
+        self.recorder, robot = Recorder(self.parameters), load_robot()
+        self._project = Projector(robot, self.parameters.site.diameter)
+        self.lens = ideal_lens(robot.camera, SIZE)
+        self.folder, self.defects, self.now, self.error = folder, defects, 1.0, 0j
+        self.job = parse_job(job or {}, "job").as_json()
+        self.tamper: Callable[[Pose, Image], Image | None] = lambda _, image: image
+        self.state = RecordState(0)
+        self.inspected: list[Floats] = []  # the true corners of each frame that was
+        self._rng = np.random.default_rng(0)
+        self.send("camera/camera_info", self.lens)
+        self.send("map/fix", Fix(self.now))
+        self.announce("following")
+        self.chart(welds)
+
+    def send(self, topic: str, signal: Any) -> None:
+        for self.state in self.recorder.take(topic, signal, self.now):  # noqa: B020
+            pass
+
+    def announce(self, phase: str, outcome: str = "") -> None:
+        state = RunState(self.now, str(self.folder), "survey", phase, 0, outcome, "", self.job)
+        self.send("run/state", state)
+
+    def chart(self, welds: Sequence[Weld], **more: Any) -> None:
+        self.send("map/seams", SeamMap(self.now, str(self.folder), list(welds), **more))
+
+    def go(self, start: complex, end: complex) -> Drive:
+        """With the robot's midpoint. The camera sees from 0.125 to 0.28 m ahead of that."""
+        for place in np.linspace(start, end, round(abs(end - start) / SPEED / PERIOD) + 1):
+            self.step(Pose(complex(place), cmath.phase(end - start)))
+        return self
+
+    def step(self, pose: Pose) -> None:
+        self.now += PERIOD
+        self.announce("following")
+        self.send("odom", Motion(self.now, pose._replace(place=pose.place + self.error), Twist()))
+        margin = 3 + 0.4 * math.sin(3 * pose.place.imag) + self._rng.normal(0, 0.03)
+        self.send("adhesion", Adhesion(self.now, True, 110 * margin, 110, margin, 0, 1, 0))
+        corners = self._project(CORNERS, self.lens, pose)
+        image, found = self._render(corners)
+        seen = self.tamper(pose, image)
+        self.send("camera/image_raw", Frame(self.now, image if seen is None else seen))
+        if seen is not None:
+            self.inspected.append(corners)
+            verdict = "review" if found else "no indication"
+            details = {"recall": {"porosity": 0.51, "crack": 0.48}}
+            self.send(
+                "indications", Inspected(self.now, "surface", SIZE, verdict, "", found, details)
+            )
+
+    def end(self, outcome: str = "completed") -> Path:
+        self.announce("ended", outcome)
+        self.recorder.close()
+        return self.folder
+
+    def _render(self, corners: Floats) -> tuple[Image, list[dict[str, Any]]]:
+        origin = complex(round(corners[0].real), round(corners[0].imag))
+
+        def texels(places: Floats) -> Floats:
+            return ((places - origin) * PIXELS).astype(np.complex64).view(np.float32).reshape(-1, 2)
+
+        warp = cv2.getPerspectiveTransform(texels(corners), CORNERS)
+        image = cv2.warpPerspective(_wall(), warp, SIZE, borderMode=cv2.BORDER_WRAP)
+        ring, found = np.exp(1j * np.linspace(0, math.tau, 32, endpoint=False)) / 2, []
+        for place, size, label in self.defects:
+            place = origin + self.parameters.site.nearest(place - origin)
+            if abs(place - corners.mean()) > 0.2 + abs(size):
+                continue
+            rim = place + ring.real * size.real + 1j * ring.imag * size.imag
+            edges = np.linspace(rim, np.roll(rim, 1), 8).ravel()
+            if len(edges := edges[np.abs(edges - corners.mean()) < 0.2]):
+                pixels = cv2.perspectiveTransform(texels(edges)[None], warp)[0]
+                box = np.clip(np.r_[pixels.min(0), pixels.max(0)] + 0.5, 0, SIZE * 2)
+                if (box[2:] - box[:2]).min() > 2:
+                    cv2.fillConvexPoly(image, cv2.convexHull(pixels.astype(np.int32)), (30, 30, 35))
+                    score = self._rng.uniform(0.3, 0.9)
+                    found.append({"label": label, "defect": True, "score": score, "box": [*box]})
+        return image, found

@@ -1,0 +1,121 @@
+"""Gathers rows in memory, and writes them in short transactions that leave room for reviews."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+
+from weldcrawler.arrays import Image
+from weldcrawler.record import database
+from weldcrawler.seam_map import SeamMap
+
+QUALITY = 85  # of JPEG
+MAX_WAITING = 50_000  # rows, while the disk takes none
+
+
+class Noted(NamedTuple):
+    """When a place was worked out, and by which fix of the map."""
+
+    t: float
+    fixed: float
+
+    def at(self, place: complex) -> dict[str, float]:
+        return {"t": self.t, "fixed": self.fixed, "u": place.real, "v": place.imag}
+
+
+def jpeg(image: Image) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
+
+
+def _parts(seams: SeamMap) -> Iterator[tuple[tuple[str, int], str]]:
+    for part, content in seams.content().items():
+        if part != "closures":
+            for n, item in enumerate([content] if part == "graph" else content):
+                yield (part, n), json.dumps(item, separators=(",", ":"))
+
+
+class Journal:
+    """One session of a run. A row's `picture` may be an image, and a row may name another."""
+
+    def __init__(self, folder: Path, stamp: float, session: dict[str, Any]) -> None:
+        self._path = folder / database.NAME
+        if not self._path.exists():
+            database.create(folder)
+        self._database = database.connect(folder)
+        self._rows: dict[int, tuple[str, dict[str, Any]]] = {}
+        self._map: SeamMap | None = None
+        with database.guarded(self._path):
+            query = self._database.execute
+            self._seams = {(part, n): text for part, n, text in query("SELECT * FROM seams")}
+            self._closed = {t for (t,) in query("SELECT t FROM closures")}
+            before = query("SELECT clock FROM sessions ORDER BY id DESC").fetchone()
+            last = query(
+                "SELECT max(t) FROM (SELECT t FROM poses UNION ALL SELECT t FROM events)"
+            ).fetchone()[0]
+        self.clock: float = before["clock"] if before else 0.0
+        if last is not None and stamp + self.clock < last - 1:  # the clock has started again
+            self.clock = last + 1 - stamp
+        self._session = {"date": database.today(), "t": stamp + self.clock, "clock": self.clock}
+        self.note(**session)
+
+    def note(self, **facts: Any) -> None:
+        """About the session."""
+        self._session.update(facts)
+        self.add("sessions", self._session)
+
+    def add(self, table: str, row: dict[str, Any]) -> None:
+        """A row that is added again replaces what it was. One that it names comes first."""
+        if len(self._rows) < MAX_WAITING or table == "sessions":
+            self._rows[id(row)] = table, row
+
+    def event(self, stamp: float, kind: str, text: str) -> None:
+        self.add("events", {"t": stamp + self.clock, "kind": kind, "text": text})
+
+    def chart(self, seams: SeamMap) -> None:
+        self._map = seams
+        for since, stamp, shift in seams.closures:
+            if (t := stamp + self.clock) not in self._closed:
+                self._closed.add(t)
+                moved = {"u": shift.real, "v": shift.imag}
+                self.add("closures", {"t": t, "since": since + self.clock, **moved})
+
+    def flush(self) -> None:
+        """Raises InputError, and then keeps everything for the next try."""
+        written: dict[int, dict[str, Any]] = {}
+        parts = dict(_parts(self._map)) if self._map else self._seams
+        with database.guarded(self._path), self._database:
+            for key, (table, row) in self._rows.items():
+                written[key] = self._write(table, row, written)
+            self._write_map(parts)
+        for key, (_, row) in self._rows.items():
+            row.update(written[key])
+        self._rows, self._seams, self._map = {}, parts, None
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _write(self, table: str, row: dict[str, Any], written: dict[int, Any]) -> dict[str, Any]:
+        """Returns what the row must know to be written again."""
+        known: dict[str, Any] = {}
+        if not isinstance(picture := row.get("picture"), int | None):
+            known["picture"] = database.insert(self._database, "pictures", {"jpeg": jpeg(picture)})
+            replaced = f"DELETE FROM pictures WHERE id = (SELECT picture FROM {table} WHERE id = ?)"
+            if "id" in row:
+                self._database.execute(replaced, [row["id"]])
+        links = {
+            name: written.get(id(other), other)["id"]
+            for name, other in row.items()
+            if isinstance(other, dict)
+        }
+        return known | {"id": database.insert(self._database, table, row | known | links)}
+
+    def _write_map(self, parts: dict[tuple[str, int], str]) -> None:
+        """Only what has changed, which is little of a large map."""
+        gone, execute = self._seams.keys() - parts.keys(), self._database.executemany
+        changed = [(*key, text) for key, text in parts.items() if self._seams.get(key) != text]
+        execute("DELETE FROM seams WHERE part = ? AND n = ?", [*gone])
+        execute("INSERT OR REPLACE INTO seams VALUES (?, ?, ?)", changed)

@@ -1,0 +1,168 @@
+"""What goes into the record's tables between a run's start, or its resumption, and its end."""
+
+from __future__ import annotations
+
+import cmath
+import glob
+import json
+import math
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+from weldcrawler.calibration import robot_of
+from weldcrawler.errors import InputError
+from weldcrawler.job import parse_job
+from weldcrawler.motion.history import History
+from weldcrawler.parameters import Parameters
+from weldcrawler.record import database
+from weldcrawler.record.journal import Journal, Noted
+from weldcrawler.record.results import findings_of, fingerprint
+from weldcrawler.record.surface import Surface
+from weldcrawler.resources import resource
+from weldcrawler.seam_map import SeamMap
+from weldcrawler.signals import (
+    Adhesion,
+    DriveState,
+    Fix,
+    GateState,
+    Inspected,
+    Motion,
+    Pose,
+    RunState,
+    Twist,
+)
+
+PERIOD = 0.1  # s between the poses that are kept, and the readings of adhesion
+PATIENCE = 0.3  # s that a result waits for its frame and its pose
+READINGS = 2000  # of the odometry, which must reach back to a slow inspector's frame
+
+
+def _models(parameters: Parameters) -> dict[str, list[dict[str, str]]]:
+    """Each with its int8 twin, since the device picks between the two."""
+    chosen = {"seam": parameters.files.model, "surface": parameters.inspection.surface_model}
+    files = {kind: Path(file or resource(f"models/{kind}.onnx")) for kind, file in chosen.items()}
+    return {
+        kind: [*map(fingerprint, [file, *file.parent.glob(f"{glob.escape(file.stem)}.*.onnx")])]
+        for kind, file in files.items()
+    }
+
+
+class Session:
+    def __init__(self, folder: Path, state: RunState, parameters: Parameters) -> None:
+        self._robot, site = robot_of(parameters), parameters.site
+        config = {"parameters": parameters, "robot": self._robot, "models": _models(parameters)}
+        facts = {name: json.dumps(value, default=dict) for name, value in config.items()}
+        self.journal = Journal(folder, state.stamp, facts | {"kind": state.kind})
+        self.surface = Surface(self.journal, self._robot, site.diameter)
+        self._run, self._job = state.run, ""
+        self._motions = History(READINGS)
+        self._fixes: deque[Fix] = deque(maxlen=READINGS)
+        self._mapped = state.kind == "survey"  # so a pose means nothing without a fix
+        start = Pose(complex(site.start_u, site.start_v), math.radians(site.start_heading_deg))
+        self._last = Motion(state.stamp, start, Twist())  # on the map
+        self._posed = -math.inf
+        self._weakest: Adhesion | None = None
+        self._gripped = -math.inf
+        self._waiting: deque[tuple[Inspected, float]] = deque()
+        self._said: dict[str, str] = {}
+
+    def tell(self, stamp: float, kind: str, text: str) -> None:
+        """An event, unless it is the same as the last of its kind."""
+        if self._said.get(kind, "") != text:
+            self._said[kind] = text
+            self.journal.event(stamp, kind, text)
+
+    def on_run(self, state: RunState) -> None:
+        ending = f"{state.outcome}: {state.reason}" if state.outcome else state.reason
+        self.tell(state.stamp, "run", ", ".join(filter(None, (state.phase, ending))))
+        if state.outcome:
+            self.journal.note(outcome=state.outcome, reason=state.reason)
+        if state.job != self._job:
+            self._job = state.job
+            try:
+                job = parse_job(dict(json.loads(state.job)), "job")
+                self.journal.add("jobs", {"job": job.as_json()})
+            except (InputError, TypeError, ValueError) as error:
+                self.tell(state.stamp, "job", f"it could not be read: {error}")
+
+    def on_map(self, seams: SeamMap) -> None:
+        if seams.run == self._run:
+            self.journal.chart(seams)
+
+    def on_gate(self, state: GateState) -> None:
+        self.tell(state.stamp, "gate", ", ".join(filter(None, (state.mode, state.hazard))))
+
+    def on_drive(self, state: DriveState) -> None:
+        self.tell(state.stamp, "drive", "the e-stop is pressed" if state.button else state.fault)
+
+    def on_fix(self, fix: Fix) -> None:
+        self._fixes.append(fix)
+
+    def on_motion(self, motion: Motion) -> None:
+        if not self._motions.add(motion):
+            self._posed = self._gripped = -math.inf
+            self.tell(motion.stamp, "clock", "it stepped back")
+        if motion.stamp - self._posed > 0.99 * PERIOD and (found := self._on_map(motion)):
+            (self._last, noted), self._posed = found, motion.stamp
+            pose = {"heading": self._last.pose.heading, "uncertainty": self._last.uncertainty}
+            self.journal.add("poses", noted.at(self._last.pose.place) | pose)
+
+    def on_adhesion(self, reading: Adhesion) -> None:
+        """Of those in each period, the weakest."""
+        if not reading.valid:
+            return
+        weakest = self._weakest = min(self._weakest or reading, reading, key=lambda r: r.margin)
+        if reading.stamp - self._gripped > 0.99 * PERIOD and (found := self._at(weakest.stamp)):
+            self._weakest, self._gripped = None, reading.stamp
+            grip = {"pull": weakest.pull, "margin": weakest.margin}
+            self.journal.add("adhesion", found[1].at(found[0].pose.place) | grip)
+        elif reading.stamp - weakest.stamp > 1:  # it will never get a pose
+            self._weakest = None
+
+    def expect(self, result: Inspected, now: float) -> None:
+        self._waiting.append((result, now))
+
+    def judged(self, now: float) -> Iterator[tuple[float, str]]:
+        """Records the results that can be. Yields each frame's stamp, and any fault with it."""
+        while self._waiting:
+            result, came = self._waiting[0]
+            framed = result.kind != "surface" or self.surface.frames.have_reached(result.stamp)
+            found = self._at(result.stamp)
+            if not (found and framed) and 0 <= now - came < PATIENCE:
+                return
+            self._waiting.popleft()
+            t = self._last.stamp + self.journal.clock
+            motion, noted = found or (self._last, Noted(t, t))
+            if result.kind != "surface":
+                self._spot(result, motion, noted)
+            elif min(result.size) > 0:
+                yield result.stamp, self.surface.judge(result, motion, noted, bool(found))
+                if "recall" in result.details and "recall" not in self._said:
+                    self._said["recall"] = json.dumps(result.details["recall"])
+                    self.journal.note(recall=self._said["recall"])
+            else:
+                self.tell(now, "surface", f"{result.verdict}: {result.reason}")
+
+    def _spot(self, result: Inspected, motion: Motion, noted: Noted) -> None:
+        """Nothing says where another inspector was looking, so it goes at the scanner's line."""
+        place = motion.pose.place + cmath.rect(self._robot.scanner.x, motion.pose.heading)
+        said = {"verdict": result.verdict, "reason": result.reason, **result.details}
+        row = noted.at(place) | {"method": result.kind, "date": database.today()}
+        row["result"] = json.dumps(said | {"indications": result.indications})
+        self.journal.add("attachments", row)
+        for finding in findings_of(row):
+            self.journal.add("findings", finding | {"attachment": row})
+
+    def _at(self, stamp: float) -> tuple[Motion, Noted] | None:
+        motion = self._motions.at(stamp)
+        return self._on_map(motion) if motion else None
+
+    def _on_map(self, motion: Motion) -> tuple[Motion, Noted] | None:
+        fixes, clock = self._fixes, self.journal.clock
+        if not cmath.isfinite(motion.pose.place + motion.pose.heading + motion.uncertainty):
+            return None
+        if not fixes:
+            return None if self._mapped else (motion, Noted(*[motion.stamp + clock] * 2))
+        fix = next((fix for fix in reversed(fixes) if fix.stamp <= motion.stamp), fixes[0])
+        return fix.applied(motion), Noted(motion.stamp + clock, fix.stamp + clock)

@@ -1,0 +1,161 @@
+"""Pairs each of the surface inspector's results with its frame and its pose, and records it."""
+
+from __future__ import annotations
+
+import math
+from collections import OrderedDict
+from contextlib import suppress
+from itertools import zip_longest
+from typing import Any
+
+import cv2
+import numpy as np
+
+from weldcrawler.arrays import Image
+from weldcrawler.inspection.interface import NOT_ASSESSED
+from weldcrawler.mount import ideal_lens
+from weldcrawler.record import quality
+from weldcrawler.record.journal import Journal, Noted
+from weldcrawler.record.looks import COARSEST, Look
+from weldcrawler.record.tracks import Tracks
+from weldcrawler.robot import Robot
+from weldcrawler.seam.projection import Projector
+from weldcrawler.signals import Aim, Frame, Inspected, Jpeg, Lens, Motion
+from weldcrawler.stack.images import from_jpeg
+
+MAX_FRAMES_MB = 64  # that wait for their results
+MAX_DEFECTS = 300  # in one frame; the surest are kept
+PATCH_SPACING, PATCH_WAIT = 0.1, 1.0  # the most m between patches, and s before one is kept
+
+BLURRED = "the frames were blurred"
+COARSE = "the frames were too coarse"
+FROZEN = "the camera was frozen"
+LOST = "the frames did not reach the recorder, so they could not be checked"
+MOVING = "the pan-tilt was moving"
+NO_LENS = "there was no camera_info for the frames"
+NO_POSE = "there was no odometry for the frames"
+
+
+def _content(frame: Frame | Jpeg) -> Any:
+    return frame.image if isinstance(frame, Frame) else np.frombuffer(frame.data, np.uint8)
+
+
+class Frames:
+    """The latest, until the inspector is past them."""
+
+    def __init__(self) -> None:
+        self._held: OrderedDict[float, tuple[Frame | Jpeg, bool]] = OrderedDict()
+        self._last: Frame | Jpeg | None = None
+        self._bytes = 0
+
+    def add(self, frame: Frame | Jpeg) -> None:
+        if frame.stamp in self._held:
+            return
+        content, last = _content(frame), self._last
+        frozen = last is not None and np.array_equal(content, _content(last))
+        self._held[frame.stamp] = frame, frozen
+        self._last, self._bytes = frame, self._bytes + content.nbytes
+        while self._bytes > MAX_FRAMES_MB * 1e6 and len(self._held) > 1:
+            self._drop()
+
+    def have_reached(self, stamp: float) -> bool:
+        return self._last is not None and self._last.stamp >= stamp
+
+    def take(self, stamp: float) -> tuple[Image | None, bool]:
+        """Its picture, and whether that is the one before it over again."""
+        frame, frozen = self._held.get(stamp, (None, False))
+        while frame and next(iter(self._held)) != stamp:
+            self._drop()
+        with suppress(ValueError):
+            frame = from_jpeg(frame) if isinstance(frame, Jpeg) else frame
+        return (frame.image if isinstance(frame, Frame) else None), frozen
+
+    def _drop(self) -> None:
+        self._bytes -= _content(self._held.popitem(last=False)[1][0]).nbytes
+
+
+class Surface:
+    def __init__(self, journal: Journal, robot: Robot, diameter: float) -> None:
+        self._journal, self._robot, self._diameter = journal, robot, diameter
+        self._tracks = Tracks(journal)
+        self.frames = Frames()
+        self.lens: Lens | None = None
+        self._project = Projector(robot, diameter)
+        self._aim, self._aimed = Aim(0), -math.inf  # earlier frames had another aim, or none
+        self._patched: complex | None = None
+        self._spare: tuple[Look, Noted, Image] | None = None  # the last look, if it has no patch
+
+    def aim(self, aim: Aim) -> None:
+        if (aim.pan, aim.tilt) != (self._aim.pan, self._aim.tilt) or self._aimed == math.inf:
+            self._project, self._aimed = Projector(self._robot, self._diameter), aim.stamp
+            self._project.aim(aim)
+        self._aim, self._aimed = aim, math.inf if any(aim.rates) else self._aimed
+
+    def judge(self, result: Inspected, motion: Motion, noted: Noted, placed: bool) -> str:
+        """Returns why the frame does not count as inspected. Its defects are kept regardless."""
+        image, frozen = self.frames.take(result.stamp)
+        image = image if image is not None and image.shape[1::-1] == tuple(result.size) else None
+        lens = self.lens if self.lens and self.lens.size == result.size else None
+        curvature = 2 / self._diameter if self._diameter else 0.0
+        assumed = lens or ideal_lens(self._robot.camera, result.size)
+        look = Look(self._robot, curvature, self._project, assumed, motion)
+        grey = None if image is None else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+        faults = {
+            NO_POSE: not placed,
+            NO_LENS: not lens,
+            MOVING: result.stamp < self._aimed,
+            f"not assessed: {result.reason.partition(':')[0]}": result.verdict == NOT_ASSESSED,
+            LOST: grey is None,
+            FROZEN: frozen,
+            COARSE: look.flaw > COARSEST,
+            BLURRED: grey is not None and quality.is_blurred(grey),
+        }
+        fault = next((fault for fault, present in faults.items() if present), "")
+        glare = look.on_wall(np.zeros(0) if fault or grey is None else quality.blinded(grey))
+        self._journal.add(
+            "looks",
+            noted.at(look.middle)
+            | {"verdict": result.verdict, "fault": fault, "flaw": look.flaw}
+            | {"uncertainty": motion.uncertainty, "outline": look.outline.tobytes()}
+            | {"glare": (glare - look.middle).astype(np.complex64).tobytes()},
+        )
+        self._indications(result, look, noted, image)
+        if image is not None and not fault:
+            self._picture(look, noted, image)
+        return fault
+
+    def settle(self, t: float = math.inf) -> None:
+        """Keep the end of a stretch in the picture, once no more of it comes."""
+        if self._spare and t - self._spare[1].t > PATCH_WAIT:
+            self._patch(*self._spare)
+
+    def _indications(
+        self, result: Inspected, look: Look, noted: Noted, image: Image | None
+    ) -> None:
+        sound = [i for i in result.indications if np.isfinite([i["score"], *i["box"]]).all()]
+        sound.sort(key=lambda found: (not found["defect"], -found["score"]))
+        defects = [found for found in sound[:MAX_DEFECTS] if found["defect"]]
+        findings = self._tracks.add(defects, look, noted, image)
+        for found, finding in zip_longest(sound, findings):
+            box = dict(zip(("x1", "y1", "x2", "y2"), found["box"], strict=True))
+            named = {"label": found["label"], "score": found["score"], "finding": finding}
+            self._journal.add("indications", {"t": noted.t, **named, **box})
+
+    def _picture(self, look: Look, noted: Noted, image: Image) -> None:
+        """As few frames as leave no gap in the weld's picture."""
+
+        def away() -> float:
+            return math.inf if self._patched is None else abs(look.middle - self._patched)
+
+        if self._spare and away() > PATCH_SPACING:
+            self._patch(*self._spare)
+        if away() > PATCH_SPACING:
+            self._patch(look, noted, image)
+        elif away() > 0.005:
+            self._spare = look, noted, image
+
+    def _patch(self, look: Look, noted: Noted, image: Image) -> None:
+        self._patched, self._spare = look.middle, None
+        placing = {"heading": look.motion.pose.heading, "outline": look.outline.tobytes()}
+        row = noted.at(look.middle) | placing | {"picture": look.patch(image)}
+        self._journal.add("patches", row)
