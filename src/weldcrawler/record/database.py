@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from weldcrawler.errors import InputError
 
@@ -132,3 +132,20 @@ def insert(database: sqlite3.Connection, table: str, row: dict[str, Any]) -> int
 
 def today() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """For the files beside the record: each is either as it was, or whole and on the disk."""
+    draft = path.with_name(f".{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(path, (error.strerror or "cannot be written").lower()) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -118,7 +118,7 @@ def gather(stored: list[Any], places: Floats, reviews: list[Any], layout: Layout
                 also=labels[1:],
                 score=max(member["score"] for member in members),
                 place=place,
-                from_datum=complex(site.nearest(place - layout.datum)),
+                from_datum=complex(layout.from_datum(place)),
                 weld=layout.welds[weld].name if on_weld else "",
                 distance=float(distance) if on_weld else None,
                 offset=float(offset) if on_weld else None,

@@ -13,7 +13,7 @@ from weldcrawler.arrays import Image
 from weldcrawler.record import database
 from weldcrawler.seam_map import SeamMap
 
-QUALITY = 85  # of JPEG
+QUALITY = 80  # of JPEG
 MAX_WAITING = 50_000  # rows, while the disk takes none
 
 

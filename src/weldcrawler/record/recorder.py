@@ -42,7 +42,7 @@ HANDLERS: dict[str, Callable[[Session, Any], None]] = {
 }
 # Those whose last message from before a run still holds in it.
 LATCHED = {name for name, topic in TOPICS.items() if topic.delivery == "latched"} - {"run/state"}
-STANDING = LATCHED | {"camera/camera_info", "map/fix", "battery", "odom"}
+STANDING = LATCHED | {"camera/camera_info", "map/fix", "battery", "adhesion", "odom"}
 
 
 def free_gb(folder: Path) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.inspection.measuring import REJECT
+from weldcrawler.inspection.interface import REJECT
 
 
 def fingerprint(file: Path) -> dict[str, str]:

@@ -87,11 +87,8 @@ def _measured(weld: Weld, datum: complex, site: Site) -> NamedWeld:
     return NamedWeld("V" if axis == 1j else "H", points, along - zero, False)
 
 
-def _in_order(welds: list[NamedWeld], datum: complex, site: Site) -> list[NamedWeld]:
+def _in_order(welds: list[NamedWeld], middles: Floats) -> list[NamedWeld]:
     """Vertical welds from left to right and the others upwards, whichever was found first."""
-    middles = np.array([weld.points.mean() for weld in welds]) - datum
-    if site.diameter:
-        middles = (middles.real + ABREAST) % (math.pi * site.diameter) + 1j * middles.imag
     u, v = middles.real, middles.imag
     first, second = (u, v) if welds[0].name == "V" else (v, u)
     order = first.argsort()
@@ -105,9 +102,13 @@ class Layout:
         self.datum = complex(job.datum.u, job.datum.v) if job.datum else start
         real = [weld for weld in welds if lengths(weld.points)[-1] > CHORD / 4]
         measured = [_measured(weld, self.datum, site) for weld in real]
+        self._girded = any(weld.closed and weld.name == "H" for weld in measured)
         self.welds: list[NamedWeld] = []
         for kind in sorted({weld.name for weld in measured}):
-            self.welds += _in_order([w for w in measured if w.name == kind], self.datum, site)
+            some = [weld for weld in measured if weld.name == kind]
+            self.welds += _in_order(
+                some, self.from_datum(np.array([w.points.mean() for w in some]))
+            )
         lines = [np.zeros((3, 0))] + [
             (w.points[:-1], np.diff(w.points), w.distances[:-1]) for w in self.welds
         ]
@@ -115,6 +116,11 @@ class Layout:
         self._owners = np.repeat(range(len(self.welds)), [len(w.points) - 1 for w in self.welds])
         self.unused_names: list[str] = []  # the job's, that have no weld of their own
         self._name(job)
+
+    def from_datum(self, places: Any) -> Any:
+        """The short way round a shell, unless a girth seam counts all the way to the right."""
+        half = (math.pi * self.site.diameter / 2 - ABREAST) * self._girded
+        return self.site.nearest(places - self.datum - half) + half
 
     def _name(self, job: Job) -> None:
         places = np.array([complex(named.u, named.v) for named in job.welds])

@@ -1,0 +1,61 @@
+"""Inspect a radiograph, scan or thermal video, and keep it in a run at a place on a weld."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from weldcrawler.cli import batch, measuring, options
+from weldcrawler.errors import InputError
+from weldcrawler.inspection import KINDS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, between = parser.add_argument, options.between
+    add("run", type=Path, metavar="RUN", help="the run's folder")
+    add("file", type=Path, metavar="FILE")
+    add("--kind", required=True, choices=KINDS[1:])
+    add("--weld", required=True, metavar="ID", help="as the report names it")
+    text = "the distance of its middle along that weld"
+    add("--at", required=True, type=between(-1e4, 1e4), metavar="M", help=text)
+    text = "how much weld it shows, for the coverage (default: what a scan measures, else none)"
+    add("--length", type=between(0.001, 2), metavar="M", help=text)
+    add("--spacing", "--pixel-size", type=between(1e-4, 100), metavar="MM", help="of a pixel")
+    options.add_model(parser)
+    options.add_json(parser)
+    measuring.add_inspect_options(parser)
+
+
+def _attach(args: argparse.Namespace) -> None:
+    from weldcrawler.record.attachments import attach, place_on
+    from weldcrawler.record.store import Store
+    from weldcrawler.resources import resource
+
+    with Store(args.run) as store:
+        place, job = place_on(store.layout(), args.weld, args.at), store.job()
+        if args.file.is_dir():
+            raise InputError(args.file, "only a file can be attached, not a folder")
+        stated = {"level": job.level, "thickness": job.thickness_mm}
+        own = {name: value for name, value in stated.items() if value and args.kind == "depth"}
+        inspector = options.open_model(args, args.kind, **own | measuring.given(args))
+        capture = inspector.read(args.file)
+        if args.spacing:
+            capture = replace(capture, spacing=(args.spacing, args.spacing))
+        report = inspector(capture)
+        measured = (report.details.get("length_mm") or 0) / 1000
+        length = min(filter(None, (args.length, measured)), default=0)
+        model = args.model or resource(f"models/{args.kind}.onnx")
+        result, picture = report.record(), inspector.annotate(capture, report)
+        number = attach(store, args.file, args.kind, place, length, result, picture, model)
+    where = f"A{number}, on {args.weld} at {args.at:.3f} m"
+    text = f"{args.file}: {where}: {report.verdict} ({report.reason})"
+    options.emit(args, {"file": str(args.file), "attachment": number, **result}, text)
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        _attach(args)
+    except InputError as error:
+        return batch.refuse(args, error.source, error.cause)
+    return 0

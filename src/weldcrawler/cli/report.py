@@ -1,0 +1,57 @@
+"""Write a run's inspection report: one HTML file, and CSV and JSON."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from weldcrawler.cli import batch, options
+from weldcrawler.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="the run's folder")
+    add("--since", type=Path, metavar="EARLIER_RUN", help="show what is new, grown or gone")
+    add("--job", type=Path, metavar="FILE", help="first change the fields that this job file gives")
+    add("--out", type=Path, metavar="DIR", help="where to write (default: the run's folder)")
+    options.add_json(parser)
+
+
+def _amend(run: Path, file: Path) -> None:
+    """The work area stays the one that the robot kept to."""
+    from weldcrawler.job import parse_job
+    from weldcrawler.record.store import Store
+    from weldcrawler.schema import read_yaml
+
+    edited = parse_job(fields := read_yaml(file), file)
+    with Store(run) as store:
+        job = store.job()
+        changes = {name: getattr(edited, name) for name in fields.keys() - {"work_area"}}
+        if (amended := type(job)(**dict(job) | changes)) != job:
+            store.set_job(amended)
+
+
+def _describe(summary: dict[str, Any]) -> str:
+    lines = ["{report}: {status}; {findings} findings, {unreviewed} to review".format(**summary)]
+    for method, figures in summary["coverage"].items():
+        text = "  {}: {covered_m:.2f} of {total_m:.2f} m inspected ({share:.1%})"
+        lines.append(text.format(method, **figures))
+    if changes := summary["changes"]:
+        lines.append("  since: " + ", ".join(f"{n} {kind}" for kind, n in changes.items()))
+    lines += [f"  the job's {name!r} names no weld of its own" for name in summary["unused_names"]]
+    return "\n".join(lines)
+
+
+def run(args: argparse.Namespace) -> int:
+    from weldcrawler.report import write_report
+
+    try:
+        if args.job:
+            _amend(args.run, args.job)
+        summary = write_report(args.run, args.since, args.out)
+    except InputError as error:
+        return batch.refuse(args, error.source, error.cause)
+    options.emit(args, {"file": str(args.run), **summary}, _describe(summary))
+    return 0

@@ -1,0 +1,43 @@
+"""Confirm, dismiss or comment on findings. The model's output and earlier reviews are kept."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from weldcrawler.cli import batch, options
+from weldcrawler.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, metavar="RUN", help="the run's folder")
+    add("ids", type=numbers, metavar="ID", help="a finding's number, or several as 3,4,9")
+    add("action", type=str.lower, choices=("confirm", "dismiss", "comment"))
+    add("comment", nargs="?", default="", help="text to keep with it")
+    add("--by", metavar="NAME", help="the reviewer (default: the job's inspector)")
+    options.add_json(parser)
+
+
+def numbers(text: str) -> list[int]:
+    return [int(word) for word in text.split(",")]
+
+
+def run(args: argparse.Namespace) -> int:
+    from weldcrawler.record.store import Store
+
+    status = 0
+    try:
+        with Store(args.run) as store:
+            reviewer = store.job().inspector if args.by is None else args.by
+            for number in args.ids:
+                try:
+                    store.review(number, args.action, args.comment, reviewer)
+                except InputError as error:
+                    status = batch.refuse(args, error.source, error.cause)
+                else:
+                    done = {"file": str(args.run), "id": number, "action": args.action}
+                    options.emit(args, done, f"finding {number}: {args.action} is recorded")
+    except InputError as error:
+        return batch.refuse(args, error.source, error.cause)
+    return status

@@ -1,0 +1,126 @@
+"""Radiographs, scans and thermal videos that were taken separately, kept with their results."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from weldcrawler import media
+from weldcrawler.arrays import Image
+from weldcrawler.errors import InputError
+from weldcrawler.record import database
+from weldcrawler.record.findings import BESIDE
+from weldcrawler.record.journal import Noted, jpeg
+from weldcrawler.record.results import findings_of, fingerprint
+from weldcrawler.record.store import Store
+from weldcrawler.record.welds import Layout
+from weldcrawler.seam_map import pairs
+
+FOLDER = "attachments"
+PICTURE = 1400  # pixels along its longer side
+OVERHANG = 0.02  # m past a weld's end that still mean its end
+
+
+@dataclass(frozen=True)
+class Attachment:
+    id: int
+    method: str
+    file: str  # in the run's folder; empty for a result that came during the run
+    sha256: str
+    date: str
+    place: complex
+    weld: str
+    distance: float
+    length: float  # of weld that it shows, about that distance; 0 if that is not known
+    model: dict[str, str]
+    result: dict[str, Any]  # as `crawler inspect --json` gives it
+    picture: int | None
+
+    def record(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in ("id", "method", "file", "sha256", "date")}
+        distance = round(self.distance, 4) if self.weld else None
+        where = {"weld": self.weld, "distance_m": distance, "length_m": self.length}
+        return fields | where | {"place": pairs(self.place), "model": self.model, **self.result}
+
+
+def attachments(store: Store, layout: Layout) -> list[Attachment]:
+    places = store.places(rows := store.rows("SELECT * FROM attachments"))
+    return [
+        Attachment(
+            row["id"],
+            row["method"],
+            row["file"] or "",
+            row["sha256"] or "",
+            row["date"],
+            complex(place),
+            layout.welds[weld].name if weld >= 0 else "",
+            float(distance),
+            row["length"] or 0,
+            json.loads(row["model"] or "{}"),
+            json.loads(row["result"]),
+            row["picture"],
+        )
+        for row, place, weld, distance, _ in zip(
+            rows, places, *layout.locate(places, BESIDE), strict=True
+        )
+    ]
+
+
+def place_on(layout: Layout, name: str, distance: float) -> complex:
+    names = [weld.name for weld in layout.welds]
+    if name not in names:
+        known = ", ".join(names[:20]) + (" and more" if names[20:] else "") or "none"
+        raise InputError("--weld", f"the run has no weld {name!r}; it has {known}")
+    weld = layout.welds[names.index(name)]
+    start, end = weld.distances[[0, -1]]
+    if not start - OVERHANG <= distance <= end + OVERHANG:
+        raise InputError("--at", f"{name} runs from {start:.3f} to {end:.3f} m")
+    # A hair off the very point, which may lie just as well on a weld that crosses there.
+    return complex(weld.at(min(max(distance + 1e-6, start + 1e-3), end - 1e-3)))
+
+
+def _keep(file: Path, folder: Path) -> dict[str, str]:
+    """A copy that is on the disk before the record names it."""
+    if not (digest := fingerprint(file)["sha256"]):
+        raise InputError(file, "it cannot be read")
+    name = Path(FOLDER, digest[:12], file.name.encode(errors="replace").decode())
+    if not (copy := folder / name).exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with database.replacing(copy) as target, file.open("rb") as source:
+            shutil.copyfileobj(source, target)
+    return {"file": name.as_posix(), "sha256": digest}
+
+
+def attach(
+    store: Store,
+    file: Path,
+    method: str,
+    place: complex,
+    length: float,
+    result: dict[str, Any],
+    picture: Image,
+    model: Path,
+) -> int:
+    """Returns its ID. Its defects become findings."""
+    times = "SELECT t FROM poses UNION ALL SELECT t FROM closures"
+    t = store.rows(f"SELECT coalesce(max(t), 0) FROM ({times})")[0][0]
+    row: dict[str, Any] = {**Noted(t, t).at(place), **_keep(file, store.folder)}
+    same = "sha256 = ? AND method = ? AND abs(u - ?) + abs(v - ?) < 0.001 AND model = ?"
+    row |= {"method": method, "date": database.today(), "length": length}
+    row |= {"model": json.dumps(fingerprint(model)), "result": json.dumps(result)}
+    keys = (row[name] for name in ("sha256", "method", "u", "v", "model", "result", "length"))
+    if known := store.rows(
+        f"SELECT id FROM attachments WHERE {same} AND result = ? AND length = ?", *keys
+    ):
+        return known[0]["id"]
+    with store.transaction() as writing:
+        drawn = {"jpeg": jpeg(media.shrunk(picture, PICTURE))}
+        row["picture"] = database.insert(writing, "pictures", drawn)
+        number = database.insert(writing, "attachments", row)
+        for finding in findings_of(row):
+            links = {"attachment": number, "picture": row["picture"]}
+            database.insert(writing, "findings", finding | links)
+    return number
