@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -11,9 +14,23 @@ class InputError(Exception):
     def __init__(self, source: str | Path, cause: str) -> None:
         super().__init__(source, cause)
         self.source, self.cause = str(source), " ".join(cause.split())
+        if len(self.cause) > 400:  # it quotes an absurd value
+            self.cause = f"{self.cause[:250]}...{self.cause[-100:]}"
 
     def __str__(self) -> str:
         return f"{self.source}: {self.cause}"
+
+
+@contextmanager
+def library_errors(source: str | Path, cause: str = "damaged or cut short") -> Iterator[None]:
+    """Around a library's reading of a file, where its errors share no narrower base."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(source, f"{cause}: {error!s:.200}") from None
 
 
 def read_bytes(path: Path, limit_mb: float) -> bytes:

@@ -13,6 +13,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
 import cv2
+import numpy as np
 
 from weldcrawler.errors import InputError, read_bytes
 from weldcrawler.media import IMAGE_SUFFIXES, files_in
@@ -39,7 +40,8 @@ class Labelled:
     def reading(self) -> Iterator[None]:
         """Whatever is wrong with the label comes out as one line that names it."""
         try:
-            yield
+            with np.errstate(over="ignore"):
+                yield
         except MALFORMED as error:
             cause = f"the field {error} is missing" if isinstance(error, KeyError) else error
             raise InputError(self.label, f"does not fit {self.image.name}: {cause}") from None

@@ -67,8 +67,8 @@ def decode(content: bytes, source: str | Path, colour: bool, whole: bool = True)
         with _header(io.BytesIO(content), source) as header:
             if whole and header.format == "TIFF":
                 check_header(source, 1, 1, _pages(header))
-            if header.format == "JPEG" and not content.endswith(b"\xff\xd9"):
-                header.load()  # older OpenCV would fill in what is missing with grey
+            if header.format == "BMP" or (header.format == "JPEG" and content[-2:] != b"\xff\xd9"):
+                header.load()  # older OpenCV would complain aloud, or fill in the rest with grey
             else:
                 header.verify()
     except DAMAGE:

@@ -65,6 +65,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(path, f"line {line}: {error.problem}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(path, f"not YAML: {str(error).splitlines()[0]}") from None
+    except (AttributeError, LookupError, TypeError):  # how PyYAML meets `!!int` before a word
+        raise InputError(path, "not YAML: a value does not fit its !!tag") from None
     if not isinstance(data, dict):
         raise InputError(path, "holds no `name: value` fields")
     return data

@@ -6,17 +6,18 @@ import csv
 import io
 import itertools
 import re
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError, read_bytes
+from weldcrawler.errors import InputError, library_errors, read_bytes
 
 MAX_PREAMBLE = 200  # lines
-MAX_SHEET_MB = 10
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+MAX_SHEET_MB, MAX_UNPACKED_MB, MAX_SHEETS, MAX_ROWS = 10, 100, 20, 100_000
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 
 
 def _text(content: bytes, source: str | Path) -> str:
@@ -34,7 +35,10 @@ def _separator(line: str) -> str:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator), [])
+    try:
+        cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator))
+    except csv.Error:  # a cell far too long for a number or a name
+        return []
     return [cell.strip(' "') for cell in cells]
 
 
@@ -69,19 +73,26 @@ def numbers(content: bytes, source: str | Path, columns: int) -> tuple[list[str]
     return [names[index] for index in numeric] if len(names) > numeric[-1] else [], table
 
 
+def _workbook(content: bytes, path: Path) -> list[list[list[str]]]:
+    import openpyxl
+
+    found = []
+    with library_errors(path, "not a workbook, or a damaged one"):
+        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        if sum(part.file_size for part in parts) > MAX_UNPACKED_MB * 1e6:
+            raise InputError(path, f"larger than the limit of {MAX_UNPACKED_MB} MB, unpacked")
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        for sheet in book.worksheets[:MAX_SHEETS]:
+            rows = sheet.iter_rows(max_row=MAX_ROWS, max_col=200, values_only=True)
+            found.append([["" if c is None else str(c).strip() for c in row] for row in rows])
+    return found
+
+
 def sheets(path: Path) -> Iterator[list[list[str]]]:
     """Each way of reading a spreadsheet as rows of cells. The caller knows which has its header."""
     content = read_bytes(path, MAX_SHEET_MB)
     if path.suffix.lower() == ".xlsx":
-        import openpyxl
-
-        try:
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        except Exception:  # its errors share no narrower base
-            raise InputError(path, "not a workbook, or a damaged one") from None
-        for sheet in book:
-            rows = sheet.iter_rows(max_row=100_000, max_col=200, values_only=True)
-            yield [["" if cell is None else str(cell).strip() for cell in row] for row in rows]
+        yield from _workbook(content, path)
         return
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(_text(content, path), newline=""), delimiter=separator)

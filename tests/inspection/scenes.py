@@ -28,13 +28,17 @@ def middles(indications, label="pore"):
 
 
 def write_dicom(path, pixels, **fields):
-    from pydicom import Dataset, uid
+    from pydicom import dataset, uid
 
-    data = Dataset()
-    data.SOPClassUID, data.SOPInstanceUID = uid.DigitalXRayImageStorageForPresentation, "1.2.3"
-    data.set_pixel_data(pixels, fields.pop("shown", "MONOCHROME2"), 16)
+    data = dataset.FileDataset(path, {}, b"\0" * 128, dataset.FileMetaDataset())
+    data.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian
+    data.PhotometricInterpretation = fields.pop("shown", "MONOCHROME2")
+    data.NumberOfFrames, data.Rows, data.Columns = (1, *pixels.shape)[-3:]
+    data.SamplesPerPixel, data.PixelRepresentation = 1, 0
+    data.BitsAllocated = data.BitsStored = 16
+    data.PixelData = pixels.astype("<u2").tobytes()
     data.update(fields)
-    data.save_as(path, enforce_file_format=True)
+    data.save_as(path)
 
 
 def write_set(root, form, images, classes):

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import io
-import warnings
 from pathlib import Path
 from typing import Any
 
 from weldcrawler import media
-from weldcrawler.errors import InputError
+from weldcrawler.errors import InputError, library_errors
 from weldcrawler.inspection.interface import Capture
 
 SUFFIXES = {".dcm", ".dicom", ".diconde"}
@@ -37,19 +36,13 @@ def _spacing(data: Any) -> tuple[float, float] | None:
 def read(content: Path | bytes, source: str | Path) -> Capture:
     import pydicom  # takes as long as inspecting twenty frames
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            stream = io.BytesIO(content) if isinstance(content, bytes) else content
-            data = pydicom.dcmread(stream, defer_size="1 MB")  # the pixels wait for the checks
-            if not {"PixelData", "FloatPixelData"} & set(data.dir("PixelData")):
-                raise InputError(source, "the DICOM file holds no image, or is cut short")
-            frames = int(data.get("NumberOfFrames") or 1)
-            media.check_header(source, data.Columns, data.Rows, frames)
-            pixels, spacing = data.pixel_array, _spacing(data)
-    except InputError:
-        raise
-    except Exception as error:  # pydicom and its decoders share no narrower base
-        raise InputError(source, f"the DICOM file cannot be read: {error!s:.200}") from None
+    with library_errors(source, "the DICOM file cannot be read"):
+        stream = io.BytesIO(content) if isinstance(content, bytes) else content
+        data = pydicom.dcmread(stream, defer_size="1 MB")  # the pixels wait for the checks
+        if not {"PixelData", "FloatPixelData"} & set(data.dir("PixelData")):
+            raise InputError(source, "the DICOM file holds no image, or is cut short")
+        media.check_header(source, data.Columns, data.Rows, int(data.get("NumberOfFrames") or 1))
+        pixels, spacing = data.pixel_array, _spacing(data)
     if pixels.ndim == 3:
         pixels = pixels.mean(axis=2, dtype="f4")
     if data.get("PhotometricInterpretation") == "MONOCHROME1":  # low values are shown white

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import io
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
 
 from weldcrawler import media, tabular
-from weldcrawler.errors import InputError
+from weldcrawler.errors import InputError, library_errors
 from weldcrawler.inspection.depth.scan import MAX_POINTS, UNITS, Scan
 
 SUFFIXES = {".png", ".tif", ".tiff", ".npy", ".pcd", ".ply", ".xyz", ".csv", ".txt"}
@@ -81,16 +80,11 @@ def _image(content: bytes, source: str | Path) -> Scan:
 def decode(content: bytes, source: str | Path) -> Scan:
     if content.startswith((b"\x89PNG", b"II*", b"MM\0", b"\xff\xd8")):
         return _image(content, source)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            if content.startswith(b"\x93NUMPY"):
-                return Scan(np.load(io.BytesIO(content)))
-            if content[:3].lower() == b"ply":
-                return _ply(content, source)
-            if re.search(rb"^FIELDS ", content[:1000], re.MULTILINE):
-                return _pcd(content, source)
-    except InputError:
-        raise
-    except Exception as error:  # the libraries' errors share no narrower base
-        raise InputError(source, f"damaged or cut short: {error!s:.100}") from None
+    with library_errors(source):
+        if content.startswith(b"\x93NUMPY"):
+            return Scan(np.load(io.BytesIO(content)))
+        if content[:3].lower() == b"ply":
+            return _ply(content, source)
+        if re.search(rb"^FIELDS ", content[:1000], re.MULTILINE):
+            return _pcd(content, source)
     return _table(content, source)

@@ -17,6 +17,7 @@ GUESSES = "m", "mm", "um"
 # mm. Each range is under a thousandfold, so at most one of the guesses fits it.
 WELD_EXTENT, WELD_RELIEF = (15, 3000), (0.1, 90)
 MIN_POINTS, MAX_POINTS = 500, 30_000_000
+FAR = 1e12  # scanners write NaN, zero or a vast number where they saw nothing
 
 Triple = tuple[float, float, float]
 
@@ -84,8 +85,8 @@ def _extent(points: Floats) -> float:
 def _from_points(scan: Scan) -> Cloud:
     points = scan.pixels.reshape(-1, 3).T
     x, y, z = points
-    # Scanners write NaN, or the origin, where they saw nothing.
-    seen = np.isfinite(x + y + z) & ((x != 0) | (y != 0) | (z != 0))
+    reach = np.abs(x.astype(np.float32)) + np.abs(y) + np.abs(z)
+    seen = (reach > 0) & (reach < FAR)
     points = _counted(points if seen.all() else points[:, seen])
     units = scan.units or _guess(_extent(points), WELD_EXTENT, "extent")
     middle = np.median(sampled(points), 1)[:, None]
@@ -102,7 +103,7 @@ def _from_image(scan: Scan) -> Cloud:
         raise InputError("depth image", "its scale is not known; give --pixel-size or --intrinsics")
     if not scan.units and image.dtype.kind != "f":
         raise InputError("units", "whole numbers could be in any; give --units, such as mm or 0.01")
-    seen = np.isfinite(image) & (image != 0)
+    seen = (image != 0) & (np.abs(image) < FAR)
     points = _counted(np.empty((3, np.count_nonzero(seen)), np.float32))
     for row, values in zip(
         points, (*np.indices(image.shape, np.float32, True)[::-1], image), strict=True

@@ -53,8 +53,11 @@ class HeightMap:
 
 def _cells(places: Floats, pitch: float, shape: tuple[int, ...]) -> Floats:
     """Flat indices."""
-    column, row = ((axis * (1 / pitch)).astype(np.int32) for axis in places[:2])
-    return row.clip(0, shape[0] - 1) * shape[1] + column.clip(0, shape[1] - 1)
+    column, row = (
+        (axis * (1 / pitch)).clip(0, side - 1).astype(np.int32)
+        for axis, side in zip(places[:2], shape[::-1], strict=True)
+    )
+    return row * shape[1] + column
 
 
 def _principal(points: Floats) -> Floats:

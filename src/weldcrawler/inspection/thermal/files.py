@@ -16,7 +16,7 @@ from PIL import ImageSequence
 
 from weldcrawler import media, tabular
 from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError, read_bytes
+from weldcrawler.errors import InputError, library_errors, read_bytes
 
 SUFFIXES = {".npy", ".tif", ".tiff", *media.VIDEO_SUFFIXES}
 MIN_FRAMES, MIN_SIDE, MAX_VALUES = 20, 16, 250_000_000
@@ -61,33 +61,29 @@ def _grey(frame: Floats, source: str | Path) -> Floats:
     return cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
 
 
-def decode(content: bytes, source: str | Path) -> Floats:
+def _video(file: Path, source: str | Path) -> Floats:
     try:
+        return _stacked((_grey(frame, source) for frame in media.read_video(file)), source)
+    except InputError as error:
+        raise InputError(source, error.cause) from None
+
+
+def decode(content: bytes, source: str | Path) -> Floats:
+    with library_errors(source):
         if content.startswith(b"\x93NUMPY"):
             return checked(np.load(io.BytesIO(content)), source)
         if content.startswith((b"II*", b"MM\0")):
             with Pillow.open(io.BytesIO(content)) as stack:
                 pages = ImageSequence.Iterator(stack)
                 return _stacked((_grey(np.array(page), source) for page in pages), source)
-    except (
-        OSError,
-        ValueError,
-        EOFError,
-        TypeError,
-        SyntaxError,
-        MemoryError,
-        Pillow.DecompressionBombError,
-    ):
-        raise InputError(source, "damaged or cut short") from None
     with tempfile.NamedTemporaryFile() as copy:  # OpenCV reads videos only from files
         Path(copy.name).write_bytes(content)
-        try:
-            return _stacked((_grey(f, source) for f in media.read_video(Path(copy.name))), source)
-        except InputError as error:
-            raise InputError(source, error.cause) from None
+        return _video(Path(copy.name), source)
 
 
 def read(path: Path) -> Floats:
+    if media.is_video(path):
+        return _video(path, path)
     if not is_frames(path):
         return decode(read_bytes(path, media.MAX_FILE_MB), path)
     try:
