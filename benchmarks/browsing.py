@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import re
 import shutil
 import socket
@@ -69,20 +70,60 @@ class Served(Mocked):
         self.port = self.until(lambda: logged_port(self.log))
         self.token = (folder / "token").read_text().strip()
 
+    def __enter__(self) -> Served:
+        return self
+
     def close(self) -> None:
         super().close()
         self._files.cleanup()
 
-    def under_way(self, page: Page, press: Callable[[], Any], release: Callable[[], Any]) -> None:
-        """Hold until the wheels turn. On a busy computer a press can lapse, and is made again."""
+    def under_way(self, press: Callable[[], Any], speed: float = 1) -> None:
+        """Until the wheels turn. On a busy computer a press can lapse, so it is made again."""
 
-        def again() -> None:
-            if not page.locator("#pad .held").count():
-                release()
-                press()
+        def fast() -> bool:
+            press()
+            with contextlib.suppress(TimeoutError):
+                return bool(self.until(lambda: self.speed() > speed, seconds=0.6))
+            return False
 
-        expect(page.locator(FORWARD)).to_be_enabled()
-        self.until(lambda: self.speed() > 1 and self.gate.mode == "manual", again)
+        self.until(lambda: self.speed() < 0.1)
+        self.until(fast)
+
+
+class Tab:
+    """A page that can be hidden and frozen. Playwright's own always count as in front."""
+
+    def __init__(self, browser: Browser, port: int, token: str) -> None:
+        self._browser = browser.new_browser_cdp_session()
+        self._opened: list[dict[str, str]] = []
+        target = self._open(f"http://127.0.0.1:{port}/#token={token}")
+        self._session = self._browser.send("Target.attachToTarget", target)
+
+    def _open(self, url: str) -> dict[str, str]:
+        self._opened.append(self._browser.send("Target.createTarget", {"url": url}))
+        return self._opened[-1]
+
+    def _send(self, method: str, **parameters: Any) -> None:
+        message = json.dumps({"id": 0, "method": method, "params": parameters})
+        self._browser.send("Target.sendMessageToTarget", self._session | {"message": message})
+
+    def drive(self) -> None:
+        """Forward at the top speed, with a key that stays down."""
+        faster = "for (const n of [1, 2]) speed.textContent.startsWith(250) || speed.click()"
+        self._send("Runtime.evaluate", expression=faster)
+        for kind in ("keyUp", "keyDown"):
+            self._send("Input.dispatchKeyEvent", type=kind, code="KeyW")
+
+    def hide(self) -> None:
+        self._open("about:blank")
+
+    def freeze(self) -> None:
+        busy = "for (const end = Date.now() + 700; Date.now() < end; );"
+        self._send("Runtime.evaluate", expression=busy)
+
+    def close(self) -> None:
+        while self._opened:
+            self._browser.send("Target.closeTarget", self._opened.pop())
 
 
 class Relay(socketserver.ThreadingTCPServer):

@@ -15,7 +15,6 @@ from weldcrawler.console.job_file import JobFile
 from weldcrawler.console.status import Status, drawing
 from weldcrawler.errors import InputError
 from weldcrawler.schema import Model, validate
-from weldcrawler.seam_map import SeamMap
 
 BODY_TIME = 10.0  # s in which a request's body must arrive
 
@@ -30,6 +29,7 @@ class Edit(Model):
 def parse(model: type[M], text: str | bytes) -> M:
     try:
         fields = json.loads(text)
+        json.dumps(fields, ensure_ascii=False).encode()  # JSON can hold half a character
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):
@@ -79,7 +79,7 @@ class Api:
         return web.json_response(self._status.setup())
 
     async def _map(self, request: web.Request) -> web.Response:
-        seams = self._status.last("map/seams") or SeamMap(0, "")
+        seams = self._status.seams
         return _compressed(await asyncio.to_thread(lambda: json.dumps(drawing(seams))))
 
     async def _read_job(self, request: web.Request) -> web.Response:

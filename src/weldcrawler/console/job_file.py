@@ -43,9 +43,12 @@ class JobFile:
                 raise InputError("job", cause)
         if revision != self.read()["revision"]:
             raise InputError("job", "somebody else has changed it; reload the page")
-        text = yaml.safe_dump(
-            json.loads(job.as_json()), sort_keys=False, allow_unicode=True, default_flow_style=None
-        )
+        style: dict[str, Any] = {
+            "sort_keys": False,
+            "allow_unicode": True,
+            "default_flow_style": None,
+        }
+        text = yaml.dump(json.loads(job.as_json()), Dumper=yaml.CSafeDumper, **style)
         path = self.path.resolve()
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f"{path.name}.part")

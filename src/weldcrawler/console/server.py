@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import os
 import threading
 from functools import partial
 from pathlib import Path
@@ -38,7 +37,8 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 
-# aiohttp would log a malformed request with its text, which may hold the token.
+# aiohttp would log a malformed request's text, or a socket's protocols, and the token with them.
+logging.getLogger("aiohttp.websocket").setLevel(logging.ERROR)
 _log = logging.getLogger(__name__)
 _log.addFilter(lambda r: not (r.exc_info and isinstance(r.exc_info[1], HttpProcessingError)))
 
@@ -82,24 +82,16 @@ class Console:
 
     def start(self) -> int:
         """Returns the port."""
-        host, port = self._settings.host, self._settings.port
-        if not host:  # to asyncio that is every address
-            raise InputError("console.host", "it is empty; 0.0.0.0 lets other computers in")
-        self._loop.run_until_complete(self._runner.setup())
-        try:
-            opening = self._loop.create_server(self._admit, host, port)
-            self._listener = self._loop.run_until_complete(opening)
-        except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror or error
-            raise InputError("console", f"cannot listen on {host}:{port}: {cause}") from None
         self._thread.start()
-        return int(self._listener.sockets[0].getsockname()[1])
+        try:
+            return asyncio.run_coroutine_threadsafe(self._open(), self._loop).result()
+        except InputError:
+            self._end_thread()
+            raise
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._close(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        self._end_thread()
 
     def take(self, topic: str, signal: Any) -> None:
         """From any thread. It never waits for a page."""
@@ -107,6 +99,22 @@ class Console:
             self._loop.call_soon_threadsafe(self._sockets.show, signal)
         else:
             self._status.take(topic, signal)
+
+    def _end_thread(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _open(self) -> int:
+        host, port = self._settings.host, self._settings.port
+        if not host:  # to asyncio that is every address
+            raise InputError("console.host", "it is empty; 0.0.0.0 lets other computers in")
+        await self._runner.setup()
+        try:
+            self._listener = await self._loop.create_server(self._admit, host, port)
+        except OSError as error:
+            raise InputError("console", f"cannot listen on {host}: {error}") from None
+        return int(self._listener.sockets[0].getsockname()[1])
 
     def _admit(self) -> web.RequestHandler:
         """The oldest makes room, so that idle connections cannot keep the operator out."""

@@ -72,6 +72,13 @@ class Status:
         run = self.fresh("run/state")
         return bool(run and run.phase not in ("ended", "refused"))
 
+    @property
+    def seams(self) -> SeamMap:
+        """Empty once a newer run has begun."""
+        seams, run = self.last("map/seams"), self.last("run/state")
+        current = seams and not (run and run.run and run.run != seams.run)
+        return seams if current else SeamMap(0, "")
+
     def setup(self) -> dict[str, Any]:
         """What does not change."""
         parameters, site, servos = self._parameters, self._parameters.site, self._parameters.servos
@@ -88,7 +95,7 @@ class Status:
 
     def state(self) -> dict[str, Any]:
         """Whatever has fallen silent is left out."""
-        state: dict[str, Any] = {"running": self.running}
+        state: dict[str, Any] = {"running": self.running, "map": self.seams.stamp}
         if gate := self.fresh("gate/state"):
             hazard = HAZARDS.get(gate.hazard, gate.hazard)
             state["gate"] = {"mode": gate.mode, "reason": gate.reason, "hazard": hazard}
@@ -108,8 +115,6 @@ class Status:
             state["run"]["name"] = run.run.rstrip("/").rpartition("/")[2]
         if record := self.fresh("record/state"):
             state |= {"recorded": record.run, "trouble": record.trouble}
-        if seams := self.last("map/seams"):
-            state["map"] = seams.stamp
         return state
 
     def line(self, stamp: float) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 // The status tiles, and the buttons that give orders.
 
-import { $, all, sentence, set, write } from "./dom.js";
+import { $, DOUBLE_TAP, all, sentence, set, write } from "./dom.js";
 import * as robot from "./robot.js";
 
 const MODES = {
@@ -14,10 +14,12 @@ const MODES = {
 const PLAIN = {
   disarmed: "The wheels hold",
   "e-stop": "Reset, then arm",
-  "no fresh command": "Braked: no command",
+  "no fresh command": "Standing by",
 };
 const AIM_STEP = 5; // degrees
 const NEAR = { margin: 1.2, volts: 1.05 }; // times the limit, under which a tile warns
+
+let tapped = -Infinity;
 
 function showGate({ time, gate }) {
   const lost = time ? ["No gate", "bad", "It has fallen silent"] : ["No link", "bad", "Trying…"];
@@ -32,7 +34,7 @@ function showGate({ time, gate }) {
   }
   write("#mode", name);
   write("#why", why || "Driving");
-  set("#gate", { className: `tile ${level}` });
+  for (const tile of ["#gate", "#why"]) set(tile, { className: `tile ${level}` });
 }
 
 function showReading(tile, name, value, limit, text) {
@@ -50,7 +52,7 @@ function describeRun({ run, running }) {
   return `${sentence(kind)}: ${how}${way}${reason ? `. ${sentence(reason)}` : ""}`;
 }
 
-function showButtons({ time, gate, run, running, control }) {
+function showButtons({ time, gate, run, running = false, control }) {
   const mode = gate?.mode;
   const free = Boolean(time) && control !== "taken";
   const surveying = running && run.kind === "survey";
@@ -58,7 +60,6 @@ function showButtons({ time, gate, run, running, control }) {
     arm: mode === "disarmed" || !mode,
     disarm: ["armed", "manual", "recovery"].includes(mode),
     reset: ["estop", "fault"].includes(mode),
-    recover: ["disarmed", "fault"].includes(mode) || (mode === "armed" && Boolean(gate.hazard)),
     leave: control === "yours",
     follow: !running,
     survey: !running,
@@ -66,17 +67,19 @@ function showButtons({ time, gate, run, running, control }) {
     go_on: surveying && run.phase === "paused",
     return: surveying,
     end: running,
-    set_start: true,
   };
   const ready = mode === "armed" && !running;
-  const possible = { follow: ready, survey: ready, set_start: !running };
+  const possible = { follow: ready, survey: ready };
+  // Arm appears where Reset was, so a double tap must count once.
+  const settled = free && performance.now() - tapped > DOUBLE_TAP;
   for (const button of all("[data-order]")) {
     const { order } = button.dataset;
-    set(button, { hidden: !offered[order], disabled: !free || possible[order] === false });
+    const disabled = !settled || possible[order] === false;
+    set(button, { hidden: offered[order] === false, disabled });
   }
   for (const button of all("[data-aim]")) set(button, { disabled: !free });
   set("#resume", { disabled: !(free && ready) });
-  set("#restarting", { hidden: Boolean(running) });
+  set("#restarting", { hidden: running });
   set("#taken", { hidden: control !== "taken" });
 }
 
@@ -91,8 +94,11 @@ function aim(button, limits) {
 
 export function start(setup) {
   for (const button of all("[data-order]")) {
-    // The button under the finger changes with the mode, so a double tap counts once.
-    button.onclick = ({ detail }) => detail < 2 && robot.order(button.dataset.order);
+    button.onclick = () => {
+      robot.order(button.dataset.order);
+      tapped = performance.now();
+      showButtons(robot.state);
+    };
   }
   for (const button of all("[data-aim]")) button.onclick = () => aim(button, setup.aim);
   $("#resume").onclick = () =>

@@ -2,6 +2,7 @@
 
 export const $ = (selector) => document.querySelector(selector);
 export const all = (selector) => [...document.querySelectorAll(selector)];
+export const DOUBLE_TAP = 500; // ms
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Touches only what differs, since the state comes many times a second. */

@@ -43,7 +43,7 @@ function stop() {
 }
 
 function onKey(event) {
-  const typing = event.target.matches("input:not([type=checkbox]), select");
+  const typing = event.target.matches("input, select");
   const button = buttons.find(({ dataset }) => dataset.keys.split(" ").includes(event.code));
   if (event.code === "Escape" || (event.code === "Space" && !typing)) {
     event.preventDefault();

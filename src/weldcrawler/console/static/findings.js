@@ -1,6 +1,6 @@
 // A run's findings, one at a time, and its report. The page follows the robot to each new run.
 
-import { $, all, list, notify, sentence, set, write } from "./dom.js";
+import { $, DOUBLE_TAP, all, list, notify, sentence, set, write } from "./dom.js";
 import * as map from "./map.js";
 import * as robot from "./robot.js";
 import { read, request } from "./server.js";
@@ -20,12 +20,13 @@ const unreviewed = (finding) => finding.state === "unreviewed";
 const isLive = () => !run || run === robot.state.run?.name;
 
 function describe(finding) {
-  const { weld, distance_m, u_from_datum_m, v_from_datum_m, length_mm, width_mm, cut } = finding;
+  const { weld, distance_m, length_mm, width_mm, cut, method, score } = finding;
+  const [u, v] = [finding.u_from_datum_m, finding.v_from_datum_m];
   const where = weld
     ? `Weld ${weld}, ${distance_m.toFixed(3)} m from the datum`
-    : `On the plate, u ${u_from_datum_m.toFixed(3)}, v ${v_from_datum_m.toFixed(3)} m from the datum`;
+    : `On the plate, u ${u.toFixed(3)}, v ${v.toFixed(3)} m from the datum`;
   const size = length_mm && `${cut ? "At least " : ""}${length_mm} × ${width_mm} mm`;
-  return `${where}\n${[size, finding.method, `score ${finding.score}`].filter(Boolean).join(" · ")}`;
+  return `${where}\n${[size, method, `score ${score}`].filter(Boolean).join(" · ")}`;
 }
 
 async function showPicture(number) {
@@ -63,7 +64,7 @@ export function choose(finding) {
 }
 
 async function refresh() {
-  if (!run) return write("#no-findings", "No run has been recorded yet.");
+  if (!run) return;
   const turn = (asked += 1);
   try {
     const contents = await read(path());
@@ -71,7 +72,8 @@ async function refresh() {
     findings = contents.findings;
     write("#no-findings", findings.length ? "" : "No findings in this run.");
     if (!(isLive() && liveSeams)) map.show({ seams: contents.map });
-    choose(findings.find(({ id }) => id === chosen?.id) ?? findings.find(unreviewed) ?? findings[0]);
+    const same = findings.find(({ id }) => id === chosen?.id);
+    choose(same ?? findings.find(unreviewed) ?? findings[0]);
   } catch (error) {
     if (turn === asked) write("#no-findings", sentence(error.message));
   }
@@ -81,7 +83,7 @@ function open(name) {
   if (name === run) return;
   [run, findings] = [name, []];
   choose();
-  map.show({ seams: (isLive() && liveSeams) || { welds: [], junctions: [], skipped: [] } });
+  map.show({ seams: (isLive() && liveSeams) || map.BLANK });
   refresh();
 }
 
@@ -128,6 +130,7 @@ async function downloadReport() {
 async function whileDisabled(buttons, work) {
   for (const button of buttons) button.disabled = true;
   await work().catch(({ message }) => notify(message));
+  await new Promise((done) => setTimeout(done, DOUBLE_TAP));
   for (const button of buttons) button.disabled = false;
 }
 
@@ -143,7 +146,8 @@ export function start() {
   $("#runs").onchange = ({ target }) => open(target.value);
   $("#report").onclick = ({ target }) => whileDisabled([target], downloadReport);
   for (const [button, step] of [["#previous", -1], ["#next", 1]]) {
-    $(button).onclick = () => choose(findings.at((findings.indexOf(chosen) + step) % findings.length));
+    $(button).onclick = () =>
+      choose(findings.at((findings.indexOf(chosen) + step) % findings.length));
   }
   const judges = all("[data-review]");
   for (const button of judges) {
@@ -159,8 +163,8 @@ export function start() {
   repeat(250, async () => {
     const stamp = robot.state.map;
     if (stamp !== mapped) {
-      [liveSeams, mapped] = [await read("map"), stamp];
-      if (isLive()) map.show({ seams: liveSeams });
+      [liveSeams, mapped] = [stamp ? await read("map") : null, stamp];
+      if (isLive()) map.show({ seams: liveSeams ?? map.BLANK });
     }
   });
   repeat(250, async () => {

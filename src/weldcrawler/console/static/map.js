@@ -2,6 +2,8 @@
 
 import { $, list, write } from "./dom.js";
 
+export const BLANK = { welds: [], junctions: [], skipped: [] };
+
 const COLOURS = { unreviewed: "#ffc400", confirmed: "#c00000", dismissed: "#fff" };
 const MARGIN = 24; // px
 const REACH = 28; // px from a finding within which a tap picks it
@@ -9,7 +11,7 @@ const MAX_ZOOM = 256;
 
 const canvas = $("#map");
 const pen = canvas.getContext("2d");
-const shown = { seams: { welds: [], junctions: [], skipped: [] }, findings: [] };
+const shown = { seams: BLANK, findings: [] };
 let setup;
 let middle;
 let zoom = 1;
@@ -128,8 +130,8 @@ export function show(changes = {}) {
     const reasons = new Set(changes.seams.skipped.map(({ reason }) => `Skipped: ${reason}`));
     list("#skipped", [...reasons].slice(0, 3));
   }
-  const [u, v] = shown.pose ?? [];
-  write("#place", shown.pose ? `Robot at u ${u.toFixed(2)} m, v ${v.toFixed(2)} m` : "No position");
+  const [u, v] = shown.pose?.map((n) => (Math.round(n * 100) / 100).toFixed(2)) ?? [];
+  write("#place", shown.pose ? `Robot at u ${u} m, v ${v} m` : "No position");
   if (!due) setTimeout(draw, 100);
   due = true;
 }

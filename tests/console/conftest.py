@@ -1,0 +1,121 @@
+import asyncio
+import inspect
+import math
+import time
+
+import aiohttp
+import numpy as np
+import pytest
+
+from weldcrawler.console import access
+from weldcrawler.console.server import Console
+from weldcrawler.job import Job
+from weldcrawler.mount import ideal_lens
+from weldcrawler.parameters import load_parameters
+from weldcrawler.record.recorder import Recorder
+from weldcrawler.robot import load_robot
+from weldcrawler.seam_map import Junction, SeamMap, Skipped, Weld
+from weldcrawler.signals import Fix, Frame, Inspected, Motion, Pose, Reply, RunState, Twist
+
+MARKUP = "<img src=x onerror=alert(1)> é"
+SITE = {"diameter": 2.0, "u_min": -9.0, "u_max": 9.0, "v_min": -0.5, "v_max": 2.0}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    if not inspect.iscoroutinefunction(test := pyfuncitem.obj):
+        return None
+    arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
+
+    async def with_client(server):
+        async with aiohttp.ClientSession(server.address, headers=server.credentials) as server.http:
+            await test(**arguments)
+
+    asyncio.run(with_client(arguments["server"]))
+    return True
+
+
+class Server:
+    """The real server, on a link that only notes what is asked of it."""
+
+    def __init__(self, folder):
+        changes = {"console.port": 0, "record.folder": str(folder / "runs"), "record.room": 0.0}
+        changes |= {f"site.{name}": value for name, value in SITE.items()}
+        self.parameters = load_parameters(changes=changes)
+        self.asked, self.driven, self.listening = [], [], (False, False)
+        self.console = Console(self.parameters, self)
+        self.port, self.take = self.console.start(), self.console.take
+        self.address = f"http://127.0.0.1:{self.port}"
+        self.token = access.load_token(access.token_file(self.parameters.console))
+        self.credentials = {"Authorization": f"Bearer {self.token}"}
+
+    def listen(self, state, video):
+        self.listening = state, video
+
+    def drive(self, twist):
+        self.driven.append(twist)
+
+    def aim(self, aim):
+        self.asked.append(aim)
+
+    async def call(self, service, data=None):
+        self.asked.append((service, data))
+        return Reply(True)
+
+    async def start(self, action, **goal):
+        self.asked.append((action, goal))
+        return Reply(True)
+
+    async def cancel(self):
+        return Reply(False, "no run could be ended")
+
+    async def until(self, done):
+        deadline = time.monotonic() + 10
+        while not done():
+            assert time.monotonic() < deadline
+            await asyncio.sleep(0.002)
+
+    def record(self, name, outcome=""):
+        """A survey that passes two pores, on a weld named in markup. Gives its last signals."""
+        turn = math.pi * SITE["diameter"]
+        upright, girth = np.linspace(-0.3j, 1.2j), np.linspace(1.2j, turn + 1.2j)
+        seams = SeamMap(
+            1.0,
+            name,
+            [Weld(upright), Weld(girth, closed=True)],
+            [Junction(1.2j, "tee"), Junction(-0.3j, "end"), Junction(4 + 1.2j, "tee")],
+            [Skipped(np.linspace(4 + 1.2j, 4 + 1.9j), MARKUP)],
+        )
+        job = Job(item=MARKUP, welds=[{"name": MARKUP, "u": 0, "v": 0.5}]).as_json()
+        run = RunState(1.0, name, "survey", "following", job=job)
+        lens = ideal_lens(load_robot().camera, size := (320, 240))
+        signals = [("run/state", run), ("map/seams", seams), ("camera/camera_info", lens)]
+        signals.append(("map/fix", Fix(1.0)))
+        pore = {"label": "porosity", "defect": True, "score": 0.9, "box": [155, 115, 165, 125]}
+        for step in range(8):
+            stamp, image = (
+                1 + step / 5,
+                np.random.default_rng(step).integers(200, size=(240, 320, 3)),
+            )
+            motion = Motion(stamp, Pose(0.6j * (step // 4), math.pi / 2), Twist())
+            signals += [("odom", motion), ("camera/image_raw", Frame(stamp, image.astype("u1")))]
+            signals.append(("indications", Inspected(stamp, "surface", size, "", "", [pore], {})))
+        if outcome:
+            signals.append(("run/state", RunState(3, name, "survey", outcome=outcome, job=job)))
+        recorder = Recorder(self.parameters)
+        for topic, signal in signals:
+            assert not any(state.trouble for state in recorder.take(topic, signal, signal.stamp))
+        recorder.close()
+        return dict(signals)
+
+
+@pytest.fixture
+def server(tmp_path, caplog):
+    yield (server := Server(tmp_path))
+    server.console.close()
+    assert [r.getMessage() for r in caplog.get_records("call") if r.levelname != "DEBUG"] == []
+
+
+@pytest.fixture
+def markup():
+    return MARKUP

@@ -1,0 +1,170 @@
+"""The page in Chromium, on a real record."""
+
+import json
+import re
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from browsing import DESKTOP, PHONE, chromium, visit
+from weldcrawler.calibration import config_folder
+from weldcrawler.console import status
+from weldcrawler.job import load_job
+from weldcrawler.record.store import Store
+from weldcrawler.signals import GateState, RunState
+
+pytestmark = pytest.mark.system
+
+# What is visible and can be pressed, but is small, cut off at the side or over the stop button.
+MISFITS = """() => [...document.querySelectorAll("button, input, select, summary")].filter((e) => {
+  const { width, height, left, right, top } = e.getBoundingClientRect();
+  if (!e.checkVisibility()) return false;
+  if (e.id === "stop") return document.elementFromPoint(left + 20, top + height - 20) !== e;
+  return height < 56 || (width < 56 && e.type !== "checkbox") || left < 0 || right > innerWidth;
+}).map((e) => e.outerHTML)"""
+COLOURS = """() => {
+  const map = document.querySelector("#map");
+  const { data } = map.getContext("2d").getImageData(0, 0, map.width, map.height);
+  return [...new Set(new Uint32Array(data.buffer))].map((n) => n.toString(16));
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(server, browser, monkeypatch):
+    monkeypatch.setattr(status, "STATE_TOPICS", dict.fromkeys(status.STATE_TOPICS, 600))
+    server.take("gate/state", GateState(0, "armed", "no fresh command"))
+    errors = []
+    (page := visit(browser, server.port, server.token, PHONE)).on("pageerror", errors.append)
+    yield page
+    page.close()
+    assert errors == []
+
+
+def eventually(done):
+    deadline = time.monotonic() + 20
+    while not done():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_it_asks_for_the_token_and_sends_it_in_no_address(server, browser):
+    page, requests = browser.new_page(), []
+    page.on("request", requests.append)
+    page.on("websocket", requests.append)
+    page.goto(server.address)
+    page.fill("#token", "not-the-right-one")
+    page.click("text=Connect")
+    expect(page.locator("#token-error")).to_have_text("The token is missing or wrong")
+    expect(page.locator("#stop")).to_be_hidden()
+    page.goto(f"{server.address}/#token={server.token}")
+    expect(page.locator("#mode")).to_have_text("No gate")
+    assert page.url == f"{server.address}/"
+    for request in requests:
+        assert re.match(rf"(http|ws)://127.0.0.1:{server.port}/", request.url)
+        assert server.token not in request.url
+    page.close()
+
+
+def test_findings_are_reviewed_and_text_stays_text(server, page, markup):
+    server.record("done", "completed")
+    for topic, signal in server.record("tank & 7", "low_battery").items():
+        server.take(topic, signal)
+    folder = Path(server.parameters.record.folder, "tank & 7")
+    page.click("nav >> text=Findings")
+    expect(page.locator("#count")).to_have_text("1 of 2 · unreviewed")
+    expect(page.locator("#facts")).to_contain_text(f"Weld {markup}, 0.1")
+    expect(page.locator("#picture")).not_to_have_js_property("naturalWidth", 0)
+    page.fill("#reviewer", markup)
+    page.fill("#comment", markup)
+    page.click("[data-review=comment]")
+    expect(page.locator("#reviews")).to_have_text(f"Comment by {markup}: {markup}")
+    page.click("[data-review=confirm]")
+    expect(page.locator("#count")).to_have_text("2 of 2 · unreviewed")
+
+    page.click("nav >> text=Map")
+    expect(page.locator("#skipped")).to_have_text(f"Skipped: {markup}")
+    weld, skipped, waiting, confirmed, robot = "222222", "005ce6", "00c4ff", "0000c0", "ff751a"
+    drawn = {f"ff{colour}" for colour in (weld, skipped, waiting, confirmed, robot)}
+    eventually(lambda: drawn <= set(page.evaluate(COLOURS)))
+
+    page.click("nav >> text=Findings")
+    page.click("[data-review=dismiss]")
+    expect(page.locator("#to-review")).to_be_hidden()
+    with Store(folder) as store:
+        first, second = store.findings()
+    assert (first.state, first.label, second.state) == ("confirmed", "porosity", "dismissed")
+    assert first.reviews[0][:3] == ("comment", markup, markup)
+    assert page.locator("img").count() == 1
+
+    with page.expect_download(timeout=90_000) as download:
+        page.click("#report")
+    assert download.value.path().read_bytes() == (folder / "report.html").read_bytes()
+
+    page.click("nav >> text=Run")
+    page.click("text=Resume a survey")
+    expect(page.locator("#unfinished option")).to_have_text([f"tank & 7 · {markup}"])
+    page.check("#lifted")
+    page.click("#resume")
+    eventually(lambda: server.asked == [("survey", {"resume": str(folder), "lifted": True})])
+
+    for size in (PHONE["viewport"], {"width": 360, "height": 640}, DESKTOP["viewport"]):
+        page.set_viewport_size(size)
+        for tab in page.locator("nav button:visible").all():
+            tab.click()
+            assert page.evaluate(MISFITS) == []
+
+    def refusal(method, path, **options):
+        address = f"{server.address}/api/runs/{path}"
+        answer = page.request.fetch(address, method=method, headers=server.credentials, **options)
+        assert answer.status == 400
+        return answer.text()
+
+    review = {"finding": first.id, "action": "comment", "comment": "x" * 2001}
+    assert "limit of 2000" in refusal("POST", "tank & 7/reviews", data=json.dumps(review))
+    assert "no record of that name" in refusal("GET", "..%2Fruns%2Fdone")
+    with closing(sqlite3.connect(folder.with_name("done") / "record.sqlite")) as newer:
+        newer.execute("PRAGMA user_version = 99")
+    assert "newer than this crawler" in refusal("GET", "done")
+
+
+def test_the_job_is_edited_and_goes_with_the_survey(server, page, markup):
+    page.click("nav >> text=Job")
+    for name, text in {"item": markup, "thickness_mm": "12", "v0": "3", "datum_u": "0.5"}.items():
+        page.fill(f"[name={name}]", text)
+    page.select_option("[name=level]", "C")
+    page.click("#add-weld")
+    for field, text in zip(page.locator("#welds input").all(), ("was wet", "1", "2"), strict=True):
+        field.press_sequentially(text)
+    page.click("#save")
+    expect(page.locator("#saved")).to_contain_text("Not saved: job: work_area.v")
+    page.fill("[name=v0]", "0.25")
+    page.click("#save")
+    expect(page.locator("#saved")).to_contain_text("Saved")
+    job = load_job(file := config_folder() / "job.yaml")
+    assert (job.item, job.level, job.thickness_mm, job.datum.u) == (markup, "C", 12, 0.5)
+    assert (job.edges(), job.welds[0].name) == ({"v_min": 0.25, "v_max": 2}, "was wet")
+    assert server.driven == server.asked == [], "typing neither drives nor stops"
+
+    page.reload()
+    expect(page.locator("[name=item]")).to_have_value(markup)
+    page.click("nav >> text=Run")
+    page.click("[data-order=survey]")
+    eventually(lambda: server.asked == [("survey", {"job": str(file)})])
+    server.take("run/state", RunState(0, "", "survey", "refused", reason="no room"))
+    expect(page.locator("#run")).to_have_text("Survey: refused. No room")
+    for phase, order in ("following", "pause"), ("paused", "go_on"), ("paused", "return"):
+        server.take("run/state", RunState(0, "a", "survey", phase))
+        page.click(f"[data-order={order}]")
+    eventually(lambda: len(server.asked) == 4)
+    assert server.asked[1:] == [("pause", True), ("pause", False), ("return_to_start", None)]
+    expect(page.locator("#pad button:enabled")).to_have_count(0)
