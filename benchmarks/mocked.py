@@ -138,7 +138,11 @@ class Mocked(Operator):
         self.domain, self._folder = claim_domain(None), tempfile.TemporaryDirectory()
         folder = Path(self._folder.name)
         self.log = folder / "log"
-        env = os.environ | {"TMPDIR": str(folder), "XDG_CONFIG_HOME": str(folder)}
+        env = os.environ | {
+            "TMPDIR": str(folder),
+            "XDG_CONFIG_HOME": str(folder),
+            "HOME": str(folder),
+        }
         env["ROS_DOMAIN_ID"] = str(self.domain)
         (folder / "sitecustomize.py").write_text(SETTABLE_CLOCK)
         (folder / "set_back").write_bytes(b"\0")

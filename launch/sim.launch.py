@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 from functools import partial
 from typing import Any
 
@@ -9,9 +10,11 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess, LogInfo, Shutdown
 
 from weldcrawler.cli import sim
+from weldcrawler.errors import InputError
 from weldcrawler.ros import launching
 from weldcrawler.sim import session
 from weldcrawler.sim.record import RunFolder
+from weldcrawler.sim.results import conclude
 from weldcrawler.stack.processes import death
 
 
@@ -20,12 +23,17 @@ def _ended(run: RunFolder, name: str, event: Any, context: LaunchContext) -> lis
     if context.is_shutdown:
         run.finish("interrupted", "the run was stopped")
         return []
+    if name in session.EXPENDABLE:
+        return []
     result = run.finish("fault", death(name, event.returncode))
     return [LogInfo(msg=f"{sim.describe(result)}\nrun folder: {run.path}"), Shutdown()]
 
 
 def _start(args: Any) -> list[Any]:
-    run, domain = sim.prepare(args)
+    if args.engine == "loopback":
+        raise InputError("engine", "loopback has no nodes to launch; use `crawler sim`")
+    run, domain = sim.prepare(args, "gazebo")
+    atexit.register(conclude, run)
     env = session.environment(run, domain)
     actions: list[Any] = [LogInfo(msg=f"ROS domain {domain}")]
     for name, command in session.gazebo_commands(run).items():

@@ -15,6 +15,7 @@ from weldcrawler.robot import load_robot
 from weldcrawler.seam.projection import Projector
 from weldcrawler.signals import Frame, Inertial, Pose, Pull, WheelAngles
 from weldcrawler.stack.runner import Runner
+from weldcrawler.survey.stage import Goal
 
 PIXEL, SIDE, STEP = 0.0008, 1.6, 0.01
 
@@ -84,7 +85,7 @@ class Rig:
     def begin(self):
         self.step()
         self.runner.call("arm", True, now=self.now)
-        assert self.runner.follow_seam(0, self.now).success
+        assert self.runner.start("follow_seam", Goal(), self.now).success
         return self
 
     def finish(self):

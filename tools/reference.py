@@ -45,8 +45,9 @@ def page() -> Iterator[str]:
         calls += [
             (f"`{name}`", f"`std_srvs/srv/{kind}`", node) for name, kind in stage.services.items()
         ]
-        if stage.action:
-            calls.append((f"`{stage.action}`", "`crawler/action/FollowSeam`", node))
+        calls += [
+            (f"`{name}`", f"`crawler/action/{kind}`", node) for name, kind in stage.actions.items()
+        ]
     yield from table(("Name", "Type", "Stage"), *calls)
     yield "\n## Parameters\n\nEvery node declares them all, and they are read-only.\n"
     values = [

@@ -4,11 +4,13 @@ std_msgs/Header header
 string run
 # follow or survey
 string kind
-# What it is doing: seeking, following, retracing, turning, detour, paused, returning; or ended
+# waiting (for the recorder), seeking, anchoring, following, retracing, turning, detour, paused,
+# returning or ended. A goal that is refused is told here too, as refused with its reason.
 string phase
 float64 distance_m
 # Empty until it has ended.
 string outcome
 string reason
-# The job as JSON.
+# The goal's speed, and its job as JSON.
+float64 speed
 string job

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from weldcrawler.calibration import config_folder
 from weldcrawler.errors import InputError
 from weldcrawler.schema import Model, read_yaml, validate
 
@@ -73,3 +74,9 @@ def parse_job(fields: dict[str, Any], source: str | Path) -> Job:
 
 def load_job(path: Path) -> Job:
     return parse_job(read_yaml(path), path)
+
+
+def current_job(file: str) -> Job:
+    """From `file`; or else from the one that the operator's page saves, if there is one."""
+    usual = config_folder() / "job.yaml"
+    return load_job(Path(file or usual)) if file or usual.exists() else Job()

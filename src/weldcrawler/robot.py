@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from pathlib import Path
 from typing import Annotated, Any
@@ -119,6 +120,12 @@ class Robot(Model):
     magnets: Magnets
     camera: Camera
     scanner: Scanner
+
+    def pitched(self, degrees: float) -> Robot:
+        """The same robot, with its camera mounted that much farther down."""
+        robot = copy.deepcopy(self)
+        robot.camera.pitch_deg += degrees
+        return robot
 
 
 def load_robot(path: Path | None = None, measured: dict[str, Any] | None = None) -> Robot:

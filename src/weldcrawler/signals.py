@@ -265,6 +265,7 @@ class RunState:
     outcome: str = ""
     reason: str = ""
     job: str = "{}"
+    speed: float = 0.0  # the goal's
 
 
 @dataclass(frozen=True)

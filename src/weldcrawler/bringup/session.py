@@ -44,6 +44,7 @@ def configure(files: Files, changes: dict[str, Any], mock: Path | None = None) -
         changes["odometry.use_imu"] = False
     parameters = load_parameters(path, changes, base)
     if mock:  # whose motors and sensors are not those of the real robot's calibration
+        changes["record.room"] = min(parameters.record.room, 0.1)
         changes |= bench.set_up(mock, parameters, robot_of(parameters))
         if (file := parameters.files.calibration) and (
             optics := load_calibration(Path(file)).camera
@@ -53,16 +54,16 @@ def configure(files: Files, changes: dict[str, Any], mock: Path | None = None) -
     return load_parameters(path, changes, base)
 
 
-def nodes(parameters: Parameters, folder: Path, inspectors: list[str], joy: bool) -> list[RosNode]:
+def nodes(parameters: Parameters, folder: Path, extras: list[str], joy: bool) -> list[RosNode]:
     """Raises before anything is started. The nodes' parameter file is written to `folder`."""
     check(parameters)
     if parameters.files.model:
         STAGES["perception"].build(parameters)
-    if parameters.camera.kind == "none" and "surface" in inspectors:
+    if parameters.camera.kind == "none" and "surface" in extras:
         raise InputError("surface", "this inspector needs the camera")
     write_parameters(parameters, file := folder / "parameters.yaml")
     blind = {"pilot": "odometry"} if parameters.camera.kind == "none" else {}
-    listed = [RosNode.ours(blind.get(name, name), file) for name in (*NODES, *inspectors)]
+    listed = [RosNode.ours(blind.get(name, name), file) for name in (*NODES, *extras)]
     if is_installed(name := "robot_state_publisher"):
         description = urdf(robot_of(parameters), simulated=False)
         listed.append(RosNode(name, name, name, [], {"robot_description": description}))

@@ -21,6 +21,9 @@ FLAGS = {
     "mock": "run with no hardware: mock pins and chips, and a rendered camera",
     "network": "let other computers see and drive the robot",
     "joy": "drive with a gamepad that is plugged into the robot",
+    "console": "serve the operator's page",
+    "rviz": "publish what rviz.launch.py shows",
+    "unrecorded": "keep no record of runs; there are then no surveys",
     **{kind: f"start the {kind} inspector" for kind in KINDS},
 }
 AREA = "u_min", "u_max", "v_min", "v_max"
@@ -51,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="in metres from the start, as --work-area=-1,1,-0.2,2; at least 0.2 m from any rim",
     )
     add("--diameter", type=between(0, 200), metavar="M", help="of the shell; 0 for a flat wall")
+    add("--job", type=Path, metavar="FILE", help="default: ~/.config/crawler/job.yaml, if there")
     robot_options.add_files(parser)
     add("--model", metavar="FILE", help="a model from `crawler train seam`")
     add("--namespace", type=namespace, default="", metavar="NAME", help="for all nodes and topics")
@@ -60,13 +64,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def prepare(args: argparse.Namespace, folder: Path) -> tuple[list[RosNode], dict[str, str]]:
     """The nodes and their environment. `folder` must last as long as they run."""
     from weldcrawler.bringup.session import nodes
+    from weldcrawler.job import load_job
     from weldcrawler.stack.processes import node_environment
 
     changes = args.work_area | {"site.diameter": args.diameter, "files.model": args.model}
+    if args.job:  # a saved job may be another wall's, so only one that is named sets the fence
+        job = load_job(args.job)
+        changes = {f"site.{name}": edge for name, edge in job.edges().items()} | changes
+        changes["site.thickness"] = job.thickness_mm and job.thickness_mm / 1000
+        changes["files.job"] = str(args.job.absolute())
     parameters = robot_options.configure(args, changes, folder if args.mock else None)
-    inspectors = [kind for kind in KINDS if getattr(args, kind)]
+    wanted = {"recorder": not args.unrecorded, "console": args.console, "markers": args.rviz}
+    wanted |= {kind: getattr(args, kind) for kind in KINDS}
+    extras = [name for name in wanted if wanted[name]]
     domain = {} if args.domain is None else {"ROS_DOMAIN_ID": str(args.domain)}
-    return nodes(parameters, folder, inspectors, args.joy), node_environment(args.network) | domain
+    return nodes(parameters, folder, extras, args.joy), node_environment(args.network) | domain
 
 
 def run(args: argparse.Namespace) -> int:

@@ -31,10 +31,7 @@ def _board(parameters: Parameters) -> Board:
 
 
 def run(args: argparse.Namespace) -> int:
-    try:
-        from weldcrawler.ros.common import spin
-    except ModuleNotFoundError as error:
-        raise InputError(str(error.name), "not installed; use ./run, or source ROS 2") from None
+    from weldcrawler.ros.common import spin
     from weldcrawler.stack.wiring import NODES, STAGES
 
     ros_args = ["crawler", *args.ros_args]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
 from weldcrawler.motion.history import History
-from weldcrawler.motion.path import Sighting
-from weldcrawler.motion.run import Ending, Run
+from weldcrawler.motion.path import Path, Sighting
+from weldcrawler.motion.run import AT_FENCE, Ending, Run
 from weldcrawler.parameters import Parameters
 from weldcrawler.robot import Robot
 from weldcrawler.seam.projection import Projector
@@ -41,6 +42,23 @@ GATE_ENDINGS: dict[Mode, Ending] = {
 }
 
 
+class Task(Protocol):
+    """What is steered frame by frame: a run along one seam, or a survey."""
+
+    distance: float
+    ending: Ending | None
+    backing: bool
+
+    @property
+    def path(self) -> Path | None: ...
+
+    def hold(self) -> Twist: ...
+
+    def back_out(self, motion: Motion, gripping: bool) -> Twist: ...
+
+    def step(self, sighting: Sighting, found: bool, motion: Motion, age: float) -> Twist: ...
+
+
 class Follower:
     def __init__(self, robot: Robot, parameters: Parameters) -> None:
         self._parameters = parameters
@@ -52,31 +70,37 @@ class Follower:
         self._lens: Lens | None = None
         self._motions = History()
         self._view: SeamView | None = None  # waiting for its pose
-        self._run: Run | None = None
+        self._run: Task | None = None
         self._command = Command(-math.inf, Twist())
         self._steered = 0.0  # when a view could last be used
         self._trouble = ""
 
     def start(self, speed: float, now: float) -> Reply:
         """A speed of 0 takes the parameter's."""
-        parameters, site = self._parameters, self._parameters.site
-        latest = self._motions.latest
+        parameters, site, latest = self._parameters, self._parameters.site, self._motions.latest
         place = latest.pose.place if latest else complex(site.start_u, site.start_v)
-        if self._run:
-            return Reply(False, "a run is under way")
-        if self._gate.mode != "armed":
-            return Reply(False, f"the gate is in {self._gate.mode} mode, not armed")
-        if not 0 <= speed <= parameters.gate.max_speed:
-            return Reply(False, f"speed: {speed} is not between 0 and {parameters.gate.max_speed}")
-        if not site.fenced:
-            return Reply(False, "the work area is not set")
+        if why := self.objection(speed):
+            return Reply(False, why)
         if site.margin(place) < -0.01:
             return Reply(False, "the robot is outside the work area")
-        if (hazard := self._gate.hazard) not in ("", "low_adhesion"):
-            return Reply(False, HAZARDS[hazard])
-        self._run = Run(speed or parameters.follower.speed, self._look, parameters)
-        self._steered, self._trouble = now, "no camera frames"
+        self.begin(Run(speed or parameters.follower.speed, self._look, parameters), now)
         return Reply(True)
+
+    def objection(self, speed: float) -> str:
+        """Why no run can start; empty if one can."""
+        parameters, hazard = self._parameters, self._gate.hazard
+        if self._run:
+            return "a run is under way"
+        if self._gate.mode != "armed":
+            return f"the gate is in {self._gate.mode} mode, not armed"
+        if not 0 <= speed <= parameters.gate.max_speed:
+            return f"speed: {speed} is not between 0 and {parameters.gate.max_speed}"
+        if not parameters.site.fenced:
+            return "the work area is not set"
+        return "" if hazard == "low_adhesion" else HAZARDS[hazard]
+
+    def begin(self, task: Task, now: float) -> None:
+        self._run, self._steered, self._trouble = task, now, "no camera frames"
 
     def cancel(self, now: float) -> Output:
         return self._abort(("interrupted", "the goal was cancelled"), now)
@@ -89,7 +113,7 @@ class Follower:
             outcome: Outcome = "low_battery" if state.hazard == "low_battery" else "fault"
             yield from self._abort((outcome, state.reason), now)
         elif state.reason == FENCE:
-            yield from self._abort(("completed", f"reached {FENCE}"), now)
+            yield from self._at_fence(now)
 
     def on_aim(self, aim: Aim, now: float) -> Output:
         self._project.aim(aim)
@@ -123,7 +147,13 @@ class Follower:
         if run := self._run:
             self._run = None
             yield Command(now, Twist())
-            yield Progress(run.distance, *ending)
+            yield from self._report(Progress(run.distance, *ending), now)
+
+    def _at_fence(self, now: float) -> Output:
+        return self._abort(AT_FENCE, now)
+
+    def _report(self, progress: Progress, now: float) -> Output:
+        yield progress
 
     def _on_wall(self, view: SeamView, lens: Lens, motion: Motion) -> Sighting:
         corners = np.array([[0.03, 0.97], [0.97, 0.97], [0.97, 0.03], [0.03, 0.03]]) * view.size
@@ -156,7 +186,7 @@ class Follower:
             run.hold()  # the gate has braked meanwhile, so speed up from rest
         if not view.frozen and (hazard == "low_adhesion" or (run.backing and not hazard)):
             twist = run.back_out(motion, gripping=not hazard)
-            self._steered = now if abs(motion.twist.linear) > STANDING else self._steered
+            self._steered = now if motion.twist.speed(self._look) > STANDING else self._steered
         elif unfit or run.ending:
             twist = run.hold()
         else:
@@ -169,6 +199,6 @@ class Follower:
             yield SeamPath(view.stamp, run.path.knots[: run.path.last + 1].copy())
         if run.ending and abs(motion.twist.linear) < STANDING:
             self._run = None
-            yield Progress(run.distance, *run.ending)
+            yield from self._report(Progress(run.distance, *run.ending), now)
         else:
-            yield Progress(run.distance)
+            yield from self._report(Progress(run.distance), now)

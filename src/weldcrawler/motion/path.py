@@ -134,6 +134,10 @@ class Path:
             self._end_knot -= steps
             self._lay(np.concatenate([self.knots[steps:], beyond]))
 
+    def move(self, by: complex) -> None:
+        for array in (self.knots, self._seen, self._medians):
+            array += by
+
     def update(self, sighting: Sighting, driven: float) -> None:
         """Take in one frame, `driven` metres after the one before."""
         self._shift(self.slip * driven * 1j * self.tangents[BEHIND])
@@ -230,8 +234,7 @@ class Path:
 
     def _shift(self, by: complex) -> None:
         self.drift += by
-        for array in (self.knots, self._seen, self._medians):
-            array += by
+        self.move(by)
 
     def _lay(self, knots: Floats) -> None:
         steps = np.empty_like(knots)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,15 +20,22 @@ ENOUGH_KNOTS = 4  # to set off on
 LAP_OVERLAP = 0.01  # of a lap, since the wheels count a little more than the robot moves
 
 Ending = tuple[Outcome, str]
+AT_END: Ending = "completed", "reached the end of the bead"
+AT_FENCE: Ending = "completed", f"reached {FENCE}"
+LAPPED: Ending = "completed", "made one lap of a closed seam"
+LOST: Ending = "seam_lost", "the seam went out of sight before its end"
 
 
 class Run:
-    def __init__(self, speed: float, look: float, parameters: Parameters) -> None:
+    def __init__(
+        self, speed: float, look: float, parameters: Parameters, patience: float = 0
+    ) -> None:
         self.path: Path | None = None
         self.distance = 0.0
         self.ending: Ending | None = None
         self.backing = False
-        self._top_speed, self._look = speed, look
+        self.top_speed, self._look = speed, look
+        self._patience = patience or parameters.follower.patience  # s, for a seam to show
         self._settings, self._site = parameters.follower, parameters.site
         self._crawl, self._drift = parameters.gate.crawl_speed, drift_rate(parameters.odometry)
         self._speed = 0.0
@@ -36,6 +44,17 @@ class Run:
         self._attempts = 0  # frames given to the first guess
         self._origin: tuple[complex, complex] | None = None  # place and direction on setting off
         self._lap: float | None = None  # the distance at which a closed seam is done
+
+    @property
+    def under_way(self) -> bool:
+        return self._origin is not None
+
+    def move(self, shift: complex) -> None:
+        """The frame that poses are given in has jumped."""
+        if self.path and self._last:
+            self.path.move(shift)
+            pose = self._last.pose
+            self._last = replace(self._last, pose=pose._replace(place=pose.place + shift))
 
     def hold(self) -> Twist:
         self._speed = 0.0
@@ -71,7 +90,7 @@ class Run:
             self.ending = ending
             return self.hold()
         self._speed = min(
-            self._top_speed * min(1, 0.5 + 1.5 * path.support),
+            self.top_speed * min(1, 0.5 + 1.5 * path.support),
             self._speed + self._settings.acceleration * period,
             safe_speed(path, index, remaining, self._look, self._settings),
         )
@@ -89,15 +108,13 @@ class Run:
             if self.path.confirmed.sum() >= ENOUGH_KNOTS:
                 self._origin = self.path.at(self.path.locate(motion.pose.place)[0])
                 return
-        if motion.stamp - self._began > self._settings.patience:
+        if motion.stamp - self._began > self._patience:
             crosswise = "the seam in sight does not run the way that the robot faces"
             self.ending = "seam_lost", crosswise if found else "no seam in sight"
 
     def _stop_ahead(self, path: Path, index: float, uncertainty: float) -> tuple[float, Ending]:
         """The distance to the first reason to stop, and that reason."""
-        end: Ending = ("completed", "reached the end of the bead")
-        lost: Ending = ("seam_lost", "the seam went out of sight before its end")
-        stops = [((path.last - index - 0.5) * SPACING, end if path.end_seen else lost)]
+        stops = [((path.last - index - 0.5) * SPACING, AT_END if path.end_seen else LOST)]
         first = max(math.floor(index), 0)
         # Inside the gate's fence, which goes by odometry, and by what the camera adds to that.
         knots = path.knots[first:]
@@ -107,12 +124,10 @@ class Run:
         if len(out := np.flatnonzero((margin[1:] < 0) & (margin[1:] < margin[:-1]))):
             inside = max(margin[out[0]], 0) / (margin[out[0]] - margin[out[0] + 1])
             edge = (first + out[0] + inside - index) * SPACING
-            stops.append((edge, ("completed", f"reached {FENCE}")))
+            stops.append((edge, AT_FENCE))
         self._lap = self._lap or self._lap_distance(path, index)
         if self._lap:
-            stops.append(
-                (self._lap - self.distance, ("completed", "made one lap of a closed seam"))
-            )
+            stops.append((self._lap - self.distance, LAPPED))
         return min(stops)
 
     def _lap_distance(self, path: Path, index: float) -> float | None:

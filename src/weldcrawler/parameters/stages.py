@@ -47,6 +47,14 @@ class Site(Model):
         turn = np.pi * self.diameter
         return offset - np.round(offset.real / turn) * turn if turn else offset
 
+    def narrowed(self, edges: dict[str, float]) -> Site:
+        """With those of these edges, such as `u_min`, that lie inside its own."""
+        inner = {
+            name: (max if name.endswith("min") else min)(edge, getattr(self, name))
+            for name, edge in edges.items()
+        }
+        return Site(**dict(self) | inner)
+
     def margin(self, place: Any) -> Any:
         """How far inside the work area a place u + iv is, or each of an array of them."""
         sides = place.real - self.u_min, self.u_max - place.real, place.imag - self.v_min

@@ -1,17 +1,22 @@
-"""The action server for a stage's runs."""
+"""The action servers for a stage's runs."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from crawler.action import FollowSeam
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.node import Node
 from rclpy.task import Future
 
+from weldcrawler.errors import InputError
+from weldcrawler.job import current_job
+from weldcrawler.parameters import Parameters
+from weldcrawler.ros.common import message_class
 from weldcrawler.signals import Progress, Reply
+from weldcrawler.survey.stage import Goal
 
 FEEDBACK_STEP = 0.01  # m
 
@@ -20,21 +25,31 @@ class RunServer:
     """A run is driven by the stage's inputs. This starts it, and waits for it to end."""
 
     def __init__(
-        self, node: Node, name: str, start: Callable[[float], Reply], cancel: Callable[[], None]
+        self,
+        node: Node,
+        actions: dict[str, str],
+        parameters: Parameters,
+        start: Callable[[str, Goal | str], Reply],
+        cancel: Callable[[], None],
     ) -> None:
-        self._node, self._name, self._start, self._stop = node, name, start, cancel
+        self._node, self._parameters, self._start, self._stop = node, parameters, start, cancel
         self._goal: Any = None
+        self._kind: Any = None  # of that goal's action
         self._ending = Future()  # of the run under way, or else of the next
         self._told = 0.0
-        self._server = ActionServer(
-            node,
-            FollowSeam,
-            name,
-            self._conclude,
-            goal_callback=self._consider,
-            handle_accepted_callback=self._accept,
-            cancel_callback=self._cancel,
-        )
+        kinds = {name: message_class(f"crawler/action/{kind}") for name, kind in actions.items()}
+        self._servers = [
+            ActionServer(
+                node,
+                kind,
+                name,
+                self._conclude,
+                goal_callback=partial(self._consider, name, kind),
+                handle_accepted_callback=self._accept,
+                cancel_callback=self._cancel,
+            )
+            for name, kind in kinds.items()
+        ]
 
     def report(self, progress: Progress) -> None:
         if progress.outcome:
@@ -42,24 +57,42 @@ class RunServer:
             ending.set_result(progress)
         elif self._goal and abs(progress.distance - self._told) >= FEEDBACK_STEP:
             self._told = float(progress.distance)
-            self._goal.publish_feedback(FollowSeam.Feedback(distance_m=self._told))
+            self._goal.publish_feedback(self._kind.Feedback(distance_m=self._told))
 
-    def _consider(self, goal: Any) -> GoalResponse:
-        self._awaited = self._ending  # a driver's thread may end the run as soon as it starts
-        accepted, why = self._start(goal.speed)
+    def _read(self, request: Any) -> Goal | str:
+        file = getattr(request, "job", "")
+        try:
+            if not getattr(request, "resume", ""):
+                return Goal(request.speed, current_job(file or self._parameters.files.job))
+            from weldcrawler.record.store import checkpoint
+
+            seams, motion, job = checkpoint(folder := self._folder(request.resume))
+            job = current_job(file) if file else job
+            return Goal(request.speed, job, str(folder), (seams, motion), request.lifted)
+        except InputError as error:
+            return str(error)
+
+    def _folder(self, run: str) -> Path:
+        return (Path(self._parameters.record.folder).expanduser() / run).absolute()
+
+    def _consider(self, name: str, kind: Any, request: Any) -> GoalResponse:
+        awaited = self._ending  # a driver's thread may end the run as soon as it starts
+        accepted, text = self._start(name, self._read(request))
         if not accepted:
-            self._node.get_logger().warning(f"{self._name} refused: {why}")
-        return GoalResponse.ACCEPT if accepted else GoalResponse.REJECT
+            self._node.get_logger().warning(f"{name} refused: {text}")
+            return GoalResponse.REJECT
+        self._kind, self._conclusion = kind, partial(self._conclude, kind, text, awaited)
+        return GoalResponse.ACCEPT
 
     def _accept(self, goal: Any) -> None:
         self._goal, self._told = goal, -1.0
-        goal.execute(partial(self._conclude, self._awaited))
+        goal.execute(self._conclusion)
 
     def _cancel(self, goal: Any) -> CancelResponse:
         self._stop()
         return CancelResponse.ACCEPT
 
-    async def _conclude(self, ending: Future, goal: Any) -> Any:
+    async def _conclude(self, kind: Any, run: str, ending: Future, goal: Any) -> Any:
         result = await ending
         distance, outcome, reason = result.distance, result.outcome, result.reason
         if goal.is_cancel_requested:
@@ -68,4 +101,7 @@ class RunServer:
             goal.succeed()
         else:
             goal.abort()
-        return FollowSeam.Result(outcome=outcome, reason=reason, distance_m=float(distance))
+        answer = kind.Result(outcome=outcome, reason=reason, distance_m=float(distance))
+        if hasattr(answer, "run"):
+            answer.run = str(self._folder(run))
+        return answer

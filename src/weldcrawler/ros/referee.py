@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
+import math
 import time
 from pathlib import Path
 from typing import Any
 
-import cv2
-from crawler.action import FollowSeam
+from crawler.action import FollowSeam, Survey
 from crawler.msg import Inspection
 from rclpy.action import ActionClient
 from rclpy.clock import Clock, ClockType
@@ -17,14 +17,13 @@ from rclpy.node import Node
 from std_srvs.srv import SetBool
 
 from weldcrawler.ros.common import subscribe
-from weldcrawler.seam.overlay import overlay
-from weldcrawler.signals import LIVE, Frame, SeamView
+from weldcrawler.signals import LIVE
+from weldcrawler.sim.film import Film
 from weldcrawler.sim.record import RunFolder
+from weldcrawler.sim.session import LAST_WORDS
 from weldcrawler.stack import messages
 
 START_UP = 120  # s for Gazebo and the nodes to come up
-VIDEO_SECONDS = 60
-VIDEO_SIZE = 640, 480
 
 
 class Referee(Node):
@@ -32,32 +31,34 @@ class Referee(Node):
         super().__init__("referee")
         self._run = RunFolder(folder)
         self._arm = self.create_client(SetBool, "arm")
-        self._follow = ActionClient(self, FollowSeam, "follow_seam")
+        self._action, name = (
+            (Survey, "survey") if self._run.settings.survey else (FollowSeam, "follow_seam")
+        )
+        self._follow = ActionClient(self, self._action, name)
         self._asking: Any = None  # the request that is under way, and since when
         self._asked = 0.0
         self._mode, self._following = "", False
         self._deadline = time.monotonic() + START_UP
-        self._frames: dict[float, Frame] = {}
-        self._views: dict[float, SeamView] = {}
-        self._filmed = -1.0
-        rate = self._run.robot.camera.rate
-        fourcc = cv2.VideoWriter.fourcc(*"mp4v")
-        self._video = cv2.VideoWriter(str(self._run.video), fourcc, rate, VIDEO_SIZE)
+        self._film, self._recorder, self._over = Film(self._run), False, math.inf
         self._listen("gate/state", lambda state: setattr(self, "_mode", state.mode))
-        self._listen("camera/image_raw", lambda frame: self._film(frame, self._frames))
-        self._listen("seam/centerline", lambda view: self._film(view, self._views))
-        if self._run.settings.scanner:
-            self.create_subscription(Inspection, "indications", self._note, 100)
+        self._listen("record/state", lambda _: setattr(self, "_recorder", True))
+        for topic in ("camera/image_raw", "seam/centerline"):
+            self._listen(topic, self._film.see)
+        self._inspecting = False
+        self.create_subscription(Inspection, "indications", self._note, 100)
         self.create_timer(0.1, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def destroy_node(self) -> None:
-        self._video.release()
+        self._film.close()
         super().destroy_node()
 
     def _listen(self, topic: str, handler: Any) -> None:
         subscribe(self, topic, lambda message: handler(messages.read(topic, message)))
 
     def _note(self, found: Any) -> None:
+        if found.kind == "surface":  # whose results are in the record
+            self._inspecting = True
+            return
         record = {"t": messages.seconds(found.header.stamp), "kind": found.kind}
         record |= {"verdict": found.verdict, "reason": found.reason, **json.loads(found.details)}
         with (self._run.path / "inspections.jsonl").open("a") as file:
@@ -65,16 +66,21 @@ class Referee(Node):
 
     def _poll(self) -> None:
         if self._run.result.exists():
-            raise ExternalShutdownException
+            self._over = min(self._over, time.monotonic() + LAST_WORDS)
+            if time.monotonic() > self._over:
+                raise ExternalShutdownException
+            return
         if self._following:
             return
         if time.monotonic() > self._deadline:
-            missing = "the follower and gate" if self._filmed >= 0 else "Gazebo's camera"
+            missing = "the nodes" if self._film.latest >= 0 else "Gazebo's camera"
             self._run.finish("fault", f"{missing} did not start within {START_UP} s; see logs/")
         if self._run.settings.scanner and not self.count_subscribers("scanner/profile"):
             return
+        if not self._recorder or (self._run.settings.inspect and not self._inspecting):
+            return
         # A reply can be lost while DDS is still matching, so an unanswered request is repeated.
-        if self._filmed < 0 or (
+        if self._film.latest < 0 or (
             self._asking and not self._asking.done() and time.monotonic() < self._asked + 5
         ):
             return
@@ -83,9 +89,9 @@ class Referee(Node):
             self._asking = self._arm.call_async(SetBool.Request(data=True))
         elif self._mode in LIVE and self._run.settings.manual:
             self._following = True
-            self._run.started.write_text(str(self._filmed))
+            self._run.started.write_text(str(self._film.latest))
         elif self._mode == "armed" and self._follow.server_is_ready():
-            self._asking = self._follow.send_goal_async(FollowSeam.Goal())
+            self._asking = self._follow.send_goal_async(self._action.Goal())
             self._asking.add_done_callback(self._on_answer)
 
     def _on_answer(self, answer: Any) -> None:
@@ -102,18 +108,3 @@ class Referee(Node):
             draft.replace(self._run.ending)
         else:
             self._run.finish(result.outcome, result.reason)
-
-    def _film(self, signal: Frame | SeamView, waiting: dict[float, Any]) -> None:
-        """Draw each frame once both it and its view are here."""
-        waiting[stamp := signal.stamp] = signal
-        if len(waiting) > 10:
-            del waiting[min(waiting)]
-        if stamp not in self._frames or stamp not in self._views or stamp <= self._filmed:
-            return
-        self._filmed, view = stamp, self._views[stamp]
-        if stamp <= VIDEO_SECONDS:
-            picture = cv2.resize(self._frames[stamp].image, VIDEO_SIZE)
-            line = (view.centerline + 0.5) * VIDEO_SIZE / view.size - 0.5
-            self._video.write(
-                overlay(picture, line, f"{stamp:4.1f} s  confidence {view.confidence:.2f}")
-            )

@@ -58,7 +58,7 @@ class StageNode(Node):
         outputs = {topic for row in rows for topic in row.outputs}
         self._outlets = {topic: advertise(self, topic) for topic in outputs}
         for stage in stages:
-            self._add_stage(stage)
+            self._add_stage(stage, parameters)
         if parts:
             self._add_parts(parts, parameters, board(parameters))
         for topic in self._readers:
@@ -78,7 +78,7 @@ class StageNode(Node):
         for reader in self._readers.get(topic, ()):
             reader(signal)
 
-    def _add_stage(self, name: str) -> None:
+    def _add_stage(self, name: str, parameters: Parameters) -> None:
         wiring, stage = STAGES[name], self._stages[name]
         for topic, handler in wiring.inputs.items():
             self._readers[topic].append(partial(self._step, name, handler))
@@ -93,14 +93,24 @@ class StageNode(Node):
                 wiring.tick, partial(self._step, name, "on_tick"), clock=steady
             )
             self._readers["gate/state"].append(partial(_pace_timer, timer, wiring.tick))
-        if wiring.action:
+        if wiring.actions:
             from weldcrawler.ros.action import RunServer
 
-            def start(speed: float) -> Any:
-                with self._locks[name]:
-                    return stage.start(speed, self._now())
+            cancel = partial(self._step, name, "cancel")
+            self._runs = RunServer(
+                self, wiring.actions, parameters, partial(self._start, name), cancel
+            )
 
-            self._runs = RunServer(self, wiring.action, start, partial(self._step, name, "cancel"))
+    def _start(self, name: str, action: str, goal: Any) -> Any:
+        """A goal that could not be read is its reason."""
+        stage = self._stages[name]
+        with self._locks[name]:
+            if isinstance(goal, str):
+                reply = stage.refuse(goal)
+            else:
+                reply = getattr(stage, action)(goal, self._now())
+            self._step(name, "on_tick")
+        return reply
 
     def _add_parts(self, parts: list[str], parameters: Parameters, board: Board) -> None:
         for part in parts:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Iterator
 from typing import Literal
@@ -17,6 +18,7 @@ from weldcrawler.signals import (
     Adhesion,
     Command,
     DriveState,
+    Fix,
     GateState,
     Health,
     Mode,
@@ -55,7 +57,7 @@ class Gate:
         self._retreat = Retreat(parameters.adhesion.stop_margin, lever)
         self._state: Mode = "disarmed"
         self._fault = ""
-        self._drive = DriveState(0)
+        self._drive, self._fix = DriveState(0), Fix(0)
         self._command: Command | None = None  # in force
         self._waiting: Command | None = None  # the follower's, for a newer adhesion reading
         self._by_hand = False
@@ -85,8 +87,15 @@ class Gate:
         return self.on_follower(self._waiting, now) if self._waiting else self._decide(now)
 
     def on_motion(self, motion: Motion, now: float) -> Output:
+        if not motion.uncertainty >= self._fix.basis - 1e-6:  # `set_start`, or a new odometry
+            self._fix = Fix(0)
         self._watch.see_motion(motion, self._twist, now)
         return self._decide(now)
+
+    def on_fix(self, fix: Fix, now: float) -> Output:
+        if cmath.isfinite(fix.offset + fix.basis) and 0 <= fix.uncertainty < math.inf:
+            self._fix = fix
+        return iter(())
 
     def on_voltage(self, voltage: Voltage, now: float) -> Output:
         self._watch.see_voltage(voltage, now)
@@ -199,8 +208,9 @@ class Gate:
         else:
             if motion and self._site.fenced:
                 delay = max(now - motion.stamp, REACTION) + REACTION
-                twist = limits.fenced(twist, motion, self._site, delay, settings.acceleration)
-                why = FENCE
+                motion = self._fix.applied(motion)
+                inside = limits.fenced(twist, motion, self._site, delay, settings.acceleration)
+                twist, why = inside, FENCE if inside != twist else ""
             if adhesion:
                 delay = adhesion.delay + max(now - adhesion.stamp, REACTION) + REACTION
                 speed = limits.stopping_speed(adhesion.reach, delay, settings.acceleration)

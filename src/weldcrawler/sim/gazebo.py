@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import shutil
 from typing import Any
 
 _HARMONIC = {"sim": 8, "transport": 13, "msgs": 10, "math": 7}
@@ -30,6 +31,6 @@ def is_harmonic() -> bool:
 
 
 def installed() -> bool:
-    return bool(importlib.util.find_spec("gz")) and all(
+    return bool(shutil.which("gz") and importlib.util.find_spec("gz")) and all(
         importlib.util.find_spec(_name(n)) for n in _HARMONIC
     )

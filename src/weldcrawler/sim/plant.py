@@ -21,7 +21,7 @@ from weldcrawler.sim.description import STEP, STEPS_PER_READING
 from weldcrawler.sim.grip_sensor import GripSensor
 from weldcrawler.sim.link import Link
 from weldcrawler.sim.optics import Optics
-from weldcrawler.sim.record import RUN_VARIABLE, TRUTH_HEADER, RunFolder
+from weldcrawler.sim.record import RUN_VARIABLE, TRUTH_HEADER, RunFolder, truth_row
 from weldcrawler.sim.scanner import LineScanner
 
 SETTLE = 0.4  # simulated seconds in which the robot beds down and the renderer starts
@@ -85,9 +85,7 @@ class Plant:
             self._link.send_profile(now, self._scanner(chassis.pose))
         if self._is_over():
             return
-        (place, heading), gap = chassis.pose, chassis.gap
-        row = f"{now:.3f},{place.real:.6f},{place.imag:.6f},{math.degrees(heading):.3f},{gap:.6f}"
-        print(row, file=self._truth)
+        print(truth_row(now, chassis.pose, chassis.gap), file=self._truth)
         if how := chassis.fall():
             self._end("fell", how)
         elif self._run.ending.exists():
@@ -96,7 +94,7 @@ class Plant:
                 outcome, _, reason = self._run.ending.read_text().partition("\n")
                 self._end(cast(Outcome, outcome), reason)
         elif now > self._settings.timeout:
-            self._end("timeout", f"not done after {self._settings.timeout:g} simulated seconds")
+            self._end(*self._settings.timed_out)
 
     def _keep_step(self, now: float) -> None:
         link, due = self._link, self._due - self._period / 2

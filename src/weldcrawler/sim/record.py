@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import json
+import math
 import os
 import time
 from dataclasses import asdict, dataclass, field
@@ -15,15 +16,21 @@ import numpy as np
 
 from weldcrawler.arrays import Floats
 from weldcrawler.calibration import robot_of
+from weldcrawler.job import load_job
 from weldcrawler.parameters import Parameters, load_parameters
 from weldcrawler.robot import Robot
-from weldcrawler.signals import Outcome
+from weldcrawler.signals import Outcome, Pose
 from weldcrawler.sim import scoring
 from weldcrawler.sim.world import World, load_world
 
 VERSION = 1
 TRUTH_HEADER = "t,u,v,heading_deg,gap"
 RUN_VARIABLE = "CRAWLER_RUN"  # how the system inside Gazebo finds its run folder
+
+
+def truth_row(now: float, pose: Pose, gap: float) -> str:
+    place, heading = pose
+    return f"{now:.3f},{place.real:.6f},{place.imag:.6f},{math.degrees(heading):.3f},{gap:.6f}"
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,14 @@ class Settings:
     scanner: bool = False
     timeout: float = 600.0  # simulated seconds
     owner: int = field(default_factory=os.getpid)  # the run ends if this process does
+    engine: str = "gazebo"
+    survey: bool = False
+    inspect: bool = False  # the surface inspector runs
+    viewers: tuple[str, ...] = ()  # nodes: console, markers
+
+    @property
+    def timed_out(self) -> tuple[Outcome, str]:
+        return "timeout", f"not done after {self.timeout:g} simulated seconds"
 
 
 class RunFolder:
@@ -44,6 +59,7 @@ class RunFolder:
         self.path = path.absolute()
         self.result, self.truth = self.path / "result.json", self.path / "truth.csv"
         self.video, self.logs = self.path / "camera.mp4", self.path / "logs"
+        self.survey, self.job_file = self.path / "survey.json", self.path / "job.yaml"
         self.sdf, self.urdf = self.path / "world.sdf", self.path / "robot.urdf"
         self.world_file, self.parameter_file = (
             self.path / "world.yaml",
@@ -95,14 +111,23 @@ class RunFolder:
         if self.started.exists() and (began := self.started.read_text()):
             waited = time.time() - self.started.stat().st_mtime
             pace = round((truth[-1, 0] - float(began)) / waited, 2)
-        if outcome == "completed" and (doubt := scoring.doubt(self.world, self.parameters, truth)):
+        figures = scoring.figures(self.world, truth)
+        if self.settings.survey:  # which leaves its seams on purpose
+            from weldcrawler.sim import survey_scoring
+
+            figures["lateral_error_mm"] = {"rms": None, "max": None}
+            site = self.parameters.site.narrowed(load_job(self.job_file).edges())
+            figures["survey"] = survey_scoring.figures(self.world, site, truth)
+        elif outcome == "completed" and (
+            doubt := scoring.doubt(self.world, self.parameters, truth)
+        ):
             outcome, reason = "seam_lost", f"the robot reported that it {reason}, but {doubt}"
         return {
             "version": VERSION,
             "outcome": outcome,
             "reason": reason,
-            "engine": "gazebo",
+            "engine": self.settings.engine,
             "seed": self.settings.seed,
-            **scoring.figures(self.world, truth),
+            **figures,
             "real_time_factor": pace,
         }

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats
+from weldcrawler.arrays import Floats, Image
 from weldcrawler.media import read_image, shrunk, write_image
 from weldcrawler.sim import steel
-from weldcrawler.sim.world import Line, Seam, Wall, World
+from weldcrawler.sim.flaws import Flaw, flaw
+from weldcrawler.sim.world import Line, Photo, Seam, Wall, World
 
 PLATE_TILE, PLATE_PIXELS = 0.5, 1024  # metres and pixels along each side of the wall's texture
 PIECE = 0.4  # beads are cut into meshes this long, so that those out of view cost nothing
@@ -46,14 +47,24 @@ def _write_mesh(path: Path, grid: Floats, texture: Floats) -> Path:
     return path
 
 
-def _ribbon(wall: Wall, line: Line, along: Floats, across: Floats, out: Floats | float) -> Floats:
-    """Points at each distance along a line and to its left."""
+def beside(wall: Wall, line: Line, along: Floats, across: Floats) -> Floats:
+    """The places at each distance along a line and to its left."""
     heading = line.at(wall, along + 0.01) - line.at(wall, along - 0.01)
-    places = line.at(wall, along)[:, None] + 1j * np.exp(1j * np.angle(heading))[:, None] * across
-    return wall.to_space(places, out)
+    return line.at(wall, along)[:, None] + 1j * np.exp(1j * np.angle(heading))[:, None] * across
 
 
-def _steps(low: float, high: float, step: float) -> Floats:
+def _ribbon(wall: Wall, line: Line, along: Floats, across: Floats, out: Floats | float) -> Floats:
+    return wall.to_space(beside(wall, line, along, across), out)
+
+
+def photo_strip(folder: Path, photo: Photo) -> tuple[Image, Floats]:
+    """The photo and its mirror image, and the metres that they span along and across."""
+    pixels = shrunk(read_image(folder / photo.file), 2048)
+    size = photo.width * np.array([2 * pixels.shape[1] / pixels.shape[0], 1])
+    return np.hstack([pixels, pixels[:, ::-1]]), size
+
+
+def steps(low: float, high: float, step: float) -> Floats:
     return np.linspace(low, high, max(2, math.ceil((high - low) / step) + 1))
 
 
@@ -72,8 +83,8 @@ class Scenery:
     def meshes(self) -> Iterator[Mesh]:
         wall = self._world.wall
         u, v = (
-            _steps(0, wall.span, math.sqrt((wall.diameter or 2e4) * 2e-4)),
-            _steps(0, wall.height, 2),
+            steps(0, wall.span, math.sqrt((wall.diameter or 2e4) * 2e-4)),
+            steps(0, wall.height, 2),
         )
         plate = self._texture(self._plate * 255)
         yield self._mesh(wall.to_space(u[:, None] + 1j * v), _coordinates(u, v) / PLATE_TILE, plate)
@@ -81,7 +92,7 @@ class Scenery:
             yield from self._bead(seam)
         for scratch in self._world.scratches:
             along, across = (
-                _steps(0, scratch.length(wall), 0.01),
+                steps(0, scratch.length(wall), 0.01),
                 np.array([-0.5, 0.5]) * scratch.width,
             )
             shine = self._texture(215 + 20 * steel.cloud((8, 256), self._rng, 1.0))
@@ -104,11 +115,9 @@ class Scenery:
         wall = self._world.wall
         across = on_cap = np.linspace(-0.5, 0.5, 9) * seam.width
         if seam.photo:
-            photo = read_image(self._photos / seam.photo.file)
-            photo = shrunk(photo, 2048)
-            texture, ripple = self._texture(np.hstack([photo, photo[:, ::-1]])), np.zeros((1, 1))
-            tile = seam.photo.width * np.array([2 * photo.shape[1] / photo.shape[0], 1])
-            margin = _steps(seam.width / 2, seam.photo.width / 2, 0.015)[1:]
+            pixels, tile = photo_strip(self._photos, seam.photo)
+            texture, ripple = self._texture(pixels), np.zeros((1, 1))
+            margin = steps(seam.width / 2, seam.photo.width / 2, 0.015)[1:]
             across, step = np.r_[-margin[::-1], on_cap, margin], 0.005
         else:
             drawn = steel.bead(self._world.surface, self._plate.mean((0, 1)), self._rng)
@@ -129,9 +138,9 @@ class Scenery:
             )
 
         for start, end in seam.stretches(wall):
-            cuts = _steps(start, end, PIECE)
+            cuts = steps(start, end, PIECE)
             for low, high in itertools.pairwise(cuts):
-                along = _steps(low, high, step)
+                along = steps(low, high, step)
                 coordinates = _coordinates(along, across) / tile + (0, 0.5)
                 column, row = (
                     coordinates.T % 1 * np.array(ripple.shape[::-1])[:, None, None]
@@ -141,16 +150,15 @@ class Scenery:
                 yield self._mesh(
                     _ribbon(wall, seam, along, across, height + LIFT), coordinates, texture
                 )
-            along = _steps(start, end, 0.007)
+            along = steps(start, end, 0.007)
             smooth = _ribbon(wall, seam, along, on_cap, cap(along, on_cap, start, end))
             yield self._mesh(smooth, _coordinates(along, on_cap), None)
         for defect in seam.defects:
-            yield self._spot(seam, defect.s, defect.size)
+            yield self._flaw(seam, flaw(defect, seam))
 
-    def _spot(self, seam: Seam, s: float, size: float) -> Mesh:
-        """A defect of any kind is drawn as a dark round spot on the bead."""
-        steps = np.linspace(-1, 1, 9)
-        across = np.sqrt(1.01 - steps**2)[:, None] * steps * min(size, seam.width) / 2
-        height = steel.cap(across, seam.width, seam.height) + LIFT + RIPPLE
-        grid = _ribbon(self._world.wall, seam, s + steps * size / 2, across, height)
-        return self._mesh(grid, _coordinates(steps, steps), self._texture(np.full((2, 2, 3), 15.0)))
+    def _flaw(self, seam: Seam, flaw: Flaw) -> Mesh:
+        height = steel.cap(flaw.across, seam.width, seam.height) + 2 * LIFT + RIPPLE
+        grid = _ribbon(self._world.wall, seam, flaw.along, flaw.across, height)
+        return self._mesh(
+            grid, grid[..., :2] * 0, self._texture(np.full((2, 2, 3), flaw.grey, float))
+        )

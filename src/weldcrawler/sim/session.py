@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import json
 import os
 import shutil
 import time
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from weldcrawler.calibration import robot_of
 from weldcrawler.errors import InputError
+from weldcrawler.job import Job, load_job
 from weldcrawler.media import read_image
 from weldcrawler.parameters import load_parameters, write_parameters
 from weldcrawler.resources import resource
@@ -22,6 +26,9 @@ from weldcrawler.sim.scenery import Scenery
 from weldcrawler.sim.world import find_world, load_world
 from weldcrawler.stack.processes import RosNode, is_installed, node_environment
 from weldcrawler.stack.wiring import NODES, STAGES
+
+LAST_WORDS = 0.4  # s for the recorder to hear how the run ended
+EXPENDABLE = "surface", "console", "markers"  # a run goes on without them
 
 
 def _new_folder(out: Path | None) -> Path:
@@ -46,19 +53,24 @@ def prepare(
     out: Path | None,
     parameter_file: Path | None,
     changes: dict[str, Any],
+    job_file: Path | None = None,
 ) -> RunFolder:
     """Check every input, and only then make the run folder."""
     world_file = find_world(world_name)
-    world = load_world(world_file)
+    world, job = load_world(world_file), load_job(job_file) if job_file else Job()
+    if settings.engine == "loopback" and (world.weak_patches or settings.payload):
+        what = "--payload" if settings.payload else "weak_patches"
+        raise InputError(what, "the loopback engine has no physics; this needs Gazebo")
     changes = changes | {f"site.{name}": value for name, value in world.safe_site().items()}
     # The robot's own parameter file will do: Gazebo stands in for its parts.
     changes |= {f"{part}.kind": "topic" for part in ("camera", "imu", "grip")}
     changes |= {"battery.kind": "none", "site.coating": 0.0, "files.calibration": ""}
     files = load_parameters(parameter_file, changes).files
     changes |= {f"files.{name}": str(Path(file).absolute()) for name, file in files if file}
-    if limits := load_parameters(parameter_file, changes).inspection.limits:
-        changes["inspection.limits"] = str(Path(limits).absolute())
-    parameters = load_parameters(parameter_file, changes)
+    for name, file in load_parameters(parameter_file, changes).inspection:
+        if file and (name == "limits" or name.endswith("_model")):
+            changes[f"inspection.{name}"] = str(Path(file).absolute())
+    parameters = load_parameters(parameter_file, changes, resource("config/sim.yaml"))
     robot = robot_of(parameters)
     if settings.payload > robot.max_payload:
         raise InputError(
@@ -68,16 +80,20 @@ def prepare(
     for seam in world.seams:
         if seam.photo:
             read_image(world_file.parent / seam.photo.file)
-    if not (shutil.which("gz") and gazebo.installed()):
+    if settings.engine == "gazebo" and not gazebo.installed():
         raise InputError("Gazebo", "not installed with its Python modules; use ./run")
 
     run = RunFolder(_new_folder(out))
     shutil.copyfile(world_file, run.world_file)
+    run.job_file.write_text(yaml.safe_dump(json.loads(job.as_json()), allow_unicode=True))
+    parameters.files.job, record = str(run.job_file), parameters.record
+    record.folder, record.run = str(run.path.parent), run.path.name
     write_parameters(parameters, run.parameter_file)
     run.write_settings(settings)
     run.urdf.write_text(urdf(robot))
-    meshes = Scenery(world, world_file.parent, run.path / "scene", settings.seed).meshes()
-    run.sdf.write_text(scene_sdf(world, robot, meshes, settings))
+    if settings.engine == "gazebo":
+        meshes = Scenery(world, world_file.parent, run.path / "scene", settings.seed).meshes()
+        run.sdf.write_text(scene_sdf(world, robot, meshes, settings))
     return run
 
 
@@ -115,8 +131,11 @@ def gazebo_commands(run: RunFolder) -> dict[str, list[str]]:
 def nodes(run: RunFolder) -> list[RosNode]:
     simulated = {"use_sim_time": True}
     listed = [RosNode.ours(name, run.parameter_file, **simulated) for name in NODES if NODES[name]]
-    if run.settings.scanner:
-        listed.append(RosNode.ours("depth", run.parameter_file, **simulated))
+    settings = run.settings
+    extras = ["recorder", *["depth"] * settings.scanner, *["surface"] * settings.inspect]
+    listed += [
+        RosNode.ours(name, run.parameter_file, **simulated) for name in (*extras, *settings.viewers)
+    ]
     referee = RosNode.ours("referee")
     listed.append(referee._replace(arguments=[*referee.arguments, "--run", str(run.path)]))
     if is_installed("ros_gz_bridge"):

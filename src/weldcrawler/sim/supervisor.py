@@ -49,13 +49,14 @@ def supervise(run: RunFolder, domain: int, progress: Callable[[], None]) -> dict
                 started[name] = processes.start(command, env, stdout=log, stderr=log, cwd=run.path)
         while not interrupts and not run.result.exists():
             for name, process in started.items():
-                if (status := process.poll()) is not None:
+                if (status := process.poll()) is not None and name not in session.EXPENDABLE:
                     if name == "gazebo_gui" and status == 0:
                         return run.finish("interrupted", "the window was closed")
                     cause = processes.death(name, status)
                     return run.finish("fault", f"{cause}; see logs/{name}.log")
             progress()
             time.sleep(0.05)
+        time.sleep(session.LAST_WORDS)
         return run.finish("interrupted", "the run was stopped")
     except OSError as error:
         return run.finish("fault", str(error))

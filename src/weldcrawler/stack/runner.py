@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from weldcrawler.parameters import Parameters
 from weldcrawler.signals import Progress, Reply
-from weldcrawler.stack.topics import carrying
+from weldcrawler.stack.topics import TOPICS, carrying
 from weldcrawler.stack.wiring import STAGES
+from weldcrawler.survey.stage import Goal
 
 
 class Runner:
@@ -17,6 +18,15 @@ class Runner:
         self._stages = {name: stage.build(parameters) for name, stage in STAGES.items()}
         self._queue: deque[tuple[str, Any]] = deque()
         self.latest: dict[str, Any] = {}  # on each topic
+        self._readers = {
+            topic: [
+                (name, getattr(self._stages[name], stage.inputs[topic]))
+                for name, stage in STAGES.items()
+                if topic in stage.inputs
+            ]
+            for topic in TOPICS
+        }
+        self.listeners: list[Callable[[str, Any, float], None]] = []  # get topic, signal and time
         self.progress = Progress(0)
 
     def publish(self, topic: str, signal: Any, now: float) -> None:
@@ -36,10 +46,17 @@ class Runner:
         self.tick(now)
         return reply
 
-    def follow_seam(self, speed: float, now: float) -> Reply:
-        self.progress = Progress(0)
-        reply: Reply = self._stages["follower"].start(speed, now)
+    def start(self, action: str, goal: Goal, now: float) -> Reply:
+        """`follow_seam` or `survey`. `progress` then says how it goes."""
+        reply: Reply = getattr(self._stages["follower"], action)(goal, now)
+        if reply.success:
+            self.progress = Progress(0)
+        self.tick(now)
         return reply
+
+    def cancel(self, now: float) -> None:
+        self._collect("follower", self._stages["follower"].cancel(now))
+        self._drain(now)
 
     def _collect(self, name: str, outputs: Iterable[Any]) -> None:
         for signal in outputs:
@@ -51,8 +68,7 @@ class Runner:
         while self._queue:
             topic, signal = self._queue.popleft()
             self.latest[topic] = signal
-            for name, stage in STAGES.items():
-                if topic in stage.inputs:
-                    self._collect(
-                        name, getattr(self._stages[name], stage.inputs[topic])(signal, now)
-                    )
+            for listener in self.listeners:
+                listener(topic, signal, now)
+            for name, handler in self._readers[topic]:
+                self._collect(name, handler(signal, now))

@@ -21,7 +21,7 @@ class Stage:
     inputs: dict[str, str]  # topic: handler
     outputs: tuple[str, ...]
     services: dict[str, str] = field(default_factory=dict)  # name, which is also the method: type
-    action: str | None = None  # served by the stage's `start` and `cancel`
+    actions: dict[str, str] = field(default_factory=dict)  # the same; `cancel` ends any
     tick: float = 0.0  # s between calls of its `on_tick`
     parts: tuple[str, ...] = ()  # whose drivers run in its process, on the robot
 
@@ -47,9 +47,15 @@ def _odometry(parameters: Parameters) -> Any:
 
 
 def _follower(parameters: Parameters) -> Any:
-    from weldcrawler.motion.follower import Follower
+    from weldcrawler.survey.stage import Surveyor
 
-    return Follower(robot_of(parameters), parameters)
+    return Surveyor(robot_of(parameters), parameters)
+
+
+def _flow(parameters: Parameters) -> Any:
+    from weldcrawler.motion.flow import Flow
+
+    return Flow(robot_of(parameters), parameters.site.diameter)
 
 
 def _adhesion(parameters: Parameters) -> Any:
@@ -92,10 +98,25 @@ STAGES = {
             "pan_tilt/state": "on_aim",
             "odom": "on_motion",
             "seam/centerline": "on_view",
+            "odom/slip": "on_slip",
+            "record/state": "on_record",
+            "battery": "on_voltage",
         },
-        ("cmd_vel_auto", "seam/path"),
-        action="follow_seam",
+        ("cmd_vel_auto", "seam/path", "map/fix", "/tf", "map/seams", "run/state"),
+        services={"pause": "SetBool", "return_to_start": "Trigger"},
+        actions={"follow_seam": "FollowSeam", "survey": "Survey"},
         tick=0.25,
+    ),
+    "flow": Stage(
+        _flow,
+        {
+            "camera/camera_info": "on_lens",
+            "pan_tilt/state": "on_aim",
+            "odom": "on_motion",
+            "seam/centerline": "on_view",
+            "camera/image_raw": "on_frame",
+        },
+        ("odom/slip",),
     ),
     "gate": Stage(
         _gate,
@@ -103,6 +124,7 @@ STAGES = {
             "drive/state": "on_drive",
             "adhesion": "on_adhesion",
             "odom": "on_motion",
+            "map/fix": "on_fix",
             "battery": "on_voltage",
             "cmd_vel": "on_operator",
             "cmd_vel_auto": "on_follower",
@@ -136,7 +158,7 @@ PARTS = {
 
 # Each is a process. rclpy copies every message, so those that steer by a frame share one.
 NODES = {
-    "pilot": ("perception", "odometry", "follower"),
+    "pilot": ("perception", "odometry", "follower", "flow"),
     "adhesion": ("adhesion",),
     "gate": ("gate",),
     "drive": (),

@@ -1,0 +1,4 @@
+# Simulation, on top of crawler.yaml. Your own file goes on top of this one.
+/**:
+  ros__parameters:
+    record: {room: 0.1}

@@ -1,0 +1,173 @@
+"""Measures wheel slip by how the plate moves in the camera's view.
+
+Each keyframe is warped onto the one before by what the odometry says. What is left to track is
+the slip, and the error of the camera's pitch. That error stretches the far part of the view more
+than the near part, so the two can be told apart.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from weldcrawler.arrays import Flags, Floats, Image
+from weldcrawler.motion.history import History
+from weldcrawler.robot import Robot
+from weldcrawler.seam.projection import Projector
+from weldcrawler.signals import Aim, Frame, Lens, Motion, SeamView, Slip
+
+WIDTH, WINDOW = 320, 25  # pixels: of the picture that is tracked, and around each point
+STEP, FARTHEST = 0.03, 0.07  # m that the view moves between keyframes, and at the most
+REST = 0.5  # s after which a robot that stands is checked for creep
+ENOUGH = 8  # points that agree
+AGREEMENT = 0.0005  # m
+NUDGE = 0.01  # rad of pitch, to see what it does to each point
+PITCH_PRIOR = 1e-3  # m²/rad² of evidence that the pitch is as calibrated
+
+_GRID = np.stack(np.meshgrid(np.linspace(0.08, 0.92, 8), np.linspace(0.08, 0.7, 5)), -1)
+_CORNERS = np.array([[0.1, 0.1], [0.9, 0.1], [0.9, 0.9], [0.1, 0.9]])
+
+
+class Keyframe(NamedTuple):
+    detail: Image
+    motion: Motion
+    beads: Floats  # their chords, in the frame's pixels
+    offset: complex
+
+
+def _detail(image: Image) -> Image:
+    """The plate's grain, without the lamp's glow, which travels with the camera."""
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    if grey.shape[1] != WIDTH:
+        size = WIDTH, round(grey.shape[0] * WIDTH / grey.shape[1])
+        grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+    fine = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 1)
+    return cv2.addWeighted(fine, 6, cv2.blur(fine, (15, 15)), -6, 128, dtype=cv2.CV_8U)
+
+
+def _pairs(places: Floats) -> Floats:
+    return np.column_stack([places.real, places.imag]).astype(np.float32)
+
+
+def _middle(values: Floats) -> complex:
+    return complex(*np.sort([values.real, values.imag])[:, len(values) // 2])
+
+
+class Flow:
+    def __init__(self, robot: Robot, diameter: float) -> None:
+        self._project = Projector(robot, diameter)
+        self._nudged = Projector(robot.pitched(math.degrees(NUDGE)), diameter)
+        self._lever = robot.camera.x + robot.camera.height / 2
+        self._motions = History()
+        self._lens: Lens | None = None
+        self._view: SeamView | None = None
+        self._frame: Frame | None = None  # waiting for its pose and its view
+        self._key: Keyframe | None = None
+        self._aimed = -math.inf
+        self._slip = Slip(-math.inf, 0j, 0.0)
+        self._moment, self._evidence = 0.0, PITCH_PRIOR  # their ratio is the pitch's error
+
+    def on_lens(self, lens: Lens, now: float) -> Iterator[Slip]:
+        self._lens = lens
+        return iter(())
+
+    def on_aim(self, aim: Aim, now: float) -> Iterator[Slip]:
+        self._project.aim(aim)
+        self._nudged.aim(aim)
+        self._key, self._aimed = None, math.inf if any(aim.rates) else min(self._aimed, aim.stamp)
+        return iter(())
+
+    def on_frame(self, frame: Frame, now: float) -> Iterator[Slip]:
+        self._frame = frame
+        return self._check()
+
+    def on_view(self, view: SeamView, now: float) -> Iterator[Slip]:
+        self._view = view
+        return self._check()
+
+    def on_motion(self, motion: Motion, now: float) -> Iterator[Slip]:
+        if not self._motions.add(motion):
+            self._key = None
+        return self._check()
+
+    def _check(self) -> Iterator[Slip]:
+        frame, view, lens, key = self._frame, self._view, self._lens, self._key
+        if not (frame and view and lens and view.stamp == frame.stamp and view.size == lens.size):
+            return
+        if not (motion := self._motions.at(frame.stamp)):
+            return
+        self._frame, moved, driven = None, math.inf, 0.0
+        if key:
+            driven = abs(motion.pose.place - key.motion.pose.place)
+            turned = math.remainder(motion.pose.heading - key.motion.pose.heading, math.tau)
+            moved = driven + abs(turned) * self._lever
+        due = moved >= STEP or not 0 <= frame.stamp - self._slip.stamp < REST
+        if not due or view.frozen or frame.stamp < self._aimed:
+            return
+        offset, checked = self._slip.offset, self._slip.checked
+        new = Keyframe(_detail(frame.image), motion, view.chords, offset)
+        slip = self._measure(key, new, lens) if key and moved < FARTHEST else None
+        if key and slip is not None:
+            offset = key.offset + slip
+        # A robot that stands keeps its keyframe, so that noise does not add up.
+        if slip is None or moved + abs(slip) >= STEP:
+            self._key = new._replace(offset=offset)
+            checked += 0 if slip is None else driven
+        self._slip = Slip(frame.stamp, offset, checked)
+        yield self._slip
+
+    def _measure(self, old: Keyframe, new: Keyframe, lens: Lens) -> complex | None:
+        """How much farther the robot went than the odometry says; None if the plate won't tell."""
+        poses, scale = (old.motion.pose, new.motion.pose), lens.size[0] / WIDTH
+        corners = (_CORNERS * lens.size).astype(np.float32)
+        to_old, to_new = (
+            cv2.getPerspectiveTransform(
+                _pairs(self._project(corners, lens, pose) - poses[0].place), corners / scale
+            )
+            for pose in poses
+        )
+        warp, size = to_new @ np.linalg.inv(to_old), old.detail.shape[::-1]
+        points = (_GRID * size).reshape(-1, 1, 2).astype(np.float32)
+        inside = np.abs(cv2.perspectiveTransform(points, warp)[:, 0] - np.divide(size, 2))
+        usable = (inside < np.divide(size, 2) - WINDOW / 2).all(1)
+        points = points[usable & _clear_of(old.beads / scale, points[:, 0])]
+        if len(points) < ENOUGH:
+            return None
+        warped = cv2.warpPerspective(
+            new.detail, warp, size, None, cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
+            cv2.BORDER_REPLICATE,
+        )  # fmt: skip
+        tracked, found, _ = cv2.calcOpticalFlowPyrLK(
+            old.detail, warped, points, points.copy(), winSize=(WINDOW, WINDOW), maxLevel=1
+        )
+        if (found := found[:, 0] > 0).sum() < ENOUGH:
+            return None
+        before = points[found, 0] * scale
+        after = cv2.perspectiveTransform(tracked[found], warp)[:, 0] * scale
+        slips, nudged = (
+            project(before, lens, poses[0]) - project(after, lens, poses[1])
+            for project in (self._project, self._nudged)
+        )
+        return self._agreed(slips, (nudged - slips) / NUDGE)
+
+    def _agreed(self, slips: Floats, by_pitch: Floats) -> complex | None:
+        mended = slips + by_pitch * self._moment / self._evidence
+        agree = np.abs(mended - _middle(mended)) < AGREEMENT
+        if agree.sum() < max(ENOUGH, len(slips) / 2):
+            return None
+        slips, by_pitch = (x[agree] - x[agree].mean() for x in (slips, by_pitch))
+        self._moment -= np.vdot(by_pitch, slips).real
+        self._evidence += np.vdot(by_pitch, by_pitch).real
+        return complex(mended[agree].mean())
+
+
+def _clear_of(chords: Floats, points: Floats) -> Flags:
+    """A bead stands proud of the plate, so it moves faster in the view."""
+    if not len(chords):
+        return np.ones(len(points), bool)
+    reach = (WINDOW + np.hypot(*(chords[:, 0] - chords[:, 1]).T)) / 2
+    return (np.linalg.norm(points[:, None] - chords.mean(1), axis=2) > reach).all(1)

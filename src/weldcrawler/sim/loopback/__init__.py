@@ -1,0 +1,1 @@
+"""The same stages on a kinematic robot with a drawn camera: no physics, no ROS, no Gazebo."""

@@ -1,0 +1,58 @@
+"""Plays the operator in a loopback run, and writes the same folder as a run in Gazebo."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from weldcrawler.job import current_job
+from weldcrawler.signals import Outcome
+from weldcrawler.sim.film import Film
+from weldcrawler.sim.loopback.engine import Loopback
+from weldcrawler.sim.loopback.observers import Observers
+from weldcrawler.sim.record import TRUTH_HEADER, RunFolder, truth_row
+from weldcrawler.stack.processes import catch_interrupts
+from weldcrawler.survey.stage import Goal
+
+SETTLE = 0.6  # s until every input has been heard
+
+
+def run_loopback(run: RunFolder, photos: Path, progress: Callable[[], None]) -> dict[str, Any]:
+    settings = run.settings
+    engine = Loopback(run.world, run.parameters, settings.seed, settings.faults, photos)
+    with (
+        closing(Observers(engine.runner, run.parameters, settings.inspect)) as observers,
+        closing(Film(run)) as film,
+        run.truth.open("w", buffering=1) as truth,
+    ):
+        engine.runner.listeners.append(lambda topic, signal, now: film.see(signal))
+        print(TRUTH_HEADER, file=truth)
+
+        def step() -> None:
+            engine.step()
+            observers.step(engine.now)
+            print(truth_row(engine.now, engine.pose, engine.robot.magnets.clearance), file=truth)
+            progress()
+
+        ending = _conduct(run, engine, step)
+    return run.finish(*ending)
+
+
+def _conduct(run: RunFolder, engine: Loopback, step: Callable[[], None]) -> tuple[Outcome, str]:
+    runner, settings, interrupts = engine.runner, run.settings, catch_interrupts()
+    while engine.now < SETTLE:
+        step()
+    run.started.write_text(str(engine.now))
+    runner.call("arm", True, now=engine.now)
+    goal = Goal(job=current_job(run.parameters.files.job))
+    reply = runner.start("survey" if settings.survey else "follow_seam", goal, engine.now)
+    if not reply.success:
+        return "fault", reply.message
+    while not (outcome := runner.progress.outcome):
+        step()
+        if interrupts or engine.now > settings.timeout:
+            runner.cancel(engine.now)
+            return ("interrupted", "the run was stopped") if interrupts else settings.timed_out
+    return outcome, runner.progress.reason

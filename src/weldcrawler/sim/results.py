@@ -1,0 +1,25 @@
+"""What is made of a run's record once its processes have ended."""
+
+from __future__ import annotations
+
+import json
+
+from weldcrawler.errors import InputError
+from weldcrawler.record.store import Store
+from weldcrawler.sim.record import VERSION, RunFolder
+
+
+def conclude(run: RunFolder) -> None:
+    from weldcrawler.report import write_report
+
+    try:
+        store = Store(run.path)
+    except InputError:  # no run was started
+        return
+    with store:
+        found = store.seam_map().content()
+    if run.settings.survey:
+        del found["graph"]
+        scores = json.loads(run.result.read_text()).get("survey", {})
+        run.survey.write_text(json.dumps({"version": VERSION, **scores, **found}) + "\n")
+    write_report(run.path)

@@ -1,0 +1,223 @@
+"""Lays the leg under way into the graph, and tells known junctions from new ones."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from weldcrawler.survey import lines
+from weldcrawler.survey.branches import DUE, STALE, Crossing
+from weldcrawler.survey.driver import Driver
+from weldcrawler.survey.graph import Arm, Edge, Graph, Node
+from weldcrawler.survey.planner import room
+
+MATCH = 0.03  # m between two sightings of one place, plus twice the doubt of the way between
+BRANCH_UNSEEN = 0.068  # m of a branch that a view from the junction, or from beside it, leaves out
+MET = 0.11  # m ahead, at which a node that is no junction counts as reached
+
+
+class Mapper:
+    def __init__(self, driver: Driver, graph: Graph, here: Node) -> None:
+        self._driver, self._graph = driver, graph
+        self._edge: Edge | None = None  # that is growing
+        self.anchors = 0  # junctions recognised
+        self.slack = 0.0  # m more that the robot may be off by, until it recognises one
+        self.arrive(here)
+
+    def arrive(self, node: Node) -> None:
+        self.here, self._edge = node, None
+        self._doubts = self._graph.doubts(node)
+        self.leave()
+
+    def leave(self) -> None:
+        driver = self._driver
+        self.origin = driver.near(self.here.place)
+        self._since, self._doubt = driver.now, driver.locator.uncertainty
+
+    def along(self, arm: Arm) -> float:
+        """How far the robot has come on the known arm that it left by."""
+        return lines.foot(self.origin + arm.way, self._driver.place)[0]
+
+    def tolerance(self, node: Node) -> float:
+        grown = max(self._driver.locator.uncertainty - self._doubt, 0)
+        return MATCH + self.slack + 2 * (grown + self._doubts.get(node, self._doubt))
+
+    def begin(self, arm: Arm) -> Arm:
+        """The new edge ends in a node that moves on with the robot. Gives that node's open arm."""
+        self.leave()
+        self.here = tip = self._graph.add(self.origin)
+        self._edge = self._graph.link(arm, tip.add(-arm.direction), np.array([self.origin] * 2))
+        return tip.add(arm.direction)
+
+    def extend(self) -> None:
+        driver = self._driver
+        place, direction = lines.settled(driver.path, driver.place)
+        assert self._edge
+        if ((place - self.here.place) / direction).real > 0:
+            self._edge.points = lines.grown(self._edge.points, place)
+            self._move_tip(place, direction)
+
+    def retract(self) -> None:
+        """To where the robot is."""
+        if self._edge:
+            self._cut(*lines.foot(self._edge.points, self._driver.place)[1:])
+        self.arrive(self.here)
+
+    def end_at_fence(self) -> None:
+        driver, arm = self._driver, self.here.arms[1]
+        place, direction = driver.path.at(driver.path.locate(driver.place)[0])
+        beyond = ((self.here.place - place) / direction).real
+        self._cut(place + direction * min(room(driver.site, place, direction), beyond), direction)
+        arm.stop = "fence"
+        self.arrive(self.here)
+
+    def facing(self, arm: Arm, reach: float, stopped: bool) -> Arm | None:
+        """The nearest loose arm that points back at this one, from up to `reach` ahead."""
+        found = []
+        for other in self._graph.loose_arms():
+            if lines.agree(other.direction, -arm.direction) and (other.stop or not stopped):
+                way = self._driver.site.nearest(other.node.place - arm.node.place) / arm.direction
+                width = self.tolerance(other.node) + 0.1 * max(way.real, 0)
+                if (
+                    other.node is not arm.node
+                    and -width < way.real < reach
+                    and abs(way.imag) < width
+                ):
+                    found.append((way.real, other))
+        return min(found, key=lambda pair: pair[0])[1] if found else None
+
+    def meet(self, crossing: Crossing | None) -> bool:
+        """Whether the growing edge has come to a node, new or known."""
+        driver = self._driver
+        if crossing and driver.site.margin(crossing.place) > -MATCH / 3:
+            self._meet_junction(crossing)
+            return True
+        assert self._edge
+        other = self.facing(self.here.arms[1], 0, stopped=False)
+        if not other or (other.node is self._edge.arms[0].node and self._edge.length < 0.5):
+            return False
+        ahead = driver.ahead(other.node.place)
+        if ahead.real > (STALE - self.tolerance(other.node) / 2 if other.node.junction else DUE):
+            return False
+        self._join_abreast(other)
+        return True
+
+    def meet_unseen(self) -> bool:
+        """The bead has ended. If that is at a known node, the camera only missed the junction."""
+        other = self.facing(self.here.arms[1], 2 * MATCH, stopped=False)
+        if other and self._edge and other.node is not self._edge.arms[0].node:
+            self._join_abreast(other)
+            return True
+        self.arrive(self.here)
+        return False
+
+    def recognise(self, arm: Arm, crossing: Crossing | None, left: float) -> bool:
+        """Whether a known edge, with `left` metres to go, has come to a node."""
+        driver, node = self._driver, arm.far.node
+        reach = MATCH + self.slack + 2 * max(driver.locator.uncertainty - self._doubt, 0)
+        if crossing and driver.site.margin(crossing.place) > -MATCH / 3:
+            shift = driver.site.nearest(node.place - crossing.place)
+            if node.junction and abs(shift) < reach and _alike(node, crossing):
+                self._anchor(node, shift)
+                self.anchors, self.slack = self.anchors + 1, 0.0
+            elif self.slack or left < DUE + MATCH or left > lines.distances(arm.way)[-1]:
+                return False
+            else:  # it was missed the first time
+                along = lines.foot(self.origin + arm.way, crossing.place)[0]
+                if along < MATCH:
+                    return False
+                node = self._graph.split(arm, along)
+            _branch(node, crossing)
+        elif not node.junction and left < MET:
+            across = 1j * arm.far.direction
+            shift = -driver.ahead(node.place).imag * across
+            driver.anchor(shift, self._since, driver.locator.uncertainty)
+        elif (left > 0 and driver.ahead(node.place).real > STALE - reach / 2) or left > DUE:
+            return False
+        self.arrive(node)
+        return True
+
+    def _meet_junction(self, crossing: Crossing) -> None:
+        graph, edge, site = self._graph, self._edge, self._driver.site
+        assert edge
+        origin = edge.arms[0].node
+        if edge.length < 0.2 and ((crossing.place - self.origin) / crossing.direction).real < MATCH:
+            graph.unlink(edge)
+            graph.nodes.remove(self.here)
+            _branch(origin, crossing)
+            self.arrive(origin)
+            return
+        self._cut(crossing.place, crossing.direction)
+
+        def miss(node: Node) -> float:
+            return float(abs(site.nearest(node.place - crossing.place)))
+
+        def fits(node: Node) -> bool:
+            back = node.arm(-crossing.direction)
+            near = node.junction and miss(node) < self.tolerance(node)
+            return near and not (back and back.edge) and _alike(node, crossing)
+
+        node = min(filter(fits, graph.nodes), key=miss, default=None)
+        if node:
+            self.anchors += 1
+            shift = site.nearest(node.place - crossing.place)
+        elif seam := graph.seam_near(
+            crossing.place, crossing.branches[0], self.tolerance(origin), edge
+        ):
+            node, shift = graph.split(*seam[:2]), seam[2]  # it was missed from the other seam
+        if node:
+            self._join(node.arm(-crossing.direction) or node.add(-crossing.direction), shift)
+        elif not crossing.through:
+            self.here.arms.pop()
+        _branch(self.here, crossing)
+        self.arrive(self.here)
+
+    def _join_abreast(self, arm: Arm) -> None:
+        """Only the distance across the seam can be corrected."""
+        driver = self._driver
+        index, left = driver.path.locate(driver.near(arm.node.place))
+        place, direction = driver.path.at(index)
+        self._cut(place, direction)
+        self._join(arm, 1j * direction * left)
+        self.arrive(arm.node)
+
+    def _join(self, arm: Arm, shift: complex) -> None:
+        """End the growing edge at a known node, and spread the error along it."""
+        graph, edge = self._graph, self._edge
+        assert edge
+        points = edge.points + shift * lines.distances(edge.points) / (edge.length or 1)
+        graph.unlink(edge)
+        graph.nodes.remove(self.here)
+        graph.link(edge.arms[0], arm, lines.simplified(points)).doubt = edge.doubt
+        self.here = arm.node
+        self._anchor(arm.node, shift)
+
+    def _anchor(self, node: Node, shift: complex) -> None:
+        doubt = self._graph.doubts(self._graph.nodes[0]).get(node, self._doubt)
+        self._driver.anchor(shift, self._since, doubt + 0.002)
+
+    def _cut(self, place: complex, direction: complex) -> None:
+        assert self._edge
+        points = self._edge.points
+        while len(points) > 1 and ((place - points[-1]) / direction).real < 0.005:
+            points = points[:-1]
+        self._edge.points = lines.simplified(np.r_[points, place])
+        self._move_tip(place, direction)
+
+    def _move_tip(self, place: complex, direction: complex) -> None:
+        assert self._edge
+        back, ahead = self.here.arms
+        self.here.place, back.direction, ahead.direction = place, -direction, direction
+        self._edge.doubt = max(self._driver.locator.uncertainty - self._doubt, 0)
+
+
+def _alike(node: Node, crossing: Crossing) -> bool:
+    return any(node.arm(direction) for direction in crossing.branches)
+
+
+def _branch(node: Node, crossing: Crossing) -> None:
+    node.junction = True
+    for direction in crossing.branches + [crossing.direction] * crossing.through:
+        if not (arm := node.arm(direction)):
+            node.add(direction, BRANCH_UNSEEN)
+        elif not arm.edge:
+            arm.unseen = BRANCH_UNSEEN

@@ -1,0 +1,200 @@
+"""A survey from start to end. The follower steps it as it does a run along one seam."""
+
+from __future__ import annotations
+
+import math
+
+from weldcrawler.motion.path import Path, Sighting
+from weldcrawler.motion.run import Ending
+from weldcrawler.parameters import Parameters
+from weldcrawler.seam_map import SeamMap
+from weldcrawler.signals import Motion, Twist, Voltage
+from weldcrawler.survey import lines, planner, search, welds
+from weldcrawler.survey.branches import DUE
+from weldcrawler.survey.driver import Driver, Moves, WeakGripError
+from weldcrawler.survey.explorer import Explorer, GiveUpError
+from weldcrawler.survey.graph import Graph, Node
+from weldcrawler.survey.locator import Locator
+from weldcrawler.survey.pace import Charge, Leash
+
+LEVER = 0.17  # m, to weigh turning against driving
+RECENT = 0.02  # m of driving that say which way is back
+NO_SEAM: Ending = "seam_lost", "no seam near the start"
+RETURNED: Ending = "interrupted", "returned to the start"
+DRAINED: Ending = "low_battery", "returned to the start while the battery lasted"
+NOT_ANCHORED: Ending = "seam_lost", "the seams here do not match the survey's map"
+
+
+class Mission:
+    def __init__(
+        self,
+        parameters: Parameters,
+        speed: float,
+        look: float,
+        locator: Locator,
+        graph: Graph,
+        now: float,
+    ) -> None:
+        """A graph that has seams in it is carried on with."""
+        self._parameters, self._graph = parameters, graph
+        self._slow = parameters.survey.detour_speed
+        self.leash = Leash(parameters.follower.acceleration, now)
+        self.driver = Driver(parameters, speed, look, locator, self.leash)
+        self._charge = Charge(parameters.battery.low, parameters.survey.reserve)
+        self._explorer: Explorer | None = None
+        self._moves = self._conduct()
+        self._place: complex | None = None  # by odometry, at the last frame
+        self._recent = Twist()
+        self._weak = self._homing = False
+        self._home = 0.0, 0.0  # the way back from the last node, and the distance driven by then
+        self.slack = 0.0  # m by which the robot may be off at first
+        self.recall: Ending | None = None  # why it is to return to the start
+        self.held = ""  # or why it is to stand
+        self.distance = 0.0
+        self.ending: Ending | None = None
+        self.backing = False
+
+    @property
+    def path(self) -> Path | None:
+        return None  # it is in the map frame, and goes out as the map
+
+    @property
+    def phase(self) -> str:
+        if self.held:
+            return self.held
+        if self._explorer.mapper.slack if self._explorer else self.slack:
+            return "anchoring"
+        return (
+            "returning" if self._homing else self._explorer.phase if self._explorer else "seeking"
+        )
+
+    def seam_map(self, stamp: float, run: str) -> SeamMap:
+        graph = self._graph
+        found = [*welds.welds(graph)], [*welds.junctions(graph)], [*welds.skipped(graph)]
+        return SeamMap(stamp, run, *found, [*self.driver.locator.closures], graph.content())
+
+    def see_voltage(self, voltage: Voltage) -> None:
+        self._charge.see(voltage, self.distance)
+        if not self._charge.covers(self._home[0] + self.distance - self._home[1]):
+            self.recall = self.recall or DRAINED
+
+    def hold(self) -> Twist:
+        return self.driver.hold()
+
+    def back_out(self, motion: Motion, gripping: bool) -> Twist:
+        self._count(motion)
+        self.backing, self._weak = not gripping, True
+        if not (speed := self._recent.speed(LEVER)):
+            self.ending = "low_adhesion", "the grip is too weak to set off"
+        if gripping or self.ending:
+            return self.hold()
+        return self._recent.scaled(-self._parameters.gate.crawl_speed / speed)
+
+    def step(self, sighting: Sighting, found: bool, motion: Motion, age: float) -> Twist:
+        self.driver.see(sighting, found, motion, age)
+        self._count(motion)
+        if self.held:
+            return self.hold()
+        weak, self._weak = self._weak, False
+        try:
+            twist = self._moves.throw(WeakGripError) if weak else next(self._moves)
+        except StopIteration as stop:
+            self.ending = stop.value
+        except GiveUpError as error:
+            self.ending = error.ending
+        except WeakGripError:
+            self.ending = "low_adhesion", "the grip weakened where there is no other way"
+        else:
+            kept = self._recent.scaled(math.exp(-twist.speed(LEVER) * 0.05 / RECENT))
+            self._recent = Twist(kept.linear + twist.linear, kept.turn + twist.turn)
+            return twist
+        return self.hold()
+
+    def _count(self, motion: Motion) -> None:
+        step = abs(motion.pose.place - (motion.pose.place if self._place is None else self._place))
+        self._place, self.distance = motion.pose.place, self.distance + step
+        self.leash.pay_out(step)
+
+    def _conduct(self) -> Moves[Ending]:
+        driver, graph = self.driver, self._graph
+        if not (yield from search.find_seam(driver, self._slow)):
+            return NO_SEAM
+        here = self._re_enter() if graph.nodes else (yield from self._set_off())
+        explorer = self._explorer = Explorer(
+            driver, graph, here, self._slow, lambda: bool(self.recall) and not self._homing
+        )
+        mapper = explorer.mapper
+        if self.slack:
+            yield from self._anchor(explorer)
+        while not self.recall:
+            self._home = planner.way_to(graph, mapper.here, graph.nodes[0])[0], self.distance
+            if not (arm := planner.next_arm(graph, driver.site, mapper.here)):
+                yield from driver.stop_at(driver.near(mapper.here.place))
+                return self._summary()
+            yield from explorer.take(arm)
+        self._homing = True
+        while arm := planner.way_to(graph, mapper.here, graph.nodes[0])[1]:
+            yield from explorer.take(arm)
+        yield from driver.stop_at(driver.near(mapper.here.place))
+        if mapper.here is not graph.nodes[0]:
+            return "low_adhesion", "no safe way back to the start is known"
+        site = driver.site
+        yield from driver.go(driver.near(complex(site.start_u, site.start_v)), speed=self._slow)
+        return self.recall
+
+    def _set_off(self) -> Moves[Node]:
+        """The shorter way first, so as not to come back for it."""
+        driver = self.driver
+        place, direction = driver.path.at(driver.path.locate(driver.place)[0])
+        ahead, behind = (planner.room(driver.site, place, way * direction) for way in (1, -1))
+        if 2 * DUE < behind < ahead - 2 * DUE:
+            yield from driver.go(place, -direction)
+            yield from driver.seek()
+        place += DUE * direction
+        if driver.leg:
+            yield from driver.await_inspector()
+            place, direction = lines.settled(driver.path, driver.place)
+        node = self._graph.add(place)
+        node.add(direction, DUE)
+        node.add(-direction, DUE)
+        return node
+
+    def _re_enter(self) -> Node:
+        """Find the seam under the robot on the map."""
+        driver, graph = self.driver, self._graph
+        place, direction = driver.path.at(driver.path.locate(driver.place)[0])
+        if not (seam := graph.seam_near(place, direction, self.slack + 2 * DUE)):
+            raise GiveUpError(NOT_ANCHORED)
+        arm, along, miss = seam
+        across = 1j * direction * (miss / direction).imag
+        if abs(across) > self.slack + 0.04 + 2 * driver.locator.uncertainty:
+            raise GiveUpError(NOT_ANCHORED)
+        driver.anchor(across, driver.now, driver.locator.uncertainty)
+        for loose in graph.loose_arms():
+            loose.stop = "" if loose.stop == "lost" else loose.stop
+            loose.unseen = loose.unseen if loose.node.junction else 2 * DUE
+        return graph.split(arm, along)
+
+    def _anchor(self, explorer: Explorer) -> Moves[None]:
+        """Go to known junctions, the nearest first, until one is recognised."""
+        graph, mapper = self._graph, explorer.mapper
+        ways = {n: planner.way_to(graph, mapper.here, n)[0] for n in graph.nodes if n.junction}
+        # One that is too near is already out of the camera's view.
+        ranked = sorted(ways, key=lambda node: (ways[node] < 2 * DUE + self.slack, ways[node]))
+        mapper.slack = self.slack
+        for node in ranked[:3]:
+            while mapper.slack and (arm := planner.way_to(graph, mapper.here, node)[1]):
+                yield from explorer.take(arm)
+        if mapper.slack and any(ways[node] >= 2 * DUE + self.slack for node in ranked):
+            raise GiveUpError(NOT_ANCHORED)
+        mapper.slack = 0.0
+
+    def _summary(self) -> Ending:
+        graph = self._graph
+        if any(not arm.stop for arm in graph.loose_arms()):
+            return "low_adhesion", "no safe way is known to the seams that are left"
+        length = sum(edge.length for edge in graph.edges if edge.kind in ("seam", "blocked"))
+        missed = sum(arm.stop not in ("end", "fence") for arm in graph.loose_arms())
+        missed += sum(edge.kind in welds.BETWEEN for edge in graph.edges)
+        left_out = f", and left out {missed} stretch{'es' * (missed > 1)}" if missed else ""
+        return "completed", f"covered {length:.1f} m of seam{left_out}"

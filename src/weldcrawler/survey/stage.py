@@ -1,0 +1,211 @@
+"""The follower's stage with what surrounds a run: its place on the map, its record, surveys."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from weldcrawler.job import Job
+from weldcrawler.motion.follower import Follower
+from weldcrawler.parameters import Parameters
+from weldcrawler.robot import Robot
+from weldcrawler.seam_map import SeamMap
+from weldcrawler.signals import Motion, Progress, RecordState, Reply, RunState, Slip, Voltage
+from weldcrawler.survey.locator import Locator
+from weldcrawler.survey.trace import Trace
+
+if TYPE_CHECKING:
+    from weldcrawler.survey.mission import Mission
+
+STATE_PERIOD, MAP_PERIOD = 0.5, 0.9  # s
+UNRECORDED, NO_RECORDER = 1.0, 30.0  # s of its silence until a survey stands, and until it ends
+PUT_DOWN = 0.15  # m from the start, for a robot that was lifted
+AT_REST = 0.02  # m that a robot may have moved while nothing was running
+
+
+@dataclass(frozen=True)
+class Goal:
+    speed: float = 0.0  # 0 takes the parameter's
+    job: Job = field(default_factory=Job)
+    resume: str = ""  # the folder of a survey to carry on with
+    saved: tuple[SeamMap, Motion] | None = None  # and the last that its record holds
+    lifted: bool = False
+
+
+class Surveyor(Follower):
+    def __init__(self, robot: Robot, parameters: Parameters) -> None:
+        super().__init__(robot, parameters)
+        self._locator, self._trace = Locator(parameters), Trace()
+        self._mission: Mission | None = None  # under way, or the last run
+        self._goal = Goal()
+        self._record = RecordState(-math.inf)
+        self._recorded = self._mapped = -math.inf  # when the recorder last had the run; and the map
+        self._state = self._told = RunState(-math.inf)
+        self._refusal, self._paused, self._fix = "", False, self._locator.fix
+
+    def follow_seam(self, goal: Goal, now: float) -> Reply:
+        if not (why := self._no_room(now)) and (reply := self.start(goal.speed, now)).success:
+            self._mission, self._trace = None, Trace()
+            return self._announce("follow", goal, now)
+        return self.refuse(why or reply.message)
+
+    def survey(self, goal: Goal, now: float) -> Reply:
+        from weldcrawler.survey.graph import Graph  # networkx is slow to load
+        from weldcrawler.survey.mission import Mission
+
+        site = self._parameters.site.narrowed(goal.job.edges())
+        parameters = Parameters(**dict(self._parameters) | {"site": site})
+        why = self._no_room(now) or self.objection(goal.speed)
+        if not why and now - self._record.stamp > 3 * UNRECORDED:
+            why = "the recorder is not running"
+        if not (why or parameters.site.fenced):
+            why = "the job's work area is outside the robot's"
+        if why or not (motion := self._motions.latest):
+            return self.refuse(why or "no odometry")
+        try:
+            graph = Graph(parameters.site)
+            graph = Graph.of(parameters.site, goal.saved[0].graph) if goal.saved else graph
+        except ValueError as error:
+            return self.refuse(f"{goal.resume}: {error}")
+        speed = goal.speed or parameters.follower.speed
+        mission = Mission(parameters, speed, self._look, self._locator, graph, now)
+        mission.slack = self._relocate(goal, motion, now) if graph.nodes else 0.0
+        self._mission, self._paused, self._recorded = mission, False, now
+        self.begin(mission, now)
+        return self._announce("survey", goal, now)
+
+    def refuse(self, why: str) -> Reply:
+        self._refusal = "" if self._run else why
+        return Reply(False, why)
+
+    def pause(self, paused: bool) -> Reply:
+        if not (self._mission and self._run):
+            return Reply(False, "no survey is under way")
+        self._paused = paused
+        return Reply(True, "paused" if paused else "going on")
+
+    def return_to_start(self) -> Reply:
+        """During a survey, or after it."""
+        from weldcrawler.survey.mission import RETURNED
+
+        if not (self._mission and (motion := self._motions.latest)):
+            return Reply(False, "no survey has been made since the robot was started")
+        if not self._run:
+            saved = self._mission.seam_map(motion.stamp, ""), self._locator.fix.applied(motion)
+            goal = replace(self._goal, resume=self._state.run, saved=saved, lifted=False)
+            if not (reply := self.survey(goal, motion.stamp)).success:
+                return reply
+        self._mission.recall, self._paused = RETURNED, False
+        return Reply(True, "returning")
+
+    def on_slip(self, slip: Slip, now: float) -> Iterator[Any]:
+        self._locator.see_slip(slip)
+        return self._tell_fix()
+
+    def on_motion(self, motion: Motion, now: float) -> Iterator[Any]:
+        self._locator.see_motion(motion)
+        if self._locator.rewound and self._run is self._mission:
+            yield from self._abort(("interrupted", "set_start was called"), now)
+        yield from super().on_motion(motion, now)
+
+    def on_record(self, state: RecordState, now: float) -> Iterator[Any]:
+        self._record = state
+        if self._mission and self._run:
+            if state.trouble:
+                yield from self._abort(("fault", f"cannot record: {state.trouble}"), now)
+            elif state.run == self._state.run:
+                self._recorded = now
+                self._mission.leash.see(state, now)
+
+    def on_voltage(self, voltage: Voltage, now: float) -> Iterator[Any]:
+        if self._mission and self._run:
+            self._mission.see_voltage(voltage)
+        return iter(())
+
+    def on_tick(self, now: float) -> Iterator[Any]:
+        if self._refusal:
+            yield RunState(now, phase="refused", reason=self._refusal)
+            self._refusal = ""
+        if self._mission and now - self._recorded > NO_RECORDER:
+            yield from self._abort(("fault", "the recorder has stopped"), now)
+        yield from super().on_tick(now)
+        if self._run:
+            yield from self._tell(Progress(self._run.distance), now)
+
+    def _at_fence(self, now: float) -> Iterator[Any]:
+        if self._mission:
+            self._mission.driver.fenced = True
+        else:
+            yield from super()._at_fence(now)
+
+    def _steer(self, now: float) -> Iterator[Any]:
+        if mission := self._mission:
+            unrecorded = self._record.run != self._state.run or now - self._recorded > UNRECORDED
+            mission.held = "paused" if self._paused else "waiting" if unrecorded else ""
+        return super()._steer(now)
+
+    def _report(self, progress: Progress, now: float) -> Iterator[Any]:
+        if not self._mission and self._run and self._run.path:
+            self._trace.note(self._run.path, self._locator.fix.offset)
+        yield from self._tell_fix()
+        yield from self._tell(progress, now)
+        yield progress
+
+    def _tell_fix(self) -> Iterator[Any]:
+        if self._locator.fix is not self._fix:
+            self._fix = self._locator.fix
+            yield self._fix
+
+    def _tell(self, progress: Progress, now: float) -> Iterator[Any]:
+        distance, outcome, reason = progress.distance, progress.outcome, progress.reason
+        mission, told, run = self._mission, self._told, self._state.run
+        phase = "ended" if outcome else mission.phase if mission else "following"
+        state = replace(self._state, stamp=now, phase=phase, distance=distance)
+        if not outcome and (phase != told.phase or not 0 <= now - told.stamp < STATE_PERIOD):
+            self._told = state
+            yield state
+        if outcome or not 0 <= now - self._mapped < MAP_PERIOD:
+            self._mapped, ending = now, (outcome, reason) if outcome else None
+            yield mission.seam_map(now, run) if mission else self._trace.seam_map(now, run, ending)
+        if outcome:
+            self._told = replace(state, outcome=outcome, reason=reason)
+            yield self._told
+
+    def _announce(self, kind: str, goal: Goal, now: float) -> Reply:
+        name = time.strftime("%Y%m%d-%H%M%S", time.localtime(now))
+        name += "-2" * (name == self._state.run)
+        run = goal.resume or self._parameters.record.run or name
+        self._goal, self._state = (
+            goal,
+            RunState(now, run, kind, job=goal.job.as_json(), speed=goal.speed),
+        )
+        self._locator.closures, self._locator.rewound = [], False
+        return Reply(True, run)
+
+    def _no_room(self, now: float) -> str:
+        heard = now - self._record.stamp < 3 * UNRECORDED and not self._run
+        return f"cannot record: {self._record.trouble}" if heard and self._record.trouble else ""
+
+    def _relocate(self, goal: Goal, motion: Motion, now: float) -> float:
+        """Put the robot back on a resumed survey's map. Gives by how much that may be off."""
+        assert goal.saved
+        locator, last, site = self._locator, goal.saved[1], self._parameters.site
+        here = locator.fix.applied(motion).pose.place
+        known = self._mission and goal.resume.endswith(self._state.run)
+        if goal.lifted or (known and locator.rewound):
+            if not locator.rewound:  # or else `set_start` has done so, before any driving since
+                locator.move(complex(site.start_u, site.start_v) - here, 0, now)
+            locator.move(0, locator.uncertainty + PUT_DOWN, now)
+            return PUT_DOWN
+        if known:
+            return 0.0
+        slack = AT_REST + abs(last.twist.linear) * UNRECORDED
+        locator.move(
+            last.pose.place - complex(site.start_u, site.start_v),
+            last.uncertainty + slack + locator.uncertainty,
+            now,
+        )
+        return slack

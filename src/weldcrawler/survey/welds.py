@@ -1,0 +1,73 @@
+"""The graph as an inspector thinks of it: whole welds, junctions, and what was left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from weldcrawler.seam_map import Junction, Skipped, Weld
+from weldcrawler.survey import lines
+from weldcrawler.survey.graph import Arm, Edge, Graph, Node
+from weldcrawler.survey.trace import UNKNOWN
+
+GRIP = "the magnets' grip is too weak here"
+BETWEEN = {"weak": GRIP, "break": "no bead could be seen here"}
+BEYOND = {
+    "": "the survey has not come this far",
+    "fence": "it goes on outside the work area",
+    "lost": "the seam went out of sight",
+    "weak": GRIP,
+    "impassable": f"{GRIP}, and no way around was found",
+}
+
+
+def _straight_on(arm: Arm) -> Arm | None:
+    """The arm across the node. Of two that fork, the straighter has it."""
+
+    def opposite(one: Arm) -> Arm:
+        return min(one.node.seams(), key=lambda other: abs(one.direction + other.direction))
+
+    other = opposite(arm)
+    mutual = opposite(other) is arm and lines.agree(other.direction, -arm.direction, 0.8)
+    return other if mutual and other.edge else None
+
+
+def welds(graph: Graph) -> Iterator[Weld]:
+    done: set[Edge | None] = set()
+    for edge in graph.edges:
+        if edge in done or edge.kind == "detour":
+            continue
+        first = edge.arms[0]
+        while (before := _straight_on(first)) and before.edge is not edge:
+            first = before.far
+        arm: Arm | None = first
+        points = np.array([first.node.place])
+        while arm and arm.edge not in done:
+            done.add(arm.edge)
+            points = np.r_[points, points[-1] + arm.way[1:]]
+            arm = _straight_on(arm.far)
+        if lines.distances(points)[-1] > 0.01:
+            yield Weld(lines.simplified(points), closed=arm is first)
+
+
+def _kind(node: Node) -> Literal["tee", "cross", "corner", "end"] | None:
+    arms = [arm for arm in node.seams() if arm.stop != "end"]
+    if not node.junction:
+        return "end" if len(arms) == 1 else None
+    return "corner" if len(arms) < 3 else "tee" if len(arms) == 3 else "cross"
+
+
+def junctions(graph: Graph) -> Iterator[Junction]:
+    return (Junction(node.place, kind) for node in graph.nodes if (kind := _kind(node)))
+
+
+def skipped(graph: Graph) -> Iterator[Skipped]:
+    for edge in graph.edges:
+        if edge.kind in BETWEEN:
+            yield Skipped(edge.points, BETWEEN[edge.kind])
+    for arm in graph.loose_arms():
+        if arm.stop in BEYOND:
+            beyond = arm.node.place + np.array([0, UNKNOWN * arm.direction])
+            yield Skipped(beyond, f"{BEYOND[arm.stop]}; how far it runs is not known")
