@@ -6,9 +6,10 @@ import pytest
 from weldcrawler.resources import resource
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _torch():
+@pytest.fixture(autouse=True)
+def _torch(request):
     """These are the only tests that need torch, so they are what has ./run install it."""
-    if not all(map(importlib.util.find_spec, ("torch", "timm", "onnx"))):
+    needed = ("torch", "timm", "onnx") if request.node.get_closest_marker("torch") else ()
+    if not all(map(importlib.util.find_spec, needed)):
         subprocess.run([resource("run"), "--with-training", "true"], check=True)
         importlib.invalidate_caches()

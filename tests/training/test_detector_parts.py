@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.torch
+
 
 @pytest.fixture
 def torch():
@@ -89,7 +91,7 @@ def test_copy_paste_favours_rare_defects_and_covers_no_label():
     paste, random = Paster(examples, [False, True, True]), np.random.default_rng(0)
     labels = []
     for _ in range(400):
-        image, boxes = paste(examples[0], 1, random)
+        image, boxes, _ = paste(examples[0], 1, random)
         assert np.count_nonzero(iou(boxes, boxes)) == len(boxes)
         for left, top, right, bottom, x, _, label in boxes[1:]:
             assert image[int(top) + 2 : int(bottom) - 1, int(left) + 2 : int(right) - 1].min() > 100
@@ -107,13 +109,29 @@ def test_windows_keep_boxes_on_their_objects():
     example = Example(image, np.array([[50, 40, 90, 60, 70, 50, 0]], "f4"))
     for _ in range(20):
         panes = [window(example, (200, 200), 0.8, Spread(0.3, 0.1, 0), random) for _ in range(4)]
-        whole, boxes = mosaic(panes)
+        whole, boxes, _ = mosaic(panes)
         assert len(boxes) == 4
         for box in boxes:
             x, y = (box[4:6] // 200 * 200).astype(int)
             rows, columns = np.nonzero(whole[y : y + 200, x : x + 200, 0] > 191)
             seen = columns.min() + x, rows.min() + y, columns.max() + x + 1, rows.max() + y + 1
             assert box[:4] == pytest.approx(seen, abs=0.6)
+
+
+def test_labels_keep_to_their_own_view_and_the_better_fit_takes_a_shared_cell(torch):
+    from weldcrawler.training.detection.blocks import Prediction
+    from weldcrawler.training.detection.objectives import task_aligned
+
+    cells = torch.tensor([[10.0, 10, 8], [50, 50, 8]])
+    boxes = torch.tensor([[0.0, 0, 20, 20], [40, 40, 60, 60]]).expand(2, 2, 4)
+    labels = torch.tensor(
+        [[0.0, 0, 20, 40, 0, 0, 0, 1], [0, 0, 20, 25, 0, 0, 1, 1], [40, 40, 60, 80, 0, 0, 0, 0]]
+    )
+    chosen, truth, scores = task_aligned(
+        Prediction(boxes, torch.zeros(2, 2, 2), None, cells), labels
+    )
+    assert (chosen.tolist(), truth.tolist()) == ([2, 1], labels[1:].tolist())
+    assert scores.tolist() == pytest.approx([0.8, 0.5])
 
 
 def test_k_means_finds_planted_sizes(torch):

@@ -13,7 +13,7 @@ from inspection.scenes import film, write_set
 from weldcrawler.inspection import open_inspector
 from weldcrawler.resources import resource
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.torch, pytest.mark.timeout(900)]
 SPOTS = ["good", "guBao", "xuHan", "duanLie", "shaoHanDian", "jiaJiao", "shaoJiao", "a", "b", "c"]
 
 
@@ -94,6 +94,34 @@ def test_the_papers_preset_trains_on_ten_classes_exports_and_runs(
     output = inspector.network(np.zeros((96, 160, 4), np.uint8))
     cells = (12 * 20 + 6 * 10 + 3 * 5) * (3 if kind == "xray" else 1)
     assert (output.shape, np.isfinite(output).all()) == ((cells, 14), True)
+
+
+def test_a_pupil_learns_from_a_teacher_and_walls_and_ships_without_them(
+    crawler, tmp_path, monkeypatch
+):
+    import timm
+
+    from weldcrawler.training.detection.presets import PRESETS
+    from weldcrawler.training.weights import read_weights
+
+    create = timm.create_model
+    monkeypatch.setattr(timm, "create_model", lambda name, _, **more: create(name, False, **more))
+    monkeypatch.setattr("weldcrawler.training.detection.feed.workers", lambda: 2)  # as for a GPU
+    for key in ("surface", "teacher"), ("surface", "pi"):
+        monkeypatch.setitem(PRESETS, key, replace(PRESETS[key], side=64, overview=0))
+    words = "train", "surface", spots(tmp_path / "data"), "--steps", 1, "--batch", 4, "--walls"
+    (teacher,) = crawler(*words, "--preset", "teacher", "--out", "t")[1]
+    status, (pupil,), _ = crawler(*words, "--teacher", teacher["model"], "--out", "p")
+    training = open_inspector("surface", pupil["model"]).network.metadata["training"]
+    assert (status, training["taught"], training["recipe"]["walls"]) == (0, True, 0.3)
+    ours, shipped = (
+        read_weights(path, "surface")["weights"]
+        for path in (tmp_path / "p/surface.pt", resource("models/surface.pt"))
+    )
+    assert ours.keys() == shipped.keys()
+    assert "of the teacher preset" in crawler(*words, "--teacher", "p/surface.pt")[2]
+    other = "train", "surface", films(tmp_path / "other"), "--teacher", teacher["model"]
+    assert "has other classes" in crawler(*other)[2]
 
 
 @pytest.mark.parametrize("kind", ["surface", "xray"])

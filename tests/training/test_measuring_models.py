@@ -8,6 +8,8 @@ from depth import depth_image
 from weldcrawler.inspection.depth.generated import Weld
 from weldcrawler.inspection.thermal import generated
 
+pytestmark = pytest.mark.torch
+
 
 @pytest.mark.parametrize(("size", "stride"), [(3, 1), (11, 1), (11, 2)])
 def test_folded_dgconv_equals_the_literal_form_in_values_and_gradients(size, stride):

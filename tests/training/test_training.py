@@ -8,7 +8,7 @@ import pytest
 from walls import off_line, photo
 from weldcrawler.resources import resource
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.torch, pytest.mark.timeout(900)]
 
 
 @pytest.fixture

@@ -34,25 +34,25 @@ class Optimiser(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in (group for group in self.param_groups if group.get("muon")):
-            by_shape: dict[torch.Size, list[tuple[Tensor, Tensor]]] = {}
-            for weight in group["params"]:
-                if "momentum" not in self.state[weight]:
-                    self.state[weight] = {
-                        "momentum": torch.zeros_like(weight),
-                        "step": torch.zeros(()),
-                    }
-                momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-                ahead = weight.grad.lerp(momentum, MOMENTUM).flatten(1)
-                by_shape.setdefault(ahead.shape, []).append((weight, ahead))
-                weight.grad = None  # so AdamW passes it by
-            for shape, pairs in by_shape.items():
+            weights = group["params"]
+            for weight in (weight for weight in weights if "momentum" not in self.state[weight]):
+                self.state[weight] = {"momentum": torch.zeros_like(weight), "step": torch.zeros(())}
+            momenta = [self.state[weight]["momentum"] for weight in weights]
+            gradients = [weight.grad for weight in weights]
+            torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+            torch._foreach_lerp_(gradients, momenta, MOMENTUM)
+            torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
+            by_shape: dict[torch.Size, list[Tensor]] = {}
+            for weight in weights:
+                by_shape.setdefault(weight.shape, []).append(weight)
+            for shape, alike in by_shape.items():
+                ahead = torch.stack([weight.grad for weight in alike]).flatten(2)  # type: ignore[misc]
                 with team.half_precision():
-                    steps = orthogonalised(torch.stack([ahead for _, ahead in pairs]))
-                for (weight, _), step in zip(pairs, steps, strict=True):
-                    weight.mul_(1 - group["lr"] * group["weight_decay"])
-                    weight.sub_(
-                        step.reshape(weight.shape), alpha=group["lr"] * 0.2 * max(shape) ** 0.5
-                    )
+                    steps = orthogonalised(ahead).float().reshape(-1, *shape)
+                size = group["lr"] * 0.2 * max(ahead.shape[1:]) ** 0.5
+                torch._foreach_sub_(alike, steps.unbind(), alpha=size)
+            for weight in weights:
+                weight.grad = None  # so AdamW passes it by
         super().step()
 
 

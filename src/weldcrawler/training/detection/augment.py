@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.arrays import Flags, Floats, Image
 from weldcrawler.inspection.boxes import NEUTRAL, iou
 
 Size = tuple[int, int]  # width, height
@@ -21,6 +21,7 @@ PASTE_SHARE = 0.35  # of the window's width and height that a pasted defect may 
 class Example(NamedTuple):
     image: Image
     boxes: Floats  # x1, y1, x2, y2, the centroid's x and y, class
+    known: Flags | None = None  # the classes of which everything has a label; by default, all
 
 
 @dataclass(frozen=True)

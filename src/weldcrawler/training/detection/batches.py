@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -18,9 +20,12 @@ from weldcrawler.inspection.views import (
 from weldcrawler.training.detection import augment, flaws
 from weldcrawler.training.detection.augment import Example, Size, Spread
 from weldcrawler.training.detection.presets import Recipe
+from weldcrawler.training.detection.walls import Walls
 
 PHOTO_RESERVE = 1.4  # photos are held this much larger than they are shown, for zooming in
 PHOTO_SPREAD, FILM_SPREAD = Spread(0.35, 0.2, 10), Spread(0.25, 0.15, 10, 0.2)
+WILD_SPREAD, TURNED_SPREAD = Spread(0.6, 0.3, 180), Spread(0.25, 0.15, 180)
+ROUND_BELOW, TURNED, SPECKED = 40, 0.5, 0.4  # pixels; shares of a film's views
 CLOSE_UPS = 0.5  # of the views, when there is an overview too
 PLAIN_FROM = 0.92  # of the training, after which there are no mosaics and nothing is pasted
 
@@ -36,8 +41,14 @@ def held(recipe: Recipe, pixels: Image, boxes: Floats) -> Example:
 
 class Batches:
     def __init__(
-        self, recipe: Recipe, examples: list[Example], groups: list[str], defects: dict[str, bool]
+        self,
+        recipe: Recipe,
+        examples: list[Example],
+        groups: list[str],
+        defects: dict[str, bool],
+        walls: Sequence[Image] = (),
     ) -> None:
+        self.walls = Walls([*walls], examples, defects) if recipe.walls else None
         self.recipe, self.examples, self.groups = recipe, examples, groups
         self.chances = augment.chances(groups)
         self.counts = augment.class_counts(examples, len(defects))
@@ -68,12 +79,25 @@ class Batches:
         """Views of one size, for when the share `done` of the training is over."""
         if self.recipe.kind == "xray":
             return [self._film(random) for _ in range(count)]
-        return [self._photo(random, done < PLAIN_FROM) for _ in range(count)]
+        return [self._surface(random, done < PLAIN_FROM) for _ in range(count)]
+
+    def _surface(self, random: np.random.Generator, mix: bool) -> Example:
+        chance = random.random()
+        if self.walls and chance < self.recipe.walls:
+            scale = 1 if random.random() < 0.75 else self.far * PHOTO_RESERVE
+            return self.walls.view(self.size, scale, random)
+        if chance < 1 - self.recipe.unlabelled:
+            return self._photo(random, mix, PHOTO_SPREAD)
+        view = self._photo(random, mix, WILD_SPREAD)
+        if random.random() < 0.5:
+            other, share = self._photo(random, False, WILD_SPREAD), random.uniform(0, 0.5)
+            cv2.addWeighted(view.image, 1 - share, other.image, share, 0, view.image)
+        return Example(view.image, view.boxes[:0], np.zeros(len(self.counts), bool))
 
     def _any(self, random: np.random.Generator) -> Example:
         return self.examples[random.choice(len(self.examples), p=self.chances)]
 
-    def _photo(self, random: np.random.Generator, mix: bool) -> Example:
+    def _photo(self, random: np.random.Generator, mix: bool, spread: Spread) -> Example:
         close = bool(self.small) and random.random() < CLOSE_UPS
         size, scale = self.size, 1 / PHOTO_RESERVE if close else self.far
 
@@ -82,8 +106,8 @@ class Batches:
             if close and random.random() < 0.8:
                 index, box = self.small[random.choice(len(self.small), p=self.small_chances)]
                 example, focus = self.examples[index], (box[:2] + box[2:4]) / 2
-            image, boxes = augment.window(example, size, scale, PHOTO_SPREAD, random, focus)
-            return Example(augment.relit(image, random), boxes)
+            view = augment.window(example, size, scale, spread, random, focus)
+            return Example(augment.relit(view.image, random), view.boxes)
 
         if mix and random.random() < self.recipe.mosaics:
             left, top = (int(side * random.uniform(0.35, 0.65)) for side in size)
@@ -104,7 +128,12 @@ class Batches:
             focus = (box[:2] + box[2:4]) / 2
         elif self.recipe.generated and random.random() < 0.4:
             example, focus = flaws.with_border(example, random)
-        view = augment.window(example, (side, side), 1, FILM_SPREAD, random, focus)
+        # A box that is turned far no longer fits a long defect, but still fits a pore.
+        compact = (example.boxes[:, 2:4] - example.boxes[:, :2] < ROUND_BELOW).all()
+        spread = TURNED_SPREAD if compact and random.random() < TURNED else FILM_SPREAD
+        view = augment.window(example, (side, side), 1, spread, random, focus)
+        if self.recipe.generated and random.random() < SPECKED:
+            view = flaws.with_specks(view, random)
         for label, draw, share in self.generated:
             view = draw(view, label, random) if random.random() < share else view
         gains = np.exp(random.uniform(-0.3, 0.3) + random.uniform(-1, 1, 3) * (0.1, 0.1, 0.4))

@@ -19,6 +19,7 @@ class Prediction(NamedTuple):
     logits: Tensor  # for each class
     extra: Tensor  # YOLO-Weld's logits for each side's distance; YOLOv4's objectness
     cells: Tensor  # the same for every image: x and y of the cell's middle, and its stride
+    features: tuple[Tensor, ...] = ()  # the maps that a pupil and its teacher compare
 
 
 class _DepthwiseGradient(torch.autograd.Function):

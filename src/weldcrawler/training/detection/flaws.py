@@ -18,7 +18,7 @@ Random = np.random.Generator
 STEP = 4  # pixels between the places that are considered
 
 
-def _between(random: Random, low: float, high: float) -> float:
+def between(random: Random, low: float, high: float) -> float:
     return float(low * (high / low) ** random.random())
 
 
@@ -67,14 +67,14 @@ def with_streak(view: Example, label: int, random: Random) -> Example:
     middle = place[::-1] * STEP - outward * random.uniform(1, 18)
     outward = cv2.getRotationMatrix2D((0, 0), random.normal(0, 4), 1)[:, :2] @ outward
     along = np.array([-outward[1], outward[0]])
-    reach, thickness = _between(random, 16, 70), _between(random, 0.9, 2.4)
+    reach, thickness = between(random, 16, 70), between(random, 0.9, 2.4)
     x, y = _offsets(view, middle)
     s = np.clip((x * along[0] + y * along[1]) / reach, -1, 1).astype(np.float32)
     t = (x * outward[0] + y * outward[1]).astype(np.float32) - random.uniform(-2, 3) * s * s
     ripple = 1 + random.uniform(0, 0.4) * np.sin(random.uniform(2, 7) * s + random.uniform(0, 6))
     profile = np.exp(-0.5 * np.minimum((t / thickness) ** 2, 30)) * (1 - (s * s) ** 2) * ripple
     half = 0.85 * np.abs(along) * reach + np.abs(outward) * random.uniform(6, 10)
-    return _added(view, profile * _between(random, 2, 11), middle, half, label)
+    return _added(view, profile * between(random, 2, 11), middle, half, label)
 
 
 def with_pore(view: Example, label: int, random: Random) -> Example:
@@ -83,15 +83,50 @@ def with_pore(view: Example, label: int, random: Random) -> Example:
     if not len(places := np.argwhere((relief < NEUTRAL - 30) & on_film)):
         return view
     middle = (random.choice(places)[::-1] + random.random(2)) * STEP
-    radii = _between(random, 1.5, 14) * random.uniform(0.85, 1.15, 2)
+    radii = between(random, 1.5, 14) * random.uniform(0.85, 1.15, 2)
     x, y = _offsets(view, middle)
     depth = np.sqrt(np.maximum(1 - (x / radii[0]) ** 2 - (y / radii[1]) ** 2, 0))
-    brightness = cv2.GaussianBlur(depth, (5, 5), 0.8) * _between(random, 9, 25)
+    brightness = cv2.GaussianBlur(depth, (5, 5), 0.8) * between(random, 9, 25)
     return _added(view, brightness, middle, radii + 2, label)
 
 
+def with_gap(view: Example, label: int, random: Random) -> Example:
+    """A broken arc: a stretch of the weld that has little metal in it."""
+    relief, on_film = _relief(view)
+    if len(places := np.argwhere((relief < NEUTRAL - 45) & on_film)[:, ::-1] * STEP) < 100:
+        return view
+    spreads, axes = np.linalg.eigh(np.cov(places.T))
+    (outward, along), width = axes.T, np.sqrt(3 * spreads[0])  # from its middle to its edge
+    if not 8 < width < 0.4 * np.sqrt(3 * spreads[1]):  # not one straight weld
+        return view
+    middle = places.mean(0) + along * random.uniform(-1, 1) * np.sqrt(spreads[1])
+    reach, width = between(random, 30, 95), width * random.uniform(0.5, 1.1)
+    x, y = _offsets(view, middle)
+    s, t = (x * along[0] + y * along[1]) / reach, (x * outward[0] + y * outward[1]) / width
+    lumps = cv2.resize(
+        random.normal(0, 0.15, (12, 12)), s.shape[::-1], interpolation=cv2.INTER_CUBIC
+    )
+    depth = np.clip(1.5 * (1 - (s * s) ** 2 - t * t + lumps), 0, 1) * (1 + lumps)
+    depth *= 1 + random.uniform(-0.6, 0.6) * s
+    half = np.hypot(along * reach, outward * width) + 4
+    return _added(view, depth * between(random, 12, 60), middle, half, label)
+
+
+def with_specks(view: Example, random: Random) -> Example:
+    """A detector's hot pixels, which are sharper than any pore and are no defect."""
+    specks = np.zeros(view.image.shape[:2], np.float32)
+    count = random.integers(1, 12)
+    specks.flat[random.integers(specks.size, size=count)] = random.uniform(15, 130, count)
+    blurred = cv2.GaussianBlur(specks, (3, 3), random.uniform(0.4, 0.7))
+    return Example(cv2.add(view.image, _as_planes(blurred), dtype=cv2.CV_8U), view.boxes)
+
+
 # By the name of the class that each is labelled as: how to draw it, and in what share of views.
-DEFECTS = {"lack_of_fusion": (with_streak, 0.6), "pore": (with_pore, 0.25)}
+DEFECTS = {
+    "broken_arc": (with_gap, 0.2),
+    "lack_of_fusion": (with_streak, 0.6),
+    "pore": (with_pore, 0.25),
+}
 
 
 def with_border(film: Example, random: Random) -> tuple[Example, Floats]:

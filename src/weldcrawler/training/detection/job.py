@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,10 @@ from weldcrawler.labelled import split_up
 from weldcrawler.training import loop, team
 from weldcrawler.training.detection import learning
 from weldcrawler.training.detection.batches import Batches, held
-from weldcrawler.training.detection.presets import Recipe
+from weldcrawler.training.detection.presets import PRESETS, Recipe
 from weldcrawler.training.detection.shipping import write_model
+from weldcrawler.training.detection.teacher import Teacher, TeacherDesign
+from weldcrawler.training.detection.walls import read_walls
 from weldcrawler.training.weights import fill, read_weights, save_weights
 
 MAX_MEMORY_GB = 8  # of images, which are held in memory
@@ -39,6 +42,8 @@ class Job:
     start: Path | None = None  # weights to fine-tune
     sound: list[str] | None = None  # the classes that are not defects; SOUND by default
     seed: int = 0
+    walls: tuple[Path, ...] = ()  # photos of sound seams, with the bead outlined
+    teacher: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,9 @@ def _defects(classes: list[str], sound: list[str] | None) -> dict[str, bool]:
     return {name: same_class(name) not in harmless for name in classes}
 
 
-def load(roots: list[Path], recipe: Recipe, sound: list[str] | None = None) -> Data:
+def load(
+    roots: list[Path], recipe: Recipe, sound: list[str] | None = None, walls: Sequence[Path] = ()
+) -> Data:
     """Reads every image and label, so that a bad one is named before training starts."""
     kind = inspector_class(recipe.kind)
     sets = [read_boxes(root, kind.suffixes) for root in roots]
@@ -82,7 +89,8 @@ def load(roots: list[Path], recipe: Recipe, sound: list[str] | None = None) -> D
         raise InputError(roots[0], "no training image has a box")
     if not any(defects.values()):
         raise InputError(roots[0], "no class is a defect, so the model could never find one")
-    return Data(defects, Batches(recipe, examples, groups, defects), val, sources)
+    batches = Batches(recipe, examples, groups, defects, read_walls(walls))
+    return Data(defects, batches, val, sources)
 
 
 def _network(job: Job, data: Data) -> learning.Detector:
@@ -107,10 +115,22 @@ def _network(job: Job, data: Data) -> learning.Detector:
     return network
 
 
+def _teacher(path: Path, classes: list[str]) -> Teacher:
+    stored, design = read_weights(path, "surface"), PRESETS["surface", "teacher"].design
+    if stored["design"] != asdict(design) or not isinstance(design, TeacherDesign):
+        raise InputError(path, "--teacher takes weights of the teacher preset")
+    if stored["classes"] != classes:
+        raise InputError(path, f"this teacher has other classes: {', '.join(stored['classes'])}")
+    fill(teacher := Teacher(design, len(classes), False), stored["weights"], path)
+    return teacher
+
+
 def learn(job: Job, data: Data) -> tuple[learning.Detector, loop.Progress]:
     torch.manual_seed(job.seed)
     recipe, kind, network = job.recipe, inspector_class(job.recipe.kind), _network(job, data)
-    settings = ascii((recipe, job.budget, job.seed, data.defects, data.sources))
+    teacher = _teacher(job.teacher, [*data.defects]) if job.teacher else None
+    inputs = data.defects, data.sources, job.walls, job.teacher
+    settings = ascii((recipe, job.budget, job.seed, *inputs))
     checkpoint = team.from_leader(lambda: loop.claim(job.out, settings))
 
     def watch(forward: Forward) -> dict[str, float]:
@@ -120,14 +140,16 @@ def learn(job: Job, data: Data) -> tuple[learning.Detector, loop.Progress]:
         table = Comparison([*data.defects], found, [truth for _, truth in data.val]).precisions[0]
         return {"mAP50": float(table[np.isfinite(table)].mean()) if np.isfinite(table).any() else 0}
 
-    task = learning.task(network, data.batches, watch, fine_tuning=bool(job.start))
-    return network, loop.fit(task, job.budget, checkpoint)
+    task = learning.task(network, data.batches, watch, bool(job.start), teacher)
+    progress = loop.fit(task, job.budget, checkpoint)
+    network.translators = None
+    return network, progress
 
 
 def train(job: Job) -> dict[str, Any] | None:
     """Gives `model`, the path of what was made, and `scores` on val. Only in the first process."""
     with team.joined():
-        data = load(job.data, job.recipe, job.sound)
+        data = load(job.data, job.recipe, job.sound, job.walls)
         network, progress = learn(job, data)
         if team.rank():
             return None
@@ -142,10 +164,16 @@ def train(job: Job) -> dict[str, Any] | None:
         "processes": processes,
         "cpu_minutes": round(progress.cpu_seconds / 60, 1),
         "start": job.start.name if job.start else recipe.origin,
+        "walls": [root.resolve().name for root in job.walls],
+        "taught": bool(job.teacher),
+        "device": team.device().type,
         "recipe": asdict(recipe),
     }
     plots.draw_history(progress.history, job.out / "curves.png")
-    model = stem.with_suffix(".onnx")
-    scores = write_model(network, data.batches, data.defects, data.val, training, model)
+    if isinstance(network, Teacher):  # it only teaches, so it is not exported
+        model, scores = stem.with_suffix(".pt"), {}
+    else:
+        model = stem.with_suffix(".onnx")
+        scores = write_model(network, data.batches, data.defects, data.val, training, model)
     loop.release(job.out)
     return {"model": str(model), "scores": scores}

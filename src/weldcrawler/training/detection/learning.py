@@ -15,17 +15,21 @@ from weldcrawler.training import loop, team
 from weldcrawler.training.detection import anchors
 from weldcrawler.training.detection.augment import Example
 from weldcrawler.training.detection.batches import Batches
+from weldcrawler.training.detection.feed import Feed
 from weldcrawler.training.detection.objectives import AnchorObjective, WeldObjective
 from weldcrawler.training.detection.presets import Recipe
+from weldcrawler.training.detection.teacher import Lesson, Teacher, TeacherDesign
 from weldcrawler.training.detection.yolo_cs import YoloCs
-from weldcrawler.training.detection.yolo_weld import WeldDesign, YoloWeld
+from weldcrawler.training.detection.yolo_weld import MobileNet, WeldDesign, YoloWeld
 from weldcrawler.training.export import normalise
 from weldcrawler.training.optimisers import optimiser_for
 
-Detector = YoloWeld | YoloCs
+Detector = YoloWeld | YoloCs | Teacher
 
 
 def build(recipe: Recipe, classes: int, examples: list[Example], pretrained: bool) -> Detector:
+    if isinstance(recipe.design, TeacherDesign):
+        return Teacher(recipe.design, classes, pretrained)
     if isinstance(recipe.design, WeldDesign):
         return YoloWeld(recipe.design, classes, pretrained)
     sizes = torch.tensor(anchors.STOCK)
@@ -47,8 +51,12 @@ class Decoded(nn.Module):
         return torch.cat([prediction.boxes, self.network.scores(prediction)], 2)
 
 
+def _planes(images: Tensor) -> Tensor:
+    return normalise(images.permute(0, 3, 1, 2).float())
+
+
 def as_input(images: list[Image], device: torch.device) -> Tensor:
-    return normalise(torch.from_numpy(np.stack(images)).to(device).permute(0, 3, 1, 2).float())
+    return _planes(torch.from_numpy(np.stack(images)).to(device))
 
 
 def forward_of(network: Any, device: torch.device) -> Forward:
@@ -65,14 +73,21 @@ def task(
     batches: Batches,
     watch: Callable[[Forward], dict[str, float]],
     fine_tuning: bool,
+    teacher: Teacher | None = None,
 ) -> loop.Task:
-    recipe, device = batches.recipe, team.device()
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    recipe, device, feed = batches.recipe, team.device(), Feed(batches)
     counts = torch.from_numpy(batches.counts).float().to(device)
+    emphasis = ((counts + 1) / (counts.mean() + 1)).clamp(min=0.1) ** -recipe.balance
+    lesson = None
+    if teacher and isinstance(network, YoloWeld):
+        lesson = Lesson(teacher, network, emphasis)
+        if isinstance(network.backbone, MobileNet):  # a teacher keeps it from learning by heart
+            network.backbone.requires_grad_().dropout = 0
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     objective = (
         AnchorObjective(network.anchors, network.anchor_sizes)
         if isinstance(network, YoloCs)
-        else WeldObjective(counts, recipe.dcn_loss, recipe.ahiou)
+        else WeldObjective(counts, emphasis, recipe.dcn_loss, recipe.ahiou)
     )
     # Holding back a backbone that starts from random weights would only keep it random.
     schooled = fine_tuning or recipe.origin == "imagenet"
@@ -86,11 +101,11 @@ def task(
             network.backbone.eval()
             for group in optimiser.param_groups:
                 group["lr"] *= id(group["params"][0]) not in backbone
-        random = np.random.default_rng([int(torch.randint(2**62, ())), team.rank()])
-        views = batches.draw(random, done, recipe.batch)
+        batch = feed.next(done)
+        images = _planes(batch.images)
         with team.half_precision():
-            predictions = learner(as_input([view.image for view in views], device))
-        return objective(predictions, [torch.from_numpy(view.boxes).to(device) for view in views])
+            predictions = learner(images)
+        return objective(predictions, batch) + (lesson(images, predictions[0]) if lesson else 0)
 
     return loop.Task(
         network,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 
 from weldcrawler.errors import InputError
 from weldcrawler.inspection import inspector_class
+from weldcrawler.training.detection.teacher import TeacherDesign
 from weldcrawler.training.detection.yolo_cs import CsDesign
 from weldcrawler.training.detection.yolo_weld import WeldDesign
 
@@ -26,6 +27,9 @@ class Recipe:
     copy_paste: bool = False
     mosaics: float = 0.4  # shares of the views
     overview: int = 0  # a second, smaller side for large things, and then the side of the windows
+    balance: float = 0  # a class weighs the inverse of its count to this power
+    walls: float = 0  # the share of views that are as the robot's camera has them
+    unlabelled: float = 0  # the share that are too distorted for boxes, which a teacher can label
     # Films
     scale: float = 1
     kmeans_anchors: bool = False
@@ -44,6 +48,7 @@ class Recipe:
         return "imagenet" if self.kind == "surface" and not self.design.full_size else "scratch"
 
 
+WALLS = 0.3  # of the views, when they are asked for
 YOLOV4_PI = CsDesign(
     False, restacked=False, bottom_up=True, separable=False, extra_pyramids=False, wide_bypass=False
 )
@@ -55,6 +60,10 @@ PRESETS = {
     ("surface", "pi"): Recipe(
         "surface", WeldDesign(False, msbcspelan=False), 448, 12, 4e-3, 0.1,
         backbone_rate=0.04, muon=True, overview=256,
+    ),
+    ("surface", "teacher"): Recipe(
+        "surface", TeacherDesign(False, msbcspelan=False), 448, 32, 2e-3, 0.1,
+        backbone_rate=0.02, muon=True, overview=256, balance=0.5,
     ),
     ("xray", "paper"): Recipe(
         "xray", CsDesign(True), 416, 8, 1e-3, 5e-5,
@@ -76,6 +85,11 @@ SWITCHES = {
 def for_fine_tuning(recipe: Recipe) -> Recipe:
     """The paper's rates are for fine-tuning already. Ours are for a fresh start."""
     return recipe if recipe.design.full_size else replace(recipe, rate=recipe.rate / 2)
+
+
+def for_a_pupil(recipe: Recipe) -> Recipe:
+    """With a teacher, the whole network can learn at speed, and from views that have no labels."""
+    return replace(recipe, backbone_rate=0.3, decay=0.05, balance=0.5, unlabelled=0.35)
 
 
 def switched(recipe: Recipe, changes: dict[str, bool]) -> Recipe:

@@ -84,13 +84,14 @@ class MobileNet(nn.Module):
         # The first layers see only edges and colours, and are a third of the cost of training.
         self.fixed = nn.Sequential(full.conv_stem, full.bn1, full.blocks[0]).requires_grad_(False)
         self.stages = nn.ModuleList([full.blocks[1], full.blocks[2], full.blocks[3:]])
+        self.dropout = 0.15  # without it, the deep levels learn a few hundred photos by heart
 
     def forward(self, x: Tensor) -> list[Tensor]:
         outputs = [self.fixed.eval()(x)]
         for stage in self.stages:
             outputs.append(stage(outputs[-1]))
-        # Without this, the deep levels learn a few hundred photos by heart.
-        return [outputs[1], *(functional.dropout2d(x, 0.15, self.training) for x in outputs[2:])]
+        deep = (functional.dropout2d(x, self.dropout, self.training) for x in outputs[2:])
+        return [outputs[1], *deep]
 
 
 def expected_boxes(spread: Tensor, cells: Tensor) -> Tensor:
@@ -188,6 +189,8 @@ class YoloWeld(nn.Module):
         self.up_32 = block(middle + coarse, coarse, inner[2], 32)
         self.head = Head(widths, classes, design)
         self.auxiliary = Auxiliary(design, classes) if design.full_size else None
+        self.channels = *widths, at_16, at_32  # of a prediction's features
+        self.translators: nn.Module | None = None  # of those into a teacher's, while it has one
 
     def forward(self, images: Tensor) -> list[Prediction]:
         """The prediction, then in training the auxiliary branch's."""
@@ -197,7 +200,8 @@ class YoloWeld(nn.Module):
         fine = self.down_8(torch.cat([doubled(between), at_8], 1))
         middle = self.up_16(torch.cat([self.halve_8(fine), between], 1))
         coarse = self.up_32(torch.cat([self.halve_16(middle), context], 1))
-        predictions = [self.head([fine, middle, coarse])]
+        levels = [fine, middle, coarse]
+        predictions = [self.head(levels)._replace(features=(*levels, at_16, at_32))]
         if self.auxiliary and self.training:
             predictions.append(self.auxiliary(images, features))
         return predictions
