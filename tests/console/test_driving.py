@@ -32,7 +32,7 @@ def robot():
 
 def subscribed(robot):
     topics = robot.node.get_subscriber_names_and_types_by_node("console", "/")
-    return {name for name, _ in topics if "_action" not in name}
+    return {name for name, _ in topics if "_action" not in name} - {"/map/fix", "/run/state"}
 
 
 def test_an_operator_arms_drives_aims_and_follows_until_a_viewer_stops_it(robot, browser):

@@ -40,7 +40,7 @@ def test_any_text_comes_back_as_it_was_typed(job):
         ({"item": "x" * 201}, "item"),
         ({"thickness_mm": 0}, "thickness_mm"),
         ({"work_area": {"u": [1, 0]}}, "the smaller"),
-        ({"work_area": {"v": [2, 3]}}, "outside the robot's own, 0 to 2 m"),
+        ({"work_area": {"v": [2, 3]}}, "outside the robot's own"),
         ({"welds": [{"name": "a", "u": 0, "v": 0}] * (MAX_WELDS + 1)}, "limit"),
     ],
 )
@@ -60,8 +60,6 @@ def test_a_file_that_changed_or_cannot_be_read_is_not_overwritten(job):
         with pytest.raises(InputError, match=cause):
             job.save({}, revision)
         assert job.path.read_text() == content
-    with pytest.raises(InputError, match="newer"):
-        job.for_goal()
 
 
 def test_the_named_file_is_the_one_that_is_edited(tmp_path):

@@ -24,7 +24,7 @@ MISFITS = """() => [...document.querySelectorAll("button, input, select, summary
   const { width, height, left, right, top } = e.getBoundingClientRect();
   if (!e.checkVisibility()) return false;
   if (e.id === "stop") return document.elementFromPoint(left + 20, top + height - 20) !== e;
-  return height < 56 || (width < 56 && e.type !== "checkbox") || left < 0 || right > innerWidth;
+  return height < 56 || width < 56 || left < 0 || right > innerWidth;
 }).map((e) => e.outerHTML)"""
 COLOURS = """() => {
   const map = document.querySelector("#map");
@@ -113,8 +113,7 @@ def test_findings_are_reviewed_and_text_stays_text(server, page, markup):
     page.click("nav >> text=Run")
     page.click("text=Resume a survey")
     expect(page.locator("#unfinished option")).to_have_text([f"tank & 7 · {markup}"])
-    page.check("#lifted")
-    page.click("#resume")
+    page.click("text=It was lifted off")
     eventually(lambda: server.asked == [("survey", {"resume": str(folder), "lifted": True})])
 
     for size in (PHONE["viewport"], {"width": 360, "height": 640}, DESKTOP["viewport"]):
@@ -160,8 +159,8 @@ def test_the_job_is_edited_and_goes_with_the_survey(server, page, markup):
     page.click("nav >> text=Run")
     page.click("[data-order=survey]")
     eventually(lambda: server.asked == [("survey", {"job": str(file)})])
-    server.take("run/state", RunState(0, "", "survey", "refused", reason="no room"))
-    expect(page.locator("#run")).to_have_text("Survey: refused. No room")
+    server.take("run/state", RunState(0, phase="refused", reason="no room"))
+    expect(page.locator("#run")).to_have_text("Refused: no room")
     for phase, order in ("following", "pause"), ("paused", "go_on"), ("paused", "return"):
         server.take("run/state", RunState(0, "a", "survey", phase))
         page.click(f"[data-order={order}]")

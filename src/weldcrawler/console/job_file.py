@@ -18,15 +18,11 @@ from weldcrawler.parameters import Parameters
 
 class JobFile:
     def __init__(self, parameters: Parameters) -> None:
-        self._named, self._site = parameters.files.job, parameters.site
-        self.path = Path(self._named or config_folder() / "job.yaml").absolute()
+        self._site = parameters.site
+        self.path = Path(parameters.files.job or config_folder() / "job.yaml").absolute()
 
     def for_goal(self) -> str:
-        """Raises InputError, so that the operator hears what is wrong with it."""
-        if not (self._named or self.path.exists()):
-            return ""
-        load_job(self.path)
-        return str(self.path)
+        return str(self.path) if self.path.exists() else ""
 
     def read(self) -> dict[str, Any]:
         """The job, and a `revision` by which a save shows what it was based on."""
@@ -36,11 +32,8 @@ class JobFile:
     def save(self, fields: dict[str, Any], revision: str) -> None:
         """Never over a file that cannot be read, or that was changed meanwhile."""
         job = parse_job(fields, "job")
-        for axis, edges in job.work_area:
-            low, high = (getattr(self._site, f"{axis}_{side}") for side in ("min", "max"))
-            if edges and self._site.fenced and not (edges[0] < high and edges[1] > low):
-                cause = f"work_area.{axis}: it is outside the robot's own, {low:g} to {high:g} m"
-                raise InputError("job", cause)
+        if self._site.fenced and not self._site.narrowed(job.edges()).fenced:
+            raise InputError("job", "work_area: it is outside the robot's own")
         if revision != self.read()["revision"]:
             raise InputError("job", "somebody else has changed it; reload the page")
         style: dict[str, Any] = {

@@ -26,6 +26,8 @@ STATE_TOPICS = {
     "run/state": 3.0,  # unless it has ended
     "record/state": 3.0,
 }
+# Heard with no page open too: they come only during a run, and a fix is not sent again.
+STANDING_TOPICS = "map/fix", "run/state"
 LINE_AGE = 0.2  # s between a frame and the one whose line may be drawn on it
 DETAIL = 0.002  # m, on the map
 
@@ -56,8 +58,13 @@ class Status:
     def __init__(self, parameters: Parameters) -> None:
         self._parameters = parameters
         self._latest: dict[str, tuple[Any, float]] = {}  # and when it came
+        self._refusal = ""
 
     def take(self, topic: str, signal: Any) -> None:
+        if topic == "run/state":
+            self._refusal = signal.reason if signal.phase == "refused" else ""
+            if signal.phase == "refused":  # the run before it is still the last
+                return
         self._latest[topic] = signal, time.monotonic()
 
     def last(self, topic: str) -> Any:
@@ -70,7 +77,7 @@ class Status:
     @property
     def running(self) -> bool:
         run = self.fresh("run/state")
-        return bool(run and run.phase not in ("ended", "refused"))
+        return bool(run and run.phase != "ended")
 
     @property
     def seams(self) -> SeamMap:
@@ -96,6 +103,7 @@ class Status:
     def state(self) -> dict[str, Any]:
         """Whatever has fallen silent is left out."""
         state: dict[str, Any] = {"running": self.running, "map": self.seams.stamp}
+        state["refusal"] = self._refusal
         if gate := self.fresh("gate/state"):
             hazard = HAZARDS.get(gate.hazard, gate.hazard)
             state["gate"] = {"mode": gate.mode, "reason": gate.reason, "hazard": hazard}

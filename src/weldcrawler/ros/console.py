@@ -1,4 +1,4 @@
-"""The operator's page as a node. It subscribes only to what the open pages show."""
+"""The operator's page as a node. It subscribes to a sensor only while a page shows it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from std_srvs.srv import SetBool, Trigger
 from weldcrawler.console import access
 from weldcrawler.console.orders import SERVICES
 from weldcrawler.console.server import Console
-from weldcrawler.console.status import STATE_TOPICS
+from weldcrawler.console.status import STANDING_TOPICS, STATE_TOPICS
 from weldcrawler.ros.common import advertise, blank, declare_parameters, subscribe
 from weldcrawler.signals import Aim, Command, Frame, Reply, Twist
 from weldcrawler.stack import messages
@@ -51,6 +51,7 @@ class ConsoleNode(Node):
         self._errands: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
         self._bell = self.create_guard_condition(self._run_errands)
         self._console = Console(parameters, self)
+        self.listen(state=False, video=False)
         settings, port = parameters.console, self._console.start()
         self.get_logger().info(
             f"the operator's page is at {access.address(settings, port)}; "
@@ -64,7 +65,7 @@ class ConsoleNode(Node):
         super().destroy_node()
 
     def listen(self, state: bool, video: bool) -> None:
-        topics = [*(STATE_TOPICS if state else ()), *(self._video if video else ())]
+        topics = [*(STATE_TOPICS if state else STANDING_TOPICS), *(self._video if video else ())]
         self._in_executor(partial(self._subscribe, topics))
 
     def drive(self, twist: Twist) -> None:

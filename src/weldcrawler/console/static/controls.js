@@ -43,13 +43,12 @@ function showReading(tile, name, value, limit, text) {
   set(tile, { className: `tile ${value == null ? "" : level}` });
 }
 
-function describeRun({ run, running }) {
+function describeRun({ run, running, refusal }) {
+  if (refusal) return `Refused: ${refusal}`;
   if (!run?.kind) return "";
   const { kind, phase, outcome, reason, distance } = run;
-  const ended = phase === "ended" ? outcome.replace("_", " ") : phase;
-  const how = running || ["ended", "refused"].includes(phase) ? ended : "fallen silent";
-  const way = phase === "refused" ? "" : `, ${distance} m`;
-  return `${sentence(kind)}: ${how}${way}${reason ? `. ${sentence(reason)}` : ""}`;
+  const how = running ? phase : outcome.replace("_", " ") || "fallen silent";
+  return `${sentence(kind)}: ${how}, ${distance} m${reason ? `. ${sentence(reason)}` : ""}`;
 }
 
 function showButtons({ time, gate, run, running = false, control }) {
@@ -65,11 +64,11 @@ function showButtons({ time, gate, run, running = false, control }) {
     survey: !running,
     pause: surveying && run.phase !== "paused",
     go_on: surveying && run.phase === "paused",
-    return: surveying,
+    return: run?.kind === "survey",
     end: running,
   };
   const ready = mode === "armed" && !running;
-  const possible = { follow: ready, survey: ready };
+  const possible = { follow: ready, survey: ready, return: mode === "armed" };
   // Arm appears where Reset was, so a double tap must count once.
   const settled = free && performance.now() - tapped > DOUBLE_TAP;
   for (const button of all("[data-order]")) {
@@ -78,7 +77,7 @@ function showButtons({ time, gate, run, running = false, control }) {
     set(button, { hidden: offered[order] === false, disabled });
   }
   for (const button of all("[data-aim]")) set(button, { disabled: !free });
-  set("#resume", { disabled: !(free && ready) });
+  for (const button of all("[data-lifted]")) set(button, { disabled: !(free && ready) });
   set("#restarting", { hidden: running });
   set("#taken", { hidden: control !== "taken" });
 }
@@ -101,8 +100,11 @@ export function start(setup) {
     };
   }
   for (const button of all("[data-aim]")) button.onclick = () => aim(button, setup.aim);
-  $("#resume").onclick = () =>
-    robot.order("resume", { run: $("#unfinished").value, lifted: $("#lifted").checked });
+  // Two buttons and no default: the wrong answer would put the fence in the wrong place.
+  for (const button of all("[data-lifted]")) {
+    const lifted = button.dataset.lifted === "true";
+    button.onclick = () => robot.order("resume", { run: $("#unfinished").value, lifted });
+  }
 
   robot.watch((state) => {
     showGate(state);

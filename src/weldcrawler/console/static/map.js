@@ -4,9 +4,11 @@ import { $, list, write } from "./dom.js";
 
 export const BLANK = { welds: [], junctions: [], skipped: [] };
 
-const COLOURS = { unreviewed: "#ffc400", confirmed: "#c00000", dismissed: "#fff" };
+const COLOURS = { dismissed: "#fff", unreviewed: "#ffc400", confirmed: "#c00000" }; // last on top
 const MARGIN = 24; // px
 const REACH = 28; // px from a finding within which a tap picks it
+const CELL = 14; // px
+const REDRAW = 200; // ms
 const MAX_ZOOM = 256;
 
 const canvas = $("#map");
@@ -50,7 +52,8 @@ function frame(area, width, height) {
   });
   const scale = zoom * Math.min((width - 2 * MARGIN) / u.span, (height - 2 * MARGIN) / v.span);
   const centre = focus ?? (zoom > 1 && pose ? inTurn(pose) : [u.middle, v.middle]);
-  return { scale, centre, x: width / 2 - centre[0] * scale, y: height / 2 + centre[1] * scale };
+  const [x, y] = [width / 2 - centre[0] * scale, height / 2 + centre[1] * scale];
+  return { scale, centre, x, y, width, height };
 }
 
 function stroke(points, colour, width, dash = []) {
@@ -78,6 +81,17 @@ function mark(place, shape, fill, degrees = 0) {
   pen.restore();
 }
 
+/** Those in view, less any that one of the same `look` all but covers. There can be thousands. */
+function spaced(items, placeOf, look) {
+  const cells = new Map();
+  for (const item of items) {
+    const [x, y] = pixel(inTurn(placeOf(item)));
+    if (x < 0 || y < 0 || x > view.width || y > view.height) continue;
+    cells.set(`${Math.round(x / CELL)} ${Math.round(y / CELL)} ${item[look]}`, item);
+  }
+  return [...cells.values()];
+}
+
 const disc = (r) => new Path2D(`M${-r} 0a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`);
 const SHAPES = {
   junction: disc(3),
@@ -87,11 +101,11 @@ const SHAPES = {
   robot: new Path2D("M17 0L-11 12L-5 0L-11-12z"),
 };
 
-function drawScale(height) {
-  const metres = 10 ** Math.floor(Math.log10(140 / view.scale));
+function drawScale({ height, scale }) {
+  const metres = 10 ** Math.floor(Math.log10(140 / scale));
   Object.assign(pen, { fillStyle: "#000", font: "bold 14px system-ui" });
-  pen.fillRect(8, height - 9, metres * view.scale, 4);
-  pen.fillText(`${+metres.toPrecision(1)} m`, 14 + metres * view.scale, height - 4);
+  pen.fillRect(8, height - 9, metres * scale, 4);
+  pen.fillText(`${+metres.toPrecision(1)} m`, 14 + metres * scale, height - 4);
 }
 
 function draw() {
@@ -113,14 +127,19 @@ function draw() {
   for (const points of seams.welds) strokeAround(points, "#222", 3);
   for (const { points } of seams.skipped) strokeAround(points, "#e65c00", 7, [9, 4]);
   pen.restore();
-  for (const { place, kind } of seams.junctions) {
+  for (const { place, kind } of spaced(seams.junctions, ({ place }) => place, "kind")) {
     mark(place, SHAPES.junction, kind === "end" ? "#fff" : "#000");
   }
   mark(setup.start, SHAPES.start, "#fff");
   if (chosen) mark([chosen.u, chosen.v], SHAPES.chosen, "#0000");
-  for (const { u, v, state } of findings) mark([u, v], SHAPES.finding, COLOURS[state]);
+  const marked = spaced(findings, ({ u, v }) => [u, v], "state");
+  for (const [state, colour] of Object.entries(COLOURS)) {
+    for (const { u, v } of marked.filter((each) => each.state === state)) {
+      mark([u, v], SHAPES.finding, colour);
+    }
+  }
   if (pose) mark(pose, SHAPES.robot, "#1a75ff", pose[2]);
-  drawScale(height);
+  drawScale(view);
 }
 
 /** Takes any of seams, findings, chosen, pose and job. */
@@ -132,7 +151,7 @@ export function show(changes = {}) {
   }
   const [u, v] = shown.pose?.map((n) => (Math.round(n * 100) / 100).toFixed(2)) ?? [];
   write("#place", shown.pose ? `Robot at u ${u} m, v ${v} m` : "No position");
-  if (!due) setTimeout(draw, 100);
+  if (!due) setTimeout(draw, REDRAW);
   due = true;
 }
 
