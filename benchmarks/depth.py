@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import math
 import resource
 import tempfile
 import time
@@ -18,7 +17,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from weldcrawler.arrays import Floats
+from samples import depth_image
 from weldcrawler.inspection.depth import DepthInspector
 from weldcrawler.inspection.depth.generated import UNSEEN, Weld, clean_scan, random_weld, surface
 from weldcrawler.inspection.depth.scan import Scan
@@ -30,18 +29,6 @@ def posed(weld: Weld, rng: Generator, noise: float = 0.05, spacing: float = 0.2)
     made, turn = clean_scan(weld, rng, noise, spacing), Rotation.random(random_state=rng)
     points = turn.apply(made.points) + rng.uniform(-500, 500, 3)
     return Scan(points, units="mm", outward=tuple(turn.apply(made.outward)))
-
-
-def depth_image(
-    weld: Weld, rng: Generator, shape: tuple[int, int], pixel: float, slant: float = 0.2
-) -> Floats:
-    """Of a butt weld, in mm from a sensor 100 mm away, with 0.05 mm of noise."""
-    y, x = (axis - axis.mean() for axis in np.ogrid[: shape[0], : shape[1]])
-    across = (x * math.cos(slant) + y * math.sin(slant)) * pixel
-    line = np.linspace(across.min() - 5, across.max() + 5, 20_000)
-    profile = surface(weld, line, 0 * line, rng)[0]
-    heights = np.interp(across, profile[:, 0], profile[:, 2]) + rng.normal(0, 0.05, shape)
-    return (100 - heights + 0.05 * pixel * x).astype(np.float32)
 
 
 def toe_angle(weld: Weld) -> float:

@@ -3,16 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import json
-import resource
-import subprocess
-import sys
-import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from weldcrawler.arrays import Floats, Image
@@ -66,20 +59,9 @@ def main() -> None:
     film, truth = long_film(frames)
     apart = compare(inspector, (frames[index % len(frames)] for index in range(32)), classes)
     show("the long film's frames, one by one", apart, inspector.thresholds)
-    with tempfile.TemporaryDirectory() as folder:
-        for suffix in ("png", "tif"):
-            cv2.imwrite(file := f"{folder}/film.{suffix}", film)
-            command = [sys.executable, "-m", "weldcrawler", "inspect", "xray", file, "--json"]
-            start = time.perf_counter()
-            result = json.loads(subprocess.check_output([*command, "--min-score", "0.01"]))
-            seconds, peak = (
-                time.perf_counter() - start,
-                resource.getrusage(resource.RUSAGE_CHILDREN),
-            )
-            megabytes = peak.ru_maxrss / 1024
-            print(f"{film.size / 1e6:.1f} MP {suffix}: {seconds:.1f} s, {megabytes:.0f} MB")
-    rows = [[*i["box"], i["score"], classes.index(i["label"])] for i in result["indications"]]
-    show("the long film", Comparison(classes, [np.array(rows)], [truth]), inspector.thresholds)
+    show(
+        "the long film", compare(inspector, [(Capture(film), truth)], classes), inspector.thresholds
+    )
 
 
 if __name__ == "__main__":

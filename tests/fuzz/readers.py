@@ -12,7 +12,8 @@ import yaml
 from PIL import Image
 from pypcd4 import Encoding, PointCloud
 
-from inspection.scenes import film, write_dicom, write_set
+from inspection.scenes import write_dicom, write_set
+from samples import film
 from weldcrawler import SeamDetector, open_inspector, read_video
 from weldcrawler.calibration import load_calibration
 from weldcrawler.inspection.depth.acceptance import Standard

@@ -1,25 +1,11 @@
-"""Generated radiographs, and data sets of them in each label format."""
+"""Radiographs as DICOM, and data sets of them in each label format."""
 
 import json
 
 import cv2
 import numpy as np
 
-PORES = (200, 190), (420, 215), (530, 200)
-
-
-def film(pores=PORES, size=(400, 700), seed=0, radius=4.0):
-    """As radioscopy shows it: a dark weld across a grainy plate, with bright pores. 8 bits."""
-    height = size[0]
-    weld = 45 / (1 + np.exp(np.minimum((np.abs(np.arange(height) - height / 2) - 65) / 6, 50)))
-    grain = np.random.default_rng(seed).standard_normal(size, np.float32)
-    image = 160 - weld[:, None].astype("f4") + 5 * cv2.GaussianBlur(grain, (0, 0), 0.8)
-    y, x = np.mgrid[-30:30, -30:30] + 0.5
-    for across, down in pores:
-        image[down - 30 : down + 30, across - 30 : across + 30] += 22 * np.exp(
-            -((x**2 + y**2) / radius**2)
-        )
-    return image.round().astype(np.uint8)
+from samples import film as film
 
 
 def middles(indications, label="pore"):

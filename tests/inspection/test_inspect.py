@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from pycocotools.coco import COCO
 
-from inspection.scenes import PORES, film, middles, write_dicom
+from inspection.scenes import middles, write_dicom
+from samples import PORES, film
 from walls import photo
 from weldcrawler.errors import InputError
 from weldcrawler.inspection import open_inspector

@@ -17,7 +17,8 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import CompressedImage, Image
 
-from inspection.scenes import film, write_dicom
+from inspection.scenes import write_dicom
+from samples import film
 from weldcrawler.resources import resource
 from weldcrawler.sim.supervisor import claim_domain
 

@@ -11,8 +11,8 @@ from crawler.srv import Inspect
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 
-from depth import depth_image
 from mocked import CRAWLER, Operator
+from samples import depth_image
 from weldcrawler.inspection.depth.generated import Weld, clean_scan
 from weldcrawler.inspection.thermal import generated
 from weldcrawler.sim.supervisor import claim_domain

@@ -1,0 +1,160 @@
+"""Our whole call on one thread, beside the peers in the same run. interfaces.py runs this.
+
+The peers have random weights, which run as fast as trained ones, and get our own export and
+resize. A random mask has no seam, so their figures leave out everything after the network.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import logging
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import onnxruntime
+import torch
+import torchvision
+from torch.utils.flop_counter import FlopCounterMode
+
+from ablation import ROWS
+from weldcrawler import media
+from weldcrawler.arrays import Image
+from weldcrawler.inspection import open_inspector
+from weldcrawler.runtime import Precision
+from weldcrawler.seam.detector import SeamDetector
+from weldcrawler.training import export
+from weldcrawler.training.network import SeamNet
+from weldcrawler.training.presets import PAPER
+
+Size = tuple[int, int]
+Entrant = Callable[[Image], Any]
+PRECISIONS: tuple[Precision, ...] = "int8", "fp32"
+
+os.environ["YOLO_OFFLINE"] = "1"
+logging.disable(logging.WARNING)
+
+
+def deeplab() -> torch.nn.Module:
+    import segmentation_models_pytorch
+
+    return segmentation_models_pytorch.DeepLabV3Plus("mobilenet_v2", encoder_weights=None)
+
+
+def lraspp() -> torch.nn.Module:
+    build = torchvision.models.segmentation.lraspp_mobilenet_v3_large
+    return build(num_classes=1, weights_backbone=None)
+
+
+def yolo_segmenter(name: str) -> torch.nn.Module:
+    from ultralytics import YOLO
+
+    network = YOLO(f"{name}.yaml").model.eval().fuse(verbose=False)
+    # For export, the semantic head would enlarge its logits, which doubles its time.
+    network.model[-1].export, network.model[-1].format = name.endswith("seg"), "onnx"
+    return network
+
+
+def yolo_detector() -> torch.nn.Module:
+    from ultralytics.nn.tasks import DetectionModel
+
+    network = DetectionModel("yolo26n.yaml", nc=6, verbose=False).eval()
+    network.model[-1].export = network.model[-1].end2end = True  # so it needs no NMS
+    return network.fuse(verbose=False)
+
+
+PEERS: dict[str, tuple[Callable[[], torch.nn.Module], int]] = {  # with the input's side
+    "DeepLabv3+/MobileNetV2": (deeplab, 384),
+    "LR-ASPP": (lraspp, 320),
+    "YOLO26n-sem": (partial(yolo_segmenter, "yolo26n-sem"), 320),
+    "YOLO26n-seg": (partial(yolo_segmenter, "yolo26n-seg"), 320),
+    "YOLO26n": (yolo_detector, 640),
+}
+
+
+def infer(session: Any, size: Size, frame: Image) -> None:
+    session.run(None, {"image": cv2.cvtColor(cv2.resize(frame, size), cv2.COLOR_BGR2BGRA)[None]})
+
+
+def exported(name: str, network: torch.nn.Module, size: Size) -> dict[str, Entrant]:
+    with FlopCounterMode(display=False) as counter:
+        network.eval()(torch.zeros(1, 3, *size[::-1]))
+    traced, options = export.trace(network, size), onnxruntime.SessionOptions()
+    work, megabytes = counter.get_total_flops() / 2e9, traced.ByteSize() / 1e6
+    name += f" ({work:.2f} G multiply-adds, {megabytes:.1f} MB)"
+    options.intra_op_num_threads = 1
+    graphs = {"fp32": traced, "int8": export.quantise(traced, torch.randn(2, 3, *size[::-1]))}
+    contents = {
+        key: export.with_byte_input(graph).SerializeToString() for key, graph in graphs.items()
+    }
+    return {
+        f"{name}, {key}": partial(infer, onnxruntime.InferenceSession(content, options), size)
+        for key, content in contents.items()
+    }
+
+
+def _load(names: Iterable[str]) -> dict[str, Entrant]:
+    entrants: dict[str, Entrant] = {}
+    for name in names:
+        build, side = PEERS[name]
+        with contextlib.suppress(ModuleNotFoundError):
+            entrants |= exported(f"{name}, {side} px", build(), (side, side))
+    return entrants
+
+
+def race(
+    title: str, ours: dict[str, Entrant], others: dict[str, Entrant], files: list[Path]
+) -> None:
+    """Prints a table of medians."""
+    cv2.setNumThreads(1)
+    images = [media.read_image(file) for file in files[:: len(files) // 10 or 1]]
+    times = defaultdict(list)
+    for _ in range(3):  # in turns, so that a slow spell of the machine hits all alike
+        for name, entrant in (ours | others).items():
+            for image in images:
+                start = time.process_time()
+                entrant(image)
+                times[name].append(time.process_time() - start)
+    medians = {name: np.median(samples) * 1000 for name, samples in times.items()}
+    best = min(medians[name] for name in ours)
+    print(f"\n| {title} | ms | Against our best |\n|---|---|---|")
+    for name, median in medians.items():
+        print(f"| {name} | {median:.2f} | {median / best:.1f}x |")
+
+
+def _seam_detectors() -> dict[str, Entrant]:
+    return {f"crawler, {p}": SeamDetector(precision=p) for p in PRECISIONS}
+
+
+def compare(folders: dict[str, Path]) -> None:
+    """For track, surface and xray, each on the images in its folder. Absent peers are left out."""
+    detectors = _load(["YOLO26n"]) if folders.keys() - {"track"} else {}
+    for kind, folder in folders.items():
+        files = media.files_in(folder, media.IMAGE_SUFFIXES)
+        if kind == "track":
+            race(kind, _seam_detectors(), _load(list(PEERS)[:-1]), files)
+        else:
+            ours = {f"crawler, {p}": open_inspector(kind, precision=p) for p in PRECISIONS}
+            race(kind, {**ours}, detectors, files)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time our own variants of the seam network.")
+    parser.add_argument("photos", type=Path, help="a folder of photos of seams")
+    files = media.files_in(parser.parse_args().photos, media.IMAGE_SUFFIXES)
+    designs = {name: row.architecture for name, row in ROWS.items()} | {"preset paper": PAPER}
+    variants: dict[str, Entrant] = {}
+    for name, design in designs.items():
+        variants |= exported(name, SeamNet(design), design.size)
+    race("track", _seam_detectors(), variants, files)
+
+
+if __name__ == "__main__":
+    main()
