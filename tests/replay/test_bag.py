@@ -14,13 +14,14 @@ import yaml
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
 
-from replay.samples import IMAGE, SAMPLES, T
 from weldcrawler.errors import InputError
 from weldcrawler.record.bag import Bag, BagWriter, budget, mend, read_signals, writer
 from weldcrawler.seam_map import SeamMap, Weld
 from weldcrawler.signals import Frame, Pull
 from weldcrawler.stack.images import to_jpeg
 from weldcrawler.stack.messages import cdr
+
+from .samples import IMAGE, SAMPLES, T
 
 PULL = "adhesion/pull"
 

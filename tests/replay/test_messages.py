@@ -12,12 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 
-from replay.samples import SAMPLES, SIGNALS, T
 from weldcrawler.ros.common import blank, message_class
 from weldcrawler.signals import Frame, Jpeg, Lens
 from weldcrawler.stack import images, messages
 from weldcrawler.stack.messages import cdr
 from weldcrawler.stack.topics import TOPICS
+
+from .samples import SAMPLES, SIGNALS, T
 
 READABLE = [(topic, signal) for topic, signal in SAMPLES if messages.is_readable(topic)]
 

@@ -94,7 +94,9 @@ def _read_gate(m: Any, stamp: float) -> signals.GateState:
 
 
 def _read_run(m: Any, stamp: float) -> signals.RunState:
-    return signals.RunState(stamp, m.run, m.kind, m.phase, m.distance_m, m.outcome, m.reason, m.job, m.speed)
+    return signals.RunState(
+        stamp, m.run, m.kind, m.phase, m.distance_m, m.outcome, m.reason, m.job, m.speed
+    )
 
 
 def _read_record(m: Any, stamp: float) -> signals.RecordState:

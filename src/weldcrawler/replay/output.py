@@ -1,0 +1,67 @@
+"""What a replay leaves in its output folder: a row for each frame, a picture of each difference."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from weldcrawler.errors import InputError
+from weldcrawler.replay.differences import RECORDED, REPLAYED, Stretch
+from weldcrawler.seam.overlay import MAGENTA, overlay
+from weldcrawler.signals import Frame, Inspected, SeamView
+from weldcrawler.stack.images import to_jpeg
+
+KEPT = 4.0  # s, by when every difference is known
+
+
+class Output:
+    def __init__(self, folder: Path) -> None:
+        if folder.exists() and any(folder.iterdir()):
+            raise InputError(folder, "already holds something; choose another --out")
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._lines = folder, (folder / "frames.jsonl").open("w")
+        self._recent: deque[tuple[str, Any]] = deque(maxlen=1000)
+
+    def close(self) -> None:
+        self._lines.close()
+
+    def see(self, side: str, signal: Any) -> None:
+        if isinstance(signal, SeamView) and side == REPLAYED:
+            line = {
+                "stamp": signal.stamp,
+                "found": signal.found,
+                "confidence": round(signal.confidence, 3),
+                "centerline": signal.centerline.round(2).tolist(),
+            }
+            print(json.dumps(line), file=self._lines)
+        if isinstance(signal, Frame | SeamView | Inspected):
+            self._recent.append((side, signal))
+            while abs(signal.stamp - self._recent[0][1].stamp) > KEPT:
+                self._recent.popleft()
+
+    def draw(self, stretch: Stretch, stamp: float) -> None:
+        """The frame nearest to the stamp, as each side saw it."""
+        frames = [signal for _, signal in self._recent if isinstance(signal, Frame)]
+        if frames:
+            frame = min(frames, key=lambda frame: abs(frame.stamp - stamp))
+            both = np.hstack([self._seen(side, frame) for side in (RECORDED, REPLAYED)])
+            file = self._folder / f"{stretch.number:04}-{stretch.kind}.jpg"
+            file.write_bytes(to_jpeg(Frame(stamp, both)).data)
+            stretch.picture = str(file)
+
+    def _seen(self, side: str, frame: Frame) -> Any:
+        results = [s for whose, s in self._recent if whose == side and s.stamp == frame.stamp]
+        view = next((result for result in results if isinstance(result, SeamView)), None)
+        caption = f"{side}: {view.confidence:.2f}" if view else side
+        picture = overlay(frame.image, view.centerline if view else np.zeros(0), caption)
+        for result in results:
+            for found in result.indications if isinstance(result, Inspected) else ():
+                if found["defect"]:
+                    left, top, right, bottom = np.nan_to_num(found["box"]).clip(0, 1e4).astype(int)
+                    cv2.rectangle(picture, (left, top), (right, bottom), MAGENTA, 2)
+        return picture

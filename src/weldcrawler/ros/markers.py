@@ -1,0 +1,130 @@
+"""Shows the run in RViz, in standard messages. It listens only for what somebody is looking at."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage, Image
+from visualization_msgs.msg import Marker, MarkerArray
+
+from weldcrawler.calibration import robot_of
+from weldcrawler.errors import InputError
+from weldcrawler.ros import shapes
+from weldcrawler.ros.common import advertise, blank, declare_parameters, subscribe
+from weldcrawler.signals import Frame, Jpeg, Motion
+from weldcrawler.stack import messages
+
+RAW, COMPRESSED = "camera/image_raw", "camera/image_raw/compressed"
+OVERLAYS = {"seam/overlay": RAW, "seam/overlay/compressed": COMPRESSED}  # each with its like
+NEEDS = {
+    **dict.fromkeys(OVERLAYS, ("seam/centerline",)),  # and the frames
+    "markers/robot": (),
+    "markers/adhesion": ("adhesion", "odom"),
+    "markers/seams": ("map/seams", "map/fix"),
+    "markers/findings": ("run/state", "map/fix"),
+}
+PERIOD, PICTURE_PERIOD, STALE = 0.5, 0.09, 1.0  # s
+SHARE = 0.05  # of a core, at most, for each array of markers however large the map grows
+TRAIL, TRAIL_STEP = 1000, 0.02  # points, and m between them
+
+
+class MarkersNode(Node):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("markers", **options)
+        self._settings = declare_parameters(self)
+        self._body = shapes.body(robot_of(self._settings))
+        kinds = dict(zip(OVERLAYS, (Image, CompressedImage), strict=True))
+        self._outlets = {t: advertise(self, t, kinds.get(t, MarkerArray)) for t in NEEDS}
+        self._inlets: dict[str, Any] = {}
+        self._latest: dict[str, Any] = {}
+        self._heard: dict[str, float] = {}
+        self._due = dict.fromkeys(NEEDS, 0.0)
+        self._frames: deque[Frame | Jpeg] = deque(maxlen=8)  # that wait for their centreline
+        self._trail: deque[tuple[complex, shapes.Colour]] = deque(maxlen=TRAIL)
+        self.create_timer(PERIOD, self._refresh, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def _watched(self, topics: Any) -> list[str]:
+        return [topic for topic in topics if self._outlets[topic].get_subscription_count()]
+
+    def _refresh(self) -> None:
+        watched = self._watched(NEEDS)
+        wanted = {topic for output in watched for topic in NEEDS[output]}
+        if "seam/centerline" in wanted:
+            wanted.add(COMPRESSED if self.count_publishers(COMPRESSED) else RAW)
+        for topic in self._inlets.keys() - wanted:
+            self.destroy_subscription(self._inlets.pop(topic))
+            self._latest.pop(topic, None)
+        for topic in wanted - self._inlets.keys():
+            self._inlets[topic] = subscribe(self, topic, partial(self._receive, topic))
+        if "odom" not in wanted:
+            self._trail.clear()
+        for topic in watched:
+            if topic not in OVERLAYS and (began := time.monotonic()) >= self._due[topic]:
+                markers = [Marker(action=Marker.DELETEALL), *self._draw(topic)]
+                for number, marker in enumerate(markers):
+                    marker.id = number
+                self._outlets[topic].publish(MarkerArray(markers=markers))
+                self._due[topic] = began + (time.monotonic() - began) / SHARE
+
+    def _receive(self, topic: str, message: Any) -> None:
+        try:
+            signal = messages.read(topic, message)
+            self._latest[topic], self._heard[topic] = signal, time.monotonic()
+            if topic == "odom":
+                self._extend_trail(signal)
+            elif topic in (RAW, COMPRESSED):
+                self._frames.append(signal)
+            if topic in (RAW, COMPRESSED, "seam/centerline"):
+                self._overlay()
+        except ValueError as error:
+            self.get_logger().error(f"{topic}: {error}", throttle_duration_sec=2)
+
+    def _adhesion(self) -> Any:
+        fresh = time.monotonic() - self._heard.get("adhesion", 0) < STALE
+        return self._latest.get("adhesion") if fresh else None
+
+    def _extend_trail(self, motion: Motion) -> None:
+        if not self._trail or abs(motion.pose.place - self._trail[-1][0]) > TRAIL_STEP:
+            colour = shapes.grip_colour(self._adhesion(), self._settings.adhesion.stop_margin)
+            self._trail.append((motion.pose.place, colour))
+
+    def _draw(self, topic: str) -> list[Marker]:
+        """All in the odometry's frame, which is there before any map is."""
+        offset = fix.offset if (fix := self._latest.get("map/fix")) else 0j
+        if topic == "markers/adhesion":
+            return shapes.grip(self._adhesion(), self._settings.adhesion.stop_margin, self._trail)
+        if topic == "markers/seams":
+            return shapes.seams(found, offset) if (found := self._latest.get("map/seams")) else []
+        return self._body if topic == "markers/robot" else self._findings(offset)
+
+    def _findings(self, offset: complex) -> list[Marker]:
+        from weldcrawler.record.store import Store  # and SciPy, only if somebody looks
+
+        if (state := self._latest.get("run/state")) and state.run:
+            folder = Path(self._settings.record.folder).expanduser() / state.run
+            with suppress(InputError), Store(folder) as store:  # there may be no record yet
+                return shapes.findings(store.findings(), offset)
+        return []
+
+    def _overlay(self) -> None:
+        from weldcrawler.seam.overlay import overlay
+        from weldcrawler.stack.images import from_jpeg
+
+        view, now = self._latest.get("seam/centerline"), time.monotonic()
+        frame = next((f for f in self._frames if view and f.stamp == view.stamp), None)
+        if not (view and frame) or now < self._due["seam/overlay"]:
+            return
+        self._due["seam/overlay"] = now + PICTURE_PERIOD
+        frame = from_jpeg(frame) if isinstance(frame, Jpeg) else frame
+        caption = f"seam {view.confidence:.2f}" if view.found else "no seam"
+        drawn = replace(frame, image=overlay(frame.image, view.centerline, caption))
+        for topic in self._watched(OVERLAYS):
+            self._outlets[topic].publish(messages.write(OVERLAYS[topic], drawn, blank))

@@ -1,0 +1,93 @@
+"""Shows a replay in ROS, at the pace at which it was recorded.
+
+It cannot drive a robot, on whatever domain it is started: it publishes only what a viewer needs,
+never a command, and all of it under /replay.
+"""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+
+from weldcrawler.errors import InputError
+from weldcrawler.replay.session import Replay
+from weldcrawler.replay.settings import Options, run_folder
+from weldcrawler.replay.summary import describe
+from weldcrawler.ros.common import blank, message_class, qos
+from weldcrawler.ros.viewing import REPLAY
+from weldcrawler.signals import Motion, RunState
+from weldcrawler.stack import messages
+from weldcrawler.stack.topics import TOPICS
+
+SHOWN = (
+    "camera/image_raw", "camera/camera_info", "seam/centerline", "seam/mask", "seam/path", "odom",
+    "/tf", "adhesion", "indications", "map/fix", "map/seams", "run/state",
+)  # fmt: skip
+DEFAULTS = {"bag": "", "model": "", "params": "", "camera": "", "rate": 1.0, "wait": False}
+PERIOD = 0.01  # s
+
+
+class PlayerNode(Node):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("player", **options)
+        fixed = ParameterDescriptor(read_only=True, dynamic_typing=True)
+        given = {n: self.declare_parameter(n, value, fixed).value for n, value in DEFAULTS.items()}
+        if not given["bag"]:
+            raise InputError("bag", "name a run folder or a bag with -p bag:=PATH")
+        if not (isinstance(given["rate"], int | float) and 0.01 <= given["rate"] <= 1000):
+            raise InputError("rate", "must be a number from 0.01 to 1000")
+        files = {name: Path(str(given[name])) for name in ("model", "params") if given[name]}
+        topics = {"camera/image_raw": given["camera"]} if given["camera"] else {}
+        chosen = Options(files.get("params"), files.get("model"), topics=topics)
+        self._replay = Replay(Path(str(given["bag"])), chosen)
+        self._replay.listeners.append(self._show)
+        self._steps, self._due = self._replay.steps(), 0.0
+        self._rate, self._waiting, self._began = given["rate"], given["wait"], time.monotonic()
+        self._outlets = {
+            topic: self.create_publisher(
+                message_class(TOPICS[topic].message),
+                f"{REPLAY}/{topic.lstrip('/')}",
+                qos(topic, True),
+            )
+            for topic in SHOWN
+        }
+        self.create_timer(PERIOD, self._play, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def destroy_node(self) -> None:
+        self._replay.close()
+        super().destroy_node()
+
+    def _play(self) -> None:
+        now = time.monotonic()
+        if self._waiting:
+            self._waiting = not self._outlets["seam/centerline"].get_subscription_count()
+            self._began = now
+            return
+        while self._due <= (now - self._began) * self._rate and time.monotonic() < now + 0.1:
+            if (due := next(self._steps, None)) is None:
+                self._finish()
+            self._due = due
+
+    def _finish(self) -> NoReturn:
+        result = self._replay.result()
+        self.get_logger().info(describe(result))
+        for note in result["notes"]:
+            self.get_logger().warning(note)
+        raise ExternalShutdownException
+
+    def _show(self, topic: str, signal: Any, now: float) -> None:
+        if topic not in self._outlets or (topic == "/tf" and isinstance(signal, Motion)):
+            return
+        if isinstance(signal, RunState):  # so that the recorded findings are found
+            signal = replace(signal, run=str(run_folder(self._replay.bag) or ""))
+        for name in (topic, "/tf") if topic == "odom" else (topic,):
+            outlet = self._outlets[name]
+            if TOPICS[name].delivery == "latched" or outlet.get_subscription_count():
+                outlet.publish(messages.write(name, signal, blank))
