@@ -42,6 +42,7 @@ def test_any_text_comes_back_as_it_was_typed(job):
         ({"work_area": {"u": [1, 0]}}, "the smaller"),
         ({"work_area": {"v": [2, 3]}}, "outside the robot's own"),
         ({"welds": [{"name": "a", "u": 0, "v": 0}] * (MAX_WELDS + 1)}, "limit"),
+        ({"welds": [{"name": "\x7f\U0001f529" * 100, "u": 0, "v": 0}] * 800}, "1 MB"),
     ],
 )
 def test_a_bad_job_is_refused_and_the_file_stays(job, fields, cause):

@@ -10,7 +10,7 @@ import pytest
 from weldcrawler.console import helm, sockets, status
 from weldcrawler.signals import Adhesion, Fix, GateState, Jpeg, Motion, Pose, SeamView, Twist
 
-AHEAD = {"press": 1, "drive": [1, 0, 0]}
+AHEAD = {"press": 1, "forward": 1}
 
 
 class Page:
@@ -48,7 +48,7 @@ def patient(monkeypatch):
 
 async def test_a_hold_drives_within_the_limits_until_it_is_let_go(server, patient):
     page = await opened(server)
-    await page.send(press=1, drive=[0.5, -1, 1])
+    await page.send(press=1, forward=0.5, left=-1, turn=1)
     await page.state()
     await page.state()
     assert server.driven == [Twist(0.125 - 0.25j, 1.0), Twist()]
@@ -57,11 +57,11 @@ async def test_a_hold_drives_within_the_limits_until_it_is_let_go(server, patien
 async def test_silence_brakes_and_the_same_press_does_not_start_again(server):
     page, press = await opened(server), 0
     while not server.driven:
-        await page.send(press=(press := press + 1), drive=[1, 0, 0])
+        await page.send(press=(press := press + 1), forward=1)
         await asyncio.sleep(0.02)
     await server.until(lambda: server.driven[-1] == Twist())
     server.driven.clear()
-    await page.send(press=press, drive=[1, 0, 0])
+    await page.send(press=press, forward=1)
     assert (await page.state())["spent"] == press
     assert server.driven == []
     assert helm.LATE in page.notices
@@ -126,9 +126,9 @@ async def test_orders_reach_the_robot_and_refusals_the_page(server):
 @pytest.mark.parametrize(
     "wrong",
     [
-        {"drive": [1.01, 0, 0]},
-        {"drive": [math.nan, 0, 0]},
-        {"drive": [1, 0]},
+        {"forward": 1.01},
+        {"left": math.nan},
+        {"turn": "fast"},
         {"seen": math.inf},
         {"order": "fly"},
         {"order": "aim", "pan": 1e9},

@@ -46,8 +46,8 @@ class Helm:
             return True
         return False
 
-    def hold(self, viewer: Viewer, press: int, shares: tuple[float, ...], seen: float) -> None:
-        """Forward, left and turn, as shares of the gate's limits."""
+    def hold(self, viewer: Viewer, press: int, shares: Twist, seen: float) -> None:
+        """The twist is in shares of the gate's limits."""
         viewer.press = press
         if press <= viewer.spent or not self.claim(viewer, seen, HOLD_LIFE):
             self.let_go(viewer)
@@ -56,9 +56,9 @@ class Helm:
             self._deadline.cancel()
         life = seen + HOLD_LIFE - time.monotonic()
         self._deadline = asyncio.get_running_loop().call_later(life, self._lapse, viewer)
-        (forward, left, turn), limits = shares, self._limits
+        limits = self._limits
         self._link.drive(
-            Twist(complex(forward, left) * limits.max_speed, turn * limits.max_turn_rate)
+            Twist(shares.linear * limits.max_speed, shares.turn * limits.max_turn_rate)
         )
 
     def let_go(self, viewer: Viewer) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,8 @@ from weldcrawler.calibration import config_folder
 from weldcrawler.errors import InputError
 from weldcrawler.job import Job, load_job, parse_job
 from weldcrawler.parameters import Parameters
+from weldcrawler.record.database import replacing
+from weldcrawler.schema import MAX_MB
 
 
 class JobFile:
@@ -36,21 +37,16 @@ class JobFile:
             raise InputError("job", "work_area: it is outside the robot's own")
         if revision != self.read()["revision"]:
             raise InputError("job", "somebody else has changed it; reload the page")
-        style: dict[str, Any] = {
-            "sort_keys": False,
-            "allow_unicode": True,
-            "default_flow_style": None,
-        }
-        text = yaml.dump(json.loads(job.as_json()), Dumper=yaml.CSafeDumper, **style)
-        path = self.path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f"{path.name}.part")
-        try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            load_job(draft)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        content = yaml.dump(
+            json.loads(job.as_json()),
+            Dumper=yaml.CSafeDumper,
+            encoding="utf-8",
+            allow_unicode=True,
+            sort_keys=False,
+            default_flow_style=None,
+        )
+        if len(content) > MAX_MB * 1e6:
+            raise InputError("job", f"larger than the limit of {MAX_MB} MB")
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(self.path.resolve()) as file:
+            file.write(content)

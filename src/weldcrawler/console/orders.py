@@ -37,8 +37,10 @@ class Message(Model):
     """From the page: its answer to each state, and each change of its controls."""
 
     seen: float
-    press: Annotated[int, Field(ge=0, le=2**53)] = 0
-    drive: tuple[Share, Share, Share] | None = None  # while that press lasts
+    press: Annotated[int, Field(ge=0, le=2**53)] = 0  # 0 while nothing is held
+    forward: Share = 0  # of the gate's limits, while that press lasts
+    left: Share = 0
+    turn: Share = 0
     order: Name | None = None
     run: Annotated[str, Field(max_length=255)] = ""  # to resume
     lifted: bool = False

@@ -130,6 +130,9 @@ class Console:
         for connection in self._sockets.connections:
             connection.force_close()
         await self._runner.cleanup()
+        for task in (left := asyncio.all_tasks() - {asyncio.current_task()}):
+            task.cancel()
+        await asyncio.gather(*left, return_exceptions=True)
         self._api.close()
 
     async def _file(self, request: web.Request) -> web.Response:

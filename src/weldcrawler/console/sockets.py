@@ -21,7 +21,7 @@ from weldcrawler.console.link import Link
 from weldcrawler.console.orders import Message
 from weldcrawler.console.status import Status
 from weldcrawler.errors import InputError
-from weldcrawler.signals import Jpeg, Reply
+from weldcrawler.signals import Jpeg, Reply, Twist
 
 MAX_PAGES = 8
 MAX_MESSAGE, MESSAGE_RATE = 1024, 60  # bytes; a second
@@ -138,8 +138,9 @@ class Sockets:
                 await asyncio.sleep(BEAT)
 
     def _obey(self, viewer: Viewer, message: Message) -> None:
-        if message.drive and not message.order:
-            self._helm.hold(viewer, message.press, message.drive, message.seen)
+        if message.press and not message.order:
+            shares = Twist(complex(message.forward, message.left), message.turn)
+            self._helm.hold(viewer, message.press, shares, message.seen)
             return
         self._helm.let_go(viewer)
         if message.order == "stop":

@@ -45,7 +45,8 @@ export function connect() {
 
 /** `drive` is forward, left and turn as shares of the limits, or null to let go. */
 export function hold(press, drive) {
-  held = drive ? { press, drive } : {};
+  const [forward, left, turn] = drive ?? [];
+  held = drive ? { press, forward, left, turn } : {};
   socket.send({ seen, ...held });
 }
 
