@@ -5,12 +5,14 @@ FROM ros:jazzy-ros-base AS robot
 ENV PIP_BREAK_SYSTEM_PACKAGES=1
 WORKDIR /opt/crawler
 COPY package.xml src/crawler/
-# Ubuntu's OpenCV is built for NumPy 1, and its gpiozero cannot be told the header's chip.
+# pip adds what Ubuntu lacks. Its OpenCV is built for NumPy 1, and its gpiozero cannot be told the
+# header's chip.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends python3-pip i2c-tools v4l-utils \
-    && pip install --no-cache-dir "numpy<2" onnxruntime pydicom pypcd4 trimesh "gpiozero>2.0.1" \
+    && pip install --no-cache-dir "numpy<2" "onnxruntime<1.29" "gpiozero>2.0.1" \
+        "mcap<2" pydicom pypcd4 "rosbags<0.12" trimesh \
     && rosdep update --rosdistro jazzy \
-    && rosdep install -y --from-paths src --skip-keys "ros_gz_bridge ros_gz_sim python3-gpiozero" \
+    && rosdep install -y --from-paths src --skip-keys "ros_gz_bridge ros_gz_sim rviz2 python3-gpiozero" \
     && rm -rf /var/lib/apt/lists/*
 COPY . src/crawler
 RUN . /opt/ros/jazzy/setup.sh && colcon build --merge-install && rm -rf build log

@@ -10,6 +10,7 @@ services:
     volumes:
       - /dev:/dev  # so that a camera that is plugged back in is found
       - ~/.config/crawler:/root/.config/crawler
+      - ~/crawler-runs:/root/crawler-runs
     # A restarted robot would take the place where it hangs for its start, and so misplace its fence.
     restart: "no"
 

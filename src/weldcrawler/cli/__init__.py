@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import importlib
+import importlib.util
 import os
 import sys
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ COMMANDS = {  # each a module here, with `add_arguments` and `run`
     "node": "run one ROS node",
 }
 EXTRAS = {  # what a plain `pip install` leaves out, and the extra that adds it
-    "matplotlib": "plots",
+    **dict.fromkeys(("defusedxml", "matplotlib", "openpyxl", "pycocotools"), "tools"),
     **dict.fromkeys(("aiohttp", "gpiozero", "smbus2"), "robot"),
     **dict.fromkeys(("onnx", "scipy", "timm", "torch", "torchvision"), "train"),
 }
@@ -63,6 +63,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.update(ONE_BLAS_THREAD)
     args = _parse(words)
     try:
+        if words[0] == "bringup" and not importlib.util.find_spec("rclpy"):
+            raise ModuleNotFoundError(name="rclpy")  # once, and not from each of its nodes
         return int(args.command(args))
     except InputError as error:
         print(f"crawler: {error}", file=sys.stderr)

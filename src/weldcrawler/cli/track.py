@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -31,17 +32,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 class _Frame(NamedTuple):
-    """Of a video. Unless it is to be drawn on, only what the network sees goes to a worker."""
+    """Of a video."""
 
     file: Path
     number: int
-    image: Image
     size: tuple[int, int]
+    slot: int  # that holds what the network sees of it
+    image: Image | None  # only if it is to be drawn on
+
+
+class _Views:
+    """Images in memory that the workers share. A pipe would copy each several times."""
+
+    def __init__(self, slots: int, size: tuple[int, int]) -> None:
+        from multiprocessing import RawArray
+
+        self._shape, self._turn = (slots, *size[::-1], 3), 0
+        self._memory = RawArray("B", math.prod(self._shape))
+
+    def __getitem__(self, slot: int) -> Image:
+        import numpy as np
+
+        return np.frombuffer(self._memory, np.uint8).reshape(self._shape)[slot]
+
+    def put(self, view: Image) -> int:
+        """In place of the oldest."""
+        self._turn = (self._turn + 1) % self._shape[0]
+        self[self._turn][:] = view
+        return self._turn
 
 
 class _Tracker:
-    def __init__(self, args: argparse.Namespace, detector: SeamDetector, files: list[Path]) -> None:
-        self._detector, self._masks, self._overlays = detector, args.masks, args.overlays
+    def __init__(self, args: argparse.Namespace, files: list[Path]) -> None:
+        from weldcrawler.media import is_video
+
+        cores, videos = args.threads or workers.cores(), any(map(is_video, files))
+        self.workers = cores if videos else min(cores, len(files))
+        self._detector: SeamDetector = options.open_model(args, "seam", self.workers)
+        if videos:
+            self._views = _Views(workers.AHEAD * cores, self._detector.network.size)
+        self._masks, self._overlays = args.masks, args.overlays
         self._targets, self._robot = batch.Targets(files if _outputs(args) else []), None
         if args.metres:
             from weldcrawler.robot import load_robot
@@ -62,8 +92,8 @@ class _Tracker:
                 for number, image in enumerate(media.read_video(file)):
                     if number == 0:  # a clash of names is said once, not for every frame
                         self._names(file, number)
-                    sent = image if self._overlays else self._detector.view(image)
-                    yield _Frame(file, number, sent, image.shape[1::-1])
+                    slot, size = self._views.put(self._detector.view(image)), image.shape[1::-1]
+                    yield _Frame(file, number, size, slot, image if self._overlays else None)
             except InputError as error:
                 yield InputError(file, error.cause)
 
@@ -75,7 +105,7 @@ class _Tracker:
                 image = read_image(task)
                 return self._record(task, None, image, self._detector(image))
             if isinstance(task, _Frame):
-                seam = self._detector.detect(self._detector.view(task.image), task.size)
+                seam = self._detector.detect(self._views[task.slot], task.size)
                 return self._record(task.file, task.number, task.image, seam)
         except InputError as error:
             return error
@@ -87,7 +117,7 @@ class _Tracker:
         return [out and self._targets.name(file, out, ending + suffix) for out, suffix in folders]
 
     def _record(
-        self, file: Path, number: int | None, image: Image, seam: Detection
+        self, file: Path, number: int | None, image: Image | None, seam: Detection
     ) -> dict[str, Any]:
         from weldcrawler.media import write_image
         from weldcrawler.seam.overlay import overlay
@@ -95,7 +125,7 @@ class _Tracker:
         mask, drawing = self._names(file, number)
         if mask:
             write_image(mask, seam.mask())
-        if drawing:
+        if drawing and image is not None:
             caption = f"confidence {seam.confidence:.2f}"
             write_image(drawing, overlay(image, seam.centerline, caption, seam.mask()))
         record = {"file": str(file), **({} if number is None else {"frame": number})}
@@ -113,13 +143,12 @@ def _outputs(args: argparse.Namespace) -> list[Path]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from weldcrawler.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_video
+    from weldcrawler.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
-    suffixes, cores = IMAGE_SUFFIXES | VIDEO_SUFFIXES, args.threads or workers.cores()
+    suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES
     files = batch.files(args.paths, _outputs(args), lambda file: file.suffix.lower() in suffixes)
-    count = cores if any(map(is_video, files)) else min(cores, len(files))
-    tracker, status = _Tracker(args, options.open_model(args, "seam", count), files), 0
-    for result in workers.in_order(tracker, tracker.tasks(files), count):
+    tracker, status = _Tracker(args, files), 0
+    for result in workers.in_order(tracker, tracker.tasks(files), tracker.workers):
         if isinstance(result, InputError):
             status = batch.refuse(args, result.source, result.cause)
         else:

@@ -14,7 +14,9 @@ from typing import Any, TypeVar
 from weldcrawler.errors import InputError
 
 Task, Result = TypeVar("Task"), TypeVar("Result")
-PARCEL_SECONDS, MAX_PARCEL = 0.04, 32  # quick tasks travel together, since each trip has a price
+PARCEL_SECONDS, MAX_PARCEL = 0.04, 8  # quick tasks travel together, since each trip has a price
+PARCELS = 3  # under way for each worker
+AHEAD = PARCELS * MAX_PARCEL  # so at most this many tasks for each are drawn and unfinished
 
 _work: Callable[[Any], Any]  # in a worker
 
@@ -58,7 +60,7 @@ def in_order(
     tasks, size = iter(tasks), 1
     try:
         while True:
-            while len(pending) < 3 * workers and (parcel := list(islice(tasks, size))):
+            while len(pending) < PARCELS * workers and (parcel := list(islice(tasks, size))):
                 pending.append(pool.submit(_do, parcel))
             if not pending:
                 return
