@@ -37,7 +37,7 @@ from weldcrawler.signals import (
 from weldcrawler.sim import steel
 
 SIZE, PIXELS, BEAD = (320, 240), 2048, 28  # of frames; and of a metre of wall, and of a bead
-SPEED, PERIOD = 0.2, 0.25  # m/s, and s between frames
+SPEED = 0.2  # m/s
 CORNERS = np.array([[0, 0], [319, 0], [319, 239], [0, 239]], np.float32)
 
 
@@ -81,13 +81,17 @@ class Drive:
         self.folder, self.defects, self.now, self.error = folder, defects, 1.0, 0j
         self.job = parse_job(job or {}, "job").as_json()
         self.tamper: Callable[[Pose, Image], Image | None] = lambda _, image: image
-        self.state = RecordState(0)
+        self.state, self.period = RecordState(0), 0.25  # the second in s between frames
         self.inspected: list[Floats] = []  # the true corners of each frame that was
         self._rng = np.random.default_rng(0)
+        self.welds, self.phase, self.uncertainty = welds, "following", 0.0
+        self.introduce()
+
+    def introduce(self) -> None:
         self.send("camera/camera_info", self.lens)
         self.send("map/fix", Fix(self.now))
-        self.announce("following")
-        self.chart(welds)
+        self.announce("waiting")
+        self.chart(self.welds)
 
     def send(self, topic: str, signal: Any) -> None:
         for self.state in self.recorder.take(topic, signal, self.now):  # noqa: B020
@@ -102,14 +106,15 @@ class Drive:
 
     def go(self, start: complex, end: complex) -> Drive:
         """With the robot's midpoint. The camera sees from 0.125 to 0.28 m ahead of that."""
-        for place in np.linspace(start, end, round(abs(end - start) / SPEED / PERIOD) + 1):
+        for place in np.linspace(start, end, round(abs(end - start) / SPEED / self.period) + 1):
             self.step(Pose(complex(place), cmath.phase(end - start)))
         return self
 
     def step(self, pose: Pose) -> None:
-        self.now += PERIOD
-        self.announce("following")
-        self.send("odom", Motion(self.now, pose._replace(place=pose.place + self.error), Twist()))
+        self.now += self.period
+        self.announce(self.phase)
+        believed = pose._replace(place=pose.place + self.error)
+        self.send("odom", Motion(self.now, believed, Twist(), self.uncertainty))
         margin = 3 + 0.4 * math.sin(3 * pose.place.imag) + self._rng.normal(0, 0.03)
         self.send("adhesion", Adhesion(self.now, True, 110 * margin, 110, margin, 0, 1, 0))
         corners = self._project(CORNERS, self.lens, pose)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from weldcrawler.cli import batch, measuring, options
 from weldcrawler.errors import InputError
@@ -36,21 +37,17 @@ def _attach(args: argparse.Namespace) -> None:
         place, job = place_on(store.layout(), args.weld, args.at), store.job()
         if args.file.is_dir():
             raise InputError(args.file, "only a file can be attached, not a folder")
-        stated = {"level": job.level, "thickness": job.thickness_mm}
+        stated: dict[str, Any] = {"level": job.level, "thickness": job.thickness_mm}
         own = {name: value for name, value in stated.items() if value and args.kind == "depth"}
         inspector = options.open_model(args, args.kind, **own | measuring.given(args))
         capture = inspector.read(args.file)
         if args.spacing:
             capture = replace(capture, spacing=(args.spacing, args.spacing))
-        report = inspector(capture)
-        measured = (report.details.get("length_mm") or 0) / 1000
-        length = min(filter(None, (args.length, measured)), default=0)
         model = args.model or resource(f"models/{args.kind}.onnx")
-        result, picture = report.record(), inspector.annotate(capture, report)
-        number = attach(store, args.file, args.kind, place, length, result, picture, model)
+        number, report = attach(store, args.file, capture, inspector, model, place, args.length)
     where = f"A{number}, on {args.weld} at {args.at:.3f} m"
     text = f"{args.file}: {where}: {report.verdict} ({report.reason})"
-    options.emit(args, {"file": str(args.file), "attachment": number, **result}, text)
+    options.emit(args, {"file": str(args.file), "attachment": number, **report.record()}, text)
 
 
 def run(args: argparse.Namespace) -> int:

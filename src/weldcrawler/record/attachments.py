@@ -11,9 +11,10 @@ from typing import Any
 from weldcrawler import media
 from weldcrawler.arrays import Image
 from weldcrawler.errors import InputError
+from weldcrawler.inspection.interface import Capture, Inspector, Report
 from weldcrawler.record import database
 from weldcrawler.record.findings import BESIDE
-from weldcrawler.record.journal import Noted, jpeg
+from weldcrawler.record.pictures import jpeg
 from weldcrawler.record.results import findings_of, fingerprint
 from weldcrawler.record.store import Store
 from weldcrawler.record.welds import Layout
@@ -97,30 +98,44 @@ def _keep(file: Path, folder: Path) -> dict[str, str]:
 def attach(
     store: Store,
     file: Path,
-    method: str,
-    place: complex,
-    length: float,
-    result: dict[str, Any],
-    picture: Image,
+    capture: Capture,
+    inspector: Inspector,
     model: Path,
-) -> int:
-    """Returns its ID. Its defects become findings."""
+    place: complex,
+    length: float | None,
+) -> tuple[int, Report]:
+    """Inspect what was read from the file, and keep both. Its defects become findings.
+
+    Returns its ID, which is the earlier one if just this is attached already.
+    """
+    report = inspector(capture)
+    lengths = length, (report.details.get("length_mm") or 0) / 1000
+    row: dict[str, Any] = _keep(file, store.folder) | {
+        "method": inspector.kind,
+        "model": json.dumps(fingerprint(model)),
+        "result": json.dumps(report.record()),
+        "length": min(filter(None, lengths), default=0),
+        "u": place.real,
+        "v": place.imag,
+    }
+    same = " AND ".join(f"{name} = ?" for name in row)
+    if known := store.rows(f"SELECT id FROM attachments WHERE {same}", *row.values()):
+        return known[0]["id"], report
     times = "SELECT t FROM poses UNION ALL SELECT t FROM closures"
     t = store.rows(f"SELECT coalesce(max(t), 0) FROM ({times})")[0][0]
-    row: dict[str, Any] = {**Noted(t, t).at(place), **_keep(file, store.folder)}
-    same = "sha256 = ? AND method = ? AND abs(u - ?) + abs(v - ?) < 0.001 AND model = ?"
-    row |= {"method": method, "date": database.today(), "length": length}
-    row |= {"model": json.dumps(fingerprint(model)), "result": json.dumps(result)}
-    keys = (row[name] for name in ("sha256", "method", "u", "v", "model", "result", "length"))
-    if known := store.rows(
-        f"SELECT id FROM attachments WHERE {same} AND result = ? AND length = ?", *keys
-    ):
-        return known[0]["id"]
+    row |= {"t": t, "fixed": t, "date": database.today()}
+    drawn = media.shrunk(inspector.annotate(capture, report), PICTURE)
+    film = inspector.picture(capture) if hasattr(inspector, "picture") else None
     with store.transaction() as writing:
-        drawn = {"jpeg": jpeg(media.shrunk(picture, PICTURE))}
-        row["picture"] = database.insert(writing, "pictures", drawn)
+
+        def kept(image: Image) -> int:
+            return database.insert(writing, "pictures", {"jpeg": jpeg(image)})
+
+        row["picture"] = kept(drawn)
         number = database.insert(writing, "attachments", row)
-        for finding in findings_of(row):
-            links = {"attachment": number, "picture": row["picture"]}
-            database.insert(writing, "findings", finding | links)
-    return number
+        for finding in findings_of(row, film):
+            picture = row["picture"] if film is None else kept(finding["picture"])
+            database.insert(
+                writing, "findings", finding | {"attachment": number, "picture": picture}
+            )
+    return number, report

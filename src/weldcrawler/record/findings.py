@@ -93,7 +93,7 @@ def _place(rows: list[Any], places: Floats, best: Any, site: Site) -> complex:
 
 def gather(stored: list[Any], places: Floats, reviews: list[Any], layout: Layout) -> list[Finding]:
     """From the rows of `findings` at their places, and of `reviews`. The first row gives the ID."""
-    rows = [dict(row, labels=Counter(json.loads(row["labels"]))) for row in stored]
+    rows: list[Any] = [dict(row, labels=Counter(json.loads(row["labels"]))) for row in stored]
     for row in rows:
         row["label"] = max(row["labels"], key=row["labels"].get)
     by_finding: dict[int, list[Any]] = {}

@@ -7,13 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
-
-from weldcrawler.arrays import Image
 from weldcrawler.record import database
+from weldcrawler.record.pictures import jpeg
 from weldcrawler.seam_map import SeamMap
 
-QUALITY = 80  # of JPEG
 MAX_WAITING = 50_000  # rows, while the disk takes none
 
 
@@ -25,10 +22,6 @@ class Noted(NamedTuple):
 
     def at(self, place: complex) -> dict[str, float]:
         return {"t": self.t, "fixed": self.fixed, "u": place.real, "v": place.imag}
-
-
-def jpeg(image: Image) -> bytes:
-    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
 
 
 def _parts(seams: SeamMap) -> Iterator[tuple[tuple[str, int], str]]:
@@ -56,6 +49,7 @@ class Journal:
             last = query(
                 "SELECT max(t) FROM (SELECT t FROM poses UNION ALL SELECT t FROM events)"
             ).fetchone()[0]
+        self.resumed = before is not None
         self.clock: float = before["clock"] if before else 0.0
         if last is not None and stamp + self.clock < last - 1:  # the clock has started again
             self.clock = last + 1 - stamp

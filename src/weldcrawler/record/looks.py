@@ -72,7 +72,11 @@ class Look:
     def _border(self) -> Floats:
         right, (bottom, top) = self.lens.size[0] - 1, self._rows[0][[0, -1]]
         x, y = np.array([[0, 1, 2, 2, 2, 1, 0, 0], [0, 0, 0, 1, 2, 2, 2, 1]]) / 2
-        return self.on_wall(np.column_stack([x * right, bottom + y * (top - bottom)]))
+        border = self.on_wall(np.column_stack([x * right, bottom + y * (top - bottom)]))
+        if self.flaw <= COARSEST:
+            return border
+        away = border - self.motion.pose.place  # it may reach the horizon, and counts for nothing
+        return self.motion.pose.place + away / np.maximum(np.abs(away) / 0.4, 1)
 
     @property
     def middle(self) -> complex:

@@ -33,7 +33,9 @@ def _spots(rows: list[Any], places: Floats, site: Site) -> list[list[int]]:
     labels, first, last = (np.array([r[n] for r in rows]) for n in ("label", "first", "last"))
     one, other = near(places, places, AGAIN, site)
     offsets, alike = site.nearest(places[other] - places[one]), labels[one] == labels[other]
+    short, long = np.sort(np.array([row["length"] for row in rows])[np.array([one, other])], 0)
     may = (one < other) & (alike | (np.abs(offsets) < RELABELLED))
+    may &= (long <= LONG) | (long < 2 * short)
 
     def distinct(a: Any, b: Any) -> Any:
         together = (first[a] <= last[b]) & (first[b] <= last[a])
@@ -74,8 +76,14 @@ def grouped(rows: list[Any], places: Floats, site: Site) -> list[list[int]]:
     """The indices of the rows of `findings` that are of each defect, lowest first."""
     seen = [n for n, row in enumerate(rows) if row["attachment"] is None]
     groups = [[n] for n, row in enumerate(rows) if row["attachment"] is not None]
-    for long, group in ((False, _spots), (True, _stretches)):
-        if some := [n for n in seen if (rows[n]["length"] > LONG) == long]:
-            found = group([rows[n] for n in some], places[some], site)
-            groups += [sorted(some[n] for n in members) for members in found]
-    return sorted(groups)
+    long: dict[int, list[int]] = {}  # by the longest of each
+    for members in _spots([rows[n] for n in seen], places[seen], site):
+        group = [seen[n] for n in members]
+        if rows[longest := max(group, key=lambda n: rows[n]["length"])]["length"] > LONG:
+            long[longest] = group
+        else:
+            groups.append(group)
+    heads = [*long]
+    for members in _stretches([rows[n] for n in heads], places[heads], site) if heads else ():
+        groups.append([n for member in members for n in long[heads[member]]])
+    return sorted(map(sorted, groups))

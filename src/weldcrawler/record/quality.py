@@ -11,6 +11,7 @@ from weldcrawler.arrays import Floats, Image
 BURNT, BLACK = 250, 8  # grey levels
 CELLS = 32, 24  # in which glare is looked for
 SIDE = 160  # pixels across, at which blur is measured
+SMOOTH = 6  # times as rough over four pixels as over one; less shows that there is fine detail
 SHARP = 0.24  # real photos of welds start at 0.27; a smear of 3 % of the width gives about 0.15
 
 
@@ -41,10 +42,11 @@ def is_blurred(grey: Image) -> bool:
     """
     size = SIDE, max(16, round(SIDE * grey.shape[0] / grey.shape[1]))
     small = media.resized(grey.astype(np.float32), size)
-    grain = cv2.sepFilter2D(small, -1, *[np.array([1, -2, 1], np.float32)] * 2)
+    second = np.array([1, -2, 1], np.float32)
+    grain = cv2.sepFilter2D(small, -1, second, second)
     noise = (np.median(np.abs(grain[::2, ::2])) / 0.6745) ** 2 / 6
     for down, right in ((1, 0), (0, 1)):
         one, two, four = (_roughness(small, n * down, n * right) - noise for n in (1, 2, 4))
-        if four > 3 * max(one, 0) and two - one < SHARP * (four - one):
+        if four > SMOOTH * max(one, 0) and two - one < SHARP * (four - one):
             return True
     return False

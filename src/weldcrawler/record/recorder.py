@@ -29,7 +29,7 @@ RAW, JPEG = "camera/image_raw", "camera/image_raw/compressed"
 # What the tables are made from. The other topics only go to the bag.
 HANDLERS: dict[str, Callable[[Session, Any], None]] = {
     "run/state": Session.on_run,
-    "map/seams": Session.on_map,
+    "map/seams": lambda session, seams: session.journal.chart(seams),
     "map/fix": Session.on_fix,
     "gate/state": Session.on_gate,
     "drive/state": Session.on_drive,

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from weldcrawler.arrays import Image
 from weldcrawler.inspection.interface import REJECT
+from weldcrawler.record.pictures import closeup
 
 
 def fingerprint(file: Path) -> dict[str, str]:
@@ -20,8 +22,11 @@ def fingerprint(file: Path) -> dict[str, str]:
         return {"file": str(file), "sha256": ""}
 
 
-def findings_of(attachment: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Rows of `findings` for one of `attachments`: each defect, or else a rejection."""
+def findings_of(attachment: dict[str, Any], film: Image | None = None) -> Iterator[dict[str, Any]]:
+    """Rows of `findings` for one of `attachments`: each defect, or else a rejection.
+
+    With the `film` that the boxes are on, each has a picture.
+    """
     result = json.loads(attachment["result"])
     defects = [found for found in result["indications"] if found["defect"]]
     if result["verdict"] == REJECT and not defects:
@@ -36,4 +41,5 @@ def findings_of(attachment: dict[str, Any]) -> Iterator[dict[str, Any]]:
             "width": width,
             "cut": False,
             "frames": 1,
+            "picture": None if film is None else closeup(film, defect["box"], 3),
         }

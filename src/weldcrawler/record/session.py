@@ -8,6 +8,7 @@ import json
 import math
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from weldcrawler.calibration import robot_of
@@ -18,9 +19,8 @@ from weldcrawler.parameters import Parameters
 from weldcrawler.record import database
 from weldcrawler.record.journal import Journal, Noted
 from weldcrawler.record.results import findings_of, fingerprint
-from weldcrawler.record.surface import Surface
+from weldcrawler.record.surface import ADRIFT, NO_POSE, Surface
 from weldcrawler.resources import resource
-from weldcrawler.seam_map import SeamMap
 from weldcrawler.signals import (
     Adhesion,
     DriveState,
@@ -55,7 +55,7 @@ class Session:
         facts = {name: json.dumps(value, default=dict) for name, value in config.items()}
         self.journal = Journal(folder, state.stamp, facts | {"kind": state.kind})
         self.surface = Surface(self.journal, self._robot, site.diameter)
-        self._run, self._job = state.run, ""
+        self._began, self._job = state.stamp, ""
         self._motions = History(READINGS)
         self._fixes: deque[Fix] = deque(maxlen=READINGS)
         self._mapped = state.kind == "survey"  # so a pose means nothing without a fix
@@ -65,6 +65,7 @@ class Session:
         self._weakest: Adhesion | None = None
         self._gripped = -math.inf
         self._waiting: deque[tuple[Inspected, float]] = deque()
+        self._adrift = math.inf, math.inf  # from when to when a resumed run was anchoring
         self._said: dict[str, str] = {}
 
     def tell(self, stamp: float, kind: str, text: str) -> None:
@@ -76,6 +77,11 @@ class Session:
     def on_run(self, state: RunState) -> None:
         ending = f"{state.outcome}: {state.reason}" if state.outcome else state.reason
         self.tell(state.stamp, "run", ", ".join(filter(None, (state.phase, ending))))
+        since, until = self._adrift
+        if state.phase == "anchoring" or (state.phase == "waiting" and self.journal.resumed):
+            self._adrift = min(since, state.stamp - 1), math.inf
+        elif since < until == math.inf:
+            self._adrift = since, state.stamp
         if state.outcome:
             self.journal.note(outcome=state.outcome, reason=state.reason)
         if state.job != self._job:
@@ -85,10 +91,6 @@ class Session:
                 self.journal.add("jobs", {"job": job.as_json()})
             except (InputError, TypeError, ValueError) as error:
                 self.tell(state.stamp, "job", f"it could not be read: {error}")
-
-    def on_map(self, seams: SeamMap) -> None:
-        if seams.run == self._run:
-            self.journal.chart(seams)
 
     def on_gate(self, state: GateState) -> None:
         self.tell(state.stamp, "gate", ", ".join(filter(None, (state.mode, state.hazard))))
@@ -137,7 +139,9 @@ class Session:
             if result.kind != "surface":
                 self._spot(result, motion, noted)
             elif min(result.size) > 0:
-                yield result.stamp, self.surface.judge(result, motion, noted, bool(found))
+                adrift = self._adrift[0] <= result.stamp < self._adrift[1]
+                doubt = ADRIFT if adrift else "" if found else NO_POSE
+                yield result.stamp, self.surface.judge(result, motion, noted, doubt)
                 if "recall" in result.details and "recall" not in self._said:
                     self._said["recall"] = json.dumps(result.details["recall"])
                     self.journal.note(recall=self._said["recall"])
@@ -165,4 +169,6 @@ class Session:
         if not fixes:
             return None if self._mapped else (motion, Noted(*[motion.stamp + clock] * 2))
         fix = next((fix for fix in reversed(fixes) if fix.stamp <= motion.stamp), fixes[0])
-        return fix.applied(motion), Noted(motion.stamp + clock, fix.stamp + clock)
+        if motion.stamp - fix.stamp < 1:  # made from this frame, but on a later reading
+            motion = replace(motion, uncertainty=max(motion.uncertainty, fix.basis))
+        return fix.applied(motion), Noted(motion.stamp + clock, max(fix.stamp, self._began) + clock)

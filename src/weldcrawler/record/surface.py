@@ -27,6 +27,7 @@ MAX_FRAMES_MB = 64  # that wait for their results
 MAX_DEFECTS = 300  # in one frame; the surest are kept
 PATCH_SPACING, PATCH_WAIT = 0.1, 1.0  # the most m between patches, and s before one is kept
 
+ADRIFT = "the robot was still finding its place on the map"
 BLURRED = "the frames were blurred"
 COARSE = "the frames were too coarse"
 FROZEN = "the camera was frozen"
@@ -91,8 +92,11 @@ class Surface:
             self._project.aim(aim)
         self._aim, self._aimed = aim, math.inf if any(aim.rates) else self._aimed
 
-    def judge(self, result: Inspected, motion: Motion, noted: Noted, placed: bool) -> str:
-        """Returns why the frame does not count as inspected. Its defects are kept regardless."""
+    def judge(self, result: Inspected, motion: Motion, noted: Noted, doubt: str) -> str:
+        """Returns why the frame does not count as inspected; `doubt` is any about the pose.
+
+        Its defects become findings all the same, unless the robot is still finding its place.
+        """
         image, frozen = self.frames.take(result.stamp)
         image = image if image is not None and image.shape[1::-1] == tuple(result.size) else None
         lens = self.lens if self.lens and self.lens.size == result.size else None
@@ -101,7 +105,7 @@ class Surface:
         look = Look(self._robot, curvature, self._project, assumed, motion)
         grey = None if image is None else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         faults = {
-            NO_POSE: not placed,
+            doubt: bool(doubt),
             NO_LENS: not lens,
             MOVING: result.stamp < self._aimed,
             f"not assessed: {result.reason.partition(':')[0]}": result.verdict == NOT_ASSESSED,
@@ -119,7 +123,7 @@ class Surface:
             | {"uncertainty": motion.uncertainty, "outline": look.outline.tobytes()}
             | {"glare": (glare - look.middle).astype(np.complex64).tobytes()},
         )
-        self._indications(result, look, noted, image)
+        self._indications(result, look, noted, image, tracked=doubt != ADRIFT)
         if image is not None and not fault:
             self._picture(look, noted, image)
         return fault
@@ -130,11 +134,11 @@ class Surface:
             self._patch(*self._spare)
 
     def _indications(
-        self, result: Inspected, look: Look, noted: Noted, image: Image | None
+        self, result: Inspected, look: Look, noted: Noted, image: Image | None, tracked: bool
     ) -> None:
         sound = [i for i in result.indications if np.isfinite([i["score"], *i["box"]]).all()]
         sound.sort(key=lambda found: (not found["defect"], -found["score"]))
-        defects = [found for found in sound[:MAX_DEFECTS] if found["defect"]]
+        defects = [found for found in sound[:MAX_DEFECTS] if found["defect"] and tracked]
         findings = self._tracks.add(defects, look, noted, image)
         for found, finding in zip_longest(sound, findings):
             box = dict(zip(("x1", "y1", "x2", "y2"), found["box"], strict=True))

@@ -8,22 +8,20 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import cv2
 import numpy as np
 
-from weldcrawler import media
 from weldcrawler.arrays import Floats, Image
 from weldcrawler.record.database import LONG
 from weldcrawler.record.journal import Journal, Noted
 from weldcrawler.record.looks import Look
+from weldcrawler.record.pictures import closeup
 
 LONGEST = 0.5  # m, after which a stretch is continued as another finding
 STEP = 0.009  # m that a small one may seem to move from one frame to the next
 TURN = math.radians(50)  # of the robot, which ends a pass
 UNSEEN = 20.0  # s with no frame, which does so too
 EDGE = 2  # pixels from the frame's border within which a box is cut by it
-PICTURE, CONTEXT = 240, 0.04  # its most pixels along a side, and its least metres
-BOX_COLOUR = 0, 210, 255
+CONTEXT = 0.04  # m that its picture shows at the least
 
 
 @dataclass(frozen=True)
@@ -78,20 +76,6 @@ def _cost(one: Sighting, other: Sighting) -> float:
     return min(near, 1.3 - shared / small) if cut else near
 
 
-def _picture(image: Image, seen: Sighting) -> Image:
-    """The box and what is round it, outlined just outside so that nothing of it is hidden."""
-    box, size = seen.box.reshape(2, 2), np.array(image.shape[1::-1])
-    span = max(np.ptp(box, axis=0).max(), 1)
-    sides = np.minimum(span * max(1.5, CONTEXT / max(seen.sizes[0], 1e-4)), size).clip(8)
-    low = (box.mean(0) - sides / 2).clip(0, size - sides).astype(int)
-    high = low + sides.astype(int)
-    crop = media.shrunk(image[low[1] : high[1], low[0] : high[0]], PICTURE)
-    if (zoom := PICTURE / 2 / max(crop.shape)) > 1:
-        crop = cv2.resize(crop, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-    corners = ((box - low) * crop.shape[1] / (high - low)[0] + [[-5], [5]]).astype(int).tolist()
-    return cv2.rectangle(crop, corners[0], corners[1], BOX_COLOUR)
-
-
 @dataclass
 class _Track:
     row: dict[str, Any]  # of `findings`
@@ -126,7 +110,9 @@ class Tracks:
         ]
         sightings = [Sighting.of(defect, look) for defect in defects]
         matches = self._match(sightings)
-        for n in sorted(range(len(sightings)), key=lambda n: -sightings[n].score):
+        for n in sorted(
+            range(len(sightings)), key=lambda n: (n not in matches, -sightings[n].score)
+        ):
             seen = sightings[n]
             if n not in matches:
                 matches[n] = self._twin(seen, noted.t) or self._begin(seen, heading, noted.t)
@@ -175,11 +161,11 @@ class Tracks:
         row = track.row
         if track.seen < noted.t:
             track.latest, track.seen, row["frames"] = seen, noted.t, row["frames"] + 1
-        track.labels[seen.label] = track.labels.get(seen.label, 0) + seen.score
+        track.labels[seen.label] = track.labels.get(seen.label, 0) + max(seen.score, 1e-6)
         row.update(labels=json.dumps(track.labels), score=max(row["score"], seen.score))
         better = seen is track.best or seen.merit > track.best.merit
         if image is not None and (better or "picture" not in row):
-            row["picture"] = _picture(image, seen)
+            row["picture"] = closeup(image, seen.box, CONTEXT / max(seen.sizes[0], 1e-4))
         if better:
             track.best = seen
             row.update(noted.at(seen.place), uncertainty=look.motion.uncertainty)

@@ -36,8 +36,7 @@ class NamedWeld:
         return np.interp(distance, self.distances, self.points)
 
     def direction(self, distance: Any) -> Any:
-        chord = self.at(distance + CHORD) - self.at(distance - CHORD)
-        return chord / np.abs(chord)
+        return np.exp(1j * np.angle(self.at(distance + CHORD) - self.at(distance - CHORD)))
 
 
 class Located(NamedTuple):
@@ -81,8 +80,9 @@ def _measured(weld: Weld, datum: complex, site: Site) -> NamedWeld:
     zero -= max(ahead[0], 0) + min(ahead.max(), 0)
     if girth:
         cut, turn = np.interp(zero, along, points), math.pi * site.diameter
-        after, before = points[along > zero + 1e-6], points[1:][along[1:] < zero - 1e-6]
+        after, before = points[along > zero], points[1:][along[1:] < zero]
         points = np.r_[cut, after, before + turn, cut + turn]
+        points = points[np.r_[np.abs(np.diff(points)) > 1e-6, True]]
         return NamedWeld("H", points, lengths(points), True)
     return NamedWeld("V" if axis == 1j else "H", points, along - zero, False)
 

@@ -154,11 +154,11 @@ def _changes(before: Content, now: Content) -> Iterator[Change]:
             yield Change(kind, finding, earlier, finding.weld, finding.distance, finding.place)
     matched, located = set(pairs.values()), now.layout.locate(forward[0], SAME_WELD)
     for n, seen in enumerate(_inspected(now, before.findings, forward)):
-        if n not in matched and (earlier := before.findings[n]).state != "dismissed":
-            on = earlier.weld and located.weld[n] >= 0
+        if n not in matched and (lost := before.findings[n]).state != "dismissed":
+            on = lost.weld and located.weld[n] >= 0
             weld = now.layout.welds[located.weld[n]].name if on else ""
             distance = float(located.distance[n]) if on else None
-            yield Change(GONE if seen else UNKNOWN, None, earlier, weld, distance, forward[0][n])
+            yield Change(GONE if seen else UNKNOWN, None, lost, weld, distance, forward[0][n])
 
 
 def changes(before: Content, now: Content) -> list[Change]:

@@ -72,7 +72,7 @@ class Coverage:
 
 
 def _edges(weld: NamedWeld) -> Floats:
-    return np.linspace(*weld.distances[[0, -1]], math.ceil(weld.length / CELL) + 1)
+    return np.linspace(weld.distances[0], weld.distances[-1], math.ceil(weld.length / CELL) + 1)
 
 
 def _middles(weld: NamedWeld) -> Floats:
@@ -133,7 +133,8 @@ def surface_coverage(store: Store, layout: Layout) -> Coverage:
     point, cell = near(np.concatenate([[], *lines]), places, SAME / 2, layout.site)
     missed = sight.reasons[cell] != ""
     sight.reasons[cell[missed]] = why[point[missed]]
-    stretches, first = [], 0
+    stretches: list[Stretch] = []
+    first = 0
     for weld, along in cells:
         own, first = slice(first, first + len(along)), first + len(along)
         reasons = _widened(sight.reasons[own], sight.uncertainties[own], weld.closed)

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from weldcrawler.arrays import Floats
+from weldcrawler.record.findings import Finding
 from weldcrawler.record.welds import Layout, resampled
 from weldcrawler.report.content import Content
 
-WIDTH, TALLEST = 660, 560  # of a drawing within its axes
+WIDTH, TALLEST = 660, 440  # of a drawing within its axes
 FLATTEST, MOST_PANELS = 5, 8  # a wall this many times as wide as high is drawn in parts
+LABEL = 14  # the room that a finding's number needs
 
 
 def ticks(low: float, high: float, most: float) -> list[float]:
@@ -37,7 +40,7 @@ class WallMap:
         low = complex(drawn.real.min(), drawn.imag.min())
         size = complex(drawn.real.max(), drawn.imag.max()) - low
         pad = complex(
-            *(max(0.2, 0.05 * size.imag, (1 - side) / 2) for side in (size.real, size.imag))
+            *(max(0.2, 0.1 * size.imag, (1 - side) / 2) for side in (size.real, size.imag))
         )
         self._low, size = low - pad, size + 2 * pad
         panels = min(math.ceil(size.real / size.imag / FLATTEST), MOST_PANELS)
@@ -56,6 +59,14 @@ class WallMap:
     def at(self, place: complex) -> complex:
         point = self._drawn(self._layout.from_datum(place))
         return complex(round(point.real, 1), round(point.imag, 1))
+
+    def numbers(self, findings: list[Finding]) -> Iterator[tuple[complex, list[int]]]:
+        """Those that would be written over each other share a label."""
+        left = [(self.at(finding.place), finding.id) for finding in findings]
+        while left:
+            first = left[0][0]
+            yield first, [number for at, number in left if abs(at - first) < LABEL]
+            left = [(at, number) for at, number in left if abs(at - first) >= LABEL]
 
     def path(self, points: Floats) -> str:
         """A line that leaves the shell's drawing on one side comes back on the other."""

@@ -57,7 +57,7 @@ def page(content: Content, earlier: Content | None, changes: list[Change]) -> It
     )
     surface, layout = content.coverage["surface"], content.layout
     lines = [stretch.points for stretch in surface.stretches]
-    places = [each.place for each in (*content.findings, *changes)]
+    places = [each.place for each in content.findings] + [each.place for each in changes]
     stop_margin = content.sessions[-1]["parameters"]["adhesion"]["stop_margin"]
     return templates.get_template("report.html").generate(
         run=content,

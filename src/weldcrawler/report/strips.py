@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from weldcrawler.arrays import Floats, Image
-from weldcrawler.record.journal import jpeg
 from weldcrawler.record.looks import PATCH_PIXEL, PATCH_REACH, inset
 from weldcrawler.record.nearby import near
+from weldcrawler.record.pictures import jpeg
 from weldcrawler.record.store import Store
 from weldcrawler.record.welds import Layout, NamedWeld
 
@@ -61,7 +61,7 @@ class Strips:
         away = self._site.nearest(places - self._middles[patches, None, None]).astype(np.complex64)
         if not len(patches) or (best := self._best(patches, away)).max() < 0:
             return None
-        total = cv2.merge([_fine(best < 0) * BLANK] * 3)
+        total: Floats = cv2.merge([_fine(best < 0) * BLANK] * 3)
         for n in np.unique(best[best >= 0]):
             used = np.flatnonzero((best == n).any(0))
             part = slice(max(used[0] - 1, 0), used[-1] + 2)
@@ -83,7 +83,7 @@ class Strips:
         rank = np.argsort(np.argsort(shown))[passes, None, None]
         return np.where(room.max(0) > 0, np.where(room > 0, rank + room, -1).argmax(0), -1)
 
-    def _warped(self, patch: int, away: Floats) -> Image:
+    def _warped(self, patch: Any, away: Floats) -> Image:
         data = np.frombuffer(self._store.picture(self._rows[patch]["picture"]) or b"?", np.uint8)
         image = cv2.imdecode(data, (cv2.IMREAD_COLOR, cv2.IMREAD_REDUCED_COLOR_2)[self._shrink - 1])
         image = np.full((1, 1, 3), BLANK, np.uint8) if image is None else image

@@ -50,7 +50,8 @@ def coverage_csv(content: Content) -> bytes:
     rows = []
     for method, coverage in content.coverage.items():
         for stretch in coverage.stretches:
-            row = stretch.record() | {"method": method, "inspected": not stretch.reason}
+            row: dict[str, Any] = stretch.record()
+            row |= {"method": method, "inspected": not stretch.reason}
             ends = *row["points"][0], *row["points"][-1]
             rows.append(row | dict(zip(COVERAGE.split(",")[-4:], ends, strict=True)))
     return _table(COVERAGE, rows)

@@ -17,7 +17,7 @@ from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from weldcrawler.record.recorder import BEAT, JPEG, RAW, Recorder
 from weldcrawler.ros.common import advertise, blank, declare_parameters, message_class, qos
@@ -79,6 +79,8 @@ class RecorderNode(Node):
         latched = topic in TOPICS and TOPICS[topic].delivery == "latched"
         if not latched:
             profile.depth = FRAME_DEPTH if topic in (RAW, JPEG) else DEPTH
+        if topic == "run/state":  # it is repeated, and its history would open a finished run
+            profile.durability = DurabilityPolicy.VOLATILE
         if topic == "indications":  # a result that is dropped may be a finding that is lost
             profile.reliability = qos(topic, True).reliability
         return self.create_subscription(

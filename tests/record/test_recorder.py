@@ -1,0 +1,194 @@
+"""The record is whole whatever stops the run, and safe from newer and older programs."""
+
+import hashlib
+import random
+import shutil
+import sqlite3
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+import report as benchmark
+from drives import SIZE, Defect, line
+from weldcrawler.errors import InputError
+from weldcrawler.parameters import load_parameters
+from weldcrawler.record.bag import read_signals
+from weldcrawler.record.recorder import Recorder
+from weldcrawler.record.store import Store, checkpoint
+from weldcrawler.resources import resource
+from weldcrawler.seam_map import Closure
+from weldcrawler.signals import Fix, GateState, Inspected, Motion, Pose, RunState, Twist
+
+SHARED = settings(
+    max_examples=12,
+    phases=[Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_the_record_names_its_models_and_config_and_what_happened(drive):
+    run = drive(**{"follower.speed": 0.11}).go(1, 1 + 0.1j)
+    for _ in range(2):
+        run.send("gate/state", GateState(run.now, "estop", ""))
+    with Store(run.end("estop")) as store:
+        (session,), events = store.sessions(), store.rows("SELECT kind, text FROM events")
+    model = hashlib.sha256(resource("models/surface.onnx").read_bytes()).hexdigest()
+    assert session["models"]["surface"][0]["sha256"] == model
+    assert (session["parameters"]["follower"]["speed"], session["outcome"]) == (0.11, "estop")
+    assert [text for kind, text in events if kind == "gate"] == ["estop"]
+    topics = [topic for topic, *_ in read_signals(run.folder / "bag")]
+    assert topics.index("camera/camera_info") < topics.index("run/state") < topics.index("odom")
+    assert {"camera/image_raw/compressed", "indications", "record/state"} <= set(topics)
+
+
+@pytest.mark.system
+def test_a_kill_or_a_full_disk_loses_at_most_a_second(run, tmp_path):
+    rng = random.Random(1)
+    for n in range(4):
+        assert benchmark.killed(tmp_path / f"killed{n}", rng.uniform(0.1, 0.4)) <= 1
+    assert benchmark.filled(tmp_path / "full", 400_000) <= 1
+
+
+def test_a_run_does_not_start_without_room(drive):
+    run = drive(**{"record.room": 1e6})
+    assert (run.state.run, "no room" in run.state.trouble) == ("", True)
+    assert not run.folder.exists()
+
+
+def test_the_last_of_the_disk_is_kept_for_the_runs_end(drive, monkeypatch):
+    run = drive(**{"record.room": 0.1}).go(1, 1 + 0.1j)
+    monkeypatch.setattr("weldcrawler.record.recorder.free_gb", lambda _: 0.04)
+    assert "no room" in run.go(1 + 0.1j, 1 + 0.2j).state.trouble
+    with Store(run.end("fault")) as store:
+        assert store.sessions()[0]["outcome"] == "fault"
+
+
+def test_idle_it_speaks_twice_a_second_and_an_old_ending_opens_nothing(tmp_path):
+    recorder = Recorder(load_parameters(changes={"record.folder": str(tmp_path), "record.room": 0}))
+    recorder.take("run/state", RunState(0, "old", "survey", "ended", outcome="completed"), 0)
+    states = [state for tick in range(1, 41) for state in recorder.on_tick(tick / 10)]
+    assert [(state.run, state.trouble) for state in states] == [("", "")] * 8
+    assert not [*tmp_path.iterdir()]
+
+
+def test_a_result_that_comes_just_after_the_end_is_kept_and_then_the_record_closes(drive):
+    run = drive().go(1, 1 + 0.1j)
+    run.announce("ended", "completed")
+    found = [{"label": "crack", "defect": True, "score": 0.5, "box": [9, 9, 20, 20]}]
+    run.send("indications", Inspected(run.now, "surface", SIZE, "review", "", found, {}))
+    assert [state.run for state in run.recorder.on_tick(run.now + 2)] == [""]
+    with Store(run.folder) as store:
+        assert len(store.findings()) == 1
+
+
+def test_a_resumed_run_adds_to_the_record_though_the_clock_starts_again(drive, reported):
+    pores, welds = [Defect(1 + 0.3j), Defect(1 + 0.8j)], [line(1 + 0.2j, 1 + 1j)]
+    first = drive(pores).go(1, 1 + 0.3j)
+    first.chart(welds, graph={"arms": [1]}, closures=[Closure(1, first.now, 0.001j)])
+    first.send("odom", Motion(first.now + 0.5, Pose(1 + 0.35j, 1), Twist(), 0.02))
+    first.recorder.close()
+    seams, motion, job = checkpoint(first.folder)
+    assert (seams.graph, job.item, motion.uncertainty) == ({"arms": [1]}, "Tank 1", 0.02)
+    assert motion.pose.place == pytest.approx(1 + 0.351j)
+    second = drive(pores)
+    second.send("map/fix", Fix(0))
+    second.chart(welds, closures=[Closure(1, 1.1, 0.004j)])
+    report = reported(second.go(1 + 0.35j, 1 + 0.8j).end())
+    distances = [finding["distance_m"] for finding in report["findings"]]
+    assert distances == pytest.approx([0.3, 0.804], abs=0.0008)
+    assert (len(report["sessions"]), report["coverage"]["surface"]["share"]) == (2, 1)
+
+
+def test_a_newer_record_is_refused_untouched(run, crawler, drive):
+    with closing(sqlite3.connect(run / "record.sqlite")) as database:
+        database.execute("PRAGMA user_version = 2")
+    before = contents(run)
+    for words in (["report", run], ["review", run, 1, "confirm"]):
+        status, (line,), _ = crawler(*words)
+        assert (status, "newer" in line["error"]) == (2, True)
+    assert "newer" in drive().go(1, 1 + 0.1j).state.trouble
+    assert contents(run) == before
+
+
+@pytest.mark.parametrize("keep", [0, 10, 5000, 30_000])
+def test_a_record_that_is_cut_short_is_a_clear_error(run, crawler, keep):
+    (file := run / "record.sqlite").write_bytes(file.read_bytes()[:keep])
+    status, (line,), _ = crawler("report", run)
+    assert (status, line["file"]) == (2, str(file))
+    with pytest.raises(InputError):
+        checkpoint(run)
+
+
+def test_a_record_of_version_1_still_opens(tmp_path, reported):
+    shutil.copy(Path(__file__).with_name("version1.sqlite"), tmp_path / "record.sqlite")
+    report = reported(tmp_path)
+    (finding,) = report["findings"]
+    assert (finding["weld"], finding["state"]) == ("V1", "confirmed")
+    assert finding["distance_m"] == pytest.approx(0.5, abs=0.001)
+    assert report["coverage"]["surface"]["covered_m"] == pytest.approx(0.125, abs=0.011)
+
+
+def test_reviews_are_written_while_the_run_goes_on_and_never_replace_anything(drive):
+    run = drive([Defect(1 + 0.3j)]).go(1, 1 + 0.3j)
+    actions, said = st.sampled_from(["confirm", "dismiss", "comment"]), []
+    with Store(run.folder) as store:
+        (before,) = store.findings()
+
+        @SHARED
+        @given(actions, st.text(min_size=1).map("a{}".format))
+        def review(action, text):
+            store.review(before.id, action, text, text[:9])
+            said.append((action, text))
+            run.step(Pose(1 + 0.6j, 1.6))
+            (now,) = store.findings()
+            decided = [f"{each}ed" for each, _ in said if each != "comment"]
+            assert [review[:2] for review in now.reviews] == said
+            assert now.state == ["unreviewed", *decided][-1]
+            assert (now.label, now.score, now.picture) == (
+                before.label,
+                before.score,
+                before.picture,
+            )
+
+        review()
+    assert not run.state.trouble
+
+
+@pytest.mark.parametrize(
+    "review",
+    [(9, "confirm"), (2**70, "confirm"), (1, "approve"), (1, "comment", " "),
+     (1, "comment", "x" * 2001), (1, "comment", "\ud800")],
+)  # fmt: skip
+def test_a_bad_review_is_refused(run, review):
+    with Store(run) as store:
+        with pytest.raises(InputError):
+            store.review(*review)
+        assert not store.findings()[0].reviews
+
+
+odd = st.floats() | st.floats(-50, 400)
+
+
+@SHARED
+@given(
+    st.lists(st.tuples(odd, odd, odd, odd, odd), max_size=4),
+    odd,
+    st.sampled_from([SIZE, (1, 1), (0, 0)]),
+)
+def test_nonsense_from_an_inspector_or_the_odometry_stops_nothing(drive, boxes, u, size):
+    run = drive(name=uuid.uuid4().hex).go(1, 1 + 0.05j)
+    found = [{"label": "crack", "defect": True, "score": box[0], "box": box[1:]} for box in boxes]
+    run.recorder._bag = None  # whose messages could not hold all of these
+    run.send("indications", Inspected(run.now, "surface", size, "review", "", found, {}))
+    run.send("odom", Motion(run.now + 0.2, Pose(complex(u), 0), Twist()))
+    assert not run.go(1 + 0.1j, 1 + 0.15j).state.trouble
+    with Store(run.end()) as store:
+        assert len(store.findings()) <= len(boxes)
