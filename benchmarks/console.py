@@ -29,6 +29,8 @@ DELAYS = """(seconds) => new Promise((done) => {
 
 
 def spread(milliseconds: list[float]) -> str:
+    if not milliseconds:
+        return "none came"
     median, tail, worst = np.percentile(milliseconds, [50, 95, 100])
     return f"median {median:.0f} ms, p95 {tail:.0f} ms, worst {worst:.0f} ms"
 
@@ -93,7 +95,7 @@ def video(robot: Served, browser: Browser) -> None:
             pages.callback(visit(browser, relay.port, robot.token, PHONE).close)
         relay.cut()
         watch(robot, page, "beside two stalled pages")
-    print(f"the run went on: {not run.done()}")
+    print("the run", f"ended: {run.result().result.reason}" if run.done() else "went on")
     page.close()
     robot.call("arm", False)
 
