@@ -86,7 +86,7 @@ def size(name: str, images: list[Image], run: Path, folder: Path) -> None:
     others = [(topic, data, now) for topic, data, now in messages if topic != FRAMES]
     start, lap = others[0][2], others[-1][2] - others[0][2]
     jpegs = [to_jpeg(Frame(0, image)) for image in images]
-    events = [(n / 30, FRAMES, jpegs[n // 30 % len(jpegs)]) for n in range(60 * 30)]
+    events: list[Any] = [(n / 30, FRAMES, jpegs[n // 30 % len(jpegs)]) for n in range(60 * 30)]
     for offset in np.arange(0, 60, lap):
         events += [(now - start + offset, topic, data) for topic, data, now in others]
     writer, began = BagWriter(folder), time.process_time()

@@ -27,7 +27,7 @@ start: {u: 0.71, v: 0.35, heading_deg: 85}
 """
 
 
-def record(folder, speed=0.0, meddle=lambda engine: None, **changes):
+def record(folder, speed=0.0, meddle=lambda engine: None, action="follow_seam", **changes):
     """Follow the seam in the loopback engine. Gives the run folder, and the site's parameters."""
     (folder / "world.yaml").write_text(WORLD)
     world = load_world(folder / "world.yaml")
@@ -42,7 +42,7 @@ def record(folder, speed=0.0, meddle=lambda engine: None, **changes):
             observers.step(engine.now)
             if round(engine.now, 3) == 0.6:
                 engine.runner.call("arm", True, now=engine.now)
-                assert engine.runner.start("follow_seam", Goal(speed), engine.now).success
+                assert engine.runner.start(action, Goal(speed), engine.now).success
             meddle(engine)
     return folder / "run", site
 

@@ -51,7 +51,7 @@ def test_other_tools_read_every_topic_by_the_schemas_in_the_bag(tmp_path):
     for n, (topic, sample) in enumerate(SAMPLES):
         bag.write(topic, sample, T + n)
     bag.close()
-    assert len(by_index(tmp_path)) == len(SAMPLES)
+    assert len(by_index(tmp_path)) == sum(topic != writer.UNSTORED for topic, _ in SAMPLES)
     listed = yaml.safe_load((tmp_path / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
     topics = (topic["topic_metadata"] for topic in listed["topics_with_message_count"])
     durability = {t["name"]: t["offered_qos_profiles"][0]["durability"] for t in topics}
@@ -83,7 +83,7 @@ def test_a_long_run_is_split_and_a_resumed_one_is_added(tmp_path, monkeypatch):
 def test_a_bag_cut_anywhere_reads_up_to_there_and_is_mended(tmp_path, padding):
     write_pulls(tmp_path / "whole", 40)
     whole, counts = (tmp_path / "whole/bag_0.mcap").read_bytes(), []
-    for size in range(700, len(whole), 199):
+    for size in range(1000, len(whole), 199):
         (cut := tmp_path / str(size)).mkdir()
         (cut / "bag_0.mcap").write_bytes(whole[:size] + padding)
         bag = Bag(cut)

@@ -86,6 +86,7 @@ def test_any_json_in_a_map_gives_a_map_or_a_value_error(key, value):
     [
         ("map/seams", "content", "[" * 100_000),
         ("indications", "details", "[]"),
+        ("map/fix", "offset", [1e300, 0.0]),
         ("gate/state", "hazard", "gremlins"),
         ("seam/centerline", "chords", [0.0, 1.0, 2.0, float("nan")]),
         ("camera/camera_info", "d", [float("inf")] * 5),

@@ -63,6 +63,23 @@ def test_a_run_replays_with_its_own_robot_speed_and_emergency_stop(replay, tmp_p
     assert main(["replay", str(run)]) == 2
 
 
+def test_a_survey_is_paused_and_ended_as_the_operator_did(replay, tmp_path):
+    def operate(engine):
+        if (now := round(engine.now, 3)) in (2.2, 3.0):
+            assert engine.runner.call("pause", now == 2.2, now=now).success
+        elif now == 3.8:
+            engine.runner.cancel(now)
+
+    run, _ = record(tmp_path, meddle=operate, action="survey")
+    result = replay(run)
+    assert (result["differences"], result["notes"]) == ([], [])
+    assert result["outcome"]["recorded"] == "interrupted"
+    shutil.copy(run / "bag/bag_0.mcap", run / "bag/bag_1.mcap")  # resumed, with the clock reset
+    twice = replay(run)
+    assert (twice["differences"], twice["frames"]) == ([], 2 * result["frames"])
+    assert "resumed" in twice["notes"][0]
+
+
 def test_other_parameters_show_as_a_stretch_of_time_and_place(crawler, tmp_path):
     (tmp_path / "slow.yaml").write_text("follower: {speed: 0.1}")
     status, (result,), _ = crawler("replay", BEND, "--params", "slow.yaml", "--check")

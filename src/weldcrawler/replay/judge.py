@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import hashlib
 import math
 from collections.abc import Collection
@@ -34,7 +35,7 @@ class Judge:
             comparison.forget()
 
     def see(self, side: str, topic: str, signal: Any) -> None:
-        if topic == "indications" and signal.kind != "surface":
+        if topic == "indications" and not (topic in self._comparisons and signal.kind == "surface"):
             return
         if topic in self._comparisons:
             self._comparisons[topic].add(side, signal)
@@ -44,7 +45,7 @@ class Judge:
             self._end(side, signal)
         elif topic == "run/state" and signal.run:
             self._endings.pop(side, None)
-        elif topic == "odom":
+        elif topic == "odom" and cmath.isfinite(signal.pose.place + signal.pose.heading):
             self._motions.add(self._fix.applied(signal))
         elif side == REPLAYED:
             self._tally(topic, signal)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from geometry_msgs.msg import Point, Vector3
-from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker
 
 from weldcrawler.robot import BASE_FRAME, ODOM_FRAME, Robot
+from weldcrawler.ros.common import message_class
 from weldcrawler.seam_map import SeamMap
 from weldcrawler.signals import Adhesion
 from weldcrawler.sim.description import links
@@ -26,8 +26,8 @@ COMFORT = 1.2  # times the margin at which the robot stops; under it the grip is
 CAPTIONS = 100  # the newest findings have one. RViz slows down with thousands.
 
 
-def _colour(colour: Colour) -> ColorRGBA:
-    return ColorRGBA(r=colour[0], g=colour[1], b=colour[2], a=1.0)
+def _colour(colour: Colour) -> Any:
+    return message_class("std_msgs/msg/ColorRGBA")(r=colour[0], g=colour[1], b=colour[2], a=1.0)
 
 
 def _point(place: complex, z: float = 0.0) -> Point:

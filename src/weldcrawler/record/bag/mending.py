@@ -6,6 +6,7 @@ import fcntl
 import os
 from collections import Counter
 from contextlib import suppress
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,6 +14,7 @@ from typing import Any, BinaryIO
 import yaml
 from mcap import records as mcap
 from mcap.data_stream import RecordBuilder
+from mcap.summary import Summary
 from mcap.writer import MCAP0_MAGIC
 
 from weldcrawler.record.bag.files import DamageError, is_ours, records, storage_files, summary
@@ -23,7 +25,7 @@ MAX_TAIL = 2**24  # bytes. More than this past the damage is no torn write, and 
 def mend(folder: Path) -> None:
     """Make a bag whose writer died fit for `ros2 bag`. One that is in use is left alone."""
     for file in (files := [file for file in storage_files(folder) if is_ours(file)]):
-        if not summary(file):
+        if not _outline(file):
             with file.open("r+b") as stream:
                 try:
                     fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -32,6 +34,19 @@ def mend(folder: Path) -> None:
                 _finish(stream)
     if files:
         write_metadata(folder)
+
+
+def _outline(file: Path) -> Summary | None:
+    """Its summary, read once: the recorder must not stall longer with each file that it starts."""
+    state = file.stat()
+    return _read_outline(file, state.st_size, state.st_mtime_ns)
+
+
+@lru_cache(1000)
+def _read_outline(file: Path, size: int, changed: int) -> Summary | None:
+    if index := summary(file):
+        index.chunk_indexes.clear()
+    return index
 
 
 def _finish(stream: BinaryIO) -> None:
@@ -96,7 +111,8 @@ def _ending(
         message_start_time=min((chunk.message_start_time for chunk in chunks), default=0),
         message_end_time=max((chunk.message_end_time for chunk in chunks), default=0),
     )
-    mcap.DataEnd(0).write(out := RecordBuilder())
+    out: Any = RecordBuilder()
+    mcap.DataEnd(0).write(out)
     footer = mcap.Footer(summary_start=offset + out.count, summary_offset_start=0, summary_crc=0)
     for record in (*schemas, *channels, statistics, *chunks, footer):
         record.write(out)
@@ -109,7 +125,7 @@ def write_metadata(folder: Path) -> None:
     topics: dict[str, dict[str, Any]] = {}
     spans = []
     for file in storage_files(folder):
-        if not (index := summary(file)) or not (totals := index.statistics):
+        if not (index := _outline(file)) or not (totals := index.statistics):
             continue
         if not totals.message_count:
             continue
@@ -134,7 +150,8 @@ def write_metadata(folder: Path) -> None:
         "custom_data": {},
         "ros_distro": "jazzy",
     }
-    text = yaml.safe_dump({"rosbag2_bagfile_information": information}, sort_keys=False).encode()
+    content = {"rosbag2_bagfile_information": information}
+    text = yaml.dump(content, Dumper=yaml.CSafeDumper, sort_keys=False).encode()
     if (target := folder / "metadata.yaml").exists() and target.read_bytes() == text:
         return
     with (draft := folder / "metadata.tmp").open("wb") as stream:
@@ -156,6 +173,8 @@ def _topic(channel: mcap.Channel, schema: mcap.Schema) -> dict[str, Any]:
         "name": channel.topic,
         "type": schema.name,
         "serialization_format": channel.message_encoding,
-        "offered_qos_profiles": yaml.safe_load(channel.metadata["offered_qos_profiles"]),
+        "offered_qos_profiles": yaml.load(
+            channel.metadata["offered_qos_profiles"], yaml.CSafeLoader
+        ),
         "type_description_hash": channel.metadata["topic_type_hash"],
     }

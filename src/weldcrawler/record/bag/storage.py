@@ -35,12 +35,13 @@ class McapFile:
 
     def messages(self, topics: Collection[str]) -> Iterator[Stored]:
         """Raises DamageError. Ours keep the file's order, which holds when a clock is set back."""
-        if self._ours or not (self._summary and self._summary.chunk_indexes):
+        chunks = self._summary.chunk_indexes if self._summary else []
+        if self._ours or not 0 < max((c.uncompressed_size for c in chunks), default=0) <= MAX_CHUNK:
             return self._as_written(topics)
         return self._by_time(topics)
 
     def _as_written(self, topics: Collection[str]) -> Iterator[Stored]:
-        wanted = {}
+        wanted: dict[int, str] = {}
         with self.path.open("rb") as stream:
             for record in records(stream):
                 if isinstance(record, Message):

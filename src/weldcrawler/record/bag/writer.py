@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import math
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -12,11 +13,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from mcap.writer import Writer
+from mcap.writer import CompressionType, Writer
 
 from weldcrawler.record.bag.budget import Budget
 from weldcrawler.record.bag.files import LIBRARY, VERSION, storage_files
 from weldcrawler.record.bag.mending import mend, write_metadata
+from weldcrawler.signals import Motion
 from weldcrawler.stack.messages import cdr
 from weldcrawler.stack.messages.writers import nanoseconds
 from weldcrawler.stack.topics import TOPICS
@@ -25,7 +27,9 @@ FRAMES = "camera/image_raw/compressed"
 FLUSH = 0.5  # s
 FILE_SIZE = 250e6  # bytes. It bounds the index in memory, and what mending has to read.
 # Each of these messages replaces the one before, and they grow with the run.
-SNAPSHOTS, SNAPSHOT_RATE = ("map/seams", "seam/path", "seam/mask"), 20e3  # bytes a second
+SNAPSHOTS, SNAPSHOT_RATE = ("map/seams", "seam/path"), 20e3  # bytes a second
+PERIODS = {"seam/path": 0.45, "/tf": 0.09}  # s, for what is only there to look at
+UNSTORED = "seam/mask"  # a replay draws it again
 
 
 @cache
@@ -41,7 +45,7 @@ def _described(topic: str) -> tuple[bytes, dict[str, str]]:
         "avoid_ros_namespace_conventions": False,
     } | {n: {"sec": 0, "nsec": 0} for n in ("deadline", "lifespan", "liveliness_lease_duration")}
     return cdr.typestore().generate_msgdef(kind, ros_version=2)[0].encode(), {
-        "offered_qos_profiles": yaml.safe_dump([offer]),
+        "offered_qos_profiles": yaml.dump([offer], Dumper=yaml.CSafeDumper),
         "topic_type_hash": cdr.typestore().hash_rihs01(kind),
     }
 
@@ -50,8 +54,13 @@ class _File:
     def __init__(self, folder: Path) -> None:
         self.stream = (folder / f"bag_{len(storage_files(folder))}.mcap").open("xb")
         fcntl.flock(self.stream, fcntl.LOCK_EX)  # keeps `mend` away
-        self.mcap = Writer(self.stream)
+        self.mcap: Any = Writer(self.stream, compression=CompressionType.LZ4)
         self.mcap.start("ros2", f"{LIBRARY}{VERSION}")
+        self.sync()
+        for changed in (folder, folder.parent):  # or a power cut could take the file's name
+            descriptor = os.open(changed, os.O_RDONLY)
+            os.fsync(descriptor)
+            os.close(descriptor)
         self._schemas: dict[str, int] = {}
         self._channels: dict[str, int] = {}
 
@@ -63,12 +72,13 @@ class _File:
             name = "/" + topic.lstrip("/")
             channel = self.mcap.register_channel(name, "cdr", self._schemas[kind], metadata)
             self._channels[topic] = channel
-        time = nanoseconds(now)
-        self.mcap.add_message(self._channels[topic], time, data, time)
+        received = nanoseconds(now)
+        self.mcap.add_message(self._channels[topic], received, data, received)
 
     def sync(self) -> None:
         self.mcap.flush()
         os.fdatasync(self.stream.fileno())
+        self.synced = time.monotonic()
 
     def close(self) -> None:
         self.mcap.finish()
@@ -96,7 +106,9 @@ class BagWriter:
             self._budget.spend(0, now)
             if jpeg := self._budget.fit(signal):
                 self._add(FRAMES, cdr.encode(FRAMES, jpeg), now)
-        elif self._is_due(topic, signal, now):
+        elif (topic == "/tf" and not isinstance(signal, Motion)) or self._is_due(
+            topic, signal, now
+        ):  # the others come too seldom to thin
             self._add(topic, cdr.encode(topic, signal), now)
 
     def write_raw(self, topic: str, data: bytes, now: float) -> None:
@@ -104,13 +116,16 @@ class BagWriter:
         if topic.startswith("camera/image_raw"):
             with suppress(ValueError):  # a frame that nothing could read
                 self.write(topic, cdr.decode(topic, data), now)
-        elif self._is_due(topic, data, now):
+        elif topic == "/tf" or self._is_due(topic, data, now):
             self._add(topic, data, now)
 
     def flush(self) -> None:
         """Put everything on the disk. Writing does so twice a second by itself."""
+        self._flush(sync=True)
+
+    def _flush(self, sync: bool) -> None:
         with self._disk():
-            self._file.sync()
+            (self._file.sync if sync else self._file.mcap.flush)()
             size, self._flushed = self._file.stream.tell(), self._now
             self._budget.spend(size - self._size - self._owed, self._now)
             self._size, self._owed = size, 0
@@ -133,10 +148,14 @@ class BagWriter:
                 write_metadata(self._folder)
 
     def _is_due(self, topic: str, content: Any, now: float) -> bool:
+        if topic == UNSTORED:
+            return False
         if now < self._due.get(topic, now):
             self._waiting[topic] = content
             return False
         self._waiting.pop(topic, None)
+        if topic in PERIODS:
+            self._due[topic] = now + PERIODS[topic]
         return True
 
     def _add(self, topic: str, data: bytes, now: float) -> None:
@@ -146,12 +165,12 @@ class BagWriter:
             self._due.clear()
         self._now = now
         if topic in SNAPSHOTS:
-            self._due[topic] = now + len(data) / SNAPSHOT_RATE
+            self._due[topic] = max(self._due.get(topic, now), now + len(data) / SNAPSHOT_RATE)
         elif topic == FRAMES:
             self._budget.spend(len(data), now)
             self._owed += len(data)
-        if abs(now - self._flushed) >= FLUSH:
-            self.flush()
+        if abs(now - self._flushed) >= FLUSH:  # a fast simulation need not wait for the disk
+            self._flush(sync=time.monotonic() - self._file.synced > FLUSH / 2)
 
     @contextmanager
     def _disk(self) -> Iterator[None]:

@@ -24,7 +24,8 @@ _LISTS = (Nodetype.ARRAY, Nodetype.SEQUENCE)
 @cache
 def typestore() -> Typestore:
     """Jazzy's messages and ours."""
-    store, ours = get_typestore(Stores.ROS2_JAZZY), {}
+    store = get_typestore(Stores.ROS2_JAZZY)
+    ours: dict[str, Any] = {}
     for file in sorted(resource("interfaces/msg").glob("*.msg")):
         ours |= get_types_from_msg(file.read_text("utf-8"), f"crawler/msg/{file.stem}")
     store.register(ours)
@@ -49,17 +50,27 @@ def _maker(kind: str) -> Callable[[], Any]:
     if kind == "geometry_msgs/msg/Quaternion":  # rosbags keeps no defaults, and this one has one
         return partial(build, 0.0, 0.0, 0.0, 1.0)
     defaults = [_default(*description) for _, description in _fields(kind)]
+    if all(node == Nodetype.BASE for _, (node, _) in _fields(kind)):
+        return partial(build, *[default() for default in defaults])
     return lambda: build(*[default() for default in defaults])
+
+
+@cache
+def _lists(kind: str) -> list[tuple[str, str | None]]:
+    """The fields that list numbers, with their type, or messages."""
+    lists = [(name, detail[0]) for name, (node, detail) in _fields(kind) if node in _LISTS]
+    typed = [(name, None if node == Nodetype.NAME else of[0]) for name, (node, of) in lists]
+    return [(name, number) for name, number in typed if number != "string"]
 
 
 def _pack(message: Any) -> Any:
     """rclpy takes numbers as any sequence, and rosbags only as NumPy's."""
-    for name, (node, detail) in _fields(message.__msgtype__):
-        if node in _LISTS and detail[0][0] == Nodetype.NAME:
+    for name, number in _lists(message.__msgtype__):
+        if number:
+            setattr(message, name, np.ascontiguousarray(getattr(message, name), number))
+        else:
             for item in getattr(message, name):
                 _pack(item)
-        elif node in _LISTS and (element := detail[0][1][0]) != "string":
-            setattr(message, name, np.ascontiguousarray(getattr(message, name), element))
     return message
 
 

@@ -15,14 +15,16 @@ from weldcrawler.robot import SERVO_JOINTS, WHEEL_JOINTS
 from weldcrawler.seam_map import SeamMap
 from weldcrawler.signals import Pose, Twist
 
+LARGEST = 1e6  # of pixels, metres or metres a second
+
 
 def _twist(message: Any) -> Twist:
     return Twist(complex(message.linear.x, message.linear.y), message.angular.z)
 
 
 def _finite(numbers: Any, name: str) -> Floats:
-    if not np.isfinite(numbers := np.asarray(numbers)).all():
-        raise ValueError(f"{name} holds something that is not a number")
+    if not (np.abs(numbers := np.asarray(numbers)) < LARGEST).all():
+        raise ValueError(f"{name} holds a number past {LARGEST:g}, or something that is none")
     return numbers.astype(float)
 
 
@@ -80,11 +82,18 @@ def _read_odometry(message: Any, stamp: float) -> signals.Motion:
     pose = Pose(complex(place.x, place.y), 2 * math.atan2(turn.z, turn.w))
     uncertainty = math.sqrt(max(message.pose.covariance[0], message.pose.covariance[7], 0))
     slip = math.sqrt(max(message.twist.covariance[35], 0))
-    return signals.Motion(stamp, pose, _twist(message.twist.twist), uncertainty, slip)
+    twist = _twist(message.twist.twist)
+    if any(abs(number) > LARGEST for number in (*pose, *twist)):  # a NaN goes on, to brake at once
+        raise ValueError(f"the odometry holds a number past {LARGEST:g}")
+    return signals.Motion(stamp, pose, twist, uncertainty, slip)
 
 
 def _read_adhesion(m: Any, stamp: float) -> signals.Adhesion:
     return signals.Adhesion(stamp, m.valid, m.pull, m.needed, m.margin, m.trend, m.reach, m.delay)
+
+
+def _read_fix(m: Any, stamp: float) -> signals.Fix:
+    return signals.Fix(stamp, complex(*_finite(m.offset, "offset")), m.uncertainty, m.basis)
 
 
 def _read_gate(m: Any, stamp: float) -> signals.GateState:
@@ -120,7 +129,7 @@ READERS: dict[type, Callable[[Any, float], Any]] = {
     signals.Aim: _read_aim,
     signals.Command: lambda m, stamp: signals.Command(stamp, _twist(m.twist)),
     signals.DriveState: lambda m, stamp: signals.DriveState(stamp, m.button, m.fault),
-    signals.Fix: lambda m, stamp: signals.Fix(stamp, complex(*m.offset), m.uncertainty, m.basis),
+    signals.Fix: _read_fix,
     signals.Inspected: _read_inspection,
     signals.Jpeg: lambda m, stamp: signals.Jpeg(stamp, bytes(m.data)),
     signals.RecordState: _read_record,
