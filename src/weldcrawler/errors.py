@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,11 +38,12 @@ def read_bytes(path: Path, limit_mb: float) -> bytes:
     """The content of a file that must exist, hold something and stay under the limit."""
     try:
         with path.open("rb") as file:
-            content = file.read(int(limit_mb * 1e6) + 1)
+            size, limit = os.fstat(file.fileno()).st_size, int(limit_mb * 1e6)  # a pipe has no size
+            content = b"" if size > limit else file.read(size or limit + 1)
     except OSError as error:
         raise InputError(path, (error.strerror or "cannot be read").lower()) from None
+    if max(size, len(content)) > limit:
+        raise InputError(path, f"larger than the limit of {limit_mb:g} MB")
     if not content:
         raise InputError(path, "the file is empty")
-    if len(content) > limit_mb * 1e6:
-        raise InputError(path, f"larger than the limit of {limit_mb:g} MB")
     return content

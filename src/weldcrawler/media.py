@@ -19,8 +19,10 @@ from PIL import ImageSequence
 from weldcrawler.arrays import Image
 from weldcrawler.errors import InputError, read_bytes
 
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+IMAGE_SUFFIXES = {".bmp", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
+UNREAD_SUFFIXES = {".arw", ".avif", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".nef"}  # of photos
+MAX_FILES = 1_000_000  # below one folder
 MAX_MEGAPIXELS = 120
 MAX_FILE_MB = 800
 DAMAGE = EOFError, OSError, SyntaxError, TypeError, ValueError  # what Pillow raises for it
@@ -36,6 +38,8 @@ def files_in(folder: Path, suffixes: set[str] | None = None) -> list[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
         found += map(Path(parent).joinpath, (name for name in names if not name.startswith(".")))
+        if len(found) > MAX_FILES:
+            raise InputError(folder, f"holds more than the limit of {MAX_FILES} files")
     return sorted(file for file in found if suffixes is None or file.suffix.lower() in suffixes)
 
 
@@ -84,6 +88,8 @@ def decode(content: bytes, source: str | Path, colour: bool, whole: bool = True)
 
 
 def read_pixels(path: Path, colour: bool, whole: bool = True) -> Image:
+    if path.suffix.lower() in UNREAD_SUFFIXES:
+        raise InputError(path, f"{path.suffix[1:].upper()} is not read; export it as JPEG")
     with contextlib.suppress(*DAMAGE):
         if path.stat().st_size > 10e6:  # too many pixels are refused before all this is read
             with _header(path, path):

@@ -1,5 +1,6 @@
 """Finds the models, config, worlds and interfaces that ship with the package."""
 
+import re
 from pathlib import Path
 
 
@@ -10,3 +11,7 @@ def resource(relative: str) -> Path:
             if (root / "config" / "robot.yaml").is_file():
                 return root / relative
     raise FileNotFoundError("the crawler's config/ and models/ folders are not installed")
+
+
+def version() -> str:
+    return re.findall("<version>(.+)</version>", resource("package.xml").read_text())[0]

@@ -48,6 +48,7 @@ def test_the_wheel_works_in_a_clean_environment(tmp_path):
     empty = megabytes()
     run("pip", "install", wheel)
     assert megabytes() - empty < 500
+    assert wheel.name.split("-")[1] == run("crawler", "--version").stdout.strip()
     assert "torch" not in run("pip", "list").stdout
 
     cv2.imwrite(str(tmp_path / "weld.jpg"), photo()[0])

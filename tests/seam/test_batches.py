@@ -91,3 +91,20 @@ def test_no_worker_outlives_the_command(tmp_path, how):
         assert len(run.children()) >= 2
         run.send_signal(how)
         assert run.communicate(timeout=60)[1] == b""  # which waits for all who hold the pipes
+
+
+def test_a_phones_photo_that_cannot_be_read_is_not_passed_over(crawler, tmp_path):
+    cv2.imwrite("a.JPG", PHOTO)
+    for name in ("a.DNG", "b.HEIC", "notes.txt"):
+        (tmp_path / name).write_bytes(b"ftyp")
+    for words in (["track"], ["inspect", "surface"]):
+        status, (read, unread), _ = crawler(*words, ".")
+        assert (status, read["file"], unread["file"]) == (2, "a.JPG", "b.HEIC")
+        assert "export it as JPEG" in unread["error"]
+
+
+def test_a_folder_of_too_many_files_is_refused(crawler, tmp_path, monkeypatch):
+    monkeypatch.setattr("weldcrawler.media.MAX_FILES", 2)
+    for name in "abc":
+        (tmp_path / name).touch()
+    assert "limit of 2 files" in crawler("track", ".")[2]

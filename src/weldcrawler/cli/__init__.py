@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from weldcrawler.cli.options import Parser
 from weldcrawler.errors import InputError
+from weldcrawler.resources import version
 from weldcrawler.threads import ONE_BLAS_THREAD
 
 COMMANDS = {  # each a module here, with `add_arguments` and `run`
@@ -45,6 +46,7 @@ def _needed_for(module: str) -> str | None:
 
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = Parser(prog="crawler", description="A wall-climbing robot that inspects weld seams.")
+    parser.add_argument("--version", action="version", version=version())
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)
@@ -58,7 +60,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     if words[:1] != ["train"]:
         os.environ.update(ONE_BLAS_THREAD)
     args = _parse(words)

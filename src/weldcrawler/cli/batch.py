@@ -26,7 +26,18 @@ def files(paths: list[Path], outputs: list[Path], wanted: Callable[[Path], bool]
                 below = [file for file in below if not file.is_relative_to(ours)]
         # A folder can itself be one input, as a video with a file for each frame is.
         folders = {folder for folder in {file.parent for file in below} if not folder.suffix}
-        found += sorted(filter(wanted, [*below, *folders])) or [path]
+        inside = list(filter(wanted, [*below, *folders]))
+        # A photo that cannot be read is named, unless the camera also saved it in a form that can.
+        if unread := [file for file in below if file.suffix.lower() in media.UNREAD_SUFFIXES]:
+            twins = {
+                file.with_suffix(".jpg")
+                for file in inside
+                if not media.is_video(file) and file.suffix
+            }
+            inside += [
+                f for f in unread if wanted(twin := f.with_suffix(".jpg")) and twin not in twins
+            ]
+        found += sorted(inside) or [path]
     return found
 
 

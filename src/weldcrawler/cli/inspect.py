@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from weldcrawler.inspection.interface import Inspector, Report
     from weldcrawler.inspection.tables import Entry
 
+LISTED = 8  # of each file's indications, in plain text
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -48,12 +50,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _describe(file: Path, report: Report) -> str:
     lines = [f"{file}: {report.verdict} ({report.reason})", *measuring.describe(report)]
-    for found in report.indications:
+    for found in report.indications[:LISTED]:
         line = "  {} {:.2f} from ({:.0f}, {:.0f}) to ({:.0f}, {:.0f}) px"
         line = line.format(found.label, found.score, *found.box)
         lines.append(
             line + (", {:.2f} x {:.2f} mm".format(*found.size_mm) if found.size_mm else "")
         )
+    if rest := report.indications[LISTED:]:
+        lines.append(f"  and {len(rest)} more; --overlays, --csv and --json have them all")
     return "\n".join(lines)
 
 

@@ -64,7 +64,8 @@ def _principal(points: Floats) -> Floats:
     """Axes as rows, longest first, each pointing to the side with the longer tail."""
     centred = points - points.mean(1, keepdims=True)
     axes = np.linalg.eigh(centred @ centred.T)[1].T[::-1]
-    return axes * np.where(((axes @ centred) ** 3).sum(1) < 0, -1, 1)[:, None]
+    along = axes @ centred
+    return axes * np.where(np.einsum("ij,ij,ij->i", along, along, along) < 0, -1, 1)[:, None]
 
 
 def _normals(points: Floats, size: float) -> Floats:
@@ -90,7 +91,8 @@ def _facing(points: Floats) -> Floats:
             view = view + 0.5 * (cosines / (cosines**2 + 0.08) ** 1.5) @ normals / len(normals)
             view /= np.linalg.norm(view)
         across = np.linalg.svd(view[None])[2][1:]
-        shown = len(np.unique([1, 2**20] @ np.floor(across @ points / size * 2).astype(np.int64)))
+        cells = np.floor(across * (2 / size) @ points)
+        shown = 1 + np.count_nonzero(np.diff(np.sort(cells[0] + 2**20 * cells[1])))
         views.append((shown * favour, view))
     return max(views, key=lambda found: found[0])[1]
 
