@@ -58,7 +58,7 @@ def library(kind: str, folder: str, model: str | None) -> None:
         return
     import numpy as np
 
-    call: Callable[[Any], Any]
+    call: Any
     call = (
         weldcrawler.SeamDetector() if kind == "track" else weldcrawler.open_inspector(kind, model)
     )

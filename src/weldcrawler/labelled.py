@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
+from weldcrawler.arrays import Floats
 from weldcrawler.errors import InputError, read_bytes
 from weldcrawler.media import IMAGE_SUFFIXES, files_in
 
@@ -49,6 +50,10 @@ class Labelled:
 
 L = TypeVar("L", bound=Labelled)
 _Found = tuple[Path, Path, str, Any]  # image, label, format, content
+
+
+def as_points(numbers: Any) -> Floats:
+    return np.array(numbers, float).reshape(-1, 2)
 
 
 def check_size(label: Size, image: Size) -> None:

@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 
 from weldcrawler.errors import InputError
 
-Task, Result = TypeVar("Task"), TypeVar("Result")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 PARCEL_SECONDS, MAX_PARCEL = 0.04, 8  # quick tasks travel together, since each trip has a price
 PARCELS = 3  # under way for each worker
 AHEAD = PARCELS * MAX_PARCEL  # so at most this many tasks for each are drawn and unfinished

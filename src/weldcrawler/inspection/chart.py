@@ -89,8 +89,8 @@ class Chart:
                 place = (left - 6, top + at, 1) if axis else (left + at, top + height + 12, 0.5)
                 write(self._sheet, f"{tick:g}", *place)
                 if grid:
-                    ends = ((0, at), (width, at)) if axis else ((at, 0), (at, height))
-                    cv2.line(self._canvas, *ends, GRID)
+                    start, end = ((0, at), (width, at)) if axis else ((at, 0), (at, height))
+                    cv2.line(self._canvas, start, end, GRID)
         cv2.rectangle(self._sheet, (left - 1, top - 1), (left + width, top + height), BLACK)
 
     def caption(self, text: str) -> None:

@@ -18,6 +18,7 @@ from weldcrawler.labelled import (
     MAX_LABEL_MB,
     Labelled,
     Size,
+    as_points,
     check_size,
     find_labelled,
     read_json,
@@ -41,10 +42,6 @@ class _Label(NamedTuple):
     shapes: list[_Shape]
 
 
-def _points(numbers: Any) -> Floats:
-    return np.array(numbers, float).reshape(-1, 2)
-
-
 def _yolo(sample: Labelled, names: list[str]) -> _Label:
     shapes = []
     for number, *row in yolo_rows(sample.label):
@@ -52,7 +49,7 @@ def _yolo(sample: Labelled, names: list[str]) -> _Label:
             raise ValueError(f"class {number} is not one of the {len(names)} that are named")
         if len(row) < 4 or len(row) % 2:
             raise ValueError("a line is not `class x y width height`, nor a polygon")
-        points = _points(row)
+        points = as_points(row)
         if len(row) == 4:
             if (points[1] < 0).any():
                 raise ValueError("a box has a negative size")
@@ -68,11 +65,11 @@ def _coco(sample: Labelled) -> _Label:
         if annotation["category_id"] not in names:
             raise ValueError(f"category {annotation['category_id']} is not listed")
         parts = annotation.get("segmentation")
-        outline = _points(max(parts, key=len)) if parts and isinstance(parts, list) else None
+        outline = as_points(max(parts, key=len)) if parts and isinstance(parts, list) else None
         left, top, width, height = map(float, annotation["bbox"])
         if min(width, height) < 0:
             raise ValueError("a box has a negative size")
-        corners = _points([left, top, left + width, top + height])
+        corners = as_points([left, top, left + width, top + height])
         shapes.append(_Shape(names[annotation["category_id"]], corners, outline))
     return _Label((int(entry["height"]), int(entry["width"])), shapes)
 
@@ -96,7 +93,9 @@ def _voc(sample: Labelled) -> _Label:
         return [float(text(parent, f"{folder}/{name}").replace(",", ".")) for name in names]
 
     shapes = [
-        _Shape(text(item, "name"), _points(numbers(item, "bndbox", "xmin", "ymin", "xmax", "ymax")))
+        _Shape(
+            text(item, "name"), as_points(numbers(item, "bndbox", "xmin", "ymin", "xmax", "ymax"))
+        )
         for item in root.findall("object")
     ]
     height, width = map(int, numbers(root, "size", "height", "width"))
@@ -106,7 +105,7 @@ def _voc(sample: Labelled) -> _Label:
 def _labelme(sample: Labelled) -> _Label:
     record, shapes = read_json(sample.label), []
     for shape in record["shapes"]:
-        points = _points(shape["points"])
+        points = as_points(shape["points"])
         kind = (shape.get("shape_type") or "polygon").strip().lower()
         if kind == "circle":
             points = points[0] + np.outer([-1, 1], [np.linalg.norm(points[1] - points[0])] * 2)

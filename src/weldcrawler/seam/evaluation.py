@@ -28,7 +28,7 @@ def turned(image: Image, degrees: float) -> Image:
 
 def _bead_axis(mask: Image) -> tuple[Floats, Floats]:
     """The bead's pixels, and the direction in which they stretch."""
-    pixels = np.argwhere(mask > 127)[:, ::-1]
+    pixels = np.reshape(cv2.findNonZero((mask > 127).view(np.uint8)), (-1, 2))
     return pixels, np.linalg.eigh(np.cov(pixels.T))[1][:, 1]
 
 

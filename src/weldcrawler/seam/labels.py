@@ -12,6 +12,7 @@ from weldcrawler.arrays import Floats, Image
 from weldcrawler.labelled import (
     Labelled,
     Size,
+    as_points,
     check_size,
     find_labelled,
     read_json,
@@ -45,10 +46,6 @@ def _fill(polygons: list[Floats], size: Size) -> Image:
     return mask
 
 
-def _points(numbers: Any) -> Floats:
-    return np.array(numbers, float).reshape(-1, 2)
-
-
 def _paint_mask(file: Path, size: Size) -> Image:
     values = read_image(file).max(axis=2)
     check_size(values.shape, size)
@@ -62,12 +59,12 @@ def _paint_labelme(file: Path, size: Size) -> Image:
     polygons = []
     for shape in record["shapes"]:
         points, kind = (
-            _points(shape["points"]),
+            as_points(shape["points"]),
             (shape.get("shape_type") or "polygon").strip().lower(),
         )
         if kind == "rectangle":
             (left, top), (right, bottom) = points.min(0), points.max(0)
-            points = _points([left, top, right, top, right, bottom, left, bottom])
+            points = as_points([left, top, right, top, right, bottom, left, bottom])
         elif kind != "polygon":
             raise ValueError(f"a {kind} has no outline; draw beads as polygons")
         polygons.append(points)
@@ -79,7 +76,7 @@ def _paint_coco(entry: dict[str, Any], annotations: list[dict[str, Any]], size: 
     outlines = [annotation["segmentation"] for annotation in annotations]
     if not all(outline and isinstance(outline, list) for outline in outlines):
         raise ValueError("it has boxes or run-length masks; export polygons")
-    return _fill([_points(part) for outline in outlines for part in outline], size)
+    return _fill([as_points(part) for outline in outlines for part in outline], size)
 
 
 def _paint_yolo(file: Path, size: Size) -> Image:
@@ -88,7 +85,7 @@ def _paint_yolo(file: Path, size: Size) -> Image:
         raise ValueError("it has boxes; export polygons")
     if any(len(row) % 2 for row in rows):
         raise ValueError("a line has an odd number of coordinates")
-    return _fill([_points(row) * size[::-1] for row in rows], size)
+    return _fill([as_points(row) * size[::-1] for row in rows], size)
 
 
 def find_samples(root: Path) -> list[Sample]:

@@ -20,6 +20,7 @@ from weldcrawler.errors import InputError, library_errors, read_bytes
 
 SUFFIXES = {".npy", ".tif", ".tiff", *media.VIDEO_SUFFIXES}
 MIN_FRAMES, MIN_SIDE, MAX_VALUES = 20, 16, 250_000_000
+MAX_FRAME_MB = 50  # as CSV
 
 
 def is_frames(folder: Path) -> bool:
@@ -88,7 +89,8 @@ def read(path: Path) -> Floats:
         return decode(read_bytes(path, media.MAX_FILE_MB), path)
     try:
         tables = (
-            tabular.numbers(read_bytes(f, 50), f.name, MIN_SIDE)[1] for f in _frame_files(path)
+            tabular.numbers(read_bytes(f, MAX_FRAME_MB), f.name, MIN_SIDE)[1]
+            for f in _frame_files(path)
         )
         return _stacked(tables, path)
     except InputError as error:
