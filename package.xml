@@ -21,11 +21,14 @@
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
+  <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-defusedxml</exec_depend>
   <exec_depend>python3-evdev</exec_depend>
   <exec_depend>python3-gpiozero</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-lgpio</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-networkx</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-onnxruntime-pip</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
@@ -42,10 +45,12 @@
   <exec_depend>ros_gz_sim</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
+  <exec_depend>rviz2</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>teleop_twist_joy</exec_depend>
   <exec_depend>teleop_twist_keyboard</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
   <export><build_type>ament_cmake</build_type></export>

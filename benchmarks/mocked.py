@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 import rclpy
-from crawler.action import FollowSeam
+from crawler.action import FollowSeam, Survey
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
@@ -51,6 +51,7 @@ class Operator:
         self.heard: dict[str, Any] = {}
         self._clients: dict[str, Any] = {}
         self._follow = ActionClient(self.node, FollowSeam, "follow_seam")
+        self._survey = ActionClient(self.node, Survey, "survey")
         self._cmd_vel = self.node.create_publisher(type(blank(TWIST)), "cmd_vel", 10)
         self.listen("gate/state", "crawler/msg/GateState")
         self._executor = SingleThreadedExecutor(context=self._context)
@@ -116,10 +117,16 @@ class Operator:
 
     def follow(self) -> Any:
         """The future of the run's result."""
-        self.until(lambda: self._follow.server_is_ready() and not self.gate.hazard)
+        return self._run(self._follow, FollowSeam.Goal())
+
+    def survey(self, **goal: Any) -> Any:
+        return self._run(self._survey, Survey.Goal(**goal))
+
+    def _run(self, client: Any, request: Any) -> Any:
+        self.until(lambda: client.server_is_ready() and not self.gate.hazard)
 
         def accepted() -> Any:
-            goal = self._ask(lambda: self._follow.send_goal_async(FollowSeam.Goal()))
+            goal = self._ask(lambda: client.send_goal_async(request))
             return goal if goal.accepted else None
 
         return self.until(accepted, seconds=20).get_result_async()

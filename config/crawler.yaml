@@ -19,6 +19,7 @@
       precision: auto
     odometry:
       use_imu: true
+      use_camera: false
       gravity_time: 10.0
       drift: 0.02
     follower:
@@ -81,7 +82,7 @@
       front_right: [22, 23]
       rear_left: [24, 25]
       rear_right: [10, 9]
-    camera: {kind: topic, device: "", width: 640, height: 480, rate: 30.0, blur: 0.0005}
+    camera: {kind: topic, device: "", width: 640, height: 480, rate: 30.0, focus: 0.14, blur: 0.0005}
     servos:
       kind: none
       address: 0x40

@@ -61,7 +61,7 @@ class Job(Model):
 def parse_job(fields: dict[str, Any], source: str | Path) -> Job:
     """Raises InputError, which names the field."""
     fields = {name: value for name, value in fields.items() if value is not None}
-    if isinstance(version := fields.get("version"), int) and version > VERSION:
+    if (version := str(fields.get("version"))).isdecimal() and float(version) > VERSION:
         raise InputError(source, f"version: {version} is newer than this crawler; upgrade it")
     job = validate(Job, fields | {"level": str(fields.get("level", "")).strip().upper()}, source)
     if len(job.welds) > MAX_WELDS:
@@ -73,7 +73,7 @@ def parse_job(fields: dict[str, Any], source: str | Path) -> Job:
 
 
 def load_job(path: Path) -> Job:
-    return parse_job(read_yaml(path), path)
+    return parse_job(read_yaml(path, literal=True), path)
 
 
 def current_job(file: str) -> Job:

@@ -6,7 +6,7 @@ Only what pydantic 1.10 (Ubuntu 24.04) and 2 have in common is used.
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -43,6 +43,15 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
+class _Literal(_Loader):
+    """Every value as it was typed: 007 is no number, and No is no truth value."""
+
+    yaml_implicit_resolvers: ClassVar = {
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
+        for first, resolvers in _Loader.yaml_implicit_resolvers.items()
+    }
+
+
 def _check_limits(path: Path, content: bytes) -> None:
     depth = aliases = 0
     for event in yaml.parse(content, _Loader):
@@ -55,11 +64,11 @@ def _check_limits(path: Path, content: bytes) -> None:
             )
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path, literal: bool = False) -> dict[str, Any]:
     content = read_bytes(path, MAX_MB)
     try:
         _check_limits(path, content)
-        data = yaml.load(content, _Loader)
+        data = yaml.load(content, _Literal if literal else _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         raise InputError(path, f"line {line}: {error.problem}") from None

@@ -131,6 +131,10 @@ class Motion:
     uncertainty: float = 0.0  # metres that the place may be off by
     slip: float = 0.0  # rad/s by which the wheels and the gyro disagree
 
+    def rewound(self, before: Motion | None) -> bool:
+        """Whether the odometry began anew in between, by `set_start` or a restart."""
+        return before is not None and self.uncertainty < before.uncertainty - 1e-6
+
 
 @dataclass(frozen=True)
 class Slip:
@@ -151,9 +155,8 @@ class Fix:
     basis: float = 0.0  # the odometry's own uncertainty at the time
 
     def applied(self, motion: Motion) -> Motion:
-        """In the map frame. An old fix is trusted less and less, and not past a `set_start`."""
-        if (grown := motion.uncertainty - self.basis) < -1e-6:
-            return motion
+        """In the map frame. A fix is trusted less and less as the robot drives on."""
+        grown = max(motion.uncertainty - self.basis, 0)
         pose = Pose(motion.pose.place + self.offset, motion.pose.heading)
         return replace(motion, pose=pose, uncertainty=self.uncertainty + grown)
 

@@ -96,10 +96,12 @@ class Picamera2:
     """Sees pure red, in rows that are padded, 30 ms before it is asked."""
 
     cameras, stalled = ({"Num": 0},), False
+    camera_controls, sensor_resolution = ("LensPosition",), (4608, 2592)
     global_camera_info = classmethod(lambda cls: cls.cameras)
     start = close = cancel_all_and_flush = lambda self: None
 
-    def create_video_configuration(self, main, controls, queue):
+    def create_video_configuration(self, main, controls, queue, sensor):
+        Picamera2.mode = sensor["output_size"]
         return main, controls
 
     def configure(self, configuration):
@@ -127,6 +129,8 @@ def test_the_pi_camera(mocked, monkeypatch):
     assert (lens.size, lens.stamp) == ((200, 100), frame.stamp)
     assert frame.image.shape == (100, 200, 3)
     assert (frame.image == (0, 0, 255)).all()
+    assert Picamera2.mode == (2304, 1296)  # the whole sensor, binned
+    assert Picamera2.controls["LensPosition"] == pytest.approx(1 / 0.14)
     assert before - 0.031 < frame.stamp < time.time() - 0.029
     assert Picamera2.controls["ExposureTime"] * 1e-6 * 0.25 <= 0.0005
     for name, value, cause in (("stalled", True, "stopped"), ("cameras", (), "none found")):

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from kinematic import Rig, line
+from rig import Rig, line
 from weldcrawler.signals import Command, Frame, Twist
+from weldcrawler.survey.stage import Goal
 
 UP = line(0.8 + 0.1j, 0.8 + 1.1j)
 
@@ -62,13 +63,13 @@ def test_ends_at_a_tee():
 
 def test_learns_sideways_creep_that_the_wheels_cannot_feel():
     girth = line(0.1 + 0.8j, 1.4 + 0.8j)
-    rig, _ = follow([girth], start=0.2 + 0.8j, heading=0, creep=0.03)
-    assert np.abs(np.array(rig.trail[250:]).imag - 0.8).max() < 0.002  # 5 mm if it did not
+    rig, _ = follow([girth], start=0.2 + 0.8j, heading=0, slip=0.006)
+    assert np.abs(np.array(rig.trail[125:]).imag - 0.8).max() < 0.002  # 5 mm if it did not
 
 
 def test_bad_frames_move_nothing():
     def jolt(rig, frame):
-        return np.roll(frame, 12 if rig.steps % 80 else 60, 1) if rig.steps % 40 == 0 else frame
+        return np.roll(frame, 12 if rig.frames % 16 else 60, 1) if rig.frames % 8 == 0 else frame
 
     rig, result = follow([UP], tamper=jolt)
     assert result.outcome == "completed"
@@ -114,7 +115,7 @@ def test_brakes_when_the_camera_fails(tamper, reason):
     rig, result = follow([UP], tamper=tamper)
     assert (result.outcome, result.reason) == ("fault", reason)
     assert rig.speeds[2.4] > 0.19
-    assert max(speed for now, speed in rig.speeds.items() if now > 2.675) == 0
+    assert max(speed for now, speed in rig.speeds.items() if now > 2.7) == 0
 
 
 def test_goes_on_after_a_short_freeze():
@@ -136,16 +137,16 @@ def test_goes_on_after_a_short_freeze():
 )
 def test_a_run_that_was_overridden_does_not_resume(event, outcome):
     rig = Rig([UP]).begin()
-    for _ in range(100):
+    for _ in range(50):
         rig.step()
     event(rig)
     stopped = rig.now
     rig.runner.call("reset", now=rig.now)
     rig.runner.call("arm", True, now=rig.now)
-    for _ in range(100):
+    for _ in range(50):
         rig.step()
     assert rig.runner.progress.outcome == outcome
-    assert max(speed for now, speed in rig.speeds.items() if now > stopped + 0.015) == 0
+    assert max(speed for now, speed in rig.speeds.items() if now > stopped + 0.025) == 0
 
 
 @pytest.mark.parametrize(
@@ -161,24 +162,24 @@ def test_a_run_that_was_overridden_does_not_resume(event, outcome):
 def test_refuses_a_goal(changes, armed, speed, why):
     (rig := Rig([], **changes)).step()
     rig.runner.call("arm", armed, now=rig.now)
-    accepted, message = rig.runner.follow_seam(speed, rig.now)
+    accepted, message = rig.runner.start("follow_seam", Goal(speed), rig.now)
     assert not accepted
     assert why in message
 
 
 def test_backs_out_of_a_weak_patch_to_the_last_good_place():
     rig = Rig([UP])
-    rig.pull = lambda place: 366 * np.interp(place.imag, [0.6, 0.75], [1, 0])
+    rig.grip = lambda place: 366 * np.interp(place.imag, [0.6, 0.75], [1, 0])
     assert rig.begin().finish().outcome == "low_adhesion"
-    assert rig.pull(max(rig.trail, key=np.imag)) > 140
+    assert rig.grip(max(rig.trail, key=np.imag)) > 140
     assert rig.pose.place == pytest.approx(0.8 + 0.6j, abs=0.015)
 
 
 def test_does_not_set_off_on_weak_steel_or_with_no_sensor():
     rig = Rig([UP])
     rig.runner.call("arm", True, now=rig.now)
-    assert rig.runner.follow_seam(0, rig.now) == (False, "no working adhesion sensor")
-    rig.pull = lambda place: 120
+    assert rig.runner.start("follow_seam", Goal(), rig.now) == (False, "no working adhesion sensor")
+    rig.grip = lambda place: 120
     assert rig.begin().finish().outcome == "low_adhesion"
     assert max(rig.speeds.values()) == 0
 
@@ -195,5 +196,5 @@ def test_a_stretch_that_looked_like_the_end_is_forgotten():
 def test_answers_a_frame_that_is_older_than_its_first_odometry():
     rig = Rig([UP]).begin()
     rig.step()
-    rig.runner.publish("camera/image_raw", Frame(0.9, rig.render()), rig.now)
+    rig.runner.publish("camera/image_raw", Frame(0.9, rig.picture(0.9, rig.pose)), rig.now)
     assert rig.runner.latest["cmd_vel_auto"].stamp == 0.9

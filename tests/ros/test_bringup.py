@@ -10,8 +10,11 @@ import time
 import pytest
 
 from mocked import AREA, CRAWLER, Mocked
+from weldcrawler.record.store import Store
 from weldcrawler.ros.common import blank, message_class
 from weldcrawler.stack.wiring import NODES
+
+pytestmark = pytest.mark.system
 
 VIEWER = """
 import os, signal, rclpy
@@ -46,7 +49,7 @@ def robot():
 
 
 def test_it_starts_disarmed_holding_and_deaf_to_the_network(robot):
-    assert set(robot.nodes()) == set(NODES)
+    assert set(robot.nodes()) == {*NODES, "recorder"}
     for _ in range(20):
         robot.drive(0.2)
         time.sleep(0.02)
@@ -211,12 +214,32 @@ def test_a_bad_configuration_starts_nothing(tmp_path, text, cause):
     assert cause in result.stderr
 
 
+def test_a_survey_stands_without_its_recorder_and_resumes_after_a_restart(tmp_path):
+    (file := tmp_path / "p.yaml").write_text(f"record: {{folder: {tmp_path}}}")
+    options = "--work-area=-1,1,-0.02,1.6", f"--params={file}"
+    with Mocked(*options) as robot:
+        robot.arm()
+        robot.survey()
+        robot.until(lambda: robot.bench.v > 0.6)
+        robot.nodes()["recorder"].kill()
+        robot.until(lambda: robot.speed() < 0.1, seconds=3)
+        assert robot.bench.v < 0.9
+    [folder] = tmp_path.glob("2*")
+    with Mocked(*options) as robot:  # whose robot is at the start again
+        robot.arm()
+        result = robot.until(robot.survey(resume=folder.name, lifted=True).result).result
+        assert (result.outcome, result.run) == ("completed", str(folder))
+        assert 1.35 < robot.bench.v < 1.6
+    with Store(folder) as store:
+        assert (len(store.sessions()), len(store.seam_map().welds)) == (2, 1)
+
+
 def test_the_launch_file():
     pytest.importorskip("launch_ros")
     launch = ["ros2", "launch", "crawler", "bringup.launch.py"]
     with Mocked("mock:=true", "work_area:=-1,1,-1,0.3", "surface:=true", program=launch) as robot:
         assert robot.until(under_way(robot).result).result.outcome == "completed"
-        assert set(robot.nodes()) == {*NODES, "surface"}
+        assert set(robot.nodes()) == {*NODES, "recorder", "surface"}
     result = subprocess.run([*launch, "mok:=true"], capture_output=True, text=True)
     assert result.returncode == 1
     assert "mok: no such argument" in result.stdout + result.stderr

@@ -23,6 +23,8 @@ from weldcrawler.stack.images import to_bgr
 from weldcrawler.stack.topics import TOPICS
 from weldcrawler.stack.wiring import STAGES
 
+pytestmark = pytest.mark.system
+
 SITE = {
     "site.u_min": -1,
     "site.u_max": 1,

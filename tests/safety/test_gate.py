@@ -13,6 +13,7 @@ from weldcrawler.signals import (
     Adhesion,
     Command,
     DriveState,
+    Fix,
     GateState,
     Motion,
     Note,
@@ -286,3 +287,27 @@ def test_the_watchdog_brakes(now):
     assert wall.twist == AUTO
     wall.take(wall.gate.on_tick(now))
     assert wall.twist == Twist()
+
+
+def test_one_bad_reading_and_then_silence_brakes_but_latches_nothing():
+    wall = Wall().armed().run(0.2, auto=AUTO)
+    wall.obeying = False
+    wall.run(STEP, auto=AUTO)
+    wall.obeying, wall.silent = True, {"on_motion"}
+    assert (wall.run(1, auto=AUTO).twist, wall.state.hazard) == (Twist(), "no_odometry")
+    wall.silent = set()
+    assert wall.run(0.2, auto=AUTO).twist == AUTO
+
+
+def test_the_fence_goes_by_the_map_until_the_odometry_begins_anew():
+    wall = Wall().armed()
+    wall.uncertainty = 0.5
+    wall.take(wall.gate.on_fix(Fix(wall.now, 0.3, 0.1, 0.5), wall.now))
+    wall.take(wall.gate.on_fix(Fix(wall.now, 0, -1, 0.5), wall.now))  # nonsense, and ignored
+    assert wall.run(5, Twist(0.2)).pose.place.real == pytest.approx(0.6, abs=0.005)
+    wall.uncertainty = 0
+    assert wall.run(5, Twist(0.2)).pose.place.real == pytest.approx(1, abs=0.005)
+
+
+def test_a_very_slow_command_is_not_taken_for_the_fence():
+    assert Wall().armed().run(0.2, auto=Twist(0.0005)).state.reason == ""

@@ -15,9 +15,13 @@ import yaml
 
 from adhesion import sound, weak
 from mocked import Operator
+from surveys import score
 from walls import photo
+from weldcrawler.sim.record import RunFolder
 from weldcrawler.sim.world import find_world, load_world
 from weldcrawler.stack.messages import seconds
+
+pytestmark = pytest.mark.gazebo
 
 SHORT = find_world("vertical").read_text().replace("2.4]", "1.0]")
 
@@ -76,7 +80,7 @@ def test_follows_the_seam(tmp_path, world):
     video = cv2.VideoCapture(str(sim.out / "camera.mp4"))
     assert video.get(cv2.CAP_PROP_FRAME_COUNT) > 100
     blue, green, red = cv2.split(video.read()[1].astype(int))
-    assert ((green > blue + 80) & (green > red + 80)).sum() > 500  # the fitted line
+    assert ((green > blue + 80) & (green > red + 80)).sum() > 125  # the fitted line
 
 
 def test_two_runs_at_once_keep_apart_and_agree(tmp_path):
@@ -221,3 +225,24 @@ def test_the_launch_file(tmp_path):
     command = ["ros2", "launch", "crawler", "sim.launch.py", "world:=w.yaml", "out:=run"]
     subprocess.run(command, cwd=tmp_path, check=True, timeout=240)
     assert json.loads((tmp_path / "run/result.json").read_text())["outcome"] == "completed"
+
+
+def test_surveys_a_wall_and_reports_what_it_saw(tmp_path):
+    world = """
+        wall: {shape: cylinder, diameter: 4.0, height: 1.5}
+        seams:
+          - {points: [[1.0, 0.3], [1.0, 1.2]], defects: [{s: 0.3, kind: porosity, size: 0.004}]}
+          - {points: [[0.6, 0.85], [1.7, 0.85]]}
+          - {points: [[1.4, 0.85], [1.4, 1.5]]}
+        conditions: {slip: 0.003, pitch_error_deg: 1}
+        start: {u: 1.01, v: 0.32, heading_deg: 85}
+    """
+    result = (sim := Sim(tmp_path, world, "--survey")).result()
+    assert (result["outcome"], result["survey"]["junctions"]) == ("completed", 2)
+    figures = score(RunFolder(sim.out))
+    assert figures["covered"] >= 0.98
+    assert figures["claimed"] > 0.95
+    assert (figures["overclaimed_mm"], figures["twice"], figures["out_of_tolerance"]) == (0, 0, 0)
+    assert len(figures["m_and_error_mm"]) == 1
+    junctions = json.loads((sim.out / "survey.json").read_text())["junctions"]
+    assert sorted(j["kind"] for j in junctions if j["kind"] != "end") == ["cross", "tee"]

@@ -43,6 +43,8 @@ def configure(files: Files, changes: dict[str, Any], mock: Path | None = None) -
     if parameters.imu.kind == "none":
         changes["odometry.use_imu"] = False
     parameters = load_parameters(path, changes, base)
+    if (file := parameters.files.calibration) and load_calibration(Path(file)).camera:
+        changes["odometry.use_camera"] = True
     if mock:  # whose motors and sensors are not those of the real robot's calibration
         changes["record.room"] = min(parameters.record.room, 0.1)
         changes |= bench.set_up(mock, parameters, robot_of(parameters))

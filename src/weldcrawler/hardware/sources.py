@@ -35,14 +35,23 @@ class PiCamera:
         if not cameras.global_camera_info():
             raise InputError("camera", "none found; check its ribbon with `rpicam-hello --list`")
         period = round(1e6 / settings.rate)
-        controls = {"FrameDurationLimits": (period, period), "ExposureTime": round(exposure * 1e6)}
+        controls: dict[str, object] = {
+            "FrameDurationLimits": (period, period),
+            "ExposureTime": round(exposure * 1e6),
+        }
         # picamera2's RGB888 is B, G, R in memory. The gain stays automatic.
         main = {"size": (settings.width, settings.height), "format": "RGB888"}
         try:
             self._camera = camera = cameras()
         except RuntimeError as error:
             raise InputError("camera", f"{error}; is another program using it?") from None
-        camera.configure(camera.create_video_configuration(main, controls=controls, queue=False))
+        if "LensPosition" in camera.camera_controls:  # in dioptres; AfMode 0 is manual
+            controls |= {"AfMode": 0, "LensPosition": 1 / settings.focus}
+        # Left to choose, it takes the sensor's own 640x480 mode, which crops most of the view.
+        sensor = {"output_size": tuple(side // 2 for side in camera.sensor_resolution)}
+        camera.configure(
+            camera.create_video_configuration(main, controls=controls, queue=False, sensor=sensor)
+        )
         camera.start()
 
     def grab(self) -> float:
@@ -75,6 +84,7 @@ class UsbCamera:
         video.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.height)
         video.set(cv2.CAP_PROP_FPS, settings.rate)
         video.set(cv2.CAP_PROP_BUFFERSIZE, 2)
+        video.set(cv2.CAP_PROP_AUTOFOCUS, 0)  # a lens that hunts would change the calibration
         video.set(cv2.CAP_PROP_AUTO_EXPOSURE, 1)  # V4L2's manual mode
         video.set(cv2.CAP_PROP_EXPOSURE, max(int(exposure * 1e4), 1))  # in 100 µs
 

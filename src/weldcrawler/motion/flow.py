@@ -25,6 +25,7 @@ STEP, FARTHEST = 0.03, 0.07  # m that the view moves between keyframes, and at t
 REST = 0.5  # s after which a robot that stands is checked for creep
 ENOUGH = 8  # points that agree
 AGREEMENT = 0.0005  # m
+SCALE_ERROR, SCALE_MEMORY = 0.02, 1.0  # the most that is put down to slip, and over how many m
 NUDGE = 0.01  # rad of pitch, to see what it does to each point
 PITCH_PRIOR = 1e-3  # m²/rad² of evidence that the pitch is as calibrated
 
@@ -58,7 +59,8 @@ def _middle(values: Floats) -> complex:
 
 
 class Flow:
-    def __init__(self, robot: Robot, diameter: float) -> None:
+    def __init__(self, robot: Robot, diameter: float, enabled: bool = True) -> None:
+        self._enabled = enabled
         self._project = Projector(robot, diameter)
         self._nudged = Projector(robot.pitched(math.degrees(NUDGE)), diameter)
         self._lever = robot.camera.x + robot.camera.height / 2
@@ -67,7 +69,7 @@ class Flow:
         self._view: SeamView | None = None
         self._frame: Frame | None = None  # waiting for its pose and its view
         self._key: Keyframe | None = None
-        self._aimed = -math.inf
+        self._aimed, self._scale_error = -math.inf, 0.0
         self._slip = Slip(-math.inf, 0j, 0.0)
         self._moment, self._evidence = 0.0, PITCH_PRIOR  # their ratio is the pitch's error
 
@@ -82,7 +84,7 @@ class Flow:
         return iter(())
 
     def on_frame(self, frame: Frame, now: float) -> Iterator[Slip]:
-        self._frame = frame
+        self._frame = frame if self._enabled else None
         return self._check()
 
     def on_view(self, view: SeamView, now: float) -> Iterator[Slip]:
@@ -116,9 +118,21 @@ class Flow:
         # A robot that stands keeps its keyframe, so that noise does not add up.
         if slip is None or moved + abs(slip) >= STEP:
             self._key = new._replace(offset=offset)
-            checked += 0 if slip is None else driven
+            if (
+                key
+                and slip is not None
+                and self._trusted(slip, motion.pose.place - key.motion.pose.place)
+            ):
+                checked += driven
         self._slip = Slip(frame.stamp, offset, checked)
         yield self._slip
+
+    def _trusted(self, slip: complex, driven: complex) -> bool:
+        """Gravity does not act along u. If camera and wheels differ there, either may be wrong."""
+        if abs(driven.real) > max(abs(driven.imag), STEP / 2):
+            error = slip.real / driven.real
+            self._scale_error += (error - self._scale_error) * abs(driven.real) / SCALE_MEMORY
+        return abs(self._scale_error) < SCALE_ERROR
 
     def _measure(self, old: Keyframe, new: Keyframe, lens: Lens) -> complex | None:
         """How much farther the robot went than the odometry says; None if the plate won't tell."""
@@ -141,10 +155,10 @@ class Flow:
             new.detail, warp, size, None, cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
             cv2.BORDER_REPLICATE,
         )  # fmt: skip
-        tracked, found, _ = cv2.calcOpticalFlowPyrLK(
+        tracked, status, _ = cv2.calcOpticalFlowPyrLK(
             old.detail, warped, points, points.copy(), winSize=(WINDOW, WINDOW), maxLevel=1
         )
-        if (found := found[:, 0] > 0).sum() < ENOUGH:
+        if (found := status[:, 0] > 0).sum() < ENOUGH:
             return None
         before = points[found, 0] * scale
         after = cv2.perspectiveTransform(tracked[found], warp)[:, 0] * scale

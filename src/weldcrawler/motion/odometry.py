@@ -9,14 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from weldcrawler.motion.compass import Compass
 from weldcrawler.motion.kinematics import Mecanum, advance
 from weldcrawler.parameters import stages
-from weldcrawler.robot import GRAVITY, Wheels
+from weldcrawler.robot import Wheels
 from weldcrawler.signals import Gravity, Inertial, Motion, Pose, Reply, Twist, WheelAngles
 
 Output = Iterator[Motion | Gravity]
 
-MIN_GRAVITY = 7.0  # m/s² in the wall's plane; with less, as on a roof, it gives no heading
 GRAVITY_PERIOD, SLIP_TIME, REST_TIME = 0.099, 0.3, 1.0
 GRAVITY_REPEAT, GRAVITY_CHANGE = 0.35, 0.3  # s and m/s², after which it is told again
 STANDING = 0.01  # m/s; a wheel that is held may still flicker by a count
@@ -39,7 +39,8 @@ class Odometry:
         self._pose = Pose(self._start, math.radians(site.start_heading_deg))
         self._start_heading = self._pose.heading
         self._twist = Twist()
-        self._uncertainty = self._slip = self._bias = 0.0
+        self._uncertainty = self._slip = 0.0
+        self._compass = Compass(settings.gravity_time)
         self._last: WheelAngles | None = None
         self._waiting: deque[WheelAngles] = deque(maxlen=50)
         self._imu: deque[Inertial] = deque(maxlen=20)
@@ -91,7 +92,7 @@ class Odometry:
             yield Motion(reading.stamp, self._pose, self._twist, self._uncertainty, abs(self._slip))
 
     def _with_imu(self, wheels: Twist, start: float, end: float) -> Twist:
-        """The gyro's mean over an interval, plus a slow pull towards gravity's heading."""
+        """The gyro's mean over an interval, with the heading held to gravity's."""
         samples = [sample for sample in self._imu if start < sample.stamp <= end]
         if wheels.speed(self._lever) < STANDING:
             self._rest += samples
@@ -99,11 +100,11 @@ class Odometry:
         else:
             self._rest.clear()
         samples = samples or [next(sample for sample in self._imu if sample.stamp >= end)]
-        rate = sum(sample.turn_rate for sample in samples) / len(samples) - self._bias
+        rate = sum(sample.turn_rate for sample in samples) / len(samples) - self._compass.bias
         self._slip += (wheels.turn - rate - self._slip) * (end - start) / (SLIP_TIME + end - start)
-        up = samples[-1].force * cmath.rect(1, self._pose.heading)
-        if abs(up) >= MIN_GRAVITY:  # linear in the reading, so that a jolt and its rebound cancel
-            rate += up.real / GRAVITY / self._settings.gravity_time
+        force, seconds = sum(sample.force for sample in samples) / len(samples), end - start
+        heading = self._pose.heading + rate * seconds / 2
+        self._turn(self._compass.see(force, heading, wheels.linear, rate, seconds))
         return Twist(wheels.linear, rate)
 
     def _settle(self) -> None:
@@ -115,7 +116,7 @@ class Odometry:
         self._rest.clear()
         half = len(forces) // 2
         if half and rates.std() < 0.01 and abs(forces[:half].mean() - forces[half:].mean()) < 0.05:
-            self._bias = float(rates.mean())
-            if abs(up := complex(forces.mean())) >= MIN_GRAVITY:
-                error = cmath.phase(1j / up / cmath.rect(1, self._pose.heading))
-                self._pose = Pose(self._pose.place, self._pose.heading + error)
+            self._turn(self._compass.rest(rates, complex(forces.mean()), self._pose.heading))
+
+    def _turn(self, angle: float) -> None:
+        self._pose = Pose(self._pose.place, self._pose.heading + angle)

@@ -49,6 +49,7 @@ class Camera(Model):
     width: Annotated[int, "px", "Of the frames", Field(ge=64, le=4096)]
     height: Annotated[int, "px", "Of the frames", Field(ge=64, le=4096)]
     rate: Annotated[float, "Hz", "Frames a second", Field(ge=10, le=60)]
+    focus: Annotated[float, "m", "For a Pi camera whose lens has a motor", Field(ge=0.05, le=10)]
     blur: Annotated[
         float, "m", "The exposure lets the robot move this far", Field(ge=0.0001, le=0.005)
     ]

@@ -68,6 +68,9 @@ class Perception(Model):
 
 class Odometry(Model):
     use_imu: Annotated[bool, "", "Take the heading from the gyro and gravity, not the wheels"]
+    use_camera: Annotated[
+        bool, "", "Measure slip by the camera; bring-up sets it once that is calibrated"
+    ]
     gravity_time: Annotated[float, "s", "How slowly gravity corrects the gyro", Field(ge=1, le=600)]
     drift: Annotated[
         float, "", "Uncertainty per metre driven; 5 times this with no IMU", Field(ge=0.005, le=0.5)

@@ -17,13 +17,14 @@ from rclpy.node import Node
 from std_srvs.srv import SetBool
 
 from weldcrawler.ros.common import subscribe
-from weldcrawler.signals import LIVE
+from weldcrawler.signals import LIVE, RunState
 from weldcrawler.sim.film import Film
 from weldcrawler.sim.record import RunFolder
 from weldcrawler.sim.session import LAST_WORDS
 from weldcrawler.stack import messages
 
 START_UP = 120  # s for Gazebo and the nodes to come up
+REFUSALS = 100  # of the goal, which is sent ten times a second
 
 
 class Referee(Node):
@@ -36,12 +37,13 @@ class Referee(Node):
         )
         self._follow = ActionClient(self, self._action, name)
         self._asking: Any = None  # the request that is under way, and since when
-        self._asked = 0.0
+        self._asked, self._refusals = 0.0, 0
         self._mode, self._following = "", False
         self._deadline = time.monotonic() + START_UP
         self._film, self._recorder, self._over = Film(self._run), False, math.inf
         self._listen("gate/state", lambda state: setattr(self, "_mode", state.mode))
         self._listen("record/state", lambda _: setattr(self, "_recorder", True))
+        self._listen("run/state", self._on_run)
         for topic in ("camera/image_raw", "seam/centerline"):
             self._listen(topic, self._film.see)
         self._inspecting = False
@@ -54,6 +56,11 @@ class Referee(Node):
 
     def _listen(self, topic: str, handler: Any) -> None:
         subscribe(self, topic, lambda message: handler(messages.read(topic, message)))
+
+    def _on_run(self, state: RunState) -> None:
+        self._refusals += state.phase == "refused"
+        if self._refusals > REFUSALS:
+            self._run.finish("fault", f"the robot would not set off: {state.reason}")
 
     def _note(self, found: Any) -> None:
         if found.kind == "surface":  # whose results are in the record

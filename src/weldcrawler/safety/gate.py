@@ -87,7 +87,7 @@ class Gate:
         return self.on_follower(self._waiting, now) if self._waiting else self._decide(now)
 
     def on_motion(self, motion: Motion, now: float) -> Output:
-        if not motion.uncertainty >= self._fix.basis - 1e-6:  # `set_start`, or a new odometry
+        if motion.rewound(self._watch.motion):
             self._fix = Fix(0)
         self._watch.see_motion(motion, self._twist, now)
         return self._decide(now)
@@ -151,7 +151,7 @@ class Gate:
             self._sent = self._logged = self._ramped = -math.inf
             self._fail("clock")
         self._now = now
-        self._fail("drive" if self._drive.fault else self._watch.fault(now))
+        self._fail("drive" if self._drive.fault else self._watch.fault())
         command = self._command
         if (reason := self._objection(now)) or command is None:
             twist, stamp = Twist(), asked.stamp if asked else now

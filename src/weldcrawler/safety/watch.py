@@ -26,7 +26,7 @@ class Watch:
         }
         # When each part last gave a good reading. One that is left out may be done without.
         self._heard = {hazard: -math.inf for hazard, kind in parts.items() if kind != "none"}
-        self._since: dict[str, float] = {}
+        self._spells: dict[str, tuple[float, float]] = {}  # when each was first and last seen
         self._lifted = False
         self.motion: Motion | None = None
         self.adhesion: Adhesion | None = None
@@ -57,10 +57,13 @@ class Watch:
         if self._hear("no_battery", voltage.stamp, math.isfinite(voltage.volts), now):
             self._note("low_battery", voltage.volts < self._low, now)
 
-    def fault(self, now: float) -> str:
-        """A hazard that has lasted, and that only `reset` may clear."""
-        lasting = (name for name, start in self._since.items() if now - start >= PERSISTENCE[name])
-        return next(lasting, "")
+    def fault(self) -> str:
+        """A hazard that readings have shown to last, and that only `reset` may clear.
+
+        One bad reading and then silence is not that: silence brakes the robot by itself.
+        """
+        spells = self._spells.items()
+        return next((name for name, (a, b) in spells if b - a >= PERSISTENCE[name]), "")
 
     def lack(self, now: float, by_hand: bool) -> str:
         """What is missing for driving. By hand, only the parts that the robot has are needed."""
@@ -82,6 +85,6 @@ class Watch:
 
     def _note(self, hazard: str, present: bool, now: float) -> None:
         if present:
-            self._since[hazard] = min(self._since.get(hazard, now), now)
+            self._spells[hazard] = min(self._spells.get(hazard, (now,))[0], now), now
         else:
-            self._since.pop(hazard, None)
+            self._spells.pop(hazard, None)

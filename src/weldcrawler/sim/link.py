@@ -123,6 +123,8 @@ class Link:
         message = self._message("imu", _seconds(raw), BASE_FRAME)
         turn, force = message.angular_velocity, message.linear_acceleration
         turn.x, turn.y, turn.z, force.x, force.y, force.z = np.mean(self._inertial, 0)
+        message.orientation.w = 1
+        message.orientation_covariance.data.extend([-1] + [0] * 8)  # there is none
         self._inertial.clear()
         self._send("imu", message)
 

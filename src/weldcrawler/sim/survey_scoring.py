@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -43,6 +44,24 @@ def _runs(world: World, site: Site) -> list[tuple[int, Floats]]:
     return runs
 
 
+def _meetings(world: World, one: Floats, other: Floats) -> Iterator[tuple[int, int]]:
+    """The numbers of places at which two runs touch, some more than once."""
+    coarse = np.abs(world.wall.nearest(one[::20, None] - other[::20])).min(1)
+    for near in np.flatnonzero(coarse < 30 * SPACING) * 20:
+        gaps = np.abs(
+            world.wall.nearest(one[(first := max(near - 40, 0)) : near + 40, None] - other)
+        )
+        if gaps.min() < TOUCHING:
+            i, j = divmod(int(gaps.argmin()), len(other))
+            yield first + i, j
+
+
+def _stop(stops: set[int], place: int) -> int:
+    """A stop that is there already, or else a new one."""
+    stops.add(stop := next((stop for stop in stops if abs(stop - place) < 6), place))
+    return stop
+
+
 def reachable(world: World, site: Site) -> Reachable:
     runs, nearest = _runs(world, site), world.wall.nearest
     start = complex(world.start.u, world.start.v)
@@ -52,18 +71,8 @@ def reachable(world: World, site: Site) -> Reachable:
     same = nx.utils.UnionFind()
     stops = [{0, len(places) - 1} for _, places in runs]
     for (a, (_, one)), (b, (_, other)) in itertools.combinations(enumerate(runs), 2):
-        for i in np.flatnonzero(np.abs(nearest(one[::20, None] - other[::20])).min(1) < 0.15) * 20:
-            first = max(i - 30, 0)
-            gaps = np.abs(nearest(one[first : i + 30, None] - other))
-            i, j = np.add(np.unravel_index(gaps.argmin(), gaps.shape), (first, 0))
-            if gaps.min() < TOUCHING:
-                i, j = (
-                    min(stops[n], key=lambda s: abs(s - k))
-                    if any(abs(s - k) < 6 for s in stops[n])
-                    else k
-                    for n, k in ((a, i), (b, j))
-                )
-                stops[a].add(i), stops[b].add(j), same.union((a, i), (b, j))
+        for i, j in _meetings(world, one, other):
+            same.union((a, _stop(stops[a], i)), (b, _stop(stops[b], j)))
     first = min(range(len(runs)), key=lambda n: np.abs(nearest(runs[n][1] - start)).min())
     stops[first].add(origin := int(np.abs(nearest(runs[first][1] - start)).argmin()))
     for n, (_, places) in enumerate(runs):

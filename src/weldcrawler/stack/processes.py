@@ -78,7 +78,7 @@ def start(command: list[str], env: dict[str, str], **options: Any) -> subprocess
         command,
         stdin=subprocess.DEVNULL,
         env=env,
-        start_new_session=True,
+        process_group=0,  # not a session, whose share of the processor would ignore niceness
         preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGTERM),
         **options,
     )

@@ -55,7 +55,7 @@ def _follower(parameters: Parameters) -> Any:
 def _flow(parameters: Parameters) -> Any:
     from weldcrawler.motion.flow import Flow
 
-    return Flow(robot_of(parameters), parameters.site.diameter)
+    return Flow(robot_of(parameters), parameters.site.diameter, parameters.odometry.use_camera)
 
 
 def _adhesion(parameters: Parameters) -> Any:

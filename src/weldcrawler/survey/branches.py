@@ -90,10 +90,8 @@ def _is_branch(votes: Floats) -> bool:
     if len(votes) < VOTES or len(set(votes["frame"])) < FRAMES:
         return False
     out = np.abs(votes["left"])
-    return (
-        bool(out.min() < ROOT)
-        and np.count_nonzero(np.bincount((out * 100).astype(int)) > 1) >= LENGTH
-    )
+    spanned = np.count_nonzero(np.bincount((out * 100).astype(int)) > 1)
+    return bool(out.min() < ROOT and spanned >= LENGTH)
 
 
 def _root(votes: Floats, path: Path) -> tuple[float, complex]:

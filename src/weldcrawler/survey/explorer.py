@@ -34,6 +34,7 @@ class Explorer:
         self._driver, self._graph, self._slow, self._recalled = driver, graph, slow, recalled
         self.mapper = Mapper(driver, graph, here)
         self.phase = "following"
+        self.doubtful = False  # whether the camera still works
 
     def take(self, arm: Arm) -> Moves[None]:
         if not arm.edge:
@@ -70,9 +71,10 @@ class Explorer:
                 )
                 yield from driver.await_inspector()
                 if not found or abs(driver.ahead(arm.node.place).imag) > 0.03:
-                    driver.leg, arm.stop = None, "lost" if arm.node.junction else "end"
+                    driver.leg, arm.stop = None, "lost"
+                    yield from self._check_camera(arm.node)
                     return
-            self.phase, arm = "following", mapper.begin(arm)
+            self.phase, self.doubtful, arm = "following", False, mapper.begin(arm)
             leg = driver.leg
             assert leg
             while not (leg.ending or self._recalled()):
@@ -109,10 +111,16 @@ class Explorer:
                 self._graph.link(arm, node.add(-direction), np.array([end, place]), "break")
                 node.add(direction)
             self.mapper.arrive(arm.far.node)
-        elif reach:  # it may be the camera that has failed
+        elif reach:
             yield from driver.go(end, speed=self._slow)
-            if (back := arm.node.arms[0]).edge and back.edge.length > SHORT:
-                yield from self._take_up(back, 0)
+            yield from self._check_camera(arm.node)
+
+    def _check_camera(self, node: Node) -> Moves[None]:
+        """A seam that does not show may mean that none would. One that is known will tell."""
+        known = [a for a in node.arms if a.edge and a.edge.kind == "seam" and a.edge.length > SHORT]
+        self.doubtful = not known
+        if known:
+            yield from self._take_up(known[0], ASIDE if node.junction else 0)
 
     def _take_up(self, arm: Arm, along: float) -> Moves[None]:
         """Begin a leg on a known seam, or after some blind steps along it."""

@@ -5,26 +5,26 @@ from __future__ import annotations
 from weldcrawler.motion.odometry import drift_rate
 from weldcrawler.parameters import Parameters
 from weldcrawler.seam_map import Closure
-from weldcrawler.signals import Fix, Motion, Slip
+from weldcrawler.signals import Fix, Motion, Pose, Slip, Twist
 
 
 class Locator:
     def __init__(self, parameters: Parameters) -> None:
         self._saving = max(drift_rate(parameters.odometry) - parameters.survey.drift, 0)
         self._slip = Slip(0, 0j, 0)
-        self._raw = 0.0  # the odometry's own uncertainty
+        self._motion = Motion(0, Pose(0j, 0), Twist())
         self.fix = Fix(0)
         self.closures: list[Closure] = []
         self.rewound = False  # `set_start` was called since this was last cleared
 
     @property
     def uncertainty(self) -> float:
-        return self.fix.uncertainty + self._raw - self.fix.basis
+        return self.fix.uncertainty + self._motion.uncertainty - self.fix.basis
 
     def see_motion(self, motion: Motion) -> None:
-        if motion.uncertainty < self._raw - 1e-6:
+        if motion.rewound(self._motion):
             self.fix, self.rewound = Fix(motion.stamp), True
-        self._raw = motion.uncertainty
+        self._motion = motion
 
     def see_slip(self, slip: Slip) -> None:
         last, self._slip = self._slip, slip
@@ -33,7 +33,7 @@ class Locator:
             self.move(slip.offset - last.offset, uncertainty, slip.stamp)
 
     def move(self, shift: complex, uncertainty: float, stamp: float) -> None:
-        self.fix = Fix(stamp, self.fix.offset + shift, uncertainty, self._raw)
+        self.fix = Fix(stamp, self.fix.offset + shift, uncertainty, self._motion.uncertainty)
 
     def close(self, closure: Closure, uncertainty: float) -> None:
         self.closures.append(closure)

@@ -12,6 +12,7 @@ from weldcrawler.survey.planner import room
 
 MATCH = 0.03  # m between two sightings of one place, plus twice the doubt of the way between
 BRANCH_UNSEEN = 0.068  # m of a branch that a view from the junction, or from beside it, leaves out
+BLUNT = 0.01  # m at the end of a bead, where its edges are not parallel and no chord fits
 MET = 0.11  # m ahead, at which a node that is no junction counts as reached
 
 
@@ -107,6 +108,8 @@ class Mapper:
         if other and self._edge and other.node is not self._edge.arms[0].node:
             self._join_abreast(other)
             return True
+        direction = self.here.arms[1].direction
+        self._cut(self.here.place + BLUNT * direction, direction)
         self.arrive(self.here)
         return False
 

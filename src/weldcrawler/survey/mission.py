@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from weldcrawler.motion.path import Path, Sighting
-from weldcrawler.motion.run import Ending
+from weldcrawler.motion.run import LOST, Ending
 from weldcrawler.parameters import Parameters
 from weldcrawler.seam_map import SeamMap
 from weldcrawler.signals import Motion, Twist, Voltage
@@ -130,7 +130,7 @@ class Mission:
             self._home = planner.way_to(graph, mapper.here, graph.nodes[0])[0], self.distance
             if not (arm := planner.next_arm(graph, driver.site, mapper.here)):
                 yield from driver.stop_at(driver.near(mapper.here.place))
-                return self._summary()
+                return LOST if explorer.doubtful else self._summary()
             yield from explorer.take(arm)
         self._homing = True
         while arm := planner.way_to(graph, mapper.here, graph.nodes[0])[1]:

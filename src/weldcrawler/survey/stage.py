@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import time
 from collections.abc import Iterator
@@ -56,8 +57,8 @@ class Surveyor(Follower):
         from weldcrawler.survey.graph import Graph  # networkx is slow to load
         from weldcrawler.survey.mission import Mission
 
-        site = self._parameters.site.narrowed(goal.job.edges())
-        parameters = Parameters(**dict(self._parameters) | {"site": site})
+        parameters = copy.deepcopy(self._parameters)
+        parameters.site = parameters.site.narrowed(goal.job.edges())
         why = self._no_room(now) or self.objection(goal.speed)
         if not why and now - self._record.stamp > 3 * UNRECORDED:
             why = "the recorder is not running"
@@ -107,6 +108,7 @@ class Surveyor(Follower):
 
     def on_motion(self, motion: Motion, now: float) -> Iterator[Any]:
         self._locator.see_motion(motion)
+        yield from self._tell_fix()
         if self._locator.rewound and self._run is self._mission:
             yield from self._abort(("interrupted", "set_start was called"), now)
         yield from super().on_motion(motion, now)
@@ -168,6 +170,7 @@ class Surveyor(Follower):
             self._told = state
             yield state
         if outcome or not 0 <= now - self._mapped < MAP_PERIOD:
+            self._locator.move(0, self._locator.uncertainty, now)  # for a recorder that came late
             self._mapped, ending = now, (outcome, reason) if outcome else None
             yield mission.seam_map(now, run) if mission else self._trace.seam_map(now, run, ending)
         if outcome:

@@ -93,7 +93,7 @@ class Canvas:
                 places = seam.at(wall, along)
                 pieces = in_pixels(np.column_stack([places[:-1], places[1:]]))
                 for n in np.flatnonzero(np.abs(pieces[:, 0] - side // 2 * (1 + 1j)) < 0.85 * side):
-                    _lay(square, strip, *pieces[n], along[n])
+                    _lay(square, strip, pieces[n, 0], pieces[n, 1], along[n])
         for seam in world.seams:
             for along, across, grey in (flaw(defect, seam) for defect in seam.defects):
                 grid = beside(wall, seam, along, across)
