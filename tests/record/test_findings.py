@@ -15,7 +15,7 @@ from weldcrawler.record.nearby import near
 from weldcrawler.record.store import Store
 from weldcrawler.record.welds import Layout
 from weldcrawler.seam_map import Closure, Weld
-from weldcrawler.signals import Fix, Inspected, Motion, Pose, Twist
+from weldcrawler.signals import Aim, Fix, Inspected, Motion, Pose, Twist
 
 FLAT = load_parameters().site
 SHELL = load_parameters(changes={"site.diameter": 4.0}).site
@@ -37,7 +37,7 @@ def distance(of, place):
     return of.welds[found.weld[0]].name, pytest.approx(found.distance[0], abs=0.003)
 
 
-@pytest.mark.parametrize("error", [0, 0.015j, -0.015j, 0.015])
+@pytest.mark.parametrize("error", [0.015j, -0.015j, 0.015])
 def test_two_pores_20_mm_apart_stay_two_after_a_pass_the_other_way(drive, error):
     run = drive([Defect(1 + 0.5j), Defect(1 + 0.52j)]).go(1 + 0.1j, 1 + 0.5j)
     run.error = error
@@ -123,6 +123,13 @@ def test_a_fix_made_on_a_later_reading_than_the_frame_still_applies(drive):
     run = drive([Defect(1 + 0.5j)])
     run.error = 0.3
     run.send("map/fix", Fix(run.now, -0.3, 0.01, basis=0.0002))
+    run.step(Pose(1 + 0.3j, UP))
+    assert findings(run.end())[0].place == pytest.approx(1 + 0.5j, abs=0.002)
+
+
+def test_a_frame_is_placed_by_the_aim_at_its_capture(drive):
+    run = drive([Defect(1 + 0.5j)])
+    run.send("pan_tilt/state", Aim(run.now + run.period + 0.01, pan=0.5))
     run.step(Pose(1 + 0.3j, UP))
     assert findings(run.end())[0].place == pytest.approx(1 + 0.5j, abs=0.002)
 

@@ -34,10 +34,12 @@ def _amend(run: Path, file: Path) -> None:
 
 
 def _describe(summary: dict[str, Any]) -> str:
-    lines = ["{report}: {status}; {findings} findings, {unreviewed} to review".format(**summary)]
+    lines = ["{report}: {status}; findings: {findings}, to review: {unreviewed}".format(**summary)]
     for method, figures in summary["coverage"].items():
         text = "  {}: {covered_m:.2f} of {total_m:.2f} m inspected ({share:.1%})"
         lines.append(text.format(method, **figures))
+    if unmapped := summary["coverage"]["surface"]["unmapped"]:
+        lines.append(f"  places where seam goes on unmapped and not inspected: {unmapped}")
     if changes := summary["changes"]:
         lines.append("  since: " + ", ".join(f"{n} {kind}" for kind, n in changes.items()))
     lines += [f"  the job's {name!r} names no weld of its own" for name in summary["unused_names"]]

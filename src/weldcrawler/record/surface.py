@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from contextlib import suppress
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -24,6 +25,7 @@ from weldcrawler.signals import Aim, Frame, Inspected, Jpeg, Lens, Motion
 from weldcrawler.stack.images import from_jpeg
 
 MAX_FRAMES_MB = 64  # that wait for their results
+MAX_AIMS = 500  # of the pan-tilt, back to the frame of the next result
 MAX_DEFECTS = 300  # in one frame; the surest are kept
 PATCH_SPACING, PATCH_WAIT = 0.1, 1.0  # the most m between patches, and s before one is kept
 
@@ -81,16 +83,13 @@ class Surface:
         self._tracks = Tracks(journal)
         self.frames = Frames()
         self.lens: Lens | None = None
-        self._project = Projector(robot, diameter)
-        self._aim, self._aimed = Aim(0), -math.inf  # earlier frames had another aim, or none
+        self._aims = deque([Aim(-math.inf)], maxlen=MAX_AIMS)
         self._patched: complex | None = None
         self._spare: tuple[Look, Noted, Image] | None = None  # the last look, if it has no patch
 
     def aim(self, aim: Aim) -> None:
-        if (aim.pan, aim.tilt) != (self._aim.pan, self._aim.tilt) or self._aimed == math.inf:
-            self._project, self._aimed = Projector(self._robot, self._diameter), aim.stamp
-            self._project.aim(aim)
-        self._aim, self._aimed = aim, math.inf if any(aim.rates) else self._aimed
+        if replace(aim, stamp=self._aims[-1].stamp) != self._aims[-1]:
+            self._aims.append(aim)
 
     def judge(self, result: Inspected, motion: Motion, noted: Noted, doubt: str) -> str:
         """Returns why the frame does not count as inspected; `doubt` is any about the pose.
@@ -102,12 +101,14 @@ class Surface:
         lens = self.lens if self.lens and self.lens.size == result.size else None
         curvature = 2 / self._diameter if self._diameter else 0.0
         assumed = lens or ideal_lens(self._robot.camera, result.size)
-        look = Look(self._robot, curvature, self._project, assumed, motion)
+        aim = next((aim for aim in reversed(self._aims) if aim.stamp <= result.stamp), None)
+        (project := Projector(self._robot, self._diameter)).aim(aim or self._aims[0])
+        look = Look(self._robot, curvature, project, assumed, motion)
         grey = None if image is None else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         faults = {
             doubt: bool(doubt),
             NO_LENS: not lens,
-            MOVING: result.stamp < self._aimed,
+            MOVING: aim is None or any(aim.rates),
             f"not assessed: {result.reason.partition(':')[0]}": result.verdict == NOT_ASSESSED,
             LOST: grey is None,
             FROZEN: frozen,

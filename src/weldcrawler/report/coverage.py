@@ -58,11 +58,14 @@ class Coverage:
         return [stretch for stretch in self.stretches if stretch.reason]
 
     def figures(self) -> dict[str, Any]:
-        covered, total = (sum(s.length for s in some) for some in (self.covered, self.stretches))
+        """Of the welds on the map. How far unmapped seam runs is not known, so it is counted."""
+        mapped = [stretch for stretch in self.stretches if stretch.weld]
+        covered, total = (sum(s.length for s in some) for some in (self.covered, mapped))
         return {
             "covered_m": round(covered, 4),
             "total_m": round(total, 4),
             "share": math.floor(covered / (total or 1) * 1000 + 1e-6) / 1000,  # never rounded up
+            "unmapped": len(self.stretches) - len(mapped),
             "smallest_flaw_mm": self.flaw and math.ceil(self.flaw * 1e4) / 10,
         }
 
