@@ -88,7 +88,7 @@ def video(robot: Served, browser: Browser) -> None:
     page = visit(browser, robot.port, robot.token, PHONE)
     robot.arm()
     run = robot.follow()
-    robot.until(lambda: robot.speed() > 1)
+    robot.until(lambda: robot.speed() > 1 or run.done())
     watch(robot, page, "one page, following")
     with Relay(robot.port) as relay, contextlib.ExitStack() as pages:
         for _ in range(2):
