@@ -78,6 +78,7 @@ class Graph:
         self._site = site
         self.nodes: list[Node] = []  # the first is at the start
         self.edges: list[Edge] = []
+        self.doubt = 0.0  # m by which the first node may be off
 
     def add(self, place: complex) -> Node:
         self.nodes.append(node := Node(place))
@@ -154,7 +155,7 @@ class Graph:
             [*(arms[a] for a in e.arms), pairs(lines.simplified(e.points)), e.kind, e.doubt]
             for e in self.edges
         ]
-        return {"version": VERSION, "nodes": nodes, "edges": edges}
+        return {"version": VERSION, "doubt": self.doubt, "nodes": nodes, "edges": edges}
 
     @classmethod
     def of(cls, site: Site, content: dict[str, Any]) -> Graph:
@@ -163,6 +164,7 @@ class Graph:
         try:
             if content["version"] > VERSION:
                 raise ValueError("its map is newer than this crawler; upgrade it")
+            graph.doubt = float(content["doubt"])
             for place, junction, ways in content["nodes"]:
                 (node := graph.add(complex(*place))).junction = junction
                 for direction, unseen, stop in ways:

@@ -12,6 +12,7 @@ from weldcrawler.survey.planner import room
 
 MATCH = 0.03  # m between two sightings of one place, plus twice the doubt of the way between
 BRANCH_UNSEEN = 0.068  # m of a branch that a view from the junction, or from beside it, leaves out
+SIGHTING = 0.002  # m by which the camera may misplace a junction
 BLUNT = 0.01  # m at the end of a bead, where its edges are not parallel and no chord fits
 MET = 0.11  # m ahead, at which a node that is no junction counts as reached
 
@@ -195,8 +196,9 @@ class Mapper:
         self._anchor(arm.node, shift)
 
     def _anchor(self, node: Node, shift: complex) -> None:
-        doubt = self._graph.doubts(self._graph.nodes[0]).get(node, self._doubt)
-        self._driver.anchor(shift, self._since, doubt + 0.002)
+        graph = self._graph
+        doubt = graph.doubt + graph.doubts(graph.nodes[0]).get(node, self._doubt)
+        self._driver.anchor(shift, self._since, doubt + SIGHTING)
 
     def _cut(self, place: complex, direction: complex) -> None:
         assert self._edge

@@ -154,7 +154,7 @@ class Mission:
         if driver.leg:
             yield from driver.await_inspector()
             place, direction = lines.settled(driver.path, driver.place)
-        node = self._graph.add(place)
+        node, self._graph.doubt = self._graph.add(place), driver.locator.uncertainty
         node.add(direction, DUE)
         node.add(-direction, DUE)
         return node

@@ -1,0 +1,222 @@
+"""Surveys of a large wall with weak patches and broken seams, and a fault every half minute.
+
+./run python benchmarks/soak.py [--engine loopback] [--minutes 100]
+
+In Gazebo the faults are pauses and frozen nodes. The loopback engine cannot fall, so its least
+adhesion margin is given; its faults are of the sensors, and e-stops that are resumed from.
+"""
+
+from __future__ import annotations
+
+import argparse
+import cmath
+import contextlib
+import itertools
+import json
+import random
+import signal
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import yaml
+
+from weldcrawler.arrays import Image
+from weldcrawler.errors import InputError
+from weldcrawler.parameters import load_parameters
+from weldcrawler.record.store import Store, checkpoint
+from weldcrawler.resources import resource
+from weldcrawler.signals import Pose
+from weldcrawler.sim.loopback.engine import Loopback
+from weldcrawler.sim.loopback.observers import INSPECTION, Observers
+from weldcrawler.sim.record import RunFolder
+from weldcrawler.sim.world import World
+from weldcrawler.survey.stage import Goal
+
+PERIOD, WARM_UP = 30, 300  # simulated seconds between faults, and before memory counts
+COURSES, PLATES, DIAMETER = 5, 5, 4.0
+
+
+def wall() -> dict[str, Any]:
+    pitch = np.pi * DIAMETER / PLATES
+    seams: list[dict[str, Any]] = [
+        {"points": [[0, v], [6, v], [12, v]], "closed": True} for v in range(1, COURSES)
+    ]
+    for course, plate in itertools.product(range(COURSES), range(PLATES)):
+        u = round(pitch * (plate + 0.25 + course % 2 / 2), 3)
+        pore = {"s": 0.55, "kind": "porosity", "size": 0.004}
+        seams.append({"points": [[u, course], [u, course + 1]], "defects": [pore]})
+    seams[1]["gaps"] = [[3.6, 3.78]]
+    return {
+        "wall": {"shape": "cylinder", "diameter": DIAMETER, "height": COURSES},
+        "seams": seams,
+        "weak_patches": [{"u": 5.0, "v": 1.0, "radius": 0.1, "strength": 0.0}],
+        "conditions": {"slip": 0.002, "lighting": 0.2, "noise": 3},
+        "start": {"u": 0.63, "v": 0.3, "heading_deg": 90},
+    }
+
+
+class Watcher:
+    """Notes each finding as soon as the record has it, and the memory in use."""
+
+    def __init__(self) -> None:
+        self.noted: dict[Path, set[int]] = {}
+        self.megabytes: list[float] = []
+        self.faults: Counter[str] = Counter()
+        self.outcomes: Counter[str] = Counter()
+
+    def look(self, folder: Path, processes: list[psutil.Process], now: float) -> None:
+        self.noted.setdefault(folder, set()).update(_findings(folder))
+        if now > WARM_UP:
+            self.megabytes.append(sum(p.memory_info().rss for p in processes) / 1e6)
+
+    def figures(self) -> dict[str, Any]:
+        tenths = np.array_split(self.megabytes, 10)
+        first, last = np.median(tenths[0]), np.median(tenths[-1])
+        return {
+            "outcomes": self.outcomes,
+            "faults": self.faults,
+            "findings": sum(map(len, self.noted.values())),
+            "lost": sum(len(ids - _findings(folder)) for folder, ids in self.noted.items()),
+            "megabytes": [round(float(np.median(tenth))) for tenth in tenths],
+            "growth": round(float(last / first - 1), 4),
+        }
+
+
+def _findings(folder: Path) -> set[int]:
+    with contextlib.suppress(InputError), Store(folder) as store:
+        return {finding.id for finding in store.findings()}
+    return set()
+
+
+class Faulty(Loopback):
+    fault, frozen, least_margin = "", None, np.inf
+
+    def pull(self) -> float:
+        magnets, (place, heading) = self.robot.magnets, self.pose
+        shares = (
+            m.share * self.world.strength(place + cmath.rect(m.x, heading)) for m in magnets.modules
+        )
+        pull = magnets.pull * sum(shares)
+        if (adhesion := self.runner.latest.get("adhesion")) and adhesion.valid:
+            self.least_margin = min(self.least_margin, pull / adhesion.needed)
+        return np.nan if self.fault == "load cell" else pull
+
+    def picture(self, stamp: float, pose: Pose) -> Image | None:
+        if self.fault != "frozen camera":
+            self.frozen = super().picture(stamp, pose)  # type: ignore[assignment]
+        return None if self.fault == "no camera" else self.frozen
+
+
+def in_loopback(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any]:
+    world, rng = World(**wall()), random.Random(0)
+    changes = {f"site.{name}": value for name, value in world.safe_site().items()}
+    parameters = load_parameters(
+        None, changes | {"record.folder": str(folder)}, resource("config/sim.yaml")
+    )
+    engine = Faulty(world, parameters)
+    runner, observers = engine.runner, Observers(engine.runner, parameters, inspecting=True)
+
+    def wait(seconds: float) -> None:
+        for _ in range(round(seconds * 50)):
+            engine.step()
+            observers.step(engine.now)
+
+    def call(service: str, *arguments: bool) -> None:
+        runner.call(service, *arguments, now=engine.now)
+
+    wait(2)
+    goal, run = Goal(), folder
+    while engine.now < seconds:
+        call("reset")
+        call("arm", True)
+        if not (reply := runner.start("survey", goal, engine.now)).success:
+            raise SystemExit(reply.message)
+        run = folder / reply.message
+        while not runner.progress.outcome and engine.now < seconds:
+            wait(PERIOD)
+            watcher.look(run, [psutil.Process()], engine.now)
+            faults = "no camera", "frozen camera", "load cell", "slow inspector", "pause", "estop"
+            engine.fault = fault = rng.choice(faults)
+            watcher.faults[fault] += 1
+            observers.inspection = 2.0 if fault == "slow inspector" else INSPECTION
+            call("estop") if fault == "estop" else call("pause", fault == "pause")
+            wait(rng.uniform(0.3, 3))
+            engine.fault, observers.inspection = "", INSPECTION
+            call("pause", False)
+        watcher.outcomes[outcome := runner.progress.outcome or "cut short"] += 1
+        print(f"{engine.now:.0f} s: {outcome}: {runner.progress.reason}", flush=True)
+        wait(2)
+        seams, motion, job = checkpoint(run)
+        resumed = Goal(job=job, resume=str(run), saved=(seams, motion))
+        goal = Goal() if outcome == "completed" else resumed
+    observers.close()
+    return {"least_margin": round(float(engine.least_margin), 2)}
+
+
+def _simulated(run: RunFolder) -> float:
+    return float(truth[-1, 0]) if len(truth := run.read_truth()) else 0.0
+
+
+def _surveys(folder: Path, seconds: float) -> Iterator[tuple[RunFolder, psutil.Popen, int]]:
+    from mocked import CRAWLER
+
+    (world := folder / "world.yaml").write_text(yaml.safe_dump(wall()))
+    for seed in itertools.count():
+        run, domain = RunFolder(folder / str(seed)), 101
+        words = f"sim --survey --seed {seed} --domain {domain} --timeout {seconds}".split()
+        command = [*CRAWLER, *words, f"--world={world}", f"--out={run.path}"]
+        yield run, psutil.Popen(command, stderr=subprocess.DEVNULL), domain
+        if (seconds := seconds - _simulated(run)) < PERIOD:
+            return
+
+
+def in_gazebo(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any]:
+    from mocked import Operator
+
+    rng = random.Random(0)
+    for run, command, domain in _surveys(folder, seconds):
+        operator, due = Operator(domain), PERIOD
+        while command.poll() is None:
+            time.sleep(2)
+            if (now := _simulated(run)) < due or run.result.exists():
+                continue
+            due, nodes = (
+                now + PERIOD,
+                {c.cmdline()[4]: c for c in command.children() if "node" in c.cmdline()},
+            )
+            watcher.look(run.path, [nodes[name] for name in nodes], now)
+            fault = rng.choice(("pause", "recorder", "surface", "pilot", "gate", "adhesion"))
+            watcher.faults[fault] += 1
+            with contextlib.suppress(TimeoutError, psutil.Error):
+                for on in (True, False):
+                    if fault == "pause":
+                        operator.call("pause", on)
+                    else:
+                        nodes[fault].send_signal(signal.SIGSTOP if on else signal.SIGCONT)
+                    time.sleep(rng.uniform(0.3, 3) * on)
+        operator.close()
+        watcher.outcomes[json.loads(run.result.read_text())["outcome"]] += 1
+    return {}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--engine", choices=("gazebo", "loopback"), default="gazebo")
+    parser.add_argument("--minutes", type=float, default=100)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="for the run folders")
+    args, watcher = parser.parse_args(), Watcher()
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := Path(args.keep or scratch)).mkdir(exist_ok=True)
+        soak = in_gazebo if args.engine == "gazebo" else in_loopback
+        print(json.dumps(soak(folder, args.minutes * 60, watcher) | watcher.figures()))
+
+
+if __name__ == "__main__":
+    main()
