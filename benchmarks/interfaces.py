@@ -6,7 +6,6 @@ Send in what it prints. Without ROS, PyTorch or a peer, it leaves out the rows t
 from __future__ import annotations
 
 import argparse
-import importlib.metadata
 import importlib.util
 import json
 import os
@@ -32,7 +31,7 @@ BATCHES = {  # how many make the small input, and what they are
     "depth": (5, "60 mm scans"),
     "thermal": (20, "videos of 600 frames"),
 }
-FEATURES = "start", *BATCHES, "sim", "peers"
+FEATURES = "start", *BATCHES, "sim", "report", "peers"
 WORLD = """wall: {{shape: flat, width: {width}, height: 1}}
 seams: [{{width: 0.014, height: 0.003, points: [[0.3, 0.5], [{end}, 0.5]]}}]
 start: {{u: 0.4, v: 0.5, heading_deg: 0}}
@@ -80,11 +79,14 @@ class Bench:
         with subprocess.Popen(
             command,
             stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
             preexec_fn=lambda: os.sched_setaffinity(0, cores),
         ) as child:
+            said = "".join(child.stderr or ())
             _, status, usage = os.wait4(child.pid, 0)
         if status:
-            sys.exit(f"this failed: {' '.join(map(str, command))}")
+            sys.exit(f"{said}this failed: {' '.join(map(str, command))}")
         seconds = usage.ru_utime + usage.ru_stime if self._cpu else time.perf_counter() - start
         return Cost(seconds, usage.ru_maxrss / 1000)
 
@@ -129,12 +131,13 @@ class Bench:
         if CORES[1:]:
             costs = self.costs(lambda scale: [*words, folder / str(scale)], CORES)
             through = f"command, {len(CORES)} cores"
-            row("", through, costs, count, lambda ms: f"{alone / ms:.2f}x as fast")
+            gain = "{1:.2f}x the CPU time" if self._cpu else "{0:.2f}x as fast"
+            row("", through, costs, count, lambda ms: gain.format(alone / ms, ms / alone))
         if kind == "video":
             return
         if installed("rclpy", "crawler"):
             given = {"inspection.thermal_model": model} if model else {}
-            call = f"through_ros.time_node({kind!r}, {folder / 'originals'!r}, {count}, **{given})"
+            call = f"through_ros.time_node{kind, folder / 'originals', count, self._cpu, given}"
             answer = subprocess.check_output(python("through_ros", f"print(json.dumps({call}))"))
             costs = [Cost(*figures) for figures in json.loads(answer)]
             row("", "running ROS node", costs, count, lambda ms: f"{ms / plain:.2f}x library")
@@ -142,7 +145,7 @@ class Bench:
         row(f"{kind}: one of those, and one ten times its size", "command", costs)
 
     def runs(self) -> None:
-        """A seam is followed in the loopback simulation, and that run is replayed and reported."""
+        """A seam is followed in the loopback simulation, and that run is replayed."""
         runs: dict[int, Path] = {}
 
         def simulate(scale: int) -> list[Any]:
@@ -157,8 +160,13 @@ class Bench:
         row("sim: 1 m of seam", "command", self.costs(simulate, CORES), 1, pace)
         costs = self.costs(lambda scale: [*CRAWLER, "replay", runs[scale]], CORES)
         row("replay: that run", "command", costs, 1, pace)
+
+    def report(self) -> None:
+        runs = {scale: self._folder / f"record{scale}" for scale in (1, 10)}
+        for scale, run in runs.items():
+            subprocess.run(python("report", f"report.long_run({run!r}, {2 * scale})"), check=True)
         costs = self.costs(lambda scale: [*CRAWLER, "report", runs[scale]], CORES)
-        row("report: that run", "command", costs, 1)
+        row("report: 12 m of seam, 20 findings", "command", costs, 12)
 
     def peers(self, data: Path | None) -> None:
         sets = {"track": "seam-vessel", "surface": "surface-defects", "xray": "xray"}
@@ -208,7 +216,7 @@ def main() -> None:
     add = parser.add_argument
     add("--only", nargs="+", choices=FEATURES, default=FEATURES)
     add("--repeats", type=int, default=1, help="take the best of this many runs")
-    add("--cpu", action="store_true", help="CPU time for commands, if the machine is busy")
+    add("--cpu", action="store_true", help="CPU time, for a machine that is busy")
     add("--thermal-model", metavar="FILE", help="default: one is trained, if PyTorch is there")
     add("--peers", metavar="DIR", help="the folder that ultralytics was installed into")
     add("--data", type=Path, metavar="DIR", help="race the peers on the real data sets in here")
@@ -229,6 +237,8 @@ def main() -> None:
                 bench.batch(kind, str(args.thermal_model or bench.thermal_model()))
         if "sim" in args.only:
             bench.runs()
+        if "report" in args.only:
+            bench.report()
         if "peers" in args.only and installed("torch"):
             bench.peers(args.data)
 

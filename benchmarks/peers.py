@@ -114,7 +114,7 @@ def race(
 ) -> None:
     """Prints a table of medians."""
     cv2.setNumThreads(1)
-    images = [media.read_image(file) for file in files[:: len(files) // 10 or 1]]
+    images = [media.read_image(file) for file in files[:: len(files) // 20 or 1]]
     times = defaultdict(list)
     for _ in range(3):  # in turns, so that a slow spell of the machine hits all alike
         for name, entrant in (ours | others).items():

@@ -45,7 +45,9 @@ def _requests(node: Any, kind: str, folder: Path, answers: list[Any]) -> Callabl
     return lambda: client.call_async(next(turns)).add_done_callback(answered)
 
 
-def time_node(kind: str, folder: Path, count: int, **parameters: Any) -> list[tuple[float, float]]:
+def time_node(
+    kind: str, folder: Path, count: int, cpu: bool, parameters: dict[str, Any]
+) -> list[tuple[float, float]]:
     """Seconds and the node's peak in MB, for `count` inputs and then for ten times as many."""
     os.environ.update(processes.node_environment(), ROS_DOMAIN_ID=str(claim_domain(None)))
     command = processes.RosNode.ours("perception" if kind == "track" else kind, **parameters)
@@ -70,15 +72,21 @@ def time_node(kind: str, folder: Path, count: int, **parameters: Any) -> list[tu
                     return
         raise TimeoutError(f"the {kind} node does not answer")
 
+    def clock() -> float:
+        if not cpu:
+            return time.perf_counter()
+        ticks = Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
     try:
         ask()
         figures = []
         for scale in (1, 10):
-            start = time.perf_counter()
+            start = clock()
             for _ in range(count * scale):
                 ask()
             peak = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-            figures.append((time.perf_counter() - start, int(peak) / 1000))
+            figures.append((clock() - start, int(peak) / 1000))
         return figures
     finally:
         processes.stop([process])
