@@ -47,7 +47,9 @@ class Closure(NamedTuple):
 
 def pairs(places: Any) -> Any:
     """A place as [u, v], or an array of them as a list of those, to 0.1 mm."""
-    return np.stack([np.real(places), np.imag(places)], -1).round(4).tolist()
+    if isinstance(places, complex | float | int):
+        return [round(float(places.real), 4), round(float(places.imag), 4)]
+    return [pairs(place) for place in np.asarray(places).tolist()]
 
 
 def places(pairs: Any) -> Floats:

@@ -8,8 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
+from weldcrawler.arrays import Floats
 from weldcrawler.motion.history import History
-from weldcrawler.motion.path import Path, Sighting
+from weldcrawler.motion.path import Sighting
 from weldcrawler.motion.run import AT_FENCE, Ending, Run
 from weldcrawler.parameters import Parameters
 from weldcrawler.robot import Robot
@@ -50,7 +51,7 @@ class Task(Protocol):
     backing: bool
 
     @property
-    def path(self) -> Path | None: ...
+    def knots(self) -> Floats | None: ...
 
     def hold(self) -> Twist: ...
 
@@ -195,8 +196,8 @@ class Follower:
             twist = run.step(self._on_wall(view, lens, motion), view.found, motion, age)
         self._command = Command(view.stamp, twist)
         yield self._command
-        if run.path:
-            yield SeamPath(view.stamp, run.path.knots[: run.path.last + 1].copy())
+        if (knots := run.knots) is not None:
+            yield SeamPath(view.stamp, knots)
         if run.ending and abs(motion.twist.linear) < STANDING:
             self._run = None
             yield from self._report(Progress(run.distance, *run.ending), now)

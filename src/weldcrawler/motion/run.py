@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from weldcrawler.arrays import Floats
 from weldcrawler.motion.kinematics import advance
 from weldcrawler.motion.odometry import drift_rate
 from weldcrawler.motion.path import BEHIND, CONFIRMED, SPACING, Path, Sighting
@@ -48,6 +49,11 @@ class Run:
     @property
     def under_way(self) -> bool:
         return self._origin is not None
+
+    @property
+    def knots(self) -> Floats | None:
+        """The path, as far as it is confirmed."""
+        return self.path.knots[: self.path.last + 1].copy() if self.path else None
 
     def move(self, shift: complex) -> None:
         """The frame that poses are given in has jumped."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -70,7 +71,7 @@ class Edge:
 
     @property
     def length(self) -> float:
-        return float(np.abs(np.diff(self.points)).sum())
+        return sum(abs(b - a) for a, b in itertools.pairwise(self.points.tolist()))
 
 
 class Graph:
@@ -113,16 +114,16 @@ class Graph:
         return (arm for node in self.nodes for arm in node.arms if not arm.edge)
 
     def seam_near(
-        self, place: complex, direction: complex, reach: float, but: Edge | None = None
+        self, place: complex, direction: complex | None, reach: float, but: Edge | None = None
     ) -> tuple[Arm, float, complex] | None:
-        """A known seam that runs either way along `direction`: an arm, how far along, the miss."""
+        """The nearest known seam that runs along `direction`: an arm, how far along, the miss."""
         found = []
         for edge in self.edges:
             if edge.kind == "seam" and edge is not but:
                 middle = lines.at(edge.points, edge.length / 2)
                 near = middle + self._site.nearest(place - middle)
                 along, foot, tangent = lines.foot(edge.points, near)
-                if abs(foot - near) < reach and abs((tangent / direction).real) > 0.85:
+                if abs(foot - near) < reach and abs((tangent / (direction or tangent)).real) > 0.85:
                     found.append((edge.arms[0], along, foot - near))
         return min(found, key=lambda seam: abs(seam[2]), default=None)
 
@@ -151,10 +152,7 @@ class Graph:
             ]
             for node in self.nodes
         ]
-        edges = [
-            [*(arms[a] for a in e.arms), pairs(lines.simplified(e.points)), e.kind, e.doubt]
-            for e in self.edges
-        ]
+        edges = [[*(arms[a] for a in e.arms), pairs(e.points), e.kind, e.doubt] for e in self.edges]
         return {"version": VERSION, "doubt": self.doubt, "nodes": nodes, "edges": edges}
 
     @classmethod

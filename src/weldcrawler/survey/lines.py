@@ -10,6 +10,7 @@ from weldcrawler.motion.path import SPACING, Path
 
 TOLERANCE = 0.001  # m that a simplified line may stray
 STRIDE = 0.03  # m between the points that are noted
+THINNED = 32  # of those, after which the line is simplified
 NEAR_EDGE = 0.13  # m ahead of the midpoint at which the camera's view begins
 
 
@@ -64,4 +65,6 @@ def grown(points: Floats, tip: complex) -> Floats:
     """The last point moves on to `tip`, and leaves one behind after each stride."""
     if len(points) > 1 and abs(points[-1] - points[-2]) < STRIDE:
         points = points[:-1]
+    elif len(points) % THINNED == 0:
+        points = simplified(points)
     return np.r_[points, tip]

@@ -15,7 +15,7 @@ class Locator:
         self._motion = Motion(0, Pose(0j, 0), Twist())
         self.fix = Fix(0)
         self.closures: list[Closure] = []
-        self.rewound = False  # `set_start` was called since this was last cleared
+        self.rewinds = 0  # calls of `set_start` that have moved the odometry
 
     @property
     def uncertainty(self) -> float:
@@ -23,7 +23,7 @@ class Locator:
 
     def see_motion(self, motion: Motion) -> None:
         if motion.rewound(self._motion):
-            self.fix, self.rewound = Fix(motion.stamp), True
+            self.fix, self.rewinds = Fix(motion.stamp), self.rewinds + 1
         self._motion = motion
 
     def see_slip(self, slip: Slip) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from weldcrawler.motion.path import Path, Sighting
+from weldcrawler.arrays import Floats
+from weldcrawler.motion.path import Sighting
 from weldcrawler.motion.run import LOST, Ending
 from weldcrawler.parameters import Parameters
 from weldcrawler.seam_map import SeamMap
@@ -13,12 +14,14 @@ from weldcrawler.survey import lines, planner, search, welds
 from weldcrawler.survey.branches import DUE
 from weldcrawler.survey.driver import Driver, Moves, WeakGripError
 from weldcrawler.survey.explorer import Explorer, GiveUpError
-from weldcrawler.survey.graph import Graph, Node
+from weldcrawler.survey.graph import Arm, Graph, Node
 from weldcrawler.survey.locator import Locator
+from weldcrawler.survey.mapper import MATCH
 from weldcrawler.survey.pace import Charge, Leash
 
 LEVER = 0.17  # m, to weigh turning against driving
 RECENT = 0.02  # m of driving that say which way is back
+FARTHEST = 1.5  # m from a known seam, for a survey to be resumed
 NO_SEAM: Ending = "seam_lost", "no seam near the start"
 RETURNED: Ending = "interrupted", "returned to the start"
 DRAINED: Ending = "low_battery", "returned to the start while the battery lasted"
@@ -55,8 +58,10 @@ class Mission:
         self.backing = False
 
     @property
-    def path(self) -> Path | None:
-        return None  # it is in the map frame, and goes out as the map
+    def knots(self) -> Floats | None:
+        """In the odometry's frame."""
+        knots = self.driver.leg.knots if self.driver.leg else None
+        return None if knots is None else knots - self.driver.locator.fix.offset
 
     @property
     def phase(self) -> str:
@@ -117,9 +122,7 @@ class Mission:
 
     def _conduct(self) -> Moves[Ending]:
         driver, graph = self.driver, self._graph
-        if not (yield from search.find_seam(driver, self._slow)):
-            return NO_SEAM
-        here = self._re_enter() if graph.nodes else (yield from self._set_off())
+        here = yield from self._re_enter() if graph.edges else self._set_off()
         explorer = self._explorer = Explorer(
             driver, graph, here, self._slow, lambda: bool(self.recall) and not self._homing
         )
@@ -140,11 +143,13 @@ class Mission:
             return "low_adhesion", "no safe way back to the start is known"
         site = driver.site
         yield from driver.go(driver.near(complex(site.start_u, site.start_v)), speed=self._slow)
-        return self.recall
+        return self.recall if planner.next_arm(graph, site, mapper.here) else self._summary()
 
     def _set_off(self) -> Moves[Node]:
         """The shorter way first, so as not to come back for it."""
         driver = self.driver
+        if not (yield from search.find_seam(driver, self._slow, lambda place, direction: True)):
+            raise GiveUpError(NO_SEAM)
         place, direction = driver.path.at(driver.path.locate(driver.place)[0])
         ahead, behind = (planner.room(driver.site, place, way * direction) for way in (1, -1))
         if 2 * DUE < behind < ahead - 2 * DUE:
@@ -159,17 +164,27 @@ class Mission:
         node.add(-direction, DUE)
         return node
 
-    def _re_enter(self) -> Node:
-        """Find the seam under the robot on the map."""
+    def _re_enter(self) -> Moves[Node]:
+        """Go to the nearest seam of the map, and find it on the wall."""
         driver, graph = self.driver, self._graph
-        place, direction = driver.path.at(driver.path.locate(driver.place)[0])
-        if not (seam := graph.seam_near(place, direction, self.slack + 2 * DUE)):
+        reach = self.slack + MATCH + 2 * driver.locator.uncertainty
+
+        def mapped(place: complex, direction: complex) -> tuple[Arm, float, complex] | None:
+            return graph.seam_near(place, direction, reach)
+
+        if not (seam := graph.seam_near(driver.place, None, FARTHEST)):
             raise GiveUpError(NOT_ANCHORED)
         arm, along, miss = seam
-        across = 1j * direction * (miss / direction).imag
-        if abs(across) > self.slack + 0.04 + 2 * driver.locator.uncertainty:
+        here, onward = (lines.at(arm.way, along + step) for step in (0, 2 * DUE))
+        facing = max(onward - here, lines.at(arm.way, along - 2 * DUE) - here, key=abs)
+        yield from driver.go(driver.place + miss, lines.unit(facing), self._slow)
+        if not (yield from search.find_seam(driver, self._slow, mapped)):
             raise GiveUpError(NOT_ANCHORED)
-        driver.anchor(across, driver.now, driver.locator.uncertainty)
+        place, direction = driver.path.at(driver.path.locate(driver.place)[0])
+        arm, along, miss = mapped(place, direction) or seam
+        driver.anchor(
+            1j * direction * (miss / direction).imag, driver.now, driver.locator.uncertainty
+        )
         for loose in graph.loose_arms():
             loose.stop = "" if loose.stop == "lost" else loose.stop
             loose.unseen = loose.unseen if loose.node.junction else 2 * DUE
@@ -181,13 +196,14 @@ class Mission:
         ways = {n: planner.way_to(graph, mapper.here, n)[0] for n in graph.nodes if n.junction}
         # One that is too near is already out of the camera's view.
         ranked = sorted(ways, key=lambda node: (ways[node] < 2 * DUE + self.slack, ways[node]))
-        mapper.slack = self.slack
+        mapper.slack, speed = self.slack, self.driver.speed
+        self.driver.speed = min(speed, self._slow)
         for node in ranked[:3]:
             while mapper.slack and (arm := planner.way_to(graph, mapper.here, node)[1]):
                 yield from explorer.take(arm)
         if mapper.slack and any(ways[node] >= 2 * DUE + self.slack for node in ranked):
             raise GiveUpError(NOT_ANCHORED)
-        mapper.slack = 0.0
+        mapper.slack, self.driver.speed = 0.0, speed
 
     def _summary(self) -> Ending:
         graph = self._graph

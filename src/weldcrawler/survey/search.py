@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
+from collections.abc import Callable
 
 from weldcrawler.motion.path import Path
 from weldcrawler.signals import Pose
@@ -26,14 +27,16 @@ def _glimpse(driver: Driver) -> tuple[complex, complex] | None:
     return None
 
 
-def find_seam(driver: Driver, speed: float) -> Moves[bool]:
-    """Ends on a seam near the start, with a leg begun."""
+def find_seam(
+    driver: Driver, speed: float, wanted: Callable[[complex, complex], object]
+) -> Moves[bool]:
+    """Ends on a seam nearby, with a leg begun. `wanted` judges its place and direction."""
     start, facing = driver.place, driver.facing
     for offset in (0, *(SORTIE * 1j**side for side in range(4))):
         for look in range(LOOKS):
             direction = facing * cmath.rect(1, math.tau * look / LOOKS)
             yield from driver.go(spot := start + offset * facing, direction, speed)
-            if not (driver.tick.found and (seam := _glimpse(driver))):
+            if not (driver.tick.found and (seam := _glimpse(driver)) and wanted(*seam)):
                 continue
             for way in (seam[1], -seam[1]):
                 yield from driver.go(seam[0], way, speed)

@@ -7,19 +7,20 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 from weldcrawler.job import Job
 from weldcrawler.motion.follower import Follower
+from weldcrawler.motion.run import Run
 from weldcrawler.parameters import Parameters
 from weldcrawler.robot import Robot
 from weldcrawler.seam_map import SeamMap
 from weldcrawler.signals import Motion, Progress, RecordState, Reply, RunState, Slip, Voltage
+from weldcrawler.survey.graph import Graph
 from weldcrawler.survey.locator import Locator
+from weldcrawler.survey.mission import RETURNED, Mission
 from weldcrawler.survey.trace import Trace
-
-if TYPE_CHECKING:
-    from weldcrawler.survey.mission import Mission
 
 STATE_PERIOD, MAP_PERIOD = 0.5, 0.9  # s
 UNRECORDED, NO_RECORDER = 1.0, 30.0  # s of its silence until a survey stands, and until it ends
@@ -42,6 +43,7 @@ class Surveyor(Follower):
         self._locator, self._trace = Locator(parameters), Trace()
         self._mission: Mission | None = None  # under way, or the last run
         self._goal = Goal()
+        self._made: dict[str, int] = {}  # each run, and the odometry's rewinds before it
         self._record = RecordState(-math.inf)
         self._recorded = self._mapped = -math.inf  # when the recorder last had the run; and the map
         self._state = self._told = RunState(-math.inf)
@@ -54,9 +56,6 @@ class Surveyor(Follower):
         return self.refuse(why or reply.message)
 
     def survey(self, goal: Goal, now: float) -> Reply:
-        from weldcrawler.survey.graph import Graph  # networkx is slow to load
-        from weldcrawler.survey.mission import Mission
-
         parameters = copy.deepcopy(self._parameters)
         parameters.site = parameters.site.narrowed(goal.job.edges())
         why = self._no_room(now) or self.objection(goal.speed)
@@ -67,13 +66,13 @@ class Surveyor(Follower):
         if why or not (motion := self._motions.latest):
             return self.refuse(why or "no odometry")
         try:
-            graph = Graph(parameters.site)
-            graph = Graph.of(parameters.site, goal.saved[0].graph) if goal.saved else graph
+            graph = Graph.of(parameters.site, goal.saved[0].graph) if goal.saved else None
         except ValueError as error:
             return self.refuse(f"{goal.resume}: {error}")
+        graph = graph if graph and graph.edges else Graph(parameters.site)
         speed = goal.speed or parameters.follower.speed
         mission = Mission(parameters, speed, self._look, self._locator, graph, now)
-        mission.slack = self._relocate(goal, motion, now) if graph.nodes else 0.0
+        mission.slack = self._relocate(goal, motion, now) if graph.edges else 0.0
         self._mission, self._paused, self._recorded = mission, False, now
         self.begin(mission, now)
         return self._announce("survey", goal, now)
@@ -90,8 +89,6 @@ class Surveyor(Follower):
 
     def return_to_start(self) -> Reply:
         """During a survey, or after it."""
-        from weldcrawler.survey.mission import RETURNED
-
         if not (self._mission and (motion := self._motions.latest)):
             return Reply(False, "no survey has been made since the robot was started")
         if not self._run:
@@ -107,9 +104,10 @@ class Surveyor(Follower):
         return self._tell_fix()
 
     def on_motion(self, motion: Motion, now: float) -> Iterator[Any]:
+        rewinds = self._locator.rewinds
         self._locator.see_motion(motion)
         yield from self._tell_fix()
-        if self._locator.rewound and self._run is self._mission:
+        if self._mission and self._locator.rewinds > rewinds:
             yield from self._abort(("interrupted", "set_start was called"), now)
         yield from super().on_motion(motion, now)
 
@@ -150,7 +148,7 @@ class Surveyor(Follower):
         return super()._steer(now)
 
     def _report(self, progress: Progress, now: float) -> Iterator[Any]:
-        if not self._mission and self._run and self._run.path:
+        if isinstance(self._run, Run) and self._run.path:
             self._trace.note(self._run.path, self._locator.fix.offset)
         yield from self._tell_fix()
         yield from self._tell(progress, now)
@@ -179,13 +177,13 @@ class Surveyor(Follower):
 
     def _announce(self, kind: str, goal: Goal, now: float) -> Reply:
         name = time.strftime("%Y%m%d-%H%M%S", time.localtime(now))
-        name += "-2" * (name == self._state.run)
+        name += f"-{len(self._made)}" * (name in self._made)
         run = goal.resume or self._parameters.record.run or name
         self._goal, self._state = (
             goal,
             RunState(now, run, kind, job=goal.job.as_json(), speed=goal.speed),
         )
-        self._locator.closures, self._locator.rewound = [], False
+        self._locator.closures, self._made[Path(run).name] = [], self._locator.rewinds
         return Reply(True, run)
 
     def _no_room(self, now: float) -> str:
@@ -196,18 +194,19 @@ class Surveyor(Follower):
         """Put the robot back on a resumed survey's map. Gives by how much that may be off."""
         assert goal.saved
         locator, last, site = self._locator, goal.saved[1], self._parameters.site
-        here = locator.fix.applied(motion).pose.place
-        known = self._mission and goal.resume.endswith(self._state.run)
-        if goal.lifted or (known and locator.rewound):
-            if not locator.rewound:  # or else `set_start` has done so, before any driving since
-                locator.move(complex(site.start_u, site.start_v) - here, 0, now)
+        start, name = complex(site.start_u, site.start_v), Path(goal.resume).name
+        if locator.rewinds != self._made.get(name, 0):
             locator.move(0, locator.uncertainty + PUT_DOWN, now)
             return PUT_DOWN
-        if known:
+        if goal.lifted:
+            locator.move(start - locator.fix.applied(motion).pose.place, PUT_DOWN, now)
+            return PUT_DOWN
+        if name in self._made:
             return 0.0
+        # The odometry began where the survey had stopped.
         slack = AT_REST + abs(last.twist.linear) * UNRECORDED
         locator.move(
-            last.pose.place - complex(site.start_u, site.start_v),
+            last.pose.place - start,
             last.uncertainty + slack + locator.uncertainty,
             now,
         )

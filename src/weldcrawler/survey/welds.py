@@ -27,8 +27,9 @@ def _straight_on(arm: Arm) -> Arm | None:
     """The arm across the node. Of two that fork, the straighter has it."""
 
     def opposite(one: Arm) -> Arm:
-        return min(one.node.seams(), key=lambda other: abs(one.direction + other.direction))
+        return min(arms, key=lambda other: abs(one.direction + other.direction))
 
+    arms = arm.node.seams()
     other = opposite(arm)
     mutual = opposite(other) is arm and lines.agree(other.direction, -arm.direction, 0.8)
     return other if mutual and other.edge else None
@@ -43,13 +44,13 @@ def welds(graph: Graph) -> Iterator[Weld]:
         while (before := _straight_on(first)) and before.edge is not edge:
             first = before.far
         arm: Arm | None = first
-        points = np.array([first.node.place])
+        points = [complex(first.node.place)]
         while arm and arm.edge not in done:
             done.add(arm.edge)
-            points = np.r_[points, points[-1] + arm.way[1:]]
+            points += (points[-1] + arm.way[1:]).tolist()
             arm = _straight_on(arm.far)
-        if lines.distances(points)[-1] > 0.01:
-            yield Weld(lines.simplified(points), closed=arm is first)
+        if any(abs(point - points[0]) > 0.01 for point in points):
+            yield Weld(np.array(points), closed=arm is first)
 
 
 def _kind(node: Node) -> Literal["tee", "cross", "corner", "end"] | None:
