@@ -65,12 +65,20 @@ def _pages(tiff: Any) -> int:
     return sum(not page.getexif().get(254, 0) & 1 for page in ImageSequence.Iterator(tiff))
 
 
+def _end(tiff: Any) -> int:
+    """Of the first page's strips, which older OpenCV would read past, and complain aloud."""
+    starts, lengths = (tiff.tag_v2.get(tag, ()) for tag in (273, 279))
+    return max(map(sum, zip(starts, lengths, strict=False)), default=0)
+
+
 def decode(content: bytes, source: str | Path, colour: bool, whole: bool = True) -> Image:
     """BGR or grey, with as many bits as the file has. `whole` refuses a TIFF of several pages."""
     try:
         with _header(io.BytesIO(content), source) as header:
-            if whole and header.format == "TIFF":
-                check_header(source, 1, 1, _pages(header))
+            if header.format == "TIFF":
+                if _end(header) > len(content):
+                    raise EOFError
+                check_header(source, 1, 1, _pages(header) if whole else 1)
             if header.format == "BMP" or (header.format == "JPEG" and content[-2:] != b"\xff\xd9"):
                 header.load()  # older OpenCV would complain aloud, or fill in the rest with grey
             else:

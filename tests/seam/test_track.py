@@ -11,6 +11,8 @@ from PIL import Image
 from walls import draw_wall, off_line, photo
 from weldcrawler.resources import resource
 from weldcrawler.seam.detector import SeamDetector
+from weldcrawler.seam.evaluation import Evaluation
+from weldcrawler.seam.labels import train_and_val
 
 PHOTO, MASK = photo()
 RGB = Image.fromarray(PHOTO[..., ::-1])
@@ -143,13 +145,14 @@ def test_a_model_needs_no_int8_twin_and_tracking_needs_no_ros_or_torch(tmp_path)
 
 
 def test_scores_on_real_photos(crawler, data):
-    fp32, int8 = (
-        crawler("evaluate", "seam", data / "seam-vessel", "--precision", p)[1][0]
-        for p in ("fp32", "int8")
-    )
+    fp32 = crawler("evaluate", "seam", data / "seam-vessel", "--precision=fp32")[1][0]
+    int8, detector = Evaluation(), SeamDetector(precision="int8")
+    for sample in train_and_val(data / "seam-vessel")[1]:
+        image, mask = sample.load()
+        int8.add("", image, mask, detector(image))
     assert (fp32["photos"], fp32["split"]) == (38, "val")
     assert fp32["miou"] > 0.885
-    assert abs(fp32["miou"] - int8["miou"]) <= 0.005
+    assert abs(fp32["miou"] - int8.scores()["miou"]) <= 0.005
     assert fp32["fits_right"] > 0.95
     assert fp32["false_found"] <= 0.05
     assert cv2.imread(fp32["sheet"]).shape == (900, 1600, 3)
