@@ -10,6 +10,7 @@ import socket
 import socketserver
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -83,7 +84,9 @@ class Served(Mocked):
         def fast() -> bool:
             press()
             with contextlib.suppress(TimeoutError):
-                return bool(self.until(lambda: self.speed() > speed, seconds=0.6))
+                self.until(lambda: self.speed() > speed, seconds=1)
+                time.sleep(0.2)  # in which an earlier press would end, if that was the one
+                return self.speed() > speed
             return False
 
         self.until(lambda: self.speed() < 0.1)

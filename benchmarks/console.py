@@ -52,7 +52,7 @@ def braking(robot: Served, browser: Browser, repeats: int) -> None:
                 robot.under_way(tab.drive, AT_SPEED)
                 time.sleep(0.04 * attempt / repeats)
                 delays.append(1000 * robot.time_to_brake(lambda: cause(tab, relay)))  # noqa: B023
-                time.sleep(0.15)
+                robot.until(lambda: robot.gate.mode != "manual")  # and not just slow for a moment
                 relay.mend()  # what was held up arrives, and the key is still down
                 for _ in range(60):
                     afterwards = max(afterwards, robot.speed())
@@ -102,7 +102,7 @@ def video(robot: Served, browser: Browser) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=6, help="of each way of braking")
+    parser.add_argument("--repeats", type=int, default=5, help="of each way of braking")
     repeats = parser.parse_args().repeats
     with Served() as robot, chromium() as browser:
         video(robot, browser)

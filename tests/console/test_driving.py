@@ -97,7 +97,7 @@ def test_losing_the_page_brakes_and_it_stays_braked(robot, browser, how):
         tab = Tab(browser, relay.port, robot.token)
         robot.under_way(tab.drive, 5)
         assert robot.time_to_brake(relay.up.clear if how == "cut" else getattr(tab, how)) < 0.65
-        time.sleep(0.2)
+        robot.until(lambda: robot.gate.mode != "manual")
         relay.mend()
         for _ in range(50):
             assert robot.speed() < 1
