@@ -70,6 +70,8 @@ def test_namesakes_from_two_folders_both_get_their_pictures(crawler, tmp_path):
 
 
 def test_an_endless_stream_is_drawn_only_a_little_ahead():
+    cv2.setNumThreads(4)
+    cv2.resize(PHOTO, (2000, 2000))  # which starts threads that a worker does not inherit
     stream = itertools.count()
     results = workers.in_order(abs, stream, 2)
     assert list(itertools.islice(results, 500)) == list(range(500))

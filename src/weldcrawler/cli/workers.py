@@ -56,6 +56,9 @@ def in_order(
         return
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
+    import cv2
+
+    cv2.setNumThreads(1)  # a forked worker would crash in ending threads that it never had
     pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(work,))
     pending: deque[Future[tuple[list[Result], float]]] = deque()
     tasks, size = iter(tasks), 1
