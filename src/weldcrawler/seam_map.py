@@ -65,6 +65,7 @@ class SeamMap:
     skipped: list[Skipped] = field(default_factory=list)
     closures: list[Closure] = field(default_factory=list)  # all since the run began or resumed
     graph: dict[str, Any] = field(default_factory=dict)  # the survey's own, to resume from
+    starts: list[complex] = field(default_factory=list)  # where it began, then each resumption
 
     def content(self) -> dict[str, Any]:
         return {
@@ -73,6 +74,7 @@ class SeamMap:
             "skipped": [{"points": pairs(s.points), "reason": s.reason} for s in self.skipped],
             "closures": [c._replace(shift=pairs(c.shift))._asdict() for c in self.closures],
             "graph": self.graph,
+            "starts": pairs(self.starts),
         }
 
     @classmethod
@@ -90,6 +92,7 @@ class SeamMap:
                     for c in content["closures"]
                 ],
                 content["graph"],
+                places(content["starts"]).tolist(),
             )
         except (KeyError, TypeError) as error:
             raise ValueError(f"not a map of seams: {error!r}") from None

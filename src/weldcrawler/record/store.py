@@ -103,9 +103,9 @@ class Store:
     def layout(self) -> Layout:
         """The datum, and the welds with their names."""
         site = Site(**self.sessions()[0]["parameters"]["site"])
-        first = self.places(self.rows("SELECT * FROM poses LIMIT 1"))
-        start = complex(first[0]) if len(first) else complex(site.start_u, site.start_v)
-        return Layout(self.seam_map().welds, site, self.job(), start)
+        seams, first = self.seam_map(), self.places(self.rows("SELECT * FROM poses LIMIT 1"))
+        start, *_ = *seams.starts, *first, complex(site.start_u, site.start_v)
+        return Layout(seams.welds, site, self.job(), complex(start))
 
     def findings(self, layout: Layout | None = None) -> list[Finding]:
         """In the order in which they were first seen."""

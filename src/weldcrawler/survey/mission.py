@@ -49,7 +49,11 @@ class Mission:
         self._place: complex | None = None  # by odometry, at the last frame
         self._recent = Twist()
         self._weak = self._homing = False
-        self._home = 0.0, 0.0  # the way back from the last node, and the distance driven by then
+        self._way_back = (
+            0.0,
+            0.0,
+        )  # the way back from the last node, and the distance driven by then
+        self.home = 0j  # where the survey began
         self.slack = 0.0  # m by which the robot may be off at first
         self.recall: Ending | None = None  # why it is to return to the start
         self.held = ""  # or why it is to stand
@@ -80,7 +84,7 @@ class Mission:
 
     def see_voltage(self, voltage: Voltage) -> None:
         self._charge.see(voltage, self.distance)
-        if not self._charge.covers(self._home[0] + self.distance - self._home[1]):
+        if not self._charge.covers(self._way_back[0] + self.distance - self._way_back[1]):
             self.recall = self.recall or DRAINED
 
     def hold(self) -> Twist:
@@ -130,7 +134,7 @@ class Mission:
         if self.slack:
             yield from self._anchor(explorer)
         while not self.recall:
-            self._home = planner.way_to(graph, mapper.here, graph.nodes[0])[0], self.distance
+            self._way_back = planner.way_to(graph, mapper.here, graph.nodes[0])[0], self.distance
             if not (arm := planner.next_arm(graph, driver.site, mapper.here)):
                 yield from driver.stop_at(driver.near(mapper.here.place))
                 return LOST if explorer.doubtful else self._summary()
@@ -141,9 +145,8 @@ class Mission:
         yield from driver.stop_at(driver.near(mapper.here.place))
         if mapper.here is not graph.nodes[0]:
             return "low_adhesion", "no safe way back to the start is known"
-        site = driver.site
-        yield from driver.go(driver.near(complex(site.start_u, site.start_v)), speed=self._slow)
-        return self.recall if planner.next_arm(graph, site, mapper.here) else self._summary()
+        yield from driver.go(driver.near(self.home), speed=self._slow)
+        return self.recall if planner.next_arm(graph, driver.site, mapper.here) else self._summary()
 
     def _set_off(self) -> Moves[Node]:
         """The shorter way first, so as not to come back for it."""

@@ -43,6 +43,7 @@ class Surveyor(Follower):
         self._locator, self._trace = Locator(parameters), Trace()
         self._mission: Mission | None = None  # under way, or the last run
         self._goal = Goal()
+        self._starts: list[complex] = []
         self._made: dict[str, int] = {}  # each run, and the odometry's rewinds before it
         self._record = RecordState(-math.inf)
         self._recorded = self._mapped = -math.inf  # when the recorder last had the run; and the map
@@ -75,7 +76,9 @@ class Surveyor(Follower):
         mission.slack = self._relocate(goal, motion, now) if graph.edges else 0.0
         self._mission, self._paused, self._recorded = mission, False, now
         self.begin(mission, now)
-        return self._announce("survey", goal, now)
+        reply = self._announce("survey", goal, now)
+        mission.home = self._starts[0]
+        return reply
 
     def refuse(self, why: str) -> Reply:
         self._refusal = "" if self._run else why
@@ -92,7 +95,8 @@ class Surveyor(Follower):
         if not (self._mission and (motion := self._motions.latest)):
             return Reply(False, "no survey has been made since the robot was started")
         if not self._run:
-            saved = self._mission.seam_map(motion.stamp, ""), self._locator.fix.applied(motion)
+            seams = replace(self._mission.seam_map(motion.stamp, ""), starts=self._starts)
+            saved = seams, self._locator.fix.applied(motion)
             goal = replace(self._goal, resume=self._state.run, saved=saved, lifted=False)
             if not (reply := self.survey(goal, motion.stamp)).success:
                 return reply
@@ -170,7 +174,10 @@ class Surveyor(Follower):
         if outcome or not 0 <= now - self._mapped < MAP_PERIOD:
             self._locator.move(0, self._locator.uncertainty, now)  # for a recorder that came late
             self._mapped, ending = now, (outcome, reason) if outcome else None
-            yield mission.seam_map(now, run) if mission else self._trace.seam_map(now, run, ending)
+            seams = (
+                mission.seam_map(now, run) if mission else self._trace.seam_map(now, run, ending)
+            )
+            yield replace(seams, starts=self._starts)
         if outcome:
             self._told = replace(state, outcome=outcome, reason=reason)
             yield self._told
@@ -183,6 +190,8 @@ class Surveyor(Follower):
             goal,
             RunState(now, run, kind, job=goal.job.as_json(), speed=goal.speed),
         )
+        here = [self._locator.fix.applied(m).pose.place for m in [self._motions.latest] if m]
+        self._starts = [*(goal.saved[0].starts if goal.saved else ()), *here]
         self._locator.closures, self._made[Path(run).name] = [], self._locator.rewinds
         return Reply(True, run)
 

@@ -5,7 +5,7 @@ rosbag2_bagfile_information:
     nanoseconds_since_epoch: 600000000
   duration:
     nanoseconds: 2540000000
-  message_count: 1076
+  message_count: 923
   topics_with_message_count:
   - topic_metadata:
       name: /adhesion
@@ -73,28 +73,6 @@ rosbag2_bagfile_information:
         reliability: reliable
       type_description_hash: RIHS01_03aba58024adab1d4f60097a22909411fe0ece4ef758ddfe510750de35fcfa45
     message_count: 7
-  - topic_metadata:
-      name: /map/fix
-      type: crawler/msg/Fix
-      serialization_format: cdr
-      offered_qos_profiles:
-      - avoid_ros_namespace_conventions: false
-        deadline:
-          nsec: 0
-          sec: 0
-        depth: 10
-        durability: volatile
-        history: keep_last
-        lifespan:
-          nsec: 0
-          sec: 0
-        liveliness: automatic
-        liveliness_lease_duration:
-          nsec: 0
-          sec: 0
-        reliability: reliable
-      type_description_hash: RIHS01_299054130361d2dab7a1f7247377077ef82b6842b704f44af2da2f34e20ae0cd
-    message_count: 15
   - topic_metadata:
       name: /odom
       type: nav_msgs/msg/Odometry
@@ -270,7 +248,29 @@ rosbag2_bagfile_information:
           sec: 0
         reliability: reliable
       type_description_hash: RIHS01_e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087
-    message_count: 141
+    message_count: 31
+  - topic_metadata:
+      name: /map/fix
+      type: crawler/msg/Fix
+      serialization_format: cdr
+      offered_qos_profiles:
+      - avoid_ros_namespace_conventions: false
+        deadline:
+          nsec: 0
+          sec: 0
+        depth: 10
+        durability: volatile
+        history: keep_last
+        lifespan:
+          nsec: 0
+          sec: 0
+        liveliness: automatic
+        liveliness_lease_duration:
+          nsec: 0
+          sec: 0
+        reliability: reliable
+      type_description_hash: RIHS01_299054130361d2dab7a1f7247377077ef82b6842b704f44af2da2f34e20ae0cd
+    message_count: 4
   - topic_metadata:
       name: /cmd_vel_auto
       type: geometry_msgs/msg/TwistStamped
@@ -314,7 +314,7 @@ rosbag2_bagfile_information:
           sec: 0
         reliability: reliable
       type_description_hash: RIHS01_1957a5bb3cee5da65c4e52e52b65a93df227efce4c20f8458b36e73066ca334b
-    message_count: 23
+    message_count: 7
   - topic_metadata:
       name: /cmd_vel_safe
       type: geometry_msgs/msg/TwistStamped
@@ -382,28 +382,6 @@ rosbag2_bagfile_information:
       type_description_hash: RIHS01_dc6142f1ed5bbb1670965534c05e46bcd2d8e06e82eb74eb2226a45c53fc4027
     message_count: 51
   - topic_metadata:
-      name: /seam/mask
-      type: sensor_msgs/msg/Image
-      serialization_format: cdr
-      offered_qos_profiles:
-      - avoid_ros_namespace_conventions: false
-        deadline:
-          nsec: 0
-          sec: 0
-        depth: 10
-        durability: volatile
-        history: keep_last
-        lifespan:
-          nsec: 0
-          sec: 0
-        liveliness: automatic
-        liveliness_lease_duration:
-          nsec: 0
-          sec: 0
-        reliability: reliable
-      type_description_hash: RIHS01_d31d41a9a4c4bc8eae9be757b0beed306564f7526c88ea6a4588fb9582527d47
-    message_count: 2
-  - topic_metadata:
       name: /gravity
       type: geometry_msgs/msg/Vector3Stamped
       serialization_format: cdr
@@ -425,35 +403,13 @@ rosbag2_bagfile_information:
         reliability: reliable
       type_description_hash: RIHS01_d4829622288cbb443886e7ea94ea5671a3b1be6bab4ad04224432a65f7d7887a
     message_count: 8
-  - topic_metadata:
-      name: /odom/slip
-      type: geometry_msgs/msg/Vector3Stamped
-      serialization_format: cdr
-      offered_qos_profiles:
-      - avoid_ros_namespace_conventions: false
-        deadline:
-          nsec: 0
-          sec: 0
-        depth: 10
-        durability: volatile
-        history: keep_last
-        lifespan:
-          nsec: 0
-          sec: 0
-        liveliness: automatic
-        liveliness_lease_duration:
-          nsec: 0
-          sec: 0
-        reliability: reliable
-      type_description_hash: RIHS01_d4829622288cbb443886e7ea94ea5671a3b1be6bab4ad04224432a65f7d7887a
-    message_count: 14
   compression_format: ''
   compression_mode: ''
   relative_file_paths:
   - bag_0.mcap
   files:
   - path: bag_0.mcap
-    message_count: 1076
+    message_count: 923
     starting_time:
       nanoseconds_since_epoch: 600000000
     duration:
