@@ -18,16 +18,19 @@ from weldcrawler.arrays import Flags, Floats, Image
 from weldcrawler.motion.history import History
 from weldcrawler.robot import Robot
 from weldcrawler.seam.projection import Projector
-from weldcrawler.signals import Aim, Frame, Lens, Motion, SeamView, Slip
+from weldcrawler.signals import Aim, Frame, Lens, Motion, Pose, SeamView, Slip
 
-WIDTH, WINDOW = 320, 25  # pixels: of the picture that is tracked, and around each point
+WIDTH, WINDOW = 160, 21  # pixels: of the picture that is tracked, and around each point
+BAND = 25  # pixels; anything coarser is lighting
+ALIKE = 0.95  # what may be left of a window's detail once it is matched; of noise, 1.3 is
 STEP, FARTHEST = 0.03, 0.07  # m that the view moves between keyframes, and at the most
 REST = 0.5  # s after which a robot that stands is checked for creep
 ENOUGH = 8  # points that agree
-AGREEMENT = 0.0005  # m
+AGREEMENT = 0.0015  # m
 SCALE_ERROR, SCALE_MEMORY = 0.02, 1.0  # the most that is put down to slip, and over how many m
+CREEP_MEMORY = 10.0  # s
 NUDGE = 0.01  # rad of pitch, to see what it does to each point
-PITCH_PRIOR = 1e-3  # m²/rad² of evidence that the pitch is as calibrated
+PITCH_PRIOR = 3e-4  # m²/rad² of evidence that the pitch is as calibrated
 
 _GRID = np.stack(np.meshgrid(np.linspace(0.08, 0.92, 8), np.linspace(0.08, 0.7, 5)), -1)
 _CORNERS = np.array([[0.1, 0.1], [0.9, 0.1], [0.9, 0.9], [0.1, 0.9]])
@@ -47,7 +50,7 @@ def _detail(image: Image) -> Image:
         size = WIDTH, round(grey.shape[0] * WIDTH / grey.shape[1])
         grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
     fine = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 1)
-    return cv2.addWeighted(fine, 6, cv2.blur(fine, (15, 15)), -6, 128, dtype=cv2.CV_8U)
+    return cv2.addWeighted(fine, 6, cv2.blur(fine, (BAND, BAND)), -6, 128, dtype=cv2.CV_8U)
 
 
 def _pairs(places: Floats) -> Floats:
@@ -71,6 +74,8 @@ class Flow:
         self._key: Keyframe | None = None
         self._aimed, self._scale_error = -math.inf, 0.0
         self._slip = Slip(-math.inf, 0j, 0.0)
+        # m/s that gravity pulls the robot down by, standing and rolling, and the s that show it.
+        self._creep, self._timed = [0j, 0j], [1.0, 1.0]
         self._moment, self._evidence = 0.0, PITCH_PRIOR  # their ratio is the pitch's error
 
     def on_lens(self, lens: Lens, now: float) -> Iterator[Slip]:
@@ -110,21 +115,28 @@ class Flow:
         due = moved >= STEP or not 0 <= frame.stamp - self._slip.stamp < REST
         if not due or view.frozen or frame.stamp < self._aimed:
             return
-        offset, checked = self._slip.offset, self._slip.checked
-        new = Keyframe(_detail(frame.image), motion, view.chords, offset)
-        slip = self._measure(key, new, lens) if key and moved < FARTHEST else None
-        if key and slip is not None:
-            offset = key.offset + slip
-        # A robot that stands keeps its keyframe, so that noise does not add up.
-        if slip is None or moved + abs(slip) >= STEP:
-            self._key = new._replace(offset=offset)
-            if (
-                key
-                and slip is not None
-                and self._trusted(slip, motion.pose.place - key.motion.pose.place)
-            ):
+        seconds = min(max(frame.stamp - self._slip.stamp, 0), 2 * REST)
+        rolling, checked = moved >= STEP, self._slip.checked
+        new = Keyframe(
+            _detail(frame.image),
+            motion,
+            view.chords,
+            self._slip.offset + self._creep[rolling] * seconds,
+        )
+        miss = self._measure(key, new, lens) if key and moved < FARTHEST else None
+        if key and miss is not None:
+            new = new._replace(offset=new.offset + miss)
+            self._timed[rolling] = min(self._timed[rolling] + seconds, CREEP_MEMORY)
+            self._creep[rolling] += 1j * miss.imag / self._timed[rolling]
+            slip = new.offset - key.offset
+            if rolling and self._trusted(slip, motion.pose.place - key.motion.pose.place):
                 checked += driven
-        self._slip = Slip(frame.stamp, offset, checked)
+        elif not rolling:  # a robot that stands is not moved on a guess
+            new = new._replace(offset=self._slip.offset)
+        # And it keeps its keyframe, so that noise does not add up.
+        if not key or miss is None or moved + abs(new.offset - key.offset) >= STEP:
+            self._key = new
+        self._slip = Slip(frame.stamp, new.offset, checked)
         yield self._slip
 
     def _trusted(self, slip: complex, driven: complex) -> bool:
@@ -135,8 +147,9 @@ class Flow:
         return abs(self._scale_error) < SCALE_ERROR
 
     def _measure(self, old: Keyframe, new: Keyframe, lens: Lens) -> complex | None:
-        """How much farther the robot went than the odometry says; None if the plate won't tell."""
-        poses, scale = (old.motion.pose, new.motion.pose), lens.size[0] / WIDTH
+        """How much farther the robot went than was expected; None if the plate won't tell."""
+        poses = [Pose(k.motion.pose.place + k.offset, k.motion.pose.heading) for k in (old, new)]
+        scale = lens.size[0] / WIDTH
         corners = (_CORNERS * lens.size).astype(np.float32)
         to_old, to_new = (
             cv2.getPerspectiveTransform(
@@ -155,10 +168,12 @@ class Flow:
             new.detail, warp, size, None, cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
             cv2.BORDER_REPLICATE,
         )  # fmt: skip
-        tracked, status, _ = cv2.calcOpticalFlowPyrLK(
+        tracked, status, left = cv2.calcOpticalFlowPyrLK(
             old.detail, warped, points, points.copy(), winSize=(WINDOW, WINDOW), maxLevel=1
         )
-        if (found := status[:, 0] > 0).sum() < ENOUGH:
+        x, y = points[:, 0].astype(int).T
+        detail = cv2.blur(np.abs(old.detail - np.float32(128)), (WINDOW, WINDOW))[y, x]
+        if (found := (status[:, 0] > 0) & (left[:, 0] < ALIKE * detail)).sum() < ENOUGH:
             return None
         before = points[found, 0] * scale
         after = cv2.perspectiveTransform(tracked[found], warp)[:, 0] * scale

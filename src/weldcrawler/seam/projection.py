@@ -46,7 +46,9 @@ class Projector:
         reach = -(out + height) / dout
         for _ in range(2):  # the shell falls away as a parabola in u
             reach = -(out + height + self._curvature * (u + reach * du) ** 2 / 2) / dout
-        return pose.place + (u + reach * du) + 1j * (v + reach * dv)
+        across = u + reach * du
+        arc = across * (1 + (self._curvature * across) ** 2 / 6)
+        return pose.place + arc + 1j * (v + reach * dv)
 
 
 def on_flat_wall(pixels: Floats, size: tuple[int, int], robot: Robot) -> Floats:
