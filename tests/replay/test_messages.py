@@ -60,7 +60,8 @@ def test_damaged_bytes_give_a_signal_or_a_value_error(topic, signal):
             cdr.decode(topic, data[: rng.choice([len(data)] * 5 + [len(data) // 2])].tobytes())
         except ValueError:
             refused += 1
-    assert 0 < refused < 150
+    assert refused > 0
+    assert cdr.decode(topic, sound).stamp == signal.stamp
 
 
 JSON = st.recursive(

@@ -17,6 +17,7 @@ MIN_GRAVITY = 7.0  # m/s² in the wall's plane; with less, as on a roof, it give
 PERIOD = 0.2  # s of readings in each update
 JOLTS = 0.02  # m/s² √s that are neither gravity nor the wheels' doing
 TURN_ERROR = 0.003  # rad that the gyro adds for each √rad turned
+SKEW = 0.03  # s by which the accelerometer may lag the gyro
 ASTRAY = 0.02  # rad at rest, which only a robot that was moved by hand can be off by
 
 # The heading's error, the gyro's bias, the accelerometer's x and y bias, and its scale's error.
@@ -56,6 +57,7 @@ class Compass:
         (step := np.eye(5))[0, 1] = -seconds
         self._covariance = step @ self._covariance @ step.T + np.diag(self._wander * seconds)
         self._covariance[0, 0] += TURN_ERROR**2 * self._turned
+        noise = JOLTS**2 / seconds + (GRAVITY * SKEW * self._turned / seconds) ** 2
         self._clear()
         settled, self._settled = self._settled, True
         if abs(up) < MIN_GRAVITY or not settled:
@@ -65,7 +67,7 @@ class Compass:
             [GRAVITY, 0, facing.real, -facing.imag, 0],
             [0, 0, facing.imag, facing.real, GRAVITY],
         ]
-        return self._update(np.array(rows), measured, JOLTS**2 / seconds)
+        return self._update(np.array(rows), measured, noise)
 
     def rest(self, rates: Floats, force: complex, heading: float) -> float:
         """Take in a spell of true rest. Gives what to add to the heading."""

@@ -54,7 +54,7 @@ class Loopback:
         self.pose = Pose(
             complex(world.start.u, world.start.v), math.radians(world.start.heading_deg)
         )
-        self.twist = Twist()
+        self.twist, self._velocity = Twist(), 0j
         self.runner.listeners.append(self._hear)
 
     @property
@@ -69,7 +69,7 @@ class Loopback:
 
     def step(self) -> None:
         """From one reading of the sensors to the next."""
-        time, turned = self.now, self.pose.heading
+        time, before = self.now, self.pose.heading
         self._steps += 1
         end = self.now
         while True:  # a frame's capture and its delivery fall between readings
@@ -86,7 +86,7 @@ class Loopback:
                 self._frames += 1
                 if (image := self.picture(time, self.pose)) is not None:
                     self._captured.append(Frame(time, image))
-        self._sense((self.pose.heading - turned) / STEP)
+        self._sense(before)
 
     def _roll(self, now: float, seconds: float) -> None:
         speeds = self._drive.wheel_speeds(now, now)
@@ -95,13 +95,21 @@ class Loopback:
         creep = self.world.conditions.slip * seconds * (self.twist != Twist())
         self.pose = Pose(place - 1j * creep, heading)
 
-    def _sense(self, turn_rate: float) -> None:
+    def _sense(self, before: float) -> None:
+        """The IMU gives its mean since the heading was `before`."""
         now, publish, gauss = self.now, self.runner.publish, self._random.gauss
         if self._steps % LENS_PERIOD == 1:
             publish("camera/camera_info", self._camera.lens, now)
         if (pull := self._grip(self.pull(), now)) is not None:
             publish("adhesion/pull", Pull(now, pull), now)
-        force = GRAVITY * 1j / cmath.rect(1, self.pose.heading)
+        heading, velocity = self.pose.heading, self._velocity
+        self._velocity, turn_rate = (
+            self.twist.linear * cmath.rect(1, heading),
+            (heading - before) / STEP,
+        )
+        force = (GRAVITY * 1j + (self._velocity - velocity) / STEP) / cmath.rect(
+            1, (before + heading) / 2
+        )
         force += complex(gauss(0, FORCE_NOISE), gauss(0, FORCE_NOISE))
         publish("imu", Inertial(now, gauss(turn_rate, GYRO_NOISE), force), now)
         count = math.tau / self.robot.wheels.counts_per_turn
