@@ -30,6 +30,7 @@ import yaml
 from weldcrawler.arrays import Image
 from weldcrawler.errors import InputError
 from weldcrawler.parameters import load_parameters
+from weldcrawler.record.findings import Finding
 from weldcrawler.record.store import Store, checkpoint
 from weldcrawler.resources import resource
 from weldcrawler.signals import Pose
@@ -66,13 +67,13 @@ class Watcher:
     """Notes each finding as soon as the record has it, and the memory in use."""
 
     def __init__(self) -> None:
-        self.noted: dict[Path, set[int]] = {}
+        self.noted: dict[Path, dict[int, Finding]] = {}
         self.megabytes: list[float] = []
         self.faults: Counter[str] = Counter()
         self.outcomes: Counter[str] = Counter()
 
     def look(self, folder: Path, processes: list[psutil.Process], now: float) -> None:
-        self.noted.setdefault(folder, set()).update(_findings(folder))
+        self.noted.setdefault(folder, {}).update(_findings(folder))
         if now > WARM_UP:
             self.megabytes.append(sum(p.memory_info().rss for p in processes) / 1e6)
 
@@ -83,16 +84,28 @@ class Watcher:
             "outcomes": self.outcomes,
             "faults": self.faults,
             "findings": sum(map(len, self.noted.values())),
-            "lost": sum(len(ids - _findings(folder)) for folder, ids in self.noted.items()),
+            "lost": sum(_lost(noted, _findings(folder)) for folder, noted in self.noted.items()),
             "megabytes": [round(float(np.median(tenth))) for tenth in tenths],
             "growth": round(float(last / first - 1), 4),
         }
 
 
-def _findings(folder: Path) -> set[int]:
+def _findings(folder: Path) -> dict[int, Finding]:
     with contextlib.suppress(InputError), Store(folder) as store:
-        return {finding.id for finding in store.findings()}
-    return set()
+        return {finding.id: finding for finding in store.findings()}
+    return {}
+
+
+def _lost(noted: dict[int, Finding], kept: dict[int, Finding]) -> int:
+    """One that was joined to another at its place is not lost."""
+    site = load_parameters(changes={"site.diameter": DIAMETER}).site
+    return sum(
+        all(
+            abs(site.nearest(f.place - gone.place)) > 0.03 + (f.length or 0) / 2
+            for f in kept.values()
+        )
+        for gone in (noted[number] for number in noted.keys() - kept.keys())
+    )
 
 
 class Faulty(Loopback):

@@ -44,7 +44,7 @@ def _needed_for(module: str) -> str | None:
     return None
 
 
-def _parse(words: list[str]) -> argparse.Namespace:
+def parse(words: list[str]) -> argparse.Namespace:
     parser = Parser(prog="crawler", description="A wall-climbing robot that inspects weld seams.")
     parser.add_argument("--version", action="version", version=version())
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -63,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     if words[:1] != ["train"]:
         os.environ.update(ONE_BLAS_THREAD)
-    args = _parse(words)
+    args = parse(words)
     try:
         if words[0] == "bringup" and not importlib.util.find_spec("rclpy"):
             raise ModuleNotFoundError(name="rclpy")  # once, and not from each of its nodes
