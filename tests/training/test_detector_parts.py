@@ -134,6 +134,18 @@ def test_labels_keep_to_their_own_view_and_the_better_fit_takes_a_shared_cell(to
     assert scores.tolist() == pytest.approx([0.8, 0.5])
 
 
+def test_compensated_rounding_keeps_to_the_levels_and_beats_the_nearest_ones(torch):
+    from weldcrawler.training.rounding import LEVELS, compensated
+
+    weights = torch.randn(2, 5, 24)
+    inputs = (torch.randn(2, 24, 4) @ torch.randn(2, 4, 500)).relu()
+    step = weights.abs().amax(2, keepdim=True) / LEVELS
+    ours, nearest = compensated(weights, inputs @ inputs.mT), (weights / step).round() * step
+    assert torch.allclose(ours / step, (ours / step).round(), atol=1e-3)
+    assert torch.allclose(ours.abs().amax(2), weights.abs().amax(2))
+    assert ((ours - weights) @ inputs).norm() < 0.8 * ((nearest - weights) @ inputs).norm()
+
+
 def test_k_means_finds_planted_sizes(torch):
     from weldcrawler.training.detection.anchors import cluster
 

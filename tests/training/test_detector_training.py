@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 import pytest
 
-from inspection.scenes import film, write_set
+from inspection.scenes import write_set
+from samples import film
 from weldcrawler.inspection import open_inspector
 from weldcrawler.resources import resource
 

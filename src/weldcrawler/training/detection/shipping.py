@@ -19,6 +19,7 @@ from weldcrawler.training import export
 from weldcrawler.training.detection.batches import Batches
 from weldcrawler.training.detection.gelan import RepConv
 from weldcrawler.training.detection.learning import Decoded, Detector, as_input
+from weldcrawler.training.rounding import rounded, swamped
 
 CALIBRATION_VIEWS = 64
 
@@ -62,7 +63,11 @@ def write_model(
         np.random.default_rng(0), 1, min(CALIBRATION_VIEWS, 2 * len(batches.examples))
     )
     samples = as_input([view.image for view in views], torch.device("cpu")).contiguous()
-    quantised = export.quantise(traced, samples, _decoding(traced))
+    levelled, spared = traced, _decoding(traced)
+    if not recipe.design.full_size:  # the work grows with the cube of a layer's width
+        spared += swamped(traced, samples, spared)
+        levelled = rounded(traced, samples, spared)
+    quantised = export.quantise(levelled, samples, spared)
     shape = {"width": side, "height": side, "layout": "NHWC", "channels": "BGRA"}
     scores = {}
     for precision, file, graph in (("int8", int8_twin(path), quantised), ("fp32", path, traced)):
