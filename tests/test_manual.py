@@ -52,7 +52,8 @@ def desk(tmp_path_factory):
     video = cv2.VideoWriter(f"{folder}/clip.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 5, (640, 480))
     video.write(picture)
     video.release()
-    PointCloud.from_xyz_points(clean_scan(Weld(), rng, spacing=0.4, length=30).points).save(folder / "scan.pcd")
+    scan = clean_scan(Weld(), rng, spacing=0.4, length=30).points[:, [1, 2, 0]]
+    PointCloud.from_xyz_points(scan).save(folder / "scan.pcd")
     depths = depth_image(Weld(), rng, (300, 500), 0.1)
     cv2.imwrite(str(folder / "map.png"), (depths * 100).astype(np.uint16))
     dicom = dataset.FileDataset("", {}, bytes(128), dataset.FileMetaDataset())
