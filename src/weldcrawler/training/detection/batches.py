@@ -24,8 +24,7 @@ from weldcrawler.training.detection.walls import Walls
 
 PHOTO_RESERVE = 1.4  # photos are held this much larger than they are shown, for zooming in
 PHOTO_SPREAD, FILM_SPREAD = Spread(0.35, 0.2, 10), Spread(0.25, 0.15, 10, 0.2)
-WILD_SPREAD, TURNED_SPREAD = Spread(0.6, 0.3, 180), Spread(0.25, 0.15, 180)
-ROUND_BELOW, TURNED, SPECKED = 40, 0.5, 0.4  # pixels; shares of a film's views
+WILD_SPREAD = Spread(0.6, 0.3, 180)  # for views that only a teacher labels
 CLOSE_UPS = 0.5  # of the views, when there is an overview too
 PLAIN_FROM = 0.92  # of the training, after which there are no mosaics and nothing is pasted
 
@@ -84,7 +83,7 @@ class Batches:
     def _surface(self, random: np.random.Generator, mix: bool) -> Example:
         chance = random.random()
         if self.walls and chance < self.recipe.walls:
-            scale = 1 if random.random() < 0.75 else self.far * PHOTO_RESERVE
+            scale = 1 if random.random() < 0.6 else self.far * PHOTO_RESERVE
             return self.walls.view(self.size, scale, random)
         if chance < 1 - self.recipe.unlabelled:
             return self._photo(random, mix, PHOTO_SPREAD)
@@ -128,12 +127,7 @@ class Batches:
             focus = (box[:2] + box[2:4]) / 2
         elif self.recipe.generated and random.random() < 0.4:
             example, focus = flaws.with_border(example, random)
-        # A box that is turned far no longer fits a long defect, but still fits a pore.
-        compact = (example.boxes[:, 2:4] - example.boxes[:, :2] < ROUND_BELOW).all()
-        spread = TURNED_SPREAD if compact and random.random() < TURNED else FILM_SPREAD
-        view = augment.window(example, (side, side), 1, spread, random, focus)
-        if self.recipe.generated and random.random() < SPECKED:
-            view = flaws.with_specks(view, random)
+        view = augment.window(example, (side, side), 1, FILM_SPREAD, random, focus)
         for label, draw, share in self.generated:
             view = draw(view, label, random) if random.random() < share else view
         gains = np.exp(random.uniform(-0.3, 0.3) + random.uniform(-1, 1, 3) * (0.1, 0.1, 0.4))

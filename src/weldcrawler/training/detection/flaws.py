@@ -90,43 +90,8 @@ def with_pore(view: Example, label: int, random: Random) -> Example:
     return _added(view, brightness, middle, radii + 2, label)
 
 
-def with_gap(view: Example, label: int, random: Random) -> Example:
-    """A broken arc: a stretch of the weld that has little metal in it."""
-    relief, on_film = _relief(view)
-    if len(places := np.argwhere((relief < NEUTRAL - 45) & on_film)[:, ::-1] * STEP) < 100:
-        return view
-    spreads, axes = np.linalg.eigh(np.cov(places.T))
-    (outward, along), width = axes.T, np.sqrt(3 * spreads[0])  # from its middle to its edge
-    if not 8 < width < 0.4 * np.sqrt(3 * spreads[1]):  # not one straight weld
-        return view
-    middle = places.mean(0) + along * random.uniform(-1, 1) * np.sqrt(spreads[1])
-    reach, width = between(random, 30, 95), width * random.uniform(0.5, 1.1)
-    x, y = _offsets(view, middle)
-    s, t = (x * along[0] + y * along[1]) / reach, (x * outward[0] + y * outward[1]) / width
-    lumps = cv2.resize(
-        random.normal(0, 0.15, (12, 12)), s.shape[::-1], interpolation=cv2.INTER_CUBIC
-    )
-    depth = np.clip(1.5 * (1 - (s * s) ** 2 - t * t + lumps), 0, 1) * (1 + lumps)
-    depth *= 1 + random.uniform(-0.6, 0.6) * s
-    half = np.hypot(along * reach, outward * width) + 4
-    return _added(view, depth * between(random, 12, 60), middle, half, label)
-
-
-def with_specks(view: Example, random: Random) -> Example:
-    """A detector's hot pixels, which are sharper than any pore and are no defect."""
-    specks = np.zeros(view.image.shape[:2], np.float32)
-    count = random.integers(1, 12)
-    specks.flat[random.integers(specks.size, size=count)] = random.uniform(15, 130, count)
-    blurred = cv2.GaussianBlur(specks, (3, 3), random.uniform(0.4, 0.7))
-    return Example(cv2.add(view.image, _as_planes(blurred), dtype=cv2.CV_8U), view.boxes)
-
-
 # By the name of the class that each is labelled as: how to draw it, and in what share of views.
-DEFECTS = {
-    "broken_arc": (with_gap, 0.2),
-    "lack_of_fusion": (with_streak, 0.6),
-    "pore": (with_pore, 0.25),
-}
+DEFECTS = {"lack_of_fusion": (with_streak, 0.6), "pore": (with_pore, 0.25)}
 
 
 def with_border(film: Example, random: Random) -> tuple[Example, Floats]:

@@ -25,6 +25,7 @@ KEPT, USES = 200, 100  # generated walls at hand, and the views drawn for each n
 PHOTOGRAPHED = 0.4  # of the views, where there are photos
 DRAWN = ["porosity", "crack", "spatter"]
 FLAWED = 0.55
+UPRIGHT = 0.6  # the bead runs up the view, where it has the shape of a long crack's box
 RADII, LENGTHS = (2.4, 11), (20, 150)  # pixels: of pores and spatter, and of cracks
 VISIBLE = 16  # grey levels by which a defect must change the steel, or it is not drawn
 
@@ -86,24 +87,35 @@ class Walls:
 
     def view(self, size: Size, scale: float, random: Random) -> Example:
         """At a `scale` of 1, things are about as large as in the inspector's close view."""
-        flawed = random.random() < FLAWED
+        flawed, upright = random.random(2) < (FLAWED, UPRIGHT)
         if self.photos and random.random() < PHOTOGRAPHED:
             photo = self.photos[random.integers(len(self.photos))]
-            return self.view_of(photo, size, scale, random, flawed)._replace(known=self.in_photos)
+            view = self.view_of(photo, size, scale, random, flawed, upright)
+            return view._replace(known=self.in_photos)
         if self.uses % USES == 0 or len(self.generated) < 4:
             self.generated.append(generated_wall(random))
         self.uses += 1
         wall = self.generated[random.integers(len(self.generated))]
-        return self.view_of(wall, size, scale, random, flawed)
+        return self.view_of(wall, size, scale, random, flawed, upright)
 
     def view_of(
-        self, wall: Image, size: Size, scale: float, random: Random, flawed: bool
+        self,
+        wall: Image,
+        size: Size,
+        scale: float,
+        random: Random,
+        flawed: bool,
+        upright: bool = False,
     ) -> Example:
         beads = np.argwhere(wall[::8, ::8, 3] > 200)[:, ::-1] * 8
         on_bead = len(beads) and random.random() < 0.85
         focus = random.choice(beads) if on_bead else random.uniform(0, wall.shape[1::-1])
         zooms = scale * between(random, 0.75, 1.5) * np.exp(random.uniform(-0.1, 0.1, 2))
-        linear = cv2.getRotationMatrix2D((0, 0), random.uniform(0, 360), 1)[:, :2] * zooms[:, None]
+        turn = random.uniform(0, 360)
+        if upright and len(beads) > 1:
+            across = np.linalg.eigh(np.cov(beads.T))[1][:, 0]
+            turn = np.degrees(np.arctan2(across[1], across[0])) + random.normal(0, 5)
+        linear = cv2.getRotationMatrix2D((0, 0), turn, 1)[:, :2] * zooms[:, None]
         matrix = np.column_stack([linear, random.uniform(0.2, 0.8, 2) * size - linear @ focus])
         seen = cv2.warpAffine(wall, matrix, size, borderMode=cv2.BORDER_REFLECT)
         view = Example(cv2.cvtColor(seen, cv2.COLOR_BGRA2BGR), np.zeros((0, 7), np.float32))
