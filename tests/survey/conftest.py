@@ -67,10 +67,11 @@ class Survey(Watched):
 
     def restarted(self, at: Pose | None = None):
         """After a power cut, and perhaps put down somewhere else."""
+        seams, motion, job = checkpoint(self.folder)
         self.close()
+        self.wait(0.6)  # it drives on, unrecorded
         again = Survey(self.world, self.folder.parent, at=at or self.pose, **self.changes)
         again.trail = self.trail
-        seams, motion, job = checkpoint(self.folder)
         return again.begin(job=job, resume=str(self.folder), saved=(seams, motion), lifted=bool(at))
 
     @property

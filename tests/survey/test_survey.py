@@ -123,7 +123,7 @@ def test_it_turns_home_while_the_battery_lasts(survey):
 @pytest.mark.parametrize("put_down", [None, Pose(1.06 + 0.42j, 1.3)], ids=["in place", "lifted"])
 def test_it_resumes_after_a_power_cut(survey, put_down):
     rig = survey(TEE, 1 + 0.32j, 90).begin()
-    rig.until(lambda: abs(rig.pose.place.real - 1) > 0.3)
+    rig.until(lambda: abs(rig.pose.place.real - 1) > 0.22)
     rig = rig.restarted(put_down)
     assert rig.finish().outcome == "completed"
     assert kinds(rig.seams) == ["end"] * 3 + ["tee"]
@@ -135,7 +135,7 @@ def test_it_resumes_after_a_power_cut(survey, put_down):
 def test_it_does_not_resume_on_seams_that_are_not_the_maps(survey):
     other = [1.6 + 1.3j, 1.6 + 2.2j]
     rig = survey([*TEE, other], 1 + 0.32j, 90).begin()
-    rig.until(lambda: abs(rig.pose.place.real - 1) > 0.3)
+    rig.until(lambda: abs(rig.pose.place.real - 1) > 0.22)
     rig = rig.restarted(Pose(1.6 + 1.4j, math.pi / 2))
     assert rig.finish().reason == "the seams here do not match the survey's map"
 
@@ -151,3 +151,8 @@ def test_it_needs_its_recorder_and_stands_without_it(survey):
     assert (abs(rig.twist.linear), rig.runner.latest["run/state"].phase) == (0, "waiting")
     rig.runner.publish("record/state", RecordState(rig.now, "run", "the disk is full"), rig.now)
     assert rig.finish().reason == "cannot record: the disk is full"
+
+
+def test_it_does_not_start_outside_the_jobs_work_area(survey):
+    rig = survey([LONG], 1 + 0.6j, 90)
+    assert rig.ask(job=Job(work_area={"v": (1, 2)})).message == "the robot is outside the work area"

@@ -8,7 +8,6 @@ import json
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from weldcrawler.calibration import robot_of
@@ -80,7 +79,7 @@ class Session:
         since, until = self._adrift
         if state.phase == "anchoring" or (state.phase == "waiting" and self.journal.resumed):
             self._adrift = min(since, state.stamp - 1), math.inf
-        elif since < until == math.inf:
+        elif since < until == math.inf and state.phase not in ("paused", "waiting"):
             self._adrift = since, state.stamp
         if state.outcome:
             self.journal.note(outcome=state.outcome, reason=state.reason)
@@ -169,6 +168,4 @@ class Session:
         if not fixes:
             return None if self._mapped else (motion, Noted(*[motion.stamp + clock] * 2))
         fix = next((fix for fix in reversed(fixes) if fix.stamp <= motion.stamp), fixes[0])
-        if motion.stamp - fix.stamp < 1:  # made from this frame, but on a later reading
-            motion = replace(motion, uncertainty=max(motion.uncertainty, fix.basis))
         return fix.applied(motion), Noted(motion.stamp + clock, max(fix.stamp, self._began) + clock)

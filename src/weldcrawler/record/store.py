@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -141,7 +142,10 @@ class Store:
 def checkpoint(folder: Path) -> tuple[SeamMap, Motion, Job]:
     """What a survey resumes from. The motion is in the map frame."""
     with Store(folder) as store, store.snapshot():
-        if not (last := store.rows("SELECT * FROM poses ORDER BY rowid DESC LIMIT 1")):
+        if not (last := store.rows("SELECT * FROM poses ORDER BY rowid DESC LIMIT 2")):
             raise InputError(folder, "the record holds no position to resume from")
-        pose = Pose(complex(store.places(last)[0]), last[0]["heading"])
-        return store.seam_map(), Motion(0, pose, Twist(), last[0]["uncertainty"]), store.job()
+        places, seconds = store.places(last), last[0]["t"] - last[-1]["t"]
+        pose = Pose(complex(places[0]), last[0]["heading"])
+        velocity = complex(places[0] - places[-1]) / cmath.rect(max(seconds, 0.1), pose.heading)
+        motion = Motion(0, pose, Twist(velocity), last[0]["uncertainty"])
+        return store.seam_map(), motion, store.job()

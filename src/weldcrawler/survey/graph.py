@@ -110,6 +110,13 @@ class Graph:
             part.doubt = edge.doubt * part.length / (edge.length or 1)
         return node
 
+    def reopen(self) -> None:
+        """Give what was lost or blocked another try."""
+        for arm in self.loose_arms():
+            arm.stop = "" if arm.stop == "lost" else arm.stop
+        for edge in self.edges:
+            edge.kind = "seam" if edge.kind == "blocked" else edge.kind
+
     def loose_arms(self) -> Iterator[Arm]:
         return (arm for node in self.nodes for arm in node.arms if not arm.edge)
 

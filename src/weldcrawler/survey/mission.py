@@ -49,10 +49,7 @@ class Mission:
         self._place: complex | None = None  # by odometry, at the last frame
         self._recent = Twist()
         self._weak = self._homing = False
-        self._way_back = (
-            0.0,
-            0.0,
-        )  # the way back from the last node, and the distance driven by then
+        self._way_back = 0.0  # m from the last node, less the distance driven by then
         self.home = 0j  # where the survey began
         self.slack = 0.0  # m by which the robot may be off at first
         self.recall: Ending | None = None  # why it is to return to the start
@@ -73,9 +70,9 @@ class Mission:
             return self.held
         if self._explorer.mapper.slack if self._explorer else self.slack:
             return "anchoring"
-        return (
-            "returning" if self._homing else self._explorer.phase if self._explorer else "seeking"
-        )
+        if not self._explorer:
+            return "seeking"
+        return "returning" if self._homing else self._explorer.phase
 
     def seam_map(self, stamp: float, run: str) -> SeamMap:
         graph = self._graph
@@ -84,7 +81,7 @@ class Mission:
 
     def see_voltage(self, voltage: Voltage) -> None:
         self._charge.see(voltage, self.distance)
-        if not self._charge.covers(self._way_back[0] + self.distance - self._way_back[1]):
+        if not self._charge.covers(self._way_back + self.distance):
             self.recall = self.recall or DRAINED
 
     def hold(self) -> Twist:
@@ -133,8 +130,9 @@ class Mission:
         mapper = explorer.mapper
         if self.slack:
             yield from self._anchor(explorer)
+            graph.reopen()  # the fence was tighter meanwhile
         while not self.recall:
-            self._way_back = planner.way_to(graph, mapper.here, graph.nodes[0])[0], self.distance
+            self._way_back = planner.way_to(graph, mapper.here, graph.nodes[0])[0] - self.distance
             if not (arm := planner.next_arm(graph, driver.site, mapper.here)):
                 yield from driver.stop_at(driver.near(mapper.here.place))
                 return LOST if explorer.doubtful else self._summary()
@@ -171,6 +169,7 @@ class Mission:
         """Go to the nearest seam of the map, and find it on the wall."""
         driver, graph = self.driver, self._graph
         reach = self.slack + MATCH + 2 * driver.locator.uncertainty
+        graph.reopen()
 
         def mapped(place: complex, direction: complex) -> tuple[Arm, float, complex] | None:
             return graph.seam_near(place, direction, reach)
@@ -189,7 +188,6 @@ class Mission:
             1j * direction * (miss / direction).imag, driver.now, driver.locator.uncertainty
         )
         for loose in graph.loose_arms():
-            loose.stop = "" if loose.stop == "lost" else loose.stop
             loose.unseen = loose.unseen if loose.node.junction else 2 * DUE
         return graph.split(arm, along)
 

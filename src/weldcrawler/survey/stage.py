@@ -12,6 +12,7 @@ from typing import Any
 
 from weldcrawler.job import Job
 from weldcrawler.motion.follower import Follower
+from weldcrawler.motion.kinematics import advance
 from weldcrawler.motion.run import Run
 from weldcrawler.parameters import Parameters
 from weldcrawler.robot import Robot
@@ -25,6 +26,7 @@ from weldcrawler.survey.trace import Trace
 STATE_PERIOD, MAP_PERIOD = 0.5, 0.9  # s
 UNRECORDED, NO_RECORDER = 1.0, 30.0  # s of its silence until a survey stands, and until it ends
 PUT_DOWN = 0.15  # m from the start, for a robot that was lifted
+OVERRUN = UNRECORDED + 0.6  # s that a robot may drive on past the end of its record
 AT_REST = 0.02  # m that a robot may have moved while nothing was running
 
 
@@ -66,6 +68,11 @@ class Surveyor(Follower):
             why = "the job's work area is outside the robot's"
         if why or not (motion := self._motions.latest):
             return self.refuse(why or "no odometry")
+        if (
+            not goal.saved
+            and parameters.site.margin(self._locator.fix.applied(motion).pose.place) < -0.01
+        ):
+            return self.refuse("the robot is outside the work area")
         try:
             graph = Graph.of(parameters.site, goal.saved[0].graph) if goal.saved else None
         except ValueError as error:
@@ -183,13 +190,10 @@ class Surveyor(Follower):
             yield self._told
 
     def _announce(self, kind: str, goal: Goal, now: float) -> Reply:
-        name = time.strftime("%Y%m%d-%H%M%S", time.localtime(now))
-        name += f"-{len(self._made)}" * (name in self._made)
-        run = goal.resume or self._parameters.record.run or name
-        self._goal, self._state = (
-            goal,
-            RunState(now, run, kind, job=goal.job.as_json(), speed=goal.speed),
-        )
+        name = self._parameters.record.run or time.strftime("%Y%m%d-%H%M%S", time.localtime(now))
+        run = goal.resume or name + f"-{len(self._made) + 1}" * (name in self._made)
+        self._goal = goal
+        self._state = RunState(now, run, kind, job=goal.job.as_json(), speed=goal.speed)
         here = [self._locator.fix.applied(m).pose.place for m in [self._motions.latest] if m]
         self._starts = [*(goal.saved[0].starts if goal.saved else ()), *here]
         self._locator.closures, self._made[Path(run).name] = [], self._locator.rewinds
@@ -212,11 +216,9 @@ class Surveyor(Follower):
             return PUT_DOWN
         if name in self._made:
             return 0.0
-        # The odometry began where the survey had stopped.
-        slack = AT_REST + abs(last.twist.linear) * UNRECORDED
-        locator.move(
-            last.pose.place - start,
-            last.uncertainty + slack + locator.uncertainty,
-            now,
-        )
+        # The odometry began where the survey had stopped, which may be past its record's end.
+        beyond = advance(last.pose, last.twist, OVERRUN / 2).place - last.pose.place
+        slack = AT_REST + abs(beyond)
+        uncertainty = last.uncertainty + slack + locator.uncertainty
+        locator.move(last.pose.place + beyond - start, uncertainty, now)
         return slack
