@@ -12,7 +12,7 @@ from weldcrawler.survey.planner import room
 
 MATCH = 0.03  # m between two sightings of one place, plus twice the doubt of the way between
 BRANCH_UNSEEN = 0.068  # m of a branch that a view from the junction, or from beside it, leaves out
-SIGHTING = 0.002  # m by which the camera may misplace a junction
+SIGHTING, SLANTED = 0.004, 0.02  # m by which the camera may misplace a junction; more if askew
 BLUNT = 0.01  # m at the end of a bead, where its edges are not parallel and no chord fits
 MET = 0.11  # m ahead, at which a node that is no junction counts as reached
 
@@ -21,7 +21,6 @@ class Mapper:
     def __init__(self, driver: Driver, graph: Graph, here: Node) -> None:
         self._driver, self._graph = driver, graph
         self._edge: Edge | None = None  # that is growing
-        self.anchors = 0  # junctions recognised
         self.slack = 0.0  # m more that the robot may be off by, until it recognises one
         self.arrive(here)
 
@@ -121,8 +120,11 @@ class Mapper:
         if crossing and driver.site.margin(crossing.place) > -MATCH / 3:
             shift = driver.site.nearest(node.place - crossing.place)
             if node.junction and abs(shift) < reach and _alike(node, crossing):
-                self._anchor(node, shift)
-                self.anchors, self.slack = self.anchors + 1, 0.0
+                # After a short way, the robot knows its place better than a junction can show it.
+                slant = max(abs((way / crossing.direction).real) for way in crossing.branches)
+                ours, seen = (reach - MATCH) / 4, SIGHTING + SLANTED * slant
+                self._anchor(node, shift * ours**2 / (ours**2 + seen**2))
+                self.slack = 0.0
             elif self.slack or left < DUE + MATCH or left > lines.distances(arm.way)[-1]:
                 return False
             else:  # it was missed the first time
@@ -162,7 +164,6 @@ class Mapper:
 
         node = min(filter(fits, graph.nodes), key=miss, default=None)
         if node:
-            self.anchors += 1
             shift = site.nearest(node.place - crossing.place)
         elif seam := graph.seam_near(
             crossing.place, crossing.branches[0], self.tolerance(origin), edge
@@ -198,7 +199,7 @@ class Mapper:
     def _anchor(self, node: Node, shift: complex) -> None:
         graph = self._graph
         doubt = graph.doubt + graph.doubts(graph.nodes[0]).get(node, self._doubt)
-        self._driver.anchor(shift, self._since, doubt + SIGHTING)
+        self._driver.anchor(shift, self._since, doubt + SIGHTING / 2)
 
     def _cut(self, place: complex, direction: complex) -> None:
         assert self._edge
