@@ -40,7 +40,7 @@ from weldcrawler.sim.record import RunFolder
 from weldcrawler.sim.world import World
 from weldcrawler.survey.stage import Goal
 
-PERIOD, WARM_UP = 30, 300  # simulated seconds between faults, and before memory counts
+PERIOD, WARM_UP = 30.0, 300.0  # simulated seconds between faults, and before memory counts
 COURSES, PLATES, DIAMETER = 5, 5, 4.0
 
 
@@ -123,7 +123,7 @@ class Faulty(Loopback):
 
     def picture(self, stamp: float, pose: Pose) -> Image | None:
         if self.fault != "frozen camera":
-            self.frozen = super().picture(stamp, pose)  # type: ignore[assignment]
+            self.frozen = super().picture(stamp, pose)
         return None if self.fault == "no camera" else self.frozen
 
 

@@ -95,7 +95,8 @@ def test_links_and_scripts_exist(page):
     for script in re.findall(r"\b(?:benchmarks|tools)/[\w/]+\.py", text):
         assert resource(script).exists(), script
     for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
-        assert (target := page.parent / file if file else page).exists(), file
+        target = page.parent / file if file else page
+        assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], anchor

@@ -139,7 +139,8 @@ def read_video(path: str | Path) -> Iterator[Image]:
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     promised, count = int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0
     try:
-        check_header(path, *map(video.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)))
+        sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+        check_header(path, *(int(video.get(side)) for side in sides))
         while (frame := video.read()[1]) is not None:
             count += 1
             yield frame

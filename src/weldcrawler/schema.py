@@ -6,7 +6,7 @@ Only what pydantic 1.10 (Ubuntu 24.04) and 2 have in common is used.
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -46,7 +46,7 @@ class _Loader(yaml.CSafeLoader):
 class _Literal(_Loader):
     """Every value as it was typed: 007 is no number, and No is no truth value."""
 
-    yaml_implicit_resolvers: ClassVar = {
+    yaml_implicit_resolvers = {  # noqa: RUF012
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
         for first, resolvers in _Loader.yaml_implicit_resolvers.items()
     }

@@ -105,7 +105,7 @@ class Store:
         """The datum, and the welds with their names."""
         site = Site(**self.sessions()[0]["parameters"]["site"])
         seams, first = self.seam_map(), self.places(self.rows("SELECT * FROM poses LIMIT 1"))
-        start, *_ = *seams.starts, *first, complex(site.start_u, site.start_v)
+        start = next(iter([*seams.starts, *first]), complex(site.start_u, site.start_v))
         return Layout(seams.welds, site, self.job(), complex(start))
 
     def findings(self, layout: Layout | None = None) -> list[Finding]:

@@ -47,7 +47,7 @@ def _runs(world: World, site: Site) -> list[tuple[int, Floats]]:
 def _meetings(world: World, one: Floats, other: Floats) -> Iterator[tuple[int, int]]:
     """The numbers of places at which two runs touch, some more than once."""
     coarse = np.abs(world.wall.nearest(one[::20, None] - other[::20])).min(1)
-    for near in np.flatnonzero(coarse < 30 * SPACING) * 20:
+    for near in (np.flatnonzero(coarse < 30 * SPACING) * 20).tolist():
         gaps = np.abs(
             world.wall.nearest(one[(first := max(near - 40, 0)) : near + 40, None] - other)
         )
