@@ -79,16 +79,14 @@ def test_a_camera_that_goes_dark_is_no_completed_survey(survey):
 def test_weak_steel_is_gone_around_slowly_and_listed(survey):
     patch = {"u": 1, "v": 1.2, "radius": 0.15, "strength": 0.05}
     rig = survey([LONG], 1 + 0.3j, 90, weak_patches=[patch]).begin()
-    margins = []
-    rig.runner.listeners.insert(
-        0, lambda topic, s, now: topic == "adhesion" and margins.append(s.margin)
-    )
+    readings = []
+    rig.runner.listeners.insert(0, lambda topic, s, now: topic == "adhesion" and readings.append(s))
     assert rig.finish(200).outcome == "completed"
     [stretch] = [stretch for stretch in rig.seams.skipped if "grip" in stretch.reason]
     assert sorted(stretch.points.imag) == pytest.approx([0.82, 1.58], abs=0.08)
     trail, speeds = np.array(rig.trail), np.array([*rig.speeds.values()])
     assert trail.imag.max() > 2.15
-    assert 1 < min(margins) < 1.25
+    assert 1.1 < min(r.pull for r in readings) / readings[-1].needed < 1.25
     assert speeds[np.abs(trail.real - 1) > 0.1].max() < 0.085
     assert rig.parameters.site.margin(trail).min() > 0
 
@@ -156,3 +154,12 @@ def test_it_needs_its_recorder_and_stands_without_it(survey):
 def test_it_does_not_start_outside_the_jobs_work_area(survey):
     rig = survey([LONG], 1 + 0.6j, 90)
     assert rig.ask(job=Job(work_area={"v": (1, 2)})).message == "the robot is outside the work area"
+
+
+def test_a_start_that_faces_weak_steel_is_no_dead_end(survey):
+    patch = {"u": 1, "v": 2.0, "radius": 0.4, "strength": 0}
+    rig = survey(
+        [[1 + 1j, 1 + 2.3j]], 1 + 1.4j, 90, weak_patches=[patch], work_area={"v": (0.2, 1.85)}
+    ).begin()
+    assert rig.finish().outcome == "completed"
+    assert np.imag(rig.trail).min() < 1.02

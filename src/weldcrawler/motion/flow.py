@@ -27,7 +27,8 @@ STEP, FARTHEST = 0.03, 0.07  # m that the view moves between keyframes, and at t
 REST = 0.5  # s after which a robot that stands is checked for creep
 ENOUGH = 8  # points that agree
 AGREEMENT = 0.0015  # m
-SCALE_ERROR, SCALE_MEMORY = 0.02, 1.0  # the most that is put down to slip, and over how many m
+SCALE_ERROR = 0.02  # the most by which the camera's scale is mended
+SCALE_PRIOR, SCALE_MEMORY = 0.5, 3.0  # m of driving that show it: at first, and at the most
 CREEP_MEMORY = 10.0  # s
 NUDGE = 0.01  # rad of pitch, to see what it does to each point
 PITCH_PRIOR = 3e-4  # m²/rad² of evidence that the pitch is as calibrated
@@ -72,7 +73,8 @@ class Flow:
         self._view: SeamView | None = None
         self._frame: Frame | None = None  # waiting for its pose and its view
         self._key: Keyframe | None = None
-        self._aimed, self._scale_error = -math.inf, 0.0
+        self._aimed = -math.inf
+        self._scale_error, self._compared = 0.0, SCALE_PRIOR
         self._slip = Slip(-math.inf, 0j, 0.0)
         # m/s that gravity pulls the robot down by, standing and rolling, and the s that show it.
         self._creep, self._timed = [0j, 0j], [1.0, 1.0]
@@ -125,13 +127,15 @@ class Flow:
         )
         miss = self._measure(key, new, lens) if key and moved < FARTHEST else None
         if key and miss is not None:
+            step = motion.pose.place - key.motion.pose.place
+            self._compare(new.offset + miss - key.offset, step)
+            if trusted := abs(self._scale_error) < SCALE_ERROR:
+                miss -= self._scale_error * step
             new = new._replace(offset=new.offset + miss)
             self._timed[rolling] = min(self._timed[rolling] + seconds, CREEP_MEMORY)
             self._creep[rolling] += 1j * miss.imag / self._timed[rolling]
-            slip = new.offset - key.offset
-            if rolling and self._trusted(slip, motion.pose.place - key.motion.pose.place):
-                checked += driven
-        elif not rolling:  # a robot that stands is not moved on a guess
+            checked += driven * (rolling and trusted)
+        elif moved < STEP / 30:  # a robot that stands is not moved on a guess
             new = new._replace(offset=self._slip.offset)
         # And it keeps its keyframe, so that noise does not add up.
         if not key or miss is None or moved + abs(new.offset - key.offset) >= STEP:
@@ -139,12 +143,15 @@ class Flow:
         self._slip = Slip(frame.stamp, new.offset, checked)
         yield self._slip
 
-    def _trusted(self, slip: complex, driven: complex) -> bool:
-        """Gravity does not act along u. If camera and wheels differ there, either may be wrong."""
-        if abs(driven.real) > max(abs(driven.imag), STEP / 2):
-            error = slip.real / driven.real
-            self._scale_error += (error - self._scale_error) * abs(driven.real) / SCALE_MEMORY
-        return abs(self._scale_error) < SCALE_ERROR
+    def _compare(self, slip: complex, step: complex) -> None:
+        """Gravity does not act along u, so there the wheels give the camera its scale.
+
+        If the two differ by much, either may be wrong.
+        """
+        if abs(step.real) > max(abs(step.imag), STEP / 2):
+            self._compared = min(self._compared + abs(step.real), SCALE_MEMORY)
+            error = slip.real / step.real
+            self._scale_error += (error - self._scale_error) * abs(step.real) / self._compared
 
     def _measure(self, old: Keyframe, new: Keyframe, lens: Lens) -> complex | None:
         """How much farther the robot went than was expected; None if the plate won't tell."""

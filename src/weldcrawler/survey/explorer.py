@@ -91,8 +91,12 @@ class Explorer:
                 yield from self._look_beyond(arm)
         except WeakGripError:
             mapper.retract()
-            driver.leg, arm.stop = None, "weak"
-            self._bridge(arm, WEAK_REACH, "weak")
+            driver.leg = None
+            if arm.unseen:  # it was still backing off for a better view, and can do without
+                arm.unseen = 0
+            else:
+                arm.stop = "weak"
+                self._bridge(arm, WEAK_REACH, "weak")
 
     def _bridge(self, arm: Arm, reach: float, kind: Kind) -> bool:
         """Join an arm to the loose end that faces it, across what cannot be followed."""

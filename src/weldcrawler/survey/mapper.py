@@ -59,8 +59,14 @@ class Mapper:
 
     def retract(self) -> None:
         """To where the robot is."""
-        if self._edge:
-            self._cut(*lines.foot(self._edge.points, self._driver.place)[1:])
+        if edge := self._edge:
+            along, place, direction = lines.foot(edge.points, self._driver.place)
+            first = edge.arms[0]
+            if not along and sum(bool(arm.edge) for arm in first.node.arms) == 1:
+                # It never got as far as the map's first node, which lies ahead of the start.
+                first.node.place = place = self._driver.place
+                edge.points, direction = np.array([place]), first.direction
+            self._cut(place, direction if edge.length else first.direction)
         self.arrive(self.here)
 
     def end_at_fence(self) -> None:
