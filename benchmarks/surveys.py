@@ -79,7 +79,10 @@ def findings(run: RunFolder, report: dict[str, Any]) -> dict[str, Any]:
         for defect in seam.defects:
             true = complex(seam.at(wall, np.array(defect.s)))
             planted += bool(run.parameters.site.margin(true) >= 0)
-            near = np.flatnonzero(np.abs(wall.nearest(places - true)) < SAME)
+            alike = [defect.kind in (finding["label"], *finding["also"]) for finding in found]
+            near = np.flatnonzero(
+                (np.abs(wall.nearest(places - true)) < SAME) & np.array(alike, bool)
+            )
             twice, matched = twice + (len(near) > 1), matched + len(near)
             if len(near):
                 said = found[near[0]]["distance_m"]
