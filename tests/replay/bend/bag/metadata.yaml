@@ -5,7 +5,7 @@ rosbag2_bagfile_information:
     nanoseconds_since_epoch: 600000000
   duration:
     nanoseconds: 2540000000
-  message_count: 923
+  message_count: 927
   topics_with_message_count:
   - topic_metadata:
       name: /adhesion
@@ -402,14 +402,14 @@ rosbag2_bagfile_information:
           sec: 0
         reliability: reliable
       type_description_hash: RIHS01_d4829622288cbb443886e7ea94ea5671a3b1be6bab4ad04224432a65f7d7887a
-    message_count: 8
+    message_count: 12
   compression_format: ''
   compression_mode: ''
   relative_file_paths:
   - bag_0.mcap
   files:
   - path: bag_0.mcap
-    message_count: 923
+    message_count: 927
     starting_time:
       nanoseconds_since_epoch: 600000000
     duration:
