@@ -163,3 +163,14 @@ def test_a_start_that_faces_weak_steel_is_no_dead_end(survey):
     ).begin()
     assert rig.finish().outcome == "completed"
     assert np.imag(rig.trail).min() < 1.02
+
+
+def test_resuming_just_past_a_junction_maps_nothing_twice(survey):
+    seams = [[1 + 0.3j, 1 + 1.4j], [1 + 0.9j, 1.8 + 0.9j]]
+    rig = survey(seams, 1 + 0.32j, 90, work_area={"v": (0.3, 1.3)}).begin()
+    rig.until(lambda: rig.pose.place.imag > 0.79)
+    rig.runner.cancel(rig.now)
+    rig.wait(1.5)
+    rig = rig.restarted()
+    assert rig.finish().outcome == "completed"
+    assert lengths(rig.seams) == pytest.approx([0.8, 1.0], abs=0.03)

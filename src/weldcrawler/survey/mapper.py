@@ -96,8 +96,7 @@ class Mapper:
         """Whether the growing edge has come to a node, new or known."""
         driver = self._driver
         if crossing and driver.site.margin(crossing.place) > -MATCH / 3:
-            self._meet_junction(crossing)
-            return True
+            return self._meet_junction(crossing)
         assert self._edge
         other = self.facing(self.here.arms[1], 0, stopped=False)
         if not other or (other.node is self._edge.arms[0].node and self._edge.length < 0.5):
@@ -148,39 +147,49 @@ class Mapper:
         self.arrive(node)
         return True
 
-    def _meet_junction(self, crossing: Crossing) -> None:
+    def _meet_junction(self, crossing: Crossing) -> bool:
         graph, edge, site = self._graph, self._edge, self._driver.site
         assert edge
-        origin = edge.arms[0].node
+        first, back = edge.arms[0], -crossing.direction
+
+        def miss(node: Node) -> complex:
+            return complex(site.nearest(node.place - crossing.place))
+
+        alike = [n for n in graph.nodes if n.junction and _alike(n, crossing)]
+        near = [n for n in alike if abs(miss(n)) < self.tolerance(n)]
         if edge.length < 0.2 and ((crossing.place - self.origin) / crossing.direction).real < MATCH:
-            graph.unlink(edge)
-            graph.nodes.remove(self.here)
-            _branch(origin, crossing)
-            self.arrive(origin)
-            return
+            if any(abs(miss(node)) < 2 * MATCH for node in near):  # seen again, while lining up
+                return False
+            self._discard()
+            _branch(first.node, crossing)
+            self.arrive(first.node)
+            return True
         self._cut(crossing.place, crossing.direction)
-
-        def miss(node: Node) -> float:
-            return float(abs(site.nearest(node.place - crossing.place)))
-
-        def fits(node: Node) -> bool:
-            back = node.arm(-crossing.direction)
-            near = node.junction and miss(node) < self.tolerance(node)
-            return near and not (back and back.edge) and _alike(node, crossing)
-
-        node = min(filter(fits, graph.nodes), key=miss, default=None)
-        if node:
-            shift = site.nearest(node.place - crossing.place)
-        elif seam := graph.seam_near(
-            crossing.place, crossing.branches[0], self.tolerance(origin), edge
-        ):
-            node, shift = graph.split(*seam[:2]), seam[2]  # it was missed from the other seam
-        if node:
-            self._join(node.arm(-crossing.direction) or node.add(-crossing.direction), shift)
-        elif not crossing.through:
-            self.here.arms.pop()
+        for node in sorted(near, key=lambda node: abs(miss(node))):
+            if not (arm := node.arm(back) or node.add(back)).edge:
+                self._join(arm, miss(node))
+                break
+            if (
+                abs(miss(node)) < 2 * MATCH and node is not first.node
+            ):  # this seam is mapped already
+                self._discard()
+                self.here, first.stop = node, "end"
+                break
+        else:
+            reach = self.tolerance(first.node)
+            if seam := graph.seam_near(crossing.place, crossing.branches[0], reach, edge):
+                self._join(graph.split(*seam[:2]).add(back), seam[2])  # it was missed from there
+            elif not crossing.through:
+                self.here.arms.pop()
         _branch(self.here, crossing)
         self.arrive(self.here)
+        return True
+
+    def _discard(self) -> None:
+        """Take the growing edge and its tip out of the graph."""
+        assert self._edge
+        self._graph.unlink(self._edge)
+        self._graph.nodes.remove(self.here)
 
     def _join_abreast(self, arm: Arm) -> None:
         """Only the distance across the seam can be corrected."""
@@ -196,8 +205,7 @@ class Mapper:
         graph, edge = self._graph, self._edge
         assert edge
         points = edge.points + shift * lines.distances(edge.points) / (edge.length or 1)
-        graph.unlink(edge)
-        graph.nodes.remove(self.here)
+        self._discard()
         graph.link(edge.arms[0], arm, lines.simplified(points)).doubt = edge.doubt
         self.here = arm.node
         self._anchor(arm.node, shift)
