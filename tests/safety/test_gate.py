@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from weldcrawler.parameters import load_parameters
 from weldcrawler.safety.gate import Gate
 from weldcrawler.signals import (
+    FENCE,
     Adhesion,
     Command,
     DriveState,
@@ -311,3 +312,9 @@ def test_the_fence_goes_by_the_map_until_the_odometry_begins_anew():
 
 def test_a_very_slow_command_is_not_taken_for_the_fence():
     assert Wall().armed().run(0.2, auto=Twist(0.0005)).state.reason == ""
+
+
+def test_a_push_almost_square_at_the_fence_stops_there():
+    wall = Wall(heading=0.01).armed().run(6, Twist(0.25))
+    assert (wall.twist, wall.state.reason) == (Twist(), FENCE)
+    assert wall.pose.place.real == pytest.approx(1, abs=0.002)

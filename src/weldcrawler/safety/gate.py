@@ -45,6 +45,7 @@ ALWAYS: dict[Event, Mode] = {"estop": "estop", "reset": "disarmed"}
 REPEAT, REPORT, LOG = 0.07, 0.5, 2.0  # s: a command that moves, the state, a line in recovery
 UP_TO_DATE = 0.06  # s that the adhesion reading may be old when a frame's command is judged
 NOTICEABLE = 0.001  # m/s
+GLANCING = 0.02  # of a command, which is too little to be worth passing
 FIRST_STEP = 0.05  # s of acceleration that a command from rest is granted
 
 
@@ -215,7 +216,9 @@ class Gate:
                 delay = adhesion.delay + max(now - adhesion.stamp, REACTION) + REACTION
                 speed = limits.stopping_speed(adhesion.reach, delay, settings.acceleration)
                 twist = limits.slowed(twist, speed, lever)
-        held = command.twist != Twist() and twist.speed(lever) < 0.001
+        # A push almost square at the fence would otherwise creep along it.
+        asked = limits.limited(command.twist, settings).speed(lever)
+        held = asked > 0 and twist.speed(lever) < max(NOTICEABLE, GLANCING * asked * (why == FENCE))
         return (Twist(), why) if held and why else (twist, "")
 
     def _report(self, reason: str, now: float) -> Output:
