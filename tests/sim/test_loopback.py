@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 
@@ -13,6 +14,9 @@ def test_it_stands_in_for_gazebo_and_writes_the_same_folder(crawler, tmp_path, m
     assert (status, result["outcome"], result["engine"]) == (0, "completed", "loopback")
     assert "Gazebo is not installed" in err
     assert "no physics" in err
+    assert (
+        signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    )  # or a forked worker could not be ended
     assert result["lateral_error_mm"]["max"] < 1
     files = {file.name for file in (tmp_path / "run").iterdir()}
     assert {"result.json", "truth.csv", "report.html", "bag", "record.sqlite"} <= files

@@ -18,18 +18,19 @@ def aftermath(name: str, status: int) -> str:
 
 
 def supervise(nodes: list[processes.RosNode], env: dict[str, str], namespace: str) -> int:
-    interrupts, started = processes.catch_interrupts(), {}
-    try:
-        for node in nodes:
-            started[node.name] = processes.start(node.command(namespace), env)
-        while not interrupts:
-            for name, process in list(started.items()):
-                if (status := process.poll()) is not None:
-                    print(f"crawler: {aftermath(name, status)}", file=sys.stderr)
-                    del started[name]
-                    if name in ESSENTIAL:
-                        return 1
-            time.sleep(0.2)
-        return 0
-    finally:
-        processes.stop(started.values())
+    started = {}
+    with processes.caught_interrupts() as interrupts:
+        try:
+            for node in nodes:
+                started[node.name] = processes.start(node.command(namespace), env)
+            while not interrupts:
+                for name, process in list(started.items()):
+                    if (status := process.poll()) is not None:
+                        print(f"crawler: {aftermath(name, status)}", file=sys.stderr)
+                        del started[name]
+                        if name in ESSENTIAL:
+                            return 1
+                time.sleep(0.2)
+            return 0
+        finally:
+            processes.stop(started.values())

@@ -39,30 +39,32 @@ def claim_domain(wanted: int | None) -> int:
 
 def supervise(run: RunFolder, domain: int, progress: Callable[[], None]) -> dict[str, Any]:
     """Run to the end, and give the result."""
-    interrupts = processes.catch_interrupts()
-    env = os.environ | session.environment(run, domain)
-    commands = session.gazebo_commands(run) | {n.name: n.command() for n in session.nodes(run)}
-    started: dict[str, subprocess.Popen[bytes]] = {}
-    try:
-        for name, command in commands.items():
-            with (run.logs / f"{name}.log").open("wb") as log:
-                started[name] = processes.start(command, env, stdout=log, stderr=log, cwd=run.path)
-        while not interrupts and not run.result.exists():
+    with processes.caught_interrupts() as interrupts:
+        env = os.environ | session.environment(run, domain)
+        commands = session.gazebo_commands(run) | {n.name: n.command() for n in session.nodes(run)}
+        started: dict[str, subprocess.Popen[bytes]] = {}
+        try:
+            for name, command in commands.items():
+                with (run.logs / f"{name}.log").open("wb") as log:
+                    started[name] = processes.start(
+                        command, env, stdout=log, stderr=log, cwd=run.path
+                    )
+            while not interrupts and not run.result.exists():
+                for name, process in started.items():
+                    if (status := process.poll()) is not None and name not in session.EXPENDABLE:
+                        if name == "gazebo_gui" and status == 0:
+                            return run.finish("interrupted", "the window was closed")
+                        cause = processes.death(name, status)
+                        return run.finish("fault", f"{cause}; see logs/{name}.log")
+                progress()
+                time.sleep(0.05)
+            time.sleep(session.LAST_WORDS)
+            return run.finish("interrupted", "the run was stopped")
+        except OSError as error:
+            return run.finish("fault", str(error))
+        finally:
             for name, process in started.items():
-                if (status := process.poll()) is not None and name not in session.EXPENDABLE:
-                    if name == "gazebo_gui" and status == 0:
-                        return run.finish("interrupted", "the window was closed")
-                    cause = processes.death(name, status)
-                    return run.finish("fault", f"{cause}; see logs/{name}.log")
-            progress()
-            time.sleep(0.05)
-        time.sleep(session.LAST_WORDS)
-        return run.finish("interrupted", "the run was stopped")
-    except OSError as error:
-        return run.finish("fault", str(error))
-    finally:
-        for name, process in started.items():
-            if name.startswith("gazebo"):  # it has nothing to save, and is slow to end
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-        processes.stop(started.values())
+                if name.startswith("gazebo"):  # it has nothing to save, and is slow to end
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+            processes.stop(started.values())

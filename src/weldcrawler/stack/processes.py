@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -97,12 +97,19 @@ def stop(processes: Iterable[subprocess.Popen[bytes]]) -> None:
                 process.wait(max(deadline - time.monotonic(), 0))
 
 
-def catch_interrupts() -> list[int]:
+@contextlib.contextmanager
+def caught_interrupts() -> Iterator[list[int]]:
     """A list that fills with the signals that ask this process to end."""
     interrupts: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: interrupts.append(number))
-    return interrupts
+    before = {
+        number: signal.signal(number, lambda number, _: interrupts.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
+    try:
+        yield interrupts
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def death(name: str, status: int) -> str:

@@ -13,7 +13,7 @@ from weldcrawler.sim.film import Film
 from weldcrawler.sim.loopback.engine import Loopback
 from weldcrawler.sim.loopback.observers import Observers
 from weldcrawler.sim.record import TRUTH_HEADER, RunFolder, truth_row
-from weldcrawler.stack.processes import catch_interrupts
+from weldcrawler.stack.processes import caught_interrupts
 from weldcrawler.survey.stage import Goal
 
 SETTLE = 0.6  # s until every input has been heard
@@ -23,6 +23,7 @@ def run_loopback(run: RunFolder, photos: Path, progress: Callable[[], None]) -> 
     settings = run.settings
     engine = Loopback(run.world, run.parameters, settings.seed, settings.faults, photos)
     with (
+        caught_interrupts() as interrupts,
         closing(Observers(engine.runner, run.parameters, settings.inspect)) as observers,
         closing(Film(run)) as film,
         run.truth.open("w", buffering=1) as truth,
@@ -36,12 +37,14 @@ def run_loopback(run: RunFolder, photos: Path, progress: Callable[[], None]) -> 
             print(truth_row(engine.now, engine.pose, engine.robot.magnets.clearance), file=truth)
             progress()
 
-        ending = _conduct(run, engine, step)
+        ending = _conduct(run, engine, step, interrupts)
     return run.finish(*ending)
 
 
-def _conduct(run: RunFolder, engine: Loopback, step: Callable[[], None]) -> tuple[Outcome, str]:
-    runner, settings, interrupts = engine.runner, run.settings, catch_interrupts()
+def _conduct(
+    run: RunFolder, engine: Loopback, step: Callable[[], None], interrupts: list[int]
+) -> tuple[Outcome, str]:
+    runner, settings = engine.runner, run.settings
     while engine.now < SETTLE:
         step()
     run.started.write_text(str(engine.now))
