@@ -40,7 +40,8 @@ from weldcrawler.sim.record import RunFolder
 from weldcrawler.sim.world import World
 from weldcrawler.survey.stage import Goal
 
-PERIOD, WARM_UP = 30.0, 300.0  # simulated seconds between faults, and before memory counts
+PERIOD = 30.0  # simulated seconds between faults
+WARM_UP = 0.05  # of the soak, before memory counts
 COURSES, PLATES, DIAMETER = 5, 5, 4.0
 
 
@@ -72,13 +73,13 @@ class Watcher:
         self.faults: Counter[str] = Counter()
         self.outcomes: Counter[str] = Counter()
 
-    def look(self, folder: Path, processes: list[psutil.Process], now: float) -> None:
+    def look(self, folder: Path, processes: list[psutil.Process]) -> None:
         self.noted.setdefault(folder, {}).update(_findings(folder))
-        if now > WARM_UP:
-            self.megabytes.append(sum(p.memory_info().rss for p in processes) / 1e6)
+        self.megabytes.append(sum(p.memory_info().rss for p in processes) / 1e6)
 
     def figures(self) -> dict[str, Any]:
-        tenths = np.array_split(self.megabytes, 10)
+        counted = self.megabytes[round(WARM_UP * len(self.megabytes)) :]
+        tenths = np.array_split(counted, min(len(counted), 10))
         first, last = np.median(tenths[0]), np.median(tenths[-1])
         return {
             "outcomes": self.outcomes,
@@ -154,7 +155,7 @@ def in_loopback(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any
         run = folder / reply.message
         while not runner.progress.outcome and engine.now < seconds:
             wait(PERIOD)
-            watcher.look(run, [psutil.Process()], engine.now)
+            watcher.look(run, [psutil.Process()])
             faults = "no camera", "frozen camera", "load cell", "slow inspector", "pause", "estop"
             engine.fault = fault = rng.choice(faults)
             watcher.faults[fault] += 1
@@ -204,7 +205,7 @@ def in_gazebo(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any]:
                 now + PERIOD,
                 {c.cmdline()[4]: c for c in command.children() if "node" in c.cmdline()},
             )
-            watcher.look(run.path, [nodes[name] for name in nodes], now)
+            watcher.look(run.path, [*nodes.values()])
             fault = rng.choice(("pause", "recorder", "surface", "pilot", "gate", "adhesion"))
             watcher.faults[fault] += 1
             with contextlib.suppress(TimeoutError, psutil.Error):
