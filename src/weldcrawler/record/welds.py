@@ -14,6 +14,7 @@ from weldcrawler.job import Job
 from weldcrawler.parameters.stages import Site
 from weldcrawler.record.nearby import least, near
 from weldcrawler.seam_map import Weld
+from weldcrawler.survey.lines import distances
 
 CHORD = 0.04  # m. Shorter ones would add the map's jitter to a weld's length
 SQUARE = math.radians(5)  # a weld this near to level or plumb is measured as if it were
@@ -45,12 +46,8 @@ class Located(NamedTuple):
     offset: Floats  # from the weld, positive to the left of its direction
 
 
-def lengths(points: Floats) -> Floats:
-    return np.r_[0, np.abs(np.diff(points)).cumsum()]
-
-
 def resampled(points: Floats, step: float) -> Floats:
-    along = lengths(points)
+    along = distances(points)
     return np.interp(np.linspace(0, along[-1], math.ceil(along[-1] / step) + 1), along, points)
 
 
@@ -70,12 +67,12 @@ def _measured(weld: Weld, datum: complex, site: Site) -> NamedWeld:
     girth = weld.closed and 0 < site.diameter < abs(chord)
     if (weld.closed and not girth) or abs(chord) < CHORD / 10:
         points = _from_nearest(points, datum)
-        return NamedWeld("R", points, lengths(points), True)
+        return NamedWeld("R", points, distances(points), True)
     axis = 1j if abs(chord.imag) > abs(chord.real) else 1
     if (chord / axis).real < 0:
         points, chord = points[::-1], -chord
     way = axis if abs(np.angle(chord / axis)) < SQUARE else chord / abs(chord)
-    ahead, along = ((points - datum) / way).real, lengths(points)
+    ahead, along = ((points - datum) / way).real, distances(points)
     zero = np.interp(0, np.maximum.accumulate(ahead), along)
     zero -= max(ahead[0], 0) + min(ahead.max(), 0)
     if girth:
@@ -83,7 +80,7 @@ def _measured(weld: Weld, datum: complex, site: Site) -> NamedWeld:
         after, before = points[along > zero], points[1:][along[1:] < zero]
         points = np.r_[cut, after, before + turn, cut + turn]
         points = points[np.r_[np.abs(np.diff(points)) > 1e-6, True]]
-        return NamedWeld("H", points, lengths(points), True)
+        return NamedWeld("H", points, distances(points), True)
     return NamedWeld("V" if axis == 1j else "H", points, along - zero, False)
 
 
@@ -100,7 +97,7 @@ class Layout:
     def __init__(self, welds: list[Weld], site: Site, job: Job, start: complex) -> None:
         self.site = site
         self.datum = complex(job.datum.u, job.datum.v) if job.datum else start
-        real = [weld for weld in welds if lengths(weld.points)[-1] > CHORD / 4]
+        real = [weld for weld in welds if distances(weld.points)[-1] > CHORD / 4]
         measured = [_measured(weld, self.datum, site) for weld in real]
         self._girded = any(weld.closed and weld.name == "H" for weld in measured)
         self.welds: list[NamedWeld] = []

@@ -11,9 +11,9 @@ from weldcrawler.inspection import KINDS
 from weldcrawler.record.attachments import attachments
 from weldcrawler.record.nearby import least
 from weldcrawler.record.store import Store
-from weldcrawler.record.welds import lengths
 from weldcrawler.report.coverage import attached_coverage, surface_coverage
 from weldcrawler.seam_map import pairs
+from weldcrawler.survey.lines import distances
 
 VERSION = 1
 GRIP_STEP = 0.05  # m of the way, in each of which the weakest reading is given
@@ -49,7 +49,7 @@ class Content:
             return []
         places = self.store.places(rows)
         steps = self.layout.site.nearest(np.diff(places))
-        driven = lengths(np.r_[0, steps.cumsum()])
+        driven = distances(np.r_[0, steps.cumsum()])
         margins = np.array([row["margin"] for row in rows], float)
         return [
             {"driven_m": round(driven[n], 3), "margin": round(margins[n], 3)}

@@ -14,9 +14,10 @@ from weldcrawler.inspection.interface import NOT_ASSESSED
 from weldcrawler.record.attachments import Attachment
 from weldcrawler.record.nearby import near
 from weldcrawler.record.store import Store
-from weldcrawler.record.welds import Layout, NamedWeld, lengths, resampled
+from weldcrawler.record.welds import Layout, NamedWeld, resampled
 from weldcrawler.report.sight import MARGIN, Sight
 from weldcrawler.seam_map import Skipped, pairs
+from weldcrawler.survey.lines import distances
 
 CELL = 0.005  # m of weld that is inspected or not as a whole
 SAME = 0.03  # m within which a skipped stretch is a weld of the map
@@ -116,7 +117,7 @@ def _unmapped(skipped: list[Skipped], layout: Layout) -> list[Stretch]:
         for first, last in _runs(own):
             if own[first]:  # with the part that is near a weld because it branches from it
                 part = points[max(first - round(SAME / CELL), 0) : last + round(SAME / CELL)]
-                length = float(lengths(part)[-1])
+                length = float(distances(part)[-1])
                 stretches.append(Stretch("", 0, length, resampled(part, 0.1), each.reason))
     return stretches
 
