@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import Field
 
+from weldcrawler.atomic import replacing
 from weldcrawler.errors import InputError
 from weldcrawler.parameters import Parameters
 from weldcrawler.robot import Robot, load_robot
@@ -96,11 +97,8 @@ def store(path: Path, section: str, values: dict[str, Any]) -> None:
     fields = (_fields(path) if path.exists() else {"version": VERSION}) | {section: values}
     validate(Calibration, fields, path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with (draft := path.with_suffix(".part")).open("w") as file:
-        yaml.safe_dump(fields, file, sort_keys=False, default_flow_style=None)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_text(yaml.safe_dump(fields, sort_keys=False, default_flow_style=None))
 
 
 def calibration_of(parameters: Parameters) -> Calibration:
