@@ -1,9 +1,10 @@
-"""Opens a model with ONNX Runtime, in whichever precision is faster on this machine."""
+"""Opens a model with ONNX Runtime, in the precision that suits the processor's instructions."""
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import json
-import time
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,10 +18,42 @@ Precision = Literal["auto", "fp32", "int8"]
 METADATA_KEY = "crawler"
 METADATA_VERSION = 1
 MAX_MODEL_MB = 500
+CPU_INFO = Path("/proc/cpuinfo")
+# Instructions that sum products of bytes, without which int8 can be slower than fp32.
+# Linux's names are in lower case and NumPy's in upper.
+DOT_PRODUCT_FEATURES = {
+    "amx_int8",
+    "asimddp",
+    "avx512_vnni",
+    "avx_vnni",
+    "ASIMDDP",
+    "AVX512_CLX",
+    "AVX512_ICL",
+}
 
 
 def int8_twin(path: Path) -> Path:
     return path.with_suffix(".int8.onnx")
+
+
+@functools.cache
+def processor_features() -> frozenset[str]:
+    """The processor's instruction sets, from Linux or, on other systems, from NumPy."""
+    with contextlib.suppress(OSError):
+        return frozenset(CPU_INFO.read_text().split())
+    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
+    return frozenset([*extensions.get("baseline", ()), *extensions.get("found", ())])
+
+
+def model_file(path: Path, precision: Precision) -> Path:
+    """The file that is opened for the model `path`: itself, or the `.int8.onnx` file beside it.
+
+    `auto` takes the int8 file if there is one and the processor has dot-product instructions.
+    """
+    twin = int8_twin(path)
+    if precision == "auto":
+        return twin if processor_features() & DOT_PRODUCT_FEATURES and twin.exists() else path
+    return twin if precision == "int8" else path
 
 
 class Network:
@@ -44,6 +77,7 @@ class Network:
             typical = self.metadata.get("input", {})
             width, height = typical.get("width", 256), typical.get("height", 256)
         self.size: tuple[int, int] = width, height
+        self.precision: str = self.metadata.get("precision", "fp32")
         self._opened_with = path, kind, threads
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -67,23 +101,6 @@ class Network:
         output: Floats = self._session.run(None, {"image": image[None]})[0][0]
         return output
 
-    def seconds(self) -> float:
-        """The least CPU time of a few runs, which other work on the machine hardly disturbs."""
-        image = np.zeros((*self.size[::-1], 4), np.uint8)
-        times = []
-        for _ in range(3):
-            start = time.process_time()
-            self(image)
-            times.append(time.process_time() - start)
-        return min(times)
-
 
 def open_network(path: Path, kind: str, threads: int, precision: Precision) -> Network:
-    """`path`, or the `.int8.onnx` file beside it: int8 is slower on some processors."""
-    twin = int8_twin(path)
-    if precision == "int8":
-        return Network(twin, kind, threads)
-    network = Network(path, kind, threads)
-    if precision == "fp32" or not twin.exists():
-        return network
-    return min(network, Network(twin, kind, threads), key=Network.seconds)
+    return Network(model_file(path, precision), kind, threads)
