@@ -1,30 +1,27 @@
-"""Pairs the images of a data set with their label files, and splits them into train and val."""
+"""Lists the images of a data set with their labels, and splits them into train and val."""
 
 from __future__ import annotations
 
-import csv
-import json
-import re
+import base64
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError, read_bytes
+from weldcrawler.datasets.descriptions import NAME_FILES
+from weldcrawler.datasets.layout import PHOTO_WORDS, Layout, Photos, Split
+from weldcrawler.datasets.pairing import Format, Label, Pairing, photos_and_masks
+from weldcrawler.datasets.splits import Splits, read_groups
+from weldcrawler.datasets.text import read_json
+from weldcrawler.errors import InputError
 from weldcrawler.media import IMAGE_SUFFIXES, files_in
 
-Size = tuple[int, int]  # height, width
-
-MAX_LABEL_MB = 200
-MASK_FOLDERS = {"masks", "segmentationclass", "segmentationobject"}
-ROLE_FOLDERS = {"images", "jpegimages", "labels", "annotations", *MASK_FOLDERS}
-SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 MALFORMED = (AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError, cv2.error)
 
 
@@ -32,9 +29,9 @@ MALFORMED = (AttributeError, IndexError, KeyError, OverflowError, TypeError, Val
 class Labelled:
     image: Path
     label: Path
-    format: str  # mask, labelme, coco, voc or yolo
+    format: Format
     content: Any  # of a COCO file: the image's entry, its annotations, and the categories
-    split: str | None
+    split: Split | None
     group: str  # images of one weld or clip share it
 
     @contextmanager
@@ -47,160 +44,131 @@ class Labelled:
             cause = f"the field {error} is missing" if isinstance(error, KeyError) else error
             raise InputError(self.label, f"does not fit {self.image.name}: {cause}") from None
 
+    def embedded_image(self) -> bytes | None:
+        """The image file that LabelMe stored inside the label, if there is no other copy."""
+        if self.format != "labelme" or self.image != self.label:
+            return None
+        with self.reading():
+            return base64.b64decode(read_json(self.label)["imageData"])
+
 
 L = TypeVar("L", bound=Labelled)
-_Found = tuple[Path, Path, str, Any]  # image, label, format, content
 
 
-def as_points(numbers: Any) -> Floats:
-    return np.array(numbers, float).reshape(-1, 2)
+class LabelledSet(list[L]):
+    """A folder's samples, with `notes` for the user on what was assumed or left out."""
 
+    def __init__(self, root: Path, samples: list[L], notes: list[str]) -> None:
+        super().__init__(samples)
+        self.root = root
+        self.notes = notes
 
-def check_size(label: Size, image: Size) -> None:
-    if label != image:
-        raise ValueError(f"it is for {label[1]}x{label[0]} pixels, not {image[1]}x{image[0]}")
-
-
-def read_json(file: Path) -> Any:
-    try:
-        return json.loads(read_bytes(file, MAX_LABEL_MB))
-    except (ValueError, RecursionError) as error:
-        raise InputError(file, f"not valid JSON: {error}") from None
-
-
-def read_text(file: Path) -> str:
-    content = read_bytes(file, MAX_LABEL_MB) if file.stat().st_size else b""
-    try:
-        return content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except UnicodeDecodeError:
-        raise InputError(file, "not text in UTF-8 or UTF-16") from None
-
-
-def yolo_rows(file: Path) -> list[list[str]]:
-    """The fields of each line: a class, then coordinates."""
-    # Between spaces or semicolons, a comma inside a number is a decimal comma.
-    lines = [
-        re.split(r",?[;\s]+|$", line.strip())[:-1]
-        for line in read_text(file).splitlines()
-        if line.strip(" \t,;")
-    ]
-    return [
-        [n.replace(",", ".") for n in (line if line[1:] else line[0].split(",")) if n]
-        for line in lines
-    ]
-
-
-def _key(file: Path, root: Path) -> tuple[str, ...]:
-    """What a photo and its label have in common: the stem, and folders that name no role."""
-    parts = (part.lower() for part in file.relative_to(root).with_suffix("").parts)
-    return tuple(part for part in parts if part not in ROLE_FOLDERS)
-
-
-def _folders(file: Path, root: Path) -> set[str]:
-    return {part.lower() for part in file.relative_to(root).parts[:-1]}
-
-
-def _coco_labels(file: Path, record: dict[str, Any], photos: list[Path]) -> Iterator[_Found]:
-    by_name: dict[str, list[Path]] = {}
-    for photo in photos:
-        by_name.setdefault(photo.name.lower(), []).append(photo)
-    try:
-        annotations: dict[int, list[dict[str, Any]]] = {e["id"]: [] for e in record["images"]}
-        for annotation in record["annotations"]:
-            annotations[annotation["image_id"]].append(annotation)
-        for entry in record["images"]:
-            name = PureWindowsPath(entry["file_name"])
-            matches = by_name.get(name.name.lower(), [])
-            if len(matches) > 1:  # the same name in several splits
-                hints = {*name.parts[:-1], file.parent.name, file.stem.split("_")[-1]}
-                matches = [photo for photo in matches if photo.parent.name in hints]
-            if len(matches) != 1:
-                raise InputError(file, f"cannot tell which photo is {name}")
-            content = entry, annotations[entry["id"]], record.get("categories")
-            yield matches[0], file, "coco", content
-    except MALFORMED as error:
-        raise InputError(file, f"not a COCO file: bad or missing {error}") from None
-
-
-def _labels(root: Path, photos: list[Path], masks: list[Path], boxes: bool) -> Iterator[_Found]:
-    by_key: dict[tuple[str, ...], Path] = {}
-    for photo in photos:
-        if (twin := by_key.setdefault(_key(photo, root), photo)) != photo:
-            raise InputError(
-                photo, f"shares its name with {twin}, so labels cannot tell them apart"
-            )
-
-    def owner(label: Path) -> Path:
-        if (photo := by_key.get(_key(label, root))) is None:
-            raise InputError(label, "no photo has this label's name")
-        return photo
-
-    for file in files_in(root, {".xml"}) if boxes else masks:
-        yield owner(file), file, "voc" if boxes else "mask", None
-    for file in files_in(root, {".json"}):
-        record = read_json(file)
-        if isinstance(record, dict) and "shapes" in record:
-            yield owner(file), file, "labelme", None
-        elif isinstance(record, dict) and "annotations" in record:
-            yield from _coco_labels(file, record, photos)
-    for file in files_in(root, {".txt"}):
-        listing = file.name.lower() == "classes.txt"
-        if _key(file, root) in by_key or ("labels" in _folders(file, root) and not listing):
-            yield owner(file), file, "yolo", None
-
-
-def _groups(root: Path) -> dict[str, str]:
-    """From groups.csv, if there is one: the group of each image's name."""
-    if not (file := next((f for f in root.iterdir() if f.name.lower() == "groups.csv"), None)):
-        return {}
-    lines = read_text(file).lower().strip().splitlines() or [""]
-    separator = max(",;\t", key=lines[0].count)
-    try:
-        rows = [[c.strip() for c in r] for r in csv.reader(lines, delimiter=separator)]
-        header, *rows = (row for row in rows if any(row))
-        return {row[header.index("image")]: row[header.index("group")] for row in rows}
-    except (csv.Error, IndexError, ValueError):
-        raise InputError(file, "needs the columns `image` and `group` in every row") from None
-
-
-def _listed_splits(root: Path) -> dict[str, str]:
-    """Pascal VOC's ImageSets: the split of each image's stem."""
-    return {
-        stem.lower(): SPLITS[file.stem.lower()]
-        for file in files_in(root, {".txt"})
-        if "imagesets" in _folders(file, root) and file.stem.lower() in SPLITS
-        for stem in read_text(file).split()
-    }
+    def print_notes(self) -> None:
+        for note in self.notes:
+            print(f"crawler: {self.root}: {note}", file=sys.stderr)
 
 
 def find_labelled(
     root: Path, kind: type[L], boxes: bool, suffixes: set[str] = IMAGE_SUFFIXES
-) -> list[L]:
+) -> LabelledSet[L]:
     """Every image below `root` with its label: one that can hold boxes, or else outlines."""
     if not root.is_dir():
         raise InputError(root, "no such folder")
-    images = files_in(root, suffixes)
-    masks = [file for file in images if _folders(file, root) & MASK_FOLDERS]
-    photos = sorted(set(images) - set(masks))
-    if not photos:
+    layout = Layout(root)
+    files = files_in(root)
+
+    def ending_in(*wanted: str) -> list[Path]:
+        return [file for file in files if file.suffix.lower() in wanted]
+
+    photos, masks = photos_and_masks(layout, ending_in(*suffixes))
+    index = Photos(layout, photos)
+    notes: list[str] = []
+    splits = Splits(layout, index, notes)
+    if photos:
+        splits.read(files, photos, "main" if boxes else "segmentation")
+    pairing = Pairing(layout, index, splits)
+    if photos:
+        pairing.add_files(ending_in(".xml") if boxes else masks, "voc" if boxes else "mask")
+    for file in ending_in(".json"):
+        pairing.add_json(file)
+    if not (photos or pairing.labels):
         raise InputError(root, "holds no photos")
-    groups, listed = _groups(root), _listed_splits(root)
-    samples: dict[Path, L] = {}
-    for photo, label, form, content in _labels(root, photos, masks, boxes):
-        names = sorted(folder.rstrip("0123456789") for folder in _folders(photo, root))
-        stem = photo.stem.lower()
-        split = next((SPLITS[name] for name in names if name in SPLITS), listed.get(stem))
-        group = groups.get(stem) or groups.get(photo.name.lower()) or photo.name
-        samples.setdefault(photo, kind(photo, label, form, content, split, group))
-    if unlabelled := [photo for photo in photos if photo not in samples]:
+    texts = [file for file in ending_in(".txt") if file not in splits.lists]
+    pairing.add_files([file for file in texts if file.name.lower() not in NAME_FILES], "yolo")
+
+    labels = pairing.labels
+    split_of = splits.assign([*photos, *labels])
+    unlabelled = [photo for photo in photos if photo not in labels]
+    expected = _expecting_labels(layout, splits, split_of, labels, unlabelled)
+    if refused := _not_backgrounds(split_of, labels, expected):
         raise InputError(
-            unlabelled[0],
-            f"has no label ({len(unlabelled)} of {len(photos)} photos have none); "
+            refused[0],
+            f"has no label ({len(refused)} of {len(photos)} photos have none); "
             f"give a photo with {'nothing to find' if boxes else 'no weld'} an empty label",
         )
-    return [samples[photo] for photo in photos]
+    if expected:
+        notes.append(
+            f"{len(expected)} of {len(labels) + len(expected)} images had no label file"
+            f" and count as backgrounds, such as {expected[0].relative_to(root)}"
+        )
+    if others := sorted(set(unlabelled) - set(expected)):
+        notes.append(
+            f"pictures with no label were left out: {len(others)},"
+            f" such as {others[0].relative_to(root)}"
+        )
+    labels |= {photo: Label(photo, "background") for photo in expected}
+    groups = read_groups(root)
+    samples = []
+    for photo, label in sorted(labels.items()):
+        group = groups.get(photo.stem.lower()) or groups.get(photo.name.lower()) or photo.name
+        samples.append(kind(photo, *label, split_of[photo], group))
+    return LabelledSet(root, samples, notes)
+
+
+def _is_yolo(labels: dict[Path, Label]) -> bool:
+    return {label.format for label in labels.values()} == {"yolo"}
+
+
+def _expecting_labels(
+    layout: Layout,
+    splits: Splits,
+    split_of: dict[Path, Split | None],
+    labels: dict[Path, Label],
+    unlabelled: list[Path],
+) -> list[Path]:
+    """The unlabelled photos that are part of the set, unlike previews and other stray pictures."""
+    if not labels:
+        return unlabelled
+    folders = {photo.parent for photo in labels}
+    labelled_splits = {split_of[photo] for photo in labels}
+    yolo = _is_yolo(labels)
+
+    def belongs(photo: Path) -> bool:
+        split = split_of[photo]
+        if split == "unlisted":
+            return False
+        if photo.parent in folders:
+            return True
+        if layout.is_preview(photo) or photo.parent.parent / photo.name in labels:
+            return False
+        if split == "test" and split not in labelled_splits:
+            return False  # a test set is often published without its labels
+        if splits.is_listed(photo) or layout.is_under(photo, PHOTO_WORDS):
+            return yolo or split is not None
+        return split == "val" and split not in labelled_splits
+
+    return list(filter(belongs, unlabelled))
+
+
+def _not_backgrounds(
+    split_of: dict[Path, Split | None], labels: dict[Path, Label], unlabelled: list[Path]
+) -> list[Path]:
+    """Only YOLO leaves a background's label out. A whole split with none has lost its labels."""
+    if not _is_yolo(labels):
+        return unlabelled
+    sound = {split_of[photo] for photo in labels} | {None}
+    folders = {photo.parent for photo in labels}
+    return [p for p in unlabelled if split_of[p] not in sound and p.parent not in folders]
 
 
 def split_up(root: Path, samples: list[L]) -> tuple[list[L], list[L]]:

@@ -14,9 +14,11 @@ from typing import Any
 import cv2
 import numpy as np
 from PIL import Image as Pillow
-from PIL import ImageSequence
+from PIL import ImageOps, ImageSequence
 
+from weldcrawler import containers
 from weldcrawler.arrays import Image
+from weldcrawler.atomic import replacing
 from weldcrawler.errors import InputError, read_bytes
 
 IMAGE_SUFFIXES = {".bmp", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
@@ -25,6 +27,7 @@ UNREAD_SUFFIXES = {".arw", ".avif", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".
 MAX_FILES = 1_000_000  # below one folder
 MAX_MEGAPIXELS = 120
 MAX_FILE_MB = 800
+RETRIES = 100  # after a frame that cannot be read, to tell damage from the end of the video
 DAMAGE = EOFError, OSError, SyntaxError, TypeError, ValueError  # what Pillow raises for it
 
 # We report bad files ourselves, on one line.
@@ -105,6 +108,16 @@ def read_pixels(path: Path, colour: bool, whole: bool = True) -> Image:
     return decode(read_bytes(path, MAX_FILE_MB), path, colour, whole)
 
 
+def read_stored(path: Path) -> tuple[Pillow.Image, bool]:
+    """An upright image with its palette and alpha, and whether its format is a lossy one."""
+    try:
+        with _header(io.BytesIO(read_bytes(path, MAX_FILE_MB)), path) as image:
+            lossy = image.format in ("JPEG", "MPO")
+            return ImageOps.exif_transpose(image), lossy
+    except DAMAGE:
+        raise InputError(path, "not an image, or a damaged one") from None
+
+
 def read_image(path: str | Path, whole: bool = False) -> Image:
     """A photo as 8-bit BGR, turned upright."""
     return as_bytes(read_pixels(Path(path), True, whole), path)
@@ -137,24 +150,30 @@ def read_video(path: str | Path) -> Iterator[Image]:
     if not (path := Path(path)).is_file():
         raise InputError(path, "no such file or directory")
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-    promised, count = int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0
+    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # not every OpenCV turns a phone's video upright
+    counted = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
+    count = 0
     try:
         sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
         check_header(path, *(int(video.get(side)) for side in sides))
         while (frame := video.read()[1]) is not None:
             count += 1
             yield frame
+        goes_on = any(video.grab() for _ in range(RETRIES))
     finally:
         video.release()
-    if count == 0:
+    promised = containers.promise(path, counted, count)
+    if count == 0 and not promised.cut:
         raise InputError(path, "not a video, or an empty or damaged one")
-    if count < 0.9 * promised - 2:  # some containers only estimate their length
-        raise InputError(path, f"the video is cut short after {count} of {promised} frames")
+    # A trim between key frames leaves a few frames that cannot be decoded.
+    if promised.cut or goes_on or count < 0.9 * promised.frames - 2:
+        raise InputError(path, f"the video is cut short or damaged; {count} frames could be read")
 
 
 def write_image(path: Path, image: Image) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+    with replacing(path) as draft:
+        draft.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
 
 
 def shrunk(image: Image, side: int) -> Image:

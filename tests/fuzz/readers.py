@@ -10,6 +10,7 @@ import numpy as np
 import openpyxl
 import yaml
 from PIL import Image
+from pycocotools import mask as rle
 from pypcd4 import Encoding, PointCloud
 
 from inspection.scenes import write_dicom, write_set
@@ -121,7 +122,7 @@ def _video(folder, name, codec):
 def _media(folder):
     for suffix in (".jpg", ".png", ".bmp", ".tif", ".webp"):
         yield f"photo{suffix}", _image(suffix), _track
-    for name, codec in (("clip.avi", "MJPG"), ("clip.mp4", "mp4v")):
+    for name, codec in (("clip.avi", "MJPG"), ("clip.mp4", "mp4v"), ("clip.mkv", "mp4v")):
         yield name, _video(folder, name, codec), lambda file: list(read_video(file))
     write_dicom(folder / "film.dcm", FILM, PixelSpacing=[0.1, 0.1])
     yield "film.dcm", (folder / "film.dcm").read_bytes(), _inspect("xray")
@@ -170,6 +171,7 @@ def _labels(folder):
         yield f"{form}/{name}", (root / name).read_bytes(), _boxes
     yield "yolo/data.yaml", b"names: {0: pore, 1: crack}\n", _boxes
     yield "voc/groups.csv", b"image,group\na.png,weld 1\n", _boxes
+    yield "yolo/val.txt", b"./images/a.png\n", _boxes
     size, corners = {"width": 48, "height": 40}, [4, 5, 20, 5, 20, 30]
     shapes = [{"points": np.reshape(corners, (3, 2)).tolist(), "shape_type": "polygon"}]
     outlines = {
@@ -182,9 +184,13 @@ def _labels(folder):
             }
         ),
     }
+    runs = {"size": [40, 48], "counts": rle.encode(np.asfortranarray(FILM % 2))["counts"].decode()}
+    outlines["runs.json"] = outlines["coco.json"].replace(json.dumps([corners]), json.dumps(runs))
     for number, (name, text) in enumerate(outlines.items()):
         write_set(folder / f"seam{number}", "none", {"a": (FILM, [])}, [])
         yield f"seam{number}/{name}", text.encode(), _outlines
+    write_set(folder / "masked", "none", {"a": (FILM, [])}, [])
+    yield "masked/labels/a.png", _image(".png", FILM % 3), _outlines
 
 
 def _settings(_folder):

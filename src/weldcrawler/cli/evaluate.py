@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from weldcrawler.atomic import replacing
 from weldcrawler.cli import measuring, options
 from weldcrawler.errors import InputError
 from weldcrawler.inspection import KINDS
@@ -18,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--split",
         choices=("train", "val", "test", "all"),
-        help="default: val where the folder has one, else all",
+        help="default: val where the folder has one, else test, else all",
     )
     add(
         "--out",
@@ -59,12 +61,14 @@ def describe_boxes(scores: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _chosen(args: argparse.Namespace, root: Path, samples: list[Any]) -> tuple[str, Any]:
+def _chosen(args: argparse.Namespace, root: Path, samples: Any) -> tuple[str, Any]:
     from tqdm import tqdm
 
-    split = args.split or ("val" if any(s.split == "val" for s in samples) else "all")
+    samples.print_notes()
+    present = {sample.split for sample in samples}
+    split = args.split or next((name for name in ("val", "test") if name in present), "all")
     if not (samples := [sample for sample in samples if split in ("all", sample.split)]):
-        raise InputError(root, f"has no {split} folder")
+        raise InputError(root, f"has no {split} folder or list")
     return split, tqdm(samples, unit="image", leave=False, disable=None)
 
 
@@ -73,12 +77,14 @@ def _seam(args: argparse.Namespace, detector: Any, root: Path) -> None:
     from weldcrawler.seam.evaluation import evaluate
     from weldcrawler.seam.labels import find_samples
 
-    split, samples = _chosen(args, root, find_samples(root))
+    found = find_samples(root)
+    split, samples = _chosen(args, root, found)
     result = evaluate(detector, samples)
     sheet = args.out / f"{root.resolve().name}-{split}-worst.jpg"
     write_image(sheet, result.sheet())
     scores = result.scores()
     record = {"file": str(root), "split": split, **scores, "sheet": str(sheet)}
+    record["notes"] = found.notes
     options.emit(args, record, f"{root} ({split}): {describe(scores)}\n  worst cases: {sheet}")
 
 
@@ -95,10 +101,14 @@ def _boxes(args: argparse.Namespace, detector: Any, root: Path) -> None:
     comparison = compare(detector, loaded(type(detector), data, samples, classes), classes)
     thresholds = dict.fromkeys(classes, 1.0) | detector.thresholds
     sheet = args.out / f"{root.resolve().name}-{split}-scores.png"
-    draw_scores(comparison, thresholds, sheet)
+    sheet.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory() as scratch, replacing(sheet) as draft:
+        draw_scores(comparison, thresholds, drawn := Path(scratch, sheet.name))
+        draft.write_bytes(drawn.read_bytes())
     scores = comparison.scores(thresholds)
     record = {"file": str(root), "split": split, **scores, "sheet": str(sheet)}
     record["confusion"] = comparison.confusion(thresholds).tolist()
+    record["notes"] = data.samples.notes
     text = f"{root} ({split}): {describe_boxes(scores)}\n  curves and confusion: {sheet}"
     options.emit(args, record, text)
 

@@ -24,7 +24,8 @@ def loaded(
     kind: type[Detector], data: BoxSet, samples: Iterable[Labelled], classes: list[str]
 ) -> Iterator[tuple[Capture, Floats]]:
     for sample in samples:
-        capture = kind.read(sample.image)
+        embedded = sample.embedded_image()
+        capture = kind.decode(embedded, sample.label) if embedded else kind.read(sample.image)
         height, width = capture.pixels.shape[:2]
         yield capture, data.boxes(sample, (height, width), classes)
 

@@ -13,20 +13,13 @@ import numpy as np
 from defusedxml import ElementTree
 
 from weldcrawler.arrays import Floats
+from weldcrawler.datasets import shapes as outlines
+from weldcrawler.datasets.descriptions import read_class_names
+from weldcrawler.datasets.shapes import Size, as_points, check_size, stated_size
+from weldcrawler.datasets.text import MAX_LABEL_MB, read_json, yolo_rows
 from weldcrawler.errors import InputError, read_bytes
-from weldcrawler.labelled import (
-    MAX_LABEL_MB,
-    Labelled,
-    Size,
-    as_points,
-    check_size,
-    find_labelled,
-    read_json,
-    read_text,
-    yolo_rows,
-)
+from weldcrawler.labelled import Labelled, LabelledSet, find_labelled
 from weldcrawler.media import files_in
-from weldcrawler.schema import read_yaml
 
 MAX_CLASSES = 200
 
@@ -61,17 +54,27 @@ def _yolo(sample: Labelled, names: list[str]) -> _Label:
 def _coco(sample: Labelled) -> _Label:
     entry, annotations, categories = sample.content
     names, shapes = {category["id"]: category["name"] for category in categories}, []
+    size = stated_size(entry["height"], entry["width"])
     for annotation in annotations:
         if annotation["category_id"] not in names:
             raise ValueError(f"category {annotation['category_id']} is not listed")
-        parts = annotation.get("segmentation")
-        outline = as_points(max(parts, key=len)) if parts and isinstance(parts, list) else None
-        left, top, width, height = map(float, annotation["bbox"])
+        segmentation = annotation.get("segmentation")
+        outline = None
+        if segmentation and isinstance(segmentation, list):
+            outline = max(outlines.coco_polygons(segmentation), key=len)
+        if annotation.get("bbox") or not segmentation:
+            left, top, width, height = map(float, annotation["bbox"])
+        elif isinstance(segmentation, dict):
+            bitmap = outlines.coco_bitmap(segmentation, size)
+            left, top, width, height = cv2.boundingRect(bitmap.astype(np.uint8))
+        else:
+            points = np.vstack(outlines.coco_polygons(segmentation))
+            left, top, width, height = *points.min(0), *np.ptp(points, axis=0)
         if min(width, height) < 0:
             raise ValueError("a box has a negative size")
         corners = as_points([left, top, left + width, top + height])
         shapes.append(_Shape(names[annotation["category_id"]], corners, outline))
-    return _Label((int(entry["height"]), int(entry["width"])), shapes)
+    return _Label(size, shapes)
 
 
 def _voc(sample: Labelled) -> _Label:
@@ -98,37 +101,30 @@ def _voc(sample: Labelled) -> _Label:
         )
         for item in root.findall("object")
     ]
-    height, width = map(int, numbers(root, "size", "height", "width"))
-    return _Label((height, width), shapes)
+    sides = ((root.findtext(f"size/{side}") or "").strip() for side in ("height", "width"))
+    return _Label(stated_size(*(side.replace(",", ".") for side in sides)), shapes)
 
 
 def _labelme(sample: Labelled) -> _Label:
-    record, shapes = read_json(sample.label), []
-    for shape in record["shapes"]:
-        points = as_points(shape["points"])
-        kind = (shape.get("shape_type") or "polygon").strip().lower()
-        if kind == "circle":
-            points = points[0] + np.outer([-1, 1], [np.linalg.norm(points[1] - points[0])] * 2)
-        elif kind not in ("rectangle", "polygon"):
-            raise ValueError(f"a {kind} has no area; draw rectangles, circles or polygons")
-        shapes.append(_Shape(shape["label"], points))
-    return _Label((int(record["imageHeight"]), int(record["imageWidth"])), shapes)
+    record = read_json(sample.label)
+    shapes = [
+        _Shape(shape.name, shape.corners)
+        for shape in outlines.labelme_shapes(record)
+        if shape.name not in (outlines.LABELME_IGNORE, outlines.LABELME_BACKGROUND)
+    ]
+    return _Label(stated_size(record["imageHeight"], record["imageWidth"]), shapes)
 
 
-def _yolo_names(root: Path) -> list[str]:
-    for file in files_in(root, {".yaml", ".yml"}):
-        if (names := read_yaml(file).get("names")) is None:
-            continue
-        if isinstance(names, dict):
-            numbered = {str(number).strip(): name for number, name in names.items()}
-            names = [numbered.get(str(number)) for number in range(len(names))]
-        if not isinstance(names, list) or None in names:
-            raise InputError(file, "names: give a list, or number them from 0 with none left out")
-        return [str(name) for name in names]
-    for file in files_in(root, {".txt", ".names"}):
-        if file.name.lower() == "classes.txt" or file.suffix.lower() == ".names":
-            return [line for line in read_text(file).splitlines() if line.strip()]
-    raise InputError(root, "YOLO labels need class names, in data.yaml or classes.txt")
+def _read_label(sample: Labelled, names: dict[Path, list[str]]) -> _Label:
+    """`names` holds YOLO's classes by folder, since merged exports number theirs differently."""
+    if sample.format == "background":
+        return _Label(None, [])
+    if sample.format == "yolo":
+        nearest = next(
+            (folder for folder in sample.label.parents if folder in names), next(iter(names))
+        )
+        return _yolo(sample, names[nearest])
+    return {"coco": _coco, "voc": _voc, "labelme": _labelme}[sample.format](sample)
 
 
 def _centroid(shape: _Shape) -> Floats:
@@ -149,7 +145,7 @@ class BoxSet:
     """A folder of labelled images."""
 
     root: Path
-    samples: list[Labelled]
+    samples: LabelledSet[Labelled]
     classes: list[str]
     labels: dict[Path, _Label]
 
@@ -157,9 +153,9 @@ class BoxSet:
         """Rows of x1, y1, x2, y2, the centroid's x and y, and the index into `classes`."""
         index = {same_class(name): number for number, name in enumerate(classes)}
         label, extent = self.labels[sample.image], np.array(size[::-1])
-        unit = np.ones(2) if label.size else extent
+        unit = extent if sample.format == "yolo" else np.ones(2)
         with sample.reading():
-            check_size(label.size or size, size)
+            check_size(label.size, size)
             return np.array(list(_rows(label.shapes, unit, extent, index)), "f4").reshape(-1, 7)
 
 
@@ -177,12 +173,16 @@ def _rows(
 
 def read_boxes(root: Path, suffixes: set[str]) -> BoxSet:
     samples = find_labelled(root, Labelled, True, suffixes)
-    listed = _yolo_names(root) if any(sample.format == "yolo" for sample in samples) else []
+    names = {}
+    if any(sample.format == "yolo" for sample in samples):
+        names = read_class_names(files_in(root))
+        if not names:
+            raise InputError(root, "YOLO labels need class names, in data.yaml or classes.txt")
+    listed = [name for own in names.values() for name in own]
     labels, used = {}, set()
     for sample in samples:
         with sample.reading():
-            read = {"coco": _coco, "voc": _voc, "labelme": _labelme}.get(sample.format)
-            labels[sample.image] = label = read(sample) if read else _yolo(sample, listed)
+            labels[sample.image] = label = _read_label(sample, names)
             if not all(
                 isinstance(shape.name, str) and shape.name.strip() for shape in label.shapes
             ):

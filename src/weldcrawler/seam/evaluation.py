@@ -11,7 +11,7 @@ import numpy as np
 from weldcrawler.arrays import Floats, Image
 from weldcrawler.media import shrunk
 from weldcrawler.seam.detector import Detection, SeamDetector
-from weldcrawler.seam.labels import Sample, weld_free_crop
+from weldcrawler.seam.labels import Sample, weld_free_crop, without_void
 from weldcrawler.seam.overlay import WHITE, outline, overlay
 
 TURNS, CROPS = 20, 5  # random angles and weld-free crops for each photo
@@ -84,7 +84,7 @@ class Evaluation:
             "photos": self.photos,
             "miou": round((bead_iou + wall_iou) / 2, 4),
             "bead_iou": round(bead_iou, 4),
-            "pixel_accuracy": round(1 - wrong / (bead + wrong + wall), 4),
+            "pixel_accuracy": round(1 - wrong / max(bead + wrong + wall, 1), 4),
             "found": share([found for found, _ in self.welds]),
             "fits": len(self.fits),
             "fits_right": share(self.fits),
@@ -98,16 +98,23 @@ class Evaluation:
         tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % 4)
         return np.vstack([np.hstack(tiles[row : row + 4]) for row in range(0, len(tiles), 4)])
 
-    def add(self, name: str, image: Image, mask: Image, detection: Detection) -> None:
+    def add(
+        self, name: str, image: Image, mask: Image, detection: Detection, void: Image | None = None
+    ) -> None:
+        """The pixels of `void` count neither way."""
         truth, predicted = mask > 0, detection.mask()
+        ignored = 0 if void is None else np.count_nonzero(void)
+        if ignored:
+            predicted = np.where(void, 0, predicted)
         bead, wrong = (
             np.count_nonzero(op(truth, predicted)) for op in (np.logical_and, np.logical_xor)
         )
         self.photos += 1
-        self.pixels += bead, wrong, truth.size - bead - wrong
-        (self.welds if truth.any() else self.weld_free).append(
-            (detection.found, detection.evidence)
-        )
+        self.pixels += bead, wrong, truth.size - ignored - bead - wrong
+        if truth.any():
+            self.welds.append((detection.found, detection.evidence))
+        elif not ignored:
+            self.weld_free.append((detection.found, detection.evidence))
         iou = bead / (bead + wrong) if bead + wrong else 1.0
         line = detection.centerline * TILE / detection.size
         small, label, guess = (
@@ -121,9 +128,10 @@ class Evaluation:
 def evaluate(detector: SeamDetector, samples: Iterable[Sample]) -> Evaluation:
     result, rng = Evaluation(), np.random.default_rng(0)
     for sample in samples:
-        image, mask = sample.load()
-        result.add(sample.image.name, image, mask, detector(image))
-        image, mask = shrunk(image, 640), shrunk(mask, 640)
+        image, mask, void = sample.load_with_void()
+        result.add(sample.image.name, image, mask, detector(image), void)
+        image = shrunk(without_void(image, void), 640)
+        mask = shrunk(mask, 640)
         single = has_one_seam(mask // 128 * 255)
         for degrees in rng.uniform(0, 360, TURNS):
             if single and np.count_nonzero((label := turned(mask, degrees)) > 127) >= 50:

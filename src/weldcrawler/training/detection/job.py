@@ -72,6 +72,7 @@ def load(
     defects = _defects(classes, sound)
     examples, groups, val, sources, memory = [], [], [], {}, 0
     for data in sets:
+        data.samples.print_notes()
         train, kept = split_up(data.root, data.samples)
         samples = tqdm(train + kept, "reading", unit="image", leave=False, disable=None)
         for number, (capture, boxes) in enumerate(loaded(kind, data, samples, classes)):

@@ -1,0 +1,143 @@
+"""Reads which photos are for training and which for scoring, where lists or a data.yaml say so."""
+
+from __future__ import annotations
+
+import csv
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PureWindowsPath
+
+from weldcrawler.datasets.descriptions import read_descriptions
+from weldcrawler.datasets.layout import SPLIT_WORDS, Layout, Photos, Split, split_named, stem
+from weldcrawler.datasets.text import read_text
+from weldcrawler.errors import InputError
+from weldcrawler.media import IMAGE_SUFFIXES
+
+# A list's line may go on with a mask's path, boxes, or VOC's flag.
+_PHOTO_PATH = re.compile(rf"(?i).*?({'|'.join(map(re.escape, IMAGE_SUFFIXES))})(?=[\s,;\"']|$)")
+
+
+class Splits:
+    """Lists and descriptions decide a photo's split. Where they are silent, its folder does."""
+
+    def __init__(self, layout: Layout, photos: Photos, notes: list[str]) -> None:
+        self._layout = layout
+        self._photos = photos
+        self._notes = notes
+        self._members: dict[Split, set[Path]] = defaultdict(set)
+        self.lists: set[Path] = set()  # the files that were read as lists
+
+    def read(self, files: list[Path], photos: list[Path], voc_task: str) -> None:
+        """Of VOC's `ImageSets`, only the folder `voc_task` is read if it is there."""
+        for split, place in self._described(files):
+            if place.is_dir():
+                self.add(split, (photo for photo in photos if photo.is_relative_to(place)))
+            else:
+                self._read_list(split, place)
+        described = set(self._members)
+        lists = {
+            file: named
+            for file in files
+            if file.suffix.lower() == ".txt"
+            and (named := split_named(file.stem))
+            and not self._photos.with_stem(stem(file))
+        }
+        unread = [file for file in lists if file not in self.lists]
+        self.lists.update(lists)
+        for_task = [file for file in unread if file.parent.name.lower() == voc_task]
+        for file in for_task or unread:
+            divided = file.stem.lower() == "trainval" and file.with_stem("train") in lists
+            if lists[file] not in described and not divided:
+                self._read_list(lists[file], file)
+
+    def add(self, split: Split, photos: Iterable[Path]) -> None:
+        self._members[split].update(photos)
+
+    def is_listed(self, photo: Path) -> bool:
+        return any(photo in members for members in self._members.values())
+
+    def assign(self, photos: Iterable[Path]) -> dict[Path, Split | None]:
+        """A photo that is listed for both training and scoring is not trained on."""
+        train, val, test = (self._members[split] for split in ("train", "val", "test"))
+        # Ultralytics demands a val, so people with none repeat their train.
+        held_out = [set() if train and train <= side else side for side in (val, test)]
+        if val and not held_out[0]:
+            self._notes.append("its val repeats its train, so it counts as having no val")
+        listed: dict[Path, Split] = dict.fromkeys(train, "train")
+        listed |= dict.fromkeys(held_out[1], "test")
+        listed |= dict.fromkeys(held_out[0], "val")
+        splits: dict[Path, Split | None] = {}
+        for photo in photos:
+            split = self._layout.split(photo)
+            if self._members[split or "train"]:
+                split = "unlisted"
+            splits[photo] = listed.get(photo, split)
+        return splits
+
+    def _described(self, files: list[Path]) -> Iterator[tuple[Split, Path]]:
+        """The lists and folders that the first description in each folder gives for each split."""
+        folders = {
+            parent for folder in {file.parent for file in files} for parent in folder.parents
+        }
+        places = {*files, *(file.parent for file in files), *folders}
+        spelling = {os.path.normpath(place).lower(): place for place in places}
+        done: set[Path] = set()
+        for file, fields in read_descriptions(files).items():
+            if file.parent in done or not fields.keys() & SPLIT_WORDS.keys():
+                continue
+            done.add(file.parent)
+            for key, split in SPLIT_WORDS.items():
+                value = fields.get(key)
+                for entry in filter(None, value if isinstance(value, list) else [value]):
+                    path = PureWindowsPath(str(fields.get("path") or ""), str(entry).strip())
+                    if place := self._locate(path, file.parent, spelling):
+                        yield split, place
+                    elif split != "test":  # Roboflow names a test folder even when there is none
+                        self._notes.append(f"{file.name} gives {entry} as {key}, which is missing")
+
+    def _locate(self, path: PureWindowsPath, near: Path, known: dict[str, Path]) -> Path | None:
+        """The longest end of `path` that exists, since its start may be another computer's."""
+        parts = path.parts[bool(path.anchor) :]
+        for start in range(max(len(parts), 1)):
+            for base in (near, self._layout.root):
+                place = known.get(os.path.normpath(base.joinpath(*parts[start:])).lower())
+                if place and place.is_relative_to(self._layout.root):
+                    return place
+        return None
+
+    def _read_list(self, split: Split, file: Path) -> None:
+        self.lists.add(file)
+        lines = (line.strip(" \t\"',;") for line in read_text(file).splitlines())
+        names = [line for line in lines if line and not line.startswith("#")]
+        missing = []
+        for name in names:
+            path = _PHOTO_PATH.match(name)
+            found = self._photos.named(path[0] if path else name, file, split)
+            if not (found or path):
+                found = self._photos.named(name.removesuffix(" 1").strip(), file, split)
+            if len(found) > 1:
+                raise InputError(file, f"{name} could be {found[0]} or {found[1]}")
+            self.add(split, found)
+            missing += [] if found else [name]
+        if missing and len(missing) == len(names) and split != "test":
+            raise InputError(file, f"none of its photos is in the folder, such as {missing[0]}")
+        if missing:
+            self._notes.append(
+                f"{file.name} lists photos that are missing: {len(missing)}, such as {missing[0]}"
+            )
+
+
+def read_groups(root: Path) -> dict[str, str]:
+    """From groups.csv, if there is one: the group of each image's name."""
+    if not (file := next((f for f in root.iterdir() if f.name.lower() == "groups.csv"), None)):
+        return {}
+    lines = read_text(file).lower().strip().splitlines() or [""]
+    separator = max(",;\t", key=lines[0].count)
+    try:
+        rows = [[c.strip() for c in r] for r in csv.reader(lines, delimiter=separator)]
+        header, *rows = (row for row in rows if any(row))
+        return {row[header.index("image")]: row[header.index("group")] for row in rows}
+    except (csv.Error, IndexError, ValueError):
+        raise InputError(file, "needs the columns `image` and `group` in every row") from None

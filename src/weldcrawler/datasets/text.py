@@ -1,0 +1,43 @@
+"""Reads the text of label files."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from weldcrawler.errors import InputError, read_bytes
+
+MAX_LABEL_MB = 200
+
+
+def read_json(file: Path) -> Any:
+    try:
+        return json.loads(read_bytes(file, MAX_LABEL_MB))
+    except (ValueError, RecursionError) as error:
+        raise InputError(file, f"not valid JSON: {error}") from None
+
+
+def read_text(file: Path) -> str:
+    content = read_bytes(file, MAX_LABEL_MB) if file.stat().st_size else b""
+    try:
+        return content.decode(
+            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        )
+    except UnicodeDecodeError:
+        raise InputError(file, "not text in UTF-8 or UTF-16") from None
+
+
+def yolo_rows(file: Path) -> list[list[str]]:
+    """The fields of each line: a class, then coordinates."""
+    # Between spaces or semicolons, a comma inside a number is a decimal comma.
+    lines = [
+        re.split(r",?[;\s]+|$", line.strip())[:-1]
+        for line in read_text(file).splitlines()
+        if line.strip(" \t,;")
+    ]
+    return [
+        [n.replace(",", ".") for n in (line if line[1:] else line[0].split(",")) if n]
+        for line in lines
+    ]
