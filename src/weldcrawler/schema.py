@@ -5,6 +5,7 @@ Only what pydantic 1.10 (Ubuntu 24.04) and 2 have in common is used.
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -64,6 +65,15 @@ def _check_limits(path: Path, content: bytes) -> None:
             )
 
 
+def _tabbed_line(content: bytes, error: yaml.MarkedYAMLError) -> int | None:
+    """The number of the line at the error, if a tab is in its indentation."""
+    lines = content.replace(b"\0", b"").splitlines()  # UTF-16 pads each letter with a zero
+    for mark in filter(None, (error.problem_mark, error.context_mark)):
+        if mark.line < len(lines) and re.match(rb"(\xef\xbb\xbf)?[ -]*\t", lines[mark.line]):
+            return mark.line + 1
+    return None
+
+
 def read_yaml(path: Path, literal: bool = False) -> dict[str, Any]:
     content = read_bytes(path, MAX_MB)
     try:
@@ -71,6 +81,10 @@ def read_yaml(path: Path, literal: bool = False) -> dict[str, Any]:
         data = yaml.load(content, _Literal if literal else _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        if tabbed := _tabbed_line(content, error):
+            raise InputError(
+                path, f"line {tabbed}: it is indented with a tab; YAML allows only spaces"
+            ) from None
         raise InputError(path, f"line {line}: {error.problem}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(path, f"not YAML: {str(error).splitlines()[0]}") from None

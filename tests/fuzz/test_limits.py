@@ -59,3 +59,13 @@ def test_a_scanners_vast_number_is_a_hole():
     points[::50, 2], points[1], points[2] = 3.4e38, 1e308, 1e11
     bead = open_inspector("depth")(points).details["bead"]
     assert bead["width_mm"] == pytest.approx(12, abs=0.2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text", ["a:\n\tb: 1\n", "a: 1\r\n\tb: 1\r\n", "a:\n  \t- 1\n", "a: |\n\ttext\n"]
+)
+def test_yaml_indented_with_a_tab_is_named_as_such(tmp_path, text, encoding):
+    (file := tmp_path / "a.yaml").write_bytes(text.encode(encoding))
+    with pytest.raises(InputError, match="line 2: it is indented with a tab"):
+        schema.read_yaml(file)
