@@ -200,7 +200,7 @@ def test_a_truncated_bag_replays_as_far_as_it_goes_and_says_so(crawler, tmp_path
     file = next(file for file in bag.iterdir() if file.suffix != ".yaml")
     file.write_bytes(cut := file.read_bytes()[: file.stat().st_size * 3 // 5])
     status, (result,), said = crawler("replay", bag)
-    assert (status, result["truncated"], result["differences"]) == (0, True, [])
+    assert (status, result["truncated"], result["differences"]) == (1, True, [])
     assert 0.35 < result["frames"] / (len(FRAMES) if storage == "ours" else 20) < 0.65
     assert f"{file.name} is truncated" in said
     assert file.read_bytes() == cut

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from contextlib import closing
 from dataclasses import fields
 from pathlib import Path
 
@@ -55,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     for number, bag in enumerate(args.bags, 1):
         out = args.out / str(number) if args.out and len(args.bags) > 1 else args.out
         try:
-            with closing(Replay(bag, chosen, out)) as replay:
+            with Replay(bag, chosen, out) as replay:
                 for _ in replay.steps():
                     pass
         except InputError as error:
@@ -67,5 +66,5 @@ def run(args: argparse.Namespace) -> int:
         options.emit(args, result, describe(result))
         for note in result["notes"]:
             print(f"crawler: {bag}: {note}", file=sys.stderr)
-        status = max(status, int(args.check and (result["stretches"] > 0 or result["truncated"])))
+        status = max(status, int(result["truncated"] or (args.check and result["stretches"] > 0)))
     return status

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 from collections import deque
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
+from weldcrawler.atomic import replacing
 from weldcrawler.errors import InputError
 from weldcrawler.replay.differences import RECORDED, REPLAYED, Stretch
 from weldcrawler.seam.overlay import MAGENTA, overlay
@@ -21,14 +23,21 @@ KEPT = 4.0  # s, by when every difference is known
 
 class Output:
     def __init__(self, folder: Path) -> None:
-        if folder.exists() and any(folder.iterdir()):
+        if any(folder.glob("[!.]*")):  # a replay that was killed may have left a hidden draft
             raise InputError(folder, "already holds something; choose another --out")
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._lines = folder, (folder / "frames.jsonl").open("w")
+        self._folder = folder
+        self._stack = ExitStack()
+        draft = self._stack.enter_context(replacing(folder / "frames.jsonl"))
+        self._lines = self._stack.enter_context(draft.open("w"))
         self._recent: deque[tuple[str, Any]] = deque(maxlen=1000)
 
-    def close(self) -> None:
-        self._lines.close()
+    def __enter__(self) -> Output:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        """frames.jsonl appears only if the replay ran to its end."""
+        self._stack.__exit__(*error)
 
     def see(self, side: str, signal: Any) -> None:
         if isinstance(signal, SeamView) and side == REPLAYED:
@@ -51,7 +60,8 @@ class Output:
             frame = min(frames, key=lambda frame: abs(frame.stamp - stamp))
             both = np.hstack([self._seen(side, frame) for side in (RECORDED, REPLAYED)])
             file = self._folder / f"{stretch.number:04}-{stretch.kind}.jpg"
-            file.write_bytes(to_jpeg(Frame(stamp, both)).data)
+            with replacing(file) as draft:
+                draft.write_bytes(to_jpeg(Frame(stamp, both)).data)
             stretch.picture = str(file)
 
     def _seen(self, side: str, frame: Frame) -> Any:

@@ -6,7 +6,7 @@ import math
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -71,13 +71,22 @@ class Replay:
             self._detector = Ahead(self._parameters, options.threads or WORKERS)
             self._inspector = self._open_inspector(options)
             self._runner = self._new_runner()
-            output = stack.enter_context(closing(Output(out))) if out else None
-            self.close = stack.pop_all().close
+            output = stack.enter_context(Output(out)) if out else None
+            self._stack = stack.pop_all()
         compared = topics.keys() - {"indications"} | ({"indications"} if self._inspector else set())
         self._judge = Judge(compared, output)
         self._director = Director(self._runner, topics, self._notes)
         self._camera = robot_of(self._parameters).camera
         self._inspected, self._elapsed = -math.inf, 0.0
+
+    def __enter__(self) -> Replay:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
+
+    def close(self) -> None:
+        self._stack.close()
 
     def steps(self) -> Iterator[float]:
         """Before each signal, yields the seconds into the bag at which it is due."""
@@ -99,19 +108,19 @@ class Replay:
                 judge.settle(ticked, director.steering)
             self._take(topic, signal, now)
         if last is None or not judge.record()["frames"]:
-            cause = next(iter(self.bag.unreadable), "the bag ends before the first")
+            cause = [*self.bag.unreadable, *self.bag.losses(), "the bag ends before the first"][0]
             raise InputError(self.bag.path, f"no frame can be read: {cause}")
         judge.settle(last, director.steering, last=True)
 
     def result(self) -> dict[str, Any]:
         """As `crawler replay --json` prints it."""
         bag = self.bag
-        cut = [f"{file.name} is truncated or damaged; replayed up to there" for file in bag.damaged]
+        cut = bag.losses()
         skipped = [f"skipped {count} on {cause}" for cause, count in bag.unreadable.items()]
         return {
             "file": str(bag.path),
             "duration_s": round(self._elapsed, 3),
-            "truncated": bool(bag.damaged),
+            "truncated": bool(cut),
             **self._judge.record(),
             "topics": self._topics,
             "precision": self._parameters.perception.precision,

@@ -37,7 +37,7 @@ def run_folder(bag: Bag) -> Path | None:
 
 
 def steady(precision: str | None, model: Path) -> Any:
-    """`auto` goes by a stopwatch, which could choose differently next time."""
+    """`auto` goes by the processor, and a replay should be the same on every computer."""
     if precision in ("fp32", "int8"):
         return precision
     return "int8" if int8_twin(model).exists() else "fp32"

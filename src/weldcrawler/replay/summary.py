@@ -15,6 +15,8 @@ def _stretch(one: dict[str, Any]) -> str:
 
 def describe(result: dict[str, Any]) -> str:
     lines = ["{file}: {duration_s:.1f} s, {frames} frames, a seam in {found}".format_map(result)]
+    if result["truncated"]:
+        lines.append("the bag is truncated: this is only the part that it holds")
     if ends := [f"{side} {outcome}" for side, outcome in result["outcome"].items() if outcome]:
         lines.append(f"outcome: {', '.join(ends)}")
     compared = ", ".join(name for name, c in result["compared"].items() if c["compared"])

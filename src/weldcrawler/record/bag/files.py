@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,16 +17,28 @@ from weldcrawler.errors import InputError
 VERSION = 1
 LIBRARY = "crawler-bag/"  # and the version, in each file's header
 MAX_CHUNK = 2**28  # bytes
+MENDED = "crawler-mended"  # names a metadata record in each file that its writer did not finish
+
+Stored = tuple[str, bytes, int]  # topic, CDR, nanoseconds when it was received
 
 
 class DamageError(Exception):
     """The file is cut short or damaged here. All before it was sound."""
 
 
+def plain_name(file: Path) -> str:
+    """Its name before it was compressed."""
+    return file.stem if file.suffix in (".zstd", ".zst") else file.name
+
+
+def in_order(files: Iterable[Path]) -> list[Path]:
+    """Of recording. Recorders number their files with no leading zeros."""
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
+
+
 def storage_files(folder: Path) -> list[Path]:
-    """In the order of recording, which rosbag2 numbers with no leading zeros."""
-    files = [file for file in folder.glob("*") if file.suffix in (".mcap", ".db3")]
-    return sorted(files, key=lambda f: (len(f.name), f.name))
+    """The MCAP and sqlite3 files that are not compressed."""
+    return in_order(file for file in folder.glob("[!.]*") if file.suffix in (".mcap", ".db3"))
 
 
 def records(stream: BinaryIO) -> Iterator[McapRecord]:

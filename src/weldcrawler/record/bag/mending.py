@@ -17,7 +17,16 @@ from mcap.data_stream import RecordBuilder
 from mcap.summary import Summary
 from mcap.writer import MCAP0_MAGIC
 
-from weldcrawler.record.bag.files import DamageError, is_ours, records, storage_files, summary
+from weldcrawler.atomic import replacing
+from weldcrawler.record.bag.files import (
+    MENDED,
+    DamageError,
+    is_ours,
+    records,
+    storage_files,
+    summary,
+)
+from weldcrawler.record.bag.listing import METADATA, read_listed
 
 MAX_TAIL = 2**24  # bytes. More than this past the damage is no torn write, and is left alone.
 
@@ -32,7 +41,9 @@ def mend(folder: Path) -> None:
                 except BlockingIOError:
                     return
                 _finish(stream)
-    if files:
+    listed = read_listed(folder)
+    # With a file missing, the old list is the only sign of that.
+    if files and all((folder / name).exists() for name in (listed.names if listed else ())):
         write_metadata(folder)
 
 
@@ -102,7 +113,7 @@ def _ending(
     channels = [name for name in names if isinstance(name, mcap.Channel)]
     statistics = mcap.Statistics(
         attachment_count=0,
-        metadata_count=0,
+        metadata_count=1,
         schema_count=len(schemas),
         channel_count=len(channels),
         chunk_count=len(chunks),
@@ -112,9 +123,11 @@ def _ending(
         message_end_time=max((chunk.message_end_time for chunk in chunks), default=0),
     )
     out: Any = RecordBuilder()
+    mcap.Metadata(MENDED, {}).write(out)
+    mark = mcap.MetadataIndex(offset, out.count, MENDED)
     mcap.DataEnd(0).write(out)
     footer = mcap.Footer(summary_start=offset + out.count, summary_offset_start=0, summary_crc=0)
-    for record in (*schemas, *channels, statistics, *chunks, footer):
+    for record in (*schemas, *channels, statistics, *chunks, mark, footer):
         record.write(out)
     return out.end() + MCAP0_MAGIC
 
@@ -152,13 +165,10 @@ def write_metadata(folder: Path) -> None:
     }
     content = {"rosbag2_bagfile_information": information}
     text = yaml.dump(content, Dumper=yaml.CSafeDumper, sort_keys=False).encode()
-    if (target := folder / "metadata.yaml").exists() and target.read_bytes() == text:
+    if (target := folder / METADATA).exists() and target.read_bytes() == text:
         return
-    with (draft := folder / "metadata.tmp").open("wb") as stream:
-        stream.write(text)
-        stream.flush()
-        os.fsync(stream.fileno())
-    draft.replace(target)
+    with replacing(target) as draft:
+        draft.write_bytes(text)
 
 
 def _times(start: int, end: int) -> dict[str, Any]:

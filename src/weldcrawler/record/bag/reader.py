@@ -1,4 +1,4 @@
-"""Reads any ROS 2 bag as signals."""
+"""Reads any ROS 2 or ROS 1 bag as signals."""
 
 from __future__ import annotations
 
@@ -8,32 +8,54 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.errors import InputError
-from weldcrawler.record.bag.files import DamageError, storage_files
+from weldcrawler.record.bag import listing
+from weldcrawler.record.bag.compression import Unpacker, unpacked_message
+from weldcrawler.record.bag.files import DamageError, plain_name
+from weldcrawler.record.bag.ros1 import Ros1File
 from weldcrawler.record.bag.storage import McapFile, SqliteFile
 from weldcrawler.stack.messages import cdr, is_readable
 from weldcrawler.stack.topics import TOPICS
 
 
 class Bag:
-    """A run's folder, a bag's folder, or one .mcap or .db3 file. It is never written to."""
+    """A run's folder, a bag's folder, or one file of a bag. It is never written to."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.damaged: list[Path] = []  # files that the last reading found cut short or damaged
         self.unreadable: Counter[str] = Counter()  # messages that it skipped, by topic and cause
+        self.topics: dict[str, str] = {}  # name: type
+        self._unpacker: Unpacker | None = None
         try:
+            path.stat()
             self.folder = path / "bag" if (path / "bag").is_dir() else path
-            if self.folder.is_dir():
-                files = storage_files(self.folder)
-            else:
-                path.stat()
-                self.folder, files = path.parent, [path]
-            self._files = [(SqliteFile if f.suffix == ".db3" else McapFile)(f) for f in files]
-            self.topics = {name: kind for f in self._files for name, kind in f.topics().items()}
+            if not self.folder.is_dir():
+                self.folder = path.parent
+            whole_folder = path.is_dir() or path.name == listing.METADATA
+            self._files = listing.bag_files(self.folder) if whole_folder else [path]
+            counts = []
+            for storage in map(self._open, self._files):
+                self.topics |= storage.topics()
+                counts.append(storage.count())
         except OSError as error:
             raise InputError(path, (error.strerror or "cannot be read").lower()) from None
         if not self.topics:
-            raise InputError(path, "not an MCAP or sqlite3 bag, or one that holds no messages")
+            raise InputError(path, "not a bag, or one that is truncated before its first message")
+        total = None if None in counts else sum(filter(None, counts))
+        self._lost = listing.losses(self.folder, self._files, total) if whole_folder else []
+
+    def losses(self) -> list[str]:
+        """A sentence for each part of the recording that the last reading found to be missing."""
+        cut = "{} is truncated or damaged; replayed up to there"
+        return [*(cut.format(file.name) for file in self.damaged), *self._lost]
+
+    def _open(self, file: Path) -> McapFile | SqliteFile | Ros1File:
+        if plain_name(file) != file.name:
+            self._unpacker = self._unpacker or Unpacker()
+            file = self._unpacker.unpacked(file)
+        if file.name.endswith(listing.ROS1_ENDINGS):
+            return Ros1File(file)
+        return SqliteFile(file) if file.suffix == ".db3" else McapFile(file)
 
     def named(self, topic: str) -> list[str]:
         """The bag's names for one of our topics: its own, or else that in any namespace."""
@@ -50,10 +72,15 @@ class Bag:
         self.damaged, self.unreadable = [], Counter()
         for file in self._files:
             try:
-                for name, data, time in file.messages(names):
-                    yield names[name], data, time / 10**9
+                for name, data, time in self._open(file).messages(names):
+                    try:
+                        yield names[name], unpacked_message(data), time / 10**9
+                    except ValueError as error:
+                        self.skip(names[name], error)
+                if self._unpacker and file in self._unpacker.damaged:
+                    raise DamageError
             except DamageError:
-                self.damaged.append(file.path)
+                self.damaged.append(file)
 
     def signals(self, names: dict[str, str]) -> Iterator[tuple[str, Any, float]]:
         for topic, data, now in self.messages(names):

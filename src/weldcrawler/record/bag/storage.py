@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 import sqlite3
+import struct
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from mcap.reader import SeekingReader
 from mcap.records import Channel, Message, Schema
+from rosbags.typesys.msg import normalize_msgtype
 
-from weldcrawler.record.bag.files import MAX_CHUNK, DamageError, is_ours, records, summary
-
-Stored = tuple[str, bytes, int]  # topic, CDR, nanoseconds when it was received
+from weldcrawler.record.bag.files import (
+    MAX_CHUNK,
+    MENDED,
+    DamageError,
+    Stored,
+    is_ours,
+    records,
+    summary,
+)
+from weldcrawler.record.bag.ros1 import to_cdr
 
 
 class McapFile:
     def __init__(self, path: Path) -> None:
         self.path, self._ours, self._summary = path, is_ours(path), summary(path)
 
-    def topics(self) -> dict[str, str]:
-        """Name: type."""
+    @cached_property
+    def _channels(self) -> list[tuple[Channel, str]]:
+        """Each with its type."""
         if self._summary and self._summary.schemas and self._summary.channels:
             named = [*self._summary.schemas.values(), *self._summary.channels.values()]
         else:
@@ -30,15 +41,28 @@ class McapFile:
                 for record in records(stream):
                     if isinstance(record, Schema | Channel):
                         named.append(record)
-        kinds = {schema.id: schema.name for schema in named if isinstance(schema, Schema)}
-        return {c.topic: kinds.get(c.schema_id, "") for c in named if isinstance(c, Channel)}
+        kinds = {s.id: normalize_msgtype(s.name or "?") for s in named if isinstance(s, Schema)}
+        return [(c, kinds.get(c.schema_id, "")) for c in named if isinstance(c, Channel)]
+
+    def topics(self) -> dict[str, str]:
+        """Name: type."""
+        return {channel.topic: kind for channel, kind in self._channels}
+
+    def count(self) -> int | None:
+        """Of its messages, if the file says."""
+        statistics = self._summary.statistics if self._summary else None
+        return statistics.message_count if statistics else None
 
     def messages(self, topics: Collection[str]) -> Iterator[Stored]:
         """Raises DamageError. Ours keep the file's order, which holds when a clock is set back."""
         chunks = self._summary.chunk_indexes if self._summary else []
-        if self._ours or not 0 < max((c.uncompressed_size for c in chunks), default=0) <= MAX_CHUNK:
-            return self._as_written(topics)
-        return self._by_time(topics)
+        indexed = 0 < max((chunk.uncompressed_size for chunk in chunks), default=0) <= MAX_CHUNK
+        read = self._by_time if indexed and not self._ours else self._as_written
+        ros1 = {c.topic: kind for c, kind in self._channels if c.message_encoding == "ros1"}
+        for topic, data, time in read(topics):
+            yield topic, to_cdr(data, ros1[topic]) if topic in ros1 else data, time
+        if self._summary and any(mark.name == MENDED for mark in self._summary.metadata_indexes):
+            raise DamageError
 
     def _as_written(self, topics: Collection[str]) -> Iterator[Stored]:
         wanted: dict[int, str] = {}
@@ -70,13 +94,33 @@ class SqliteFile:
         except DamageError:
             return {}
 
+    def count(self) -> int | None:
+        """Of its messages, if it is whole."""
+        with suppress(DamageError):
+            if self._is_whole():
+                return int(next(self._rows("count(*) FROM messages"))[0])
+        return None
+
+    def _is_whole(self) -> bool:
+        """It has all the pages that its header counts, and no failed copy left the last blank."""
+        with self.path.open("rb") as stream:
+            header = stream.read(40).ljust(40)
+            page, pages, _, free = struct.unpack(">16xH10xIII", header)
+            page = 2**16 if page == 1 else page
+            stream.seek(page * max(pages - 1, 0))
+            last = stream.read(page)
+        return len(last) == page and (any(last) or free > 0 or self._is_consistent())
+
+    def _is_consistent(self) -> bool:
+        """It reads the whole file. The end of a black frame is a blank page too."""
+        with suppress(DamageError):
+            return next(self._rows("* FROM pragma_quick_check(1)")) == ("ok",)
+        return False
+
     def messages(self, topics: Collection[str]) -> Iterator[Stored]:
         """Raises DamageError."""
         names = {n: name for n, name in self._rows("id, name FROM topics") if name in topics}
-        with self.path.open("rb") as stream:
-            header = stream.read(32)
-        page, pages = int.from_bytes(header[16:18]), int.from_bytes(header[28:])
-        whole = self.path.stat().st_size >= page * pages
+        whole = self._is_whole()
         # The index of times may be in the part that is lost.
         rows = self._rows(
             "topic_id, CAST(data AS BLOB), CAST(timestamp AS INTEGER) FROM messages"
@@ -89,7 +133,9 @@ class SqliteFile:
 
     def _rows(self, query: str) -> Iterator[tuple[Any, ...]]:
         try:
-            address = f"{self.path.resolve().as_uri()}?mode=ro"
+            # A recorder that died may have left its last messages in a log beside the file.
+            logged = Path(f"{self.path}-wal").exists()
+            address = f"{self.path.resolve().as_uri()}?{'mode=ro' if logged else 'immutable=1'}"
             with closing(sqlite3.connect(address, uri=True)) as database:
                 database.execute("PRAGMA writable_schema = ON")  # or a short file does not open
                 yield from database.execute(f"SELECT {query}")

@@ -52,7 +52,9 @@ def _described(topic: str) -> tuple[bytes, dict[str, str]]:
 
 class _File:
     def __init__(self, folder: Path) -> None:
-        self.stream = (folder / f"bag_{len(storage_files(folder))}.mcap").open("xb")
+        numbers = (file.stem.removeprefix("bag_") for file in storage_files(folder))
+        last = max((int(number) for number in numbers if number.isdecimal()), default=-1)
+        self.stream = (folder / f"bag_{last + 1}.mcap").open("xb")
         fcntl.flock(self.stream, fcntl.LOCK_EX)  # keeps `mend` away
         self.mcap: Any = Writer(self.stream, compression=CompressionType.LZ4)
         self.mcap.start("ros2", f"{LIBRARY}{VERSION}")
