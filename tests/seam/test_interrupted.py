@@ -18,15 +18,13 @@ FILES = {"a.jpg": PHOTO, "masks/a.png": MASK, "a.txt": YOLO, "classes.txt": "cra
     ],
 )
 def test_an_earlier_picture_survives(crawler, tmp_path, monkeypatch, words):
-    def interrupted(path, content):
-        with path.open("wb") as file:
-            file.write(content[:9])
+    def interrupted(_descriptor):
         raise KeyboardInterrupt
 
     write(tmp_path / "set", FILES)
     assert crawler(*words.split())[0] == 0
     (picture,) = Path("out").iterdir()
-    before = picture.read_bytes()
-    monkeypatch.setattr(Path, "write_bytes", interrupted)
+    picture.write_bytes(b"earlier")
+    monkeypatch.setattr("os.fsync", interrupted)
     assert crawler(*words.split())[0] == 130
-    assert [file.read_bytes() for file in Path("out").iterdir()] == [before]
+    assert [file.read_bytes() for file in Path("out").iterdir()] == [b"earlier"]

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from weldcrawler.atomic import replacing
 from weldcrawler.cli import measuring, options
 from weldcrawler.errors import InputError
 from weldcrawler.inspection import KINDS
@@ -83,8 +81,13 @@ def _seam(args: argparse.Namespace, detector: Any, root: Path) -> None:
     sheet = args.out / f"{root.resolve().name}-{split}-worst.jpg"
     write_image(sheet, result.sheet())
     scores = result.scores()
-    record = {"file": str(root), "split": split, **scores, "sheet": str(sheet)}
-    record["notes"] = found.notes
+    record = {
+        "file": str(root),
+        "split": split,
+        **scores,
+        "sheet": str(sheet),
+        "notes": found.notes,
+    }
     options.emit(args, record, f"{root} ({split}): {describe(scores)}\n  worst cases: {sheet}")
 
 
@@ -101,10 +104,7 @@ def _boxes(args: argparse.Namespace, detector: Any, root: Path) -> None:
     comparison = compare(detector, loaded(type(detector), data, samples, classes), classes)
     thresholds = dict.fromkeys(classes, 1.0) | detector.thresholds
     sheet = args.out / f"{root.resolve().name}-{split}-scores.png"
-    sheet.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory() as scratch, replacing(sheet) as draft:
-        draw_scores(comparison, thresholds, drawn := Path(scratch, sheet.name))
-        draft.write_bytes(drawn.read_bytes())
+    draw_scores(comparison, thresholds, sheet)
     scores = comparison.scores(thresholds)
     record = {"file": str(root), "split": split, **scores, "sheet": str(sheet)}
     record["confusion"] = comparison.confusion(thresholds).tolist()

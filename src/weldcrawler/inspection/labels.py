@@ -69,7 +69,8 @@ def _coco(sample: Labelled) -> _Label:
             left, top, width, height = cv2.boundingRect(bitmap.astype(np.uint8))
         else:
             points = np.vstack(outlines.coco_polygons(segmentation))
-            left, top, width, height = *points.min(0), *np.ptp(points, axis=0)
+            left, top = points.min(0)
+            width, height = points.max(0) - points.min(0)
         if min(width, height) < 0:
             raise ValueError("a box has a negative size")
         corners = as_points([left, top, left + width, top + height])

@@ -7,11 +7,18 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from weldcrawler.atomic import replacing
 from weldcrawler.inspection.scoring import Comparison
 
 
 def _plain(names: list[str]) -> list[str]:
     return [name.replace("$", r"\$").lstrip("_") for name in names]
+
+
+def _save(figure: Figure, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        figure.savefig(draft, format="png")
 
 
 def draw_scores(comparison: Comparison, thresholds: dict[str, float], path: Path) -> None:
@@ -35,8 +42,7 @@ def draw_scores(comparison: Comparison, thresholds: dict[str, float], path: Path
     grid.set_xticks(ticks, [*names, "nothing"], rotation=45, ha="right")
     grid.set_yticks(ticks, [*names, "nothing"])
     grid.set(xlabel="found", ylabel="labelled", title="At the model's thresholds")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path)
+    _save(figure, path)
 
 
 def draw_history(history: list[dict[str, float]], path: Path) -> None:
@@ -45,4 +51,4 @@ def draw_history(history: list[dict[str, float]], path: Path) -> None:
     for axes, key in zip(figure.subplots(1, 2), ("loss", "mAP50"), strict=True):
         axes.plot(steps, [row[key] for row in history], marker="o")
         axes.set(xlabel="step", title="Loss on train" if key == "loss" else f"{key} on val")
-    figure.savefig(path)
+    _save(figure, path)

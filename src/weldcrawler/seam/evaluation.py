@@ -103,8 +103,9 @@ class Evaluation:
     ) -> None:
         """The pixels of `void` count neither way."""
         truth, predicted = mask > 0, detection.mask()
-        ignored = 0 if void is None else np.count_nonzero(void)
-        if ignored:
+        ignored = 0
+        if void is not None:
+            ignored = int(np.count_nonzero(void))
             predicted = np.where(void, 0, predicted)
         bead, wrong = (
             np.count_nonzero(op(truth, predicted)) for op in (np.logical_and, np.logical_xor)
