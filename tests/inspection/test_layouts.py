@@ -1,11 +1,13 @@
 """Data sets in the folders and lists that labelling tools and people make."""
 
+import io
 import json
 
 import numpy as np
 import pytest
 
 from seam.test_labels import PHOTO, RUNS, labelme, write
+from weldcrawler.cli import main
 from weldcrawler.errors import InputError
 from weldcrawler.inspection.labels import read_boxes
 from weldcrawler.labelled import split_up
@@ -128,6 +130,21 @@ def test_evaluate_scores_the_list_and_says_what_it_assumed(crawler, tmp_path):
     assert result["classes"]["porosity"]["labels"] == 1
     assert "1 of 5 images had no label file" in said
     assert "missing: 1, such as gone" in result["notes"][0]
+
+
+def test_evaluate_says_when_it_has_only_training_images(crawler, tmp_path):
+    files = yolo() | {"classes.txt": "porosity", "train.txt": "a\nb\nc\nd", "val.txt": ""}
+    _, (result,), said = crawler("evaluate", "surface", write(tmp_path / "set", files))
+    assert (result["split"], result["images"]) == ("all", 4)
+    assert "its training images are scored" in said
+
+
+def test_a_class_name_that_the_locale_cannot_spell_is_printed(tmp_path, monkeypatch):
+    files = yolo() | {"classes.txt": "porosity\n孔", "labels/a.txt": "1" + BOX[1:]}
+    monkeypatch.setattr("sys.stdout", printed := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    root = write(tmp_path / "set", files)
+    assert main(["evaluate", "surface", str(root), "--out", str(tmp_path)]) == 0
+    assert rb"\u5b54" in printed.buffer.getvalue()
 
 
 def test_a_val_that_repeats_train_is_no_val(tmp_path):

@@ -190,4 +190,4 @@ def test_a_bag_cut_by_a_power_failure_says_so_even_after_it_is_mended(tmp_path):
     bag.close()
     assert "bag_0.mcap is truncated" in losses(cut)[0]
     mend(cut)
-    assert losses(cut) == ["bag_0.mcap is truncated or damaged; replayed up to there"]
+    assert losses(cut) == ["bag_0.mcap is truncated or damaged"]

@@ -62,9 +62,11 @@ def describe_boxes(scores: dict[str, Any]) -> str:
 def _chosen(args: argparse.Namespace, root: Path, samples: Any) -> tuple[str, Any]:
     from tqdm import tqdm
 
-    samples.print_notes()
     present = {sample.split for sample in samples}
     split = args.split or next((name for name in ("val", "test") if name in present), "all")
+    if not args.split and split == "all" and "train" in present:
+        samples.notes.append("it has no val or test images, so its training images are scored")
+    samples.print_notes()
     if not (samples := [sample for sample in samples if split in ("all", sample.split)]):
         raise InputError(root, f"has no {split} folder or list")
     return split, tqdm(samples, unit="image", leave=False, disable=None)

@@ -46,8 +46,7 @@ class Bag:
 
     def losses(self) -> list[str]:
         """A sentence for each part of the recording that the last reading found to be missing."""
-        cut = "{} is truncated or damaged; replayed up to there"
-        return [*(cut.format(file.name) for file in self.damaged), *self._lost]
+        return [*(f"{file.name} is truncated or damaged" for file in self.damaged), *self._lost]
 
     def _open(self, file: Path) -> McapFile | SqliteFile | Ros1File:
         if plain_name(file) != file.name:
