@@ -72,13 +72,14 @@ class Drive:
         welds: Sequence[Weld],
         defects: Sequence[Defect] = (),
         job: dict[str, Any] | None = None,
+        now: float = 1.0,
         **changes: Any,
     ) -> None:
         self.parameters = load_parameters(changes={"record.room": 0} | changes)
         self.recorder, robot = Recorder(self.parameters), load_robot()
         self._project = Projector(robot, self.parameters.site.diameter)
         self.lens = ideal_lens(robot.camera, SIZE)
-        self.folder, self.defects, self.now, self.error = folder, defects, 1.0, 0j
+        self.folder, self.defects, self.now, self.error = folder, defects, now, 0j
         self.job = parse_job(job or {}, "job").as_json()
         self.tamper: Callable[[Pose, Image], Image | None] = lambda _, image: image
         self.state, self.period = RecordState(0), 0.25  # the second in s between frames
@@ -124,7 +125,7 @@ class Drive:
         if seen is not None:
             self.inspected.append(corners)
             verdict = "review" if found else "no indication"
-            details = {"recall": {"porosity": 0.51, "crack": 0.48}}
+            details = {"recall": {"porosity": 0.51, "crack": 0.48}, "precision": "fp32"}
             self.send(
                 "indications", Inspected(self.now, "surface", SIZE, verdict, "", found, details)
             )

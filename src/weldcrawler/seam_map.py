@@ -13,6 +13,8 @@ import numpy as np
 
 from weldcrawler.arrays import Floats
 
+NO_BEAD = "no bead could be seen here"  # all that marks a break in a map with no `is_break`
+
 
 class Weld(NamedTuple):
     """As far as it is known. It runs straight on through junctions, and through breaks."""
@@ -31,6 +33,7 @@ class Skipped(NamedTuple):
 
     points: Floats
     reason: str
+    is_break: bool = False  # the bead stops at the first point, and goes on from the last
 
 
 class Closure(NamedTuple):
@@ -56,6 +59,11 @@ def places(pairs: Any) -> Floats:
     return np.array(pairs, float).reshape(-1, 2) @ (1, 1j)
 
 
+def _skipped(content: Any) -> Skipped:
+    reason = content["reason"]
+    return Skipped(places(content["points"]), reason, content.get("is_break", reason == NO_BEAD))
+
+
 @dataclass(frozen=True)
 class SeamMap:
     stamp: float
@@ -71,7 +79,7 @@ class SeamMap:
         return {
             "welds": [{"points": pairs(w.points), "closed": w.closed} for w in self.welds],
             "junctions": [{"place": pairs(j.place), "kind": j.kind} for j in self.junctions],
-            "skipped": [{"points": pairs(s.points), "reason": s.reason} for s in self.skipped],
+            "skipped": [s._replace(points=pairs(s.points))._asdict() for s in self.skipped],
             "closures": [c._replace(shift=pairs(c.shift))._asdict() for c in self.closures],
             "graph": self.graph,
             "starts": pairs(self.starts),
@@ -86,7 +94,7 @@ class SeamMap:
                 run,
                 [Weld(places(w["points"]), w["closed"]) for w in content["welds"]],
                 [Junction(complex(*j["place"]), j["kind"]) for j in content["junctions"]],
-                [Skipped(places(s["points"]), s["reason"]) for s in content["skipped"]],
+                [_skipped(each) for each in content["skipped"]],
                 [
                     Closure(c["since"], c["stamp"], complex(*c["shift"]))
                     for c in content["closures"]

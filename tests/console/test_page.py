@@ -112,7 +112,7 @@ def test_findings_are_reviewed_and_text_stays_text(server, page, markup):
 
     page.click("nav >> text=Run")
     page.click("text=Resume a survey")
-    expect(page.locator("#unfinished option")).to_have_text([f"tank & 7 · {markup}"])
+    expect(page.locator("#unfinished option")).to_have_text([f"simulation · tank & 7 · {markup}"])
     page.click("text=It was lifted off")
     eventually(lambda: server.asked == [("survey", {"resume": str(folder), "lifted": True})])
 

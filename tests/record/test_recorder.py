@@ -35,13 +35,15 @@ def contents(folder):
 
 
 def test_the_record_names_its_models_and_config_and_what_happened(drive):
-    run = drive(**{"follower.speed": 0.11}).go(1, 1 + 0.1j)
+    run = drive(**{"follower.speed": 0.11, "perception.precision": "int8"}).go(1, 1 + 0.1j)
     for _ in range(2):
         run.send("gate/state", GateState(run.now, "estop", ""))
     with Store(run.end("estop")) as store:
         (session,), events = store.sessions(), store.rows("SELECT kind, text FROM events")
     model = hashlib.sha256(resource("models/surface.onnx").read_bytes()).hexdigest()
-    assert session["models"]["surface"][0]["sha256"] == model
+    (surface,), (seam,) = session["models"]["surface"], session["models"]["seam"]
+    assert (surface["sha256"], surface["precision"]) == (model, "fp32")
+    assert (Path(seam["file"]).name, seam["precision"]) == ("seam.int8.onnx", "int8")
     assert (session["parameters"]["follower"]["speed"], session["outcome"]) == (0.11, "estop")
     assert [text for kind, text in events if kind == "gate"] == ["estop"]
     topics = [topic for topic, *_ in read_signals(run.folder / "bag")]
@@ -132,6 +134,7 @@ def test_a_record_of_version_1_still_opens(tmp_path, reported):
     report = reported(tmp_path)
     (finding,) = report["findings"]
     assert (finding["weld"], finding["state"]) == ("V1", "confirmed")
+    assert (report["source"], report["status"]) == ("simulation", "reviewed")
     assert finding["distance_m"] == pytest.approx(0.5, abs=0.001)
     assert report["coverage"]["surface"]["covered_m"] == pytest.approx(0.125, abs=0.011)
 

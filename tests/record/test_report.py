@@ -4,6 +4,7 @@ import base64
 import csv
 import re
 import shutil
+import time
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 
 from drives import SIZE, Defect, line
 from samples import film
+from weldcrawler.console import runs
 from weldcrawler.record.store import Store
 from weldcrawler.seam_map import Junction
 from weldcrawler.signals import Inspected
@@ -58,14 +60,14 @@ def test_a_run_that_saw_nothing_and_never_ended_has_a_report(drive, reported):
 
 
 def test_the_job_can_be_edited_afterwards_and_the_edit_stays(run, crawler, tmp_path, reported):
-    text = "procedure: VT-2\ndatum: {u: 1, v: 0.4}\nwelds: [{u: 1, v: 1, name: L1}]\n"
+    text = "procedure: 1.10\ndatum: {u: 1, v: 0.4}\nwelds: [{u: 1, v: 1, name: L1}]\n"
     (job := tmp_path / "job.yaml").write_text(text)
     assert crawler("report", run, "--job", job, "--out", tmp_path / "out")[0] == 0
     assert not (run / "report.html").exists()
     job.write_text("level: E")
     assert crawler("report", run, "--job", job)[0] == 2
     report = reported(run)
-    assert (report["job"]["item"], report["job"]["procedure"]) == ("Tank 1", "VT-2")
+    assert (report["job"]["item"], report["job"]["procedure"]) == ("Tank 1", "1.10")
     assert (report["findings"][0]["weld"], report["findings"][0]["distance_m"]) == ("L1", 0.1)
 
 
@@ -87,6 +89,7 @@ def test_a_radiograph_is_kept_with_its_findings_and_covers_only_its_stated_lengt
     found = [each for each in report["findings"] if each["method"] == "xray"]
     assert [each["distance_m"] for each in found] == [0.7] * len(result["indications"]) != []
     assert report["methods"] == ["surface", "xray"]
+    assert kept["model"]["file"].endswith(".int8.onnx") == (kept["model"]["precision"] == "int8")
 
 
 def test_a_rejection_during_the_run_is_a_finding_but_covers_nothing(drive, reported):
@@ -124,8 +127,54 @@ def test_changes_go_by_datum_and_weld_and_gone_needs_an_inspection(drive, report
 
 def test_another_wall_is_not_compared(run, drive, crawler):
     other = drive(name="other", welds=[line(3j, 2 + 3j)]).end()
-    status, (said,), _ = crawler("report", run, "--since", other)
-    assert (status, said["file"]) == (2, str(other))
+    status, (said,), _ = crawler("report", other, "--since", run)
+    assert (status, said["file"]) == (2, str(run))
+    assert "its welds are not where" in said["error"]
+
+
+def test_only_an_earlier_run_of_the_same_source_is_compared(run, drive, crawler, tmp_path):
+    later = drive(name="later").go(1, 1 + 0.1j).end()
+    copy = shutil.copytree(run, tmp_path / "copy")
+    for since, why in ((later, "swap the two"), (run, "the same run"), (copy, "the same run")):
+        status, (said,), _ = crawler("report", run, "--since", since)
+        assert (status, why in said["error"]) == (2, True)
+    assert not (run / "report.html").exists()
+    real = drive(name="real", now=time.time()).end()
+    assert "cannot be compared" in crawler("report", real, "--since", run)[1][0]["error"]
+
+
+def test_a_rebuilt_report_keeps_its_comparison(drive, crawler, tmp_path):
+    drive([Defect(1 + 0.3j)], "runs/before").go(1, 1 + 0.3j).end()
+    drive([Defect(1 + 0.4j)], "runs/now").go(1, 1 + 0.3j).end()
+    changes = crawler("report", "runs/now", "--since", "runs/before")[1][0]["changes"]
+    assert changes == {"new": 1, "gone": 1}
+    now = (tmp_path / "runs").rename(tmp_path / "moved") / "now"
+    assert crawler("review", now, 1, "confirm")[0] == 0
+    assert "Changes since" in runs.report(now).read_text()
+    assert crawler("report", now, "--out", "out")[1][0]["changes"] == changes
+
+    shutil.rmtree(now.with_name("before"))
+    status, (said,), _ = crawler("report", now)
+    assert (status, "--no-since" in said["error"]) == (2, True)
+    assert "Changes since" in (now / "report.html").read_text()
+    assert crawler("report", now, "--no-since")[1][0]["changes"] is None
+    assert not (now / "changes.csv").exists()
+
+
+def test_an_interrupted_report_leaves_every_file_as_it_was(run, crawler, monkeypatch):
+    def files():
+        return {file.name: file.read_bytes() for file in run.glob("*.*")}
+
+    def interrupted(*_):
+        yield "<!DOCTYPE html>"
+        raise KeyboardInterrupt
+
+    crawler("report", run)
+    crawler("review", run, 1, "confirm")
+    before = files()
+    monkeypatch.setattr("weldcrawler.report.files.page", interrupted)
+    assert crawler("report", run)[0] == 130
+    assert files() == before
 
 
 @pytest.mark.system
@@ -152,7 +201,14 @@ def test_in_a_browser_text_stays_text_and_the_first_page_has_the_essentials(
         assert page.text_content(".review").count(HOSTILE) == 2
         page.set_viewport_size({"width": 390, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        page.locator(".signatures").scroll_into_view_if_needed()
+        assert page.locator(".source").bounding_box()["y"] == 0
+        page.evaluate("scrollTo(0, 0)")
         page.emulate_media(media="print")
+        assert page.locator(".watermark").inner_text() == "SIMULATED RUN"
+        assert page.evaluate("getComputedStyle(document.querySelector('.watermark')).position") == (
+            "fixed"
+        )
         page.set_viewport_size({"width": 680, "height": 1000})  # A4, less its margins
         assert (
             page.evaluate("document.querySelector('.limits').getBoundingClientRect().bottom") < 1000

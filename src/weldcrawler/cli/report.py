@@ -13,7 +13,10 @@ from weldcrawler.errors import InputError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, metavar="RUN", help="the run's folder")
-    add("--since", type=Path, metavar="EARLIER_RUN", help="show what is new, grown or gone")
+    since = parser.add_mutually_exclusive_group().add_argument
+    text = "show what is new, grown or gone (default: as in the last report)"
+    since("--since", type=Path, metavar="EARLIER_RUN", help=text)
+    since("--no-since", action="store_true", help="drop the last report's comparison")
     add("--job", type=Path, metavar="FILE", help="first change the fields that this job file gives")
     add("--out", type=Path, metavar="DIR", help="where to write (default: the run's folder)")
     options.add_json(parser)
@@ -25,7 +28,7 @@ def _amend(run: Path, file: Path) -> None:
     from weldcrawler.record.store import Store
     from weldcrawler.schema import read_yaml
 
-    edited = parse_job(fields := read_yaml(file), file)
+    edited = parse_job(fields := read_yaml(file, literal=True), file)
     with Store(run) as store:
         job = store.job()
         changes = {name: getattr(edited, name) for name in fields.keys() - {"work_area"}}
@@ -34,10 +37,22 @@ def _amend(run: Path, file: Path) -> None:
 
 
 def _describe(summary: dict[str, Any]) -> str:
-    lines = ["{report}: {status}; findings: {findings}, to review: {unreviewed}".format(**summary)]
+    headline = "{report}: {status}".format(**summary)
+    if summary["findings"] or summary["status"] != "not inspected":
+        headline += "; findings: {findings}, to review: {unreviewed}".format(**summary)
+    lines = [headline]
+    if summary["source"] != "robot":
+        lines.append("  a {source} run: no real weld was inspected".format(**summary))
     for method, figures in summary["coverage"].items():
-        text = "  {}: {covered_m:.2f} of {total_m:.2f} m inspected ({share:.1%})"
+        text = "  {}: {covered_m:.2f} of the {total_m:.2f} m of mapped seam inspected ({share:.1%})"
         lines.append(text.format(method, **figures))
+    if area := summary["work_area"]:
+        lines.append(f"  work area: {area['description']}")
+    for each in summary["breaks"]:
+        lines.append("  a break in {weld} from {from_m:.3f} to {to_m:.3f} m".format(**each))
+    for each in summary["open_ends"]:
+        text = "  {weld} stops on open plate at {distance_m:.3f} m: its end, or a break"
+        lines.append(text.format(**each))
     if unmapped := summary["coverage"]["surface"]["unmapped"]:
         lines.append(f"  places where seam goes on unmapped and not inspected: {unmapped}")
     if changes := summary["changes"]:
@@ -52,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         if args.job:
             _amend(args.run, args.job)
-        summary = write_report(args.run, args.since, args.out)
+        summary = write_report(args.run, args.since, args.out, not args.no_since)
     except InputError as error:
         return batch.refuse(args, error.source, error.cause)
     options.emit(args, {"file": str(args.run), **summary}, _describe(summary))

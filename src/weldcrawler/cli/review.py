@@ -25,19 +25,26 @@ def numbers(text: str) -> list[int]:
 
 def run(args: argparse.Namespace) -> int:
     from weldcrawler.record.store import Store
+    from weldcrawler.report.written import shown_sizes
 
     status = 0
     try:
         with Store(args.run) as store:
             reviewer = store.job().inspector if args.by is None else args.by
+            findings = store.findings()
+            shown = shown_sizes(store)
             for number in args.ids:
                 try:
-                    store.review(number, args.action, args.comment, reviewer)
+                    finding = store.review(
+                        number, args.action, args.comment, reviewer, shown.get(number), findings
+                    )
                 except InputError as error:
                     status = batch.refuse(args, error.source, error.cause)
                 else:
                     done = {"file": str(args.run), "id": number, "action": args.action}
-                    options.emit(args, done, f"finding {number}: {args.action} is recorded")
+                    labels = ", ".join([finding.label, *finding.also])
+                    text = f"finding {number} ({labels}): {args.action} is recorded"
+                    options.emit(args, done | {"label": finding.label}, text)
     except InputError as error:
         return batch.refuse(args, error.source, error.cause)
     return status

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 MAX_LISTED = 30
 SHOWN = {
     "id", "weld", "distance_m", "u", "v", "u_from_datum_m", "v_from_datum_m", "method", "label",
-    "score", "length_mm", "width_mm", "cut", "state", "reviews",
+    "score", "length_mm", "width_mm", "cut", "state", "reviews", "also", "joined", "largest_mm",
+    "reopened",
 }  # fmt: skip
 
 
@@ -33,6 +34,7 @@ class Review(Model):
     action: str
     comment: str = ""
     reviewer: str = ""
+    seen_mm: dict[str, float] | None = None  # the finding's `largest_mm`, as the page showed it
 
 
 class Runs:
@@ -70,21 +72,25 @@ def summaries(folders: list[Path]) -> list[dict[str, Any]]:
     listed = [{"name": folder.name, "item": "", "resumable": False} for folder in folders]
     for folder, summary in zip(folders, listed, strict=True):
         with contextlib.suppress(InputError), _opened(folder) as store:
-            last = store.sessions()[-1]
+            last = store.deciding_session()
             summary["item"] = store.job().item
+            summary["source"] = store.source()
             summary["resumable"] = last["kind"] == "survey" and last["outcome"] != "completed"
     return listed
 
 
 def contents(folder: Path) -> str:
-    """Its findings and its map, as JSON."""
+    """Its findings and its map, as JSON. With no finding, also its report's status."""
+    from weldcrawler.report.content import Content
+
     with _opened(folder) as store:
         findings = [
             {name: value for name, value in finding.record().items() if name in SHOWN}
             | {"picture": finding.picture}
             for finding in store.findings()
         ]
-        return json.dumps({"findings": findings, "map": drawing(store.seam_map())})
+        shown = {"findings": findings, "map": drawing(store.seam_map())}
+        return json.dumps(shown | {"status": None if findings else Content(store).status})
 
 
 def picture(folder: Path, number: int) -> bytes:

@@ -48,7 +48,7 @@ def drawing(seams: SeamMap) -> dict[str, Any]:
     return {
         "welds": [_outline(weld.points) for weld in seams.welds],
         "junctions": [{"place": pairs(place), "kind": kind} for place, kind in seams.junctions],
-        "skipped": [{"points": _outline(points), "reason": why} for points, why in seams.skipped],
+        "skipped": [{"points": _outline(s.points), "reason": s.reason} for s in seams.skipped],
     }
 
 

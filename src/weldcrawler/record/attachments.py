@@ -15,7 +15,7 @@ from weldcrawler.inspection.interface import Capture, Inspector, Report
 from weldcrawler.record import database
 from weldcrawler.record.findings import BESIDE
 from weldcrawler.record.pictures import jpeg
-from weldcrawler.record.results import findings_of, fingerprint
+from weldcrawler.record.results import findings_of, fingerprint, model_used
 from weldcrawler.record.store import Store
 from weldcrawler.record.welds import Layout
 from weldcrawler.seam_map import pairs
@@ -112,7 +112,7 @@ def attach(
     lengths = length, (report.details.get("length_mm") or 0) / 1000
     row: dict[str, Any] = _keep(file, store.folder) | {
         "method": inspector.kind,
-        "model": json.dumps(fingerprint(model)),
+        "model": json.dumps(model_used(model, report.details.get("precision", "fp32"))),
         "result": json.dumps(report.record()),
         "length": min(filter(None, lengths), default=0),
         "u": place.real,

@@ -14,6 +14,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from weldcrawler import atomic
 from weldcrawler.errors import InputError
 
 VERSION = 1
@@ -57,6 +58,8 @@ CREATE TABLE attachments (
     sha256 TEXT, date TEXT, length REAL, model TEXT, result TEXT, picture INTEGER
 );
 """
+# Made by the first review. A record without it is of the same version, and is read as well.
+SCOPES = "CREATE TABLE IF NOT EXISTS review_scopes (review INTEGER PRIMARY KEY, scope TEXT)"
 
 
 @contextmanager
@@ -130,22 +133,15 @@ def insert(database: sqlite3.Connection, table: str, row: dict[str, Any]) -> int
     return database.execute(sql, [*row.values()]).lastrowid or 0
 
 
-def today() -> str:
-    return datetime.now().astimezone().isoformat(timespec="seconds")
+def today(precision: str = "seconds") -> str:
+    return datetime.now().astimezone().isoformat(timespec=precision)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """For the files beside the record: each is either as it was, or whole and on the disk."""
-    draft = path.with_name(f".{os.getpid()}.part")
+    """Opens the draft of `atomic.replacing`. A failure to write raises InputError for `path`."""
     try:
-        with draft.open("wb") as file:
+        with atomic.replacing(path) as draft, draft.open("wb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
     except OSError as error:
         raise InputError(path, (error.strerror or "cannot be written").lower()) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()

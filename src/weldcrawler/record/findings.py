@@ -12,17 +12,21 @@ import numpy as np
 from weldcrawler.arrays import Floats
 from weldcrawler.parameters.stages import Site
 from weldcrawler.record.matching import grouped
+from weldcrawler.record.reviews import (
+    Decision,
+    Review,
+    Scope,
+    Sizes,
+    State,
+    has_grown,
+    largest,
+    sizes_of,
+    standing,
+    unseen,
+)
 from weldcrawler.record.welds import Layout
 
 BESIDE = 0.06  # m from a weld within which a finding belongs to it
-STATES = {"confirm": "confirmed", "dismiss": "dismissed"}
-
-
-class Review(NamedTuple):
-    action: str  # confirm, dismiss or comment
-    comment: str
-    reviewer: str
-    date: str
 
 
 @dataclass(frozen=True)
@@ -45,13 +49,16 @@ class Finding:
     frames: int
     picture: int | None  # for `Store.picture`
     attachment: int | None
+    joined: list[int]  # the numbers that were joined into this one
+    sizes: Sizes
     reviews: list[Review]
+    state: State
+    reopened: bool  # it was decided, but no decision covers what it is now
 
     @property
-    def state(self) -> str:
-        """By the last review that decided: unreviewed, confirmed or dismissed."""
-        decisions = [STATES[each.action] for each in self.reviews if each.action in STATES]
-        return decisions[-1] if decisions else "unreviewed"
+    def scope(self) -> Scope:
+        """What a decision on it would cover."""
+        return Scope([self.id, *self.joined], self.label, self.sizes)
 
     def record(self) -> dict[str, Any]:
         """Fit for JSON, with units in the names."""
@@ -77,7 +84,10 @@ class Finding:
             "cut": self.cut,
             "frames": self.frames,
             "attachment": self.attachment,
+            "joined": self.joined,
+            "largest_mm": {label: rounded(size, 1000) for label, size in self.sizes.items()},
             "state": self.state,
+            "reopened": self.reopened,
             "reviews": [review._asdict() for review in self.reviews],
         }
 
@@ -91,7 +101,42 @@ def _place(rows: list[Any], places: Floats, best: Any, site: Site) -> complex:
     return place + complex(np.average(site.nearest(places - place), weights=weights))
 
 
-def gather(stored: list[Any], places: Floats, reviews: list[Any], layout: Layout) -> list[Finding]:
+class _Verdict(NamedTuple):
+    labels: list[str]  # the first is the one to show
+    state: State
+    reopened: bool
+
+
+def _verdict(members: list[Any], decisions: list[Decision]) -> _Verdict:
+    """A label that no decision covers comes first, and then the one that was decided on."""
+    scores: Counter[str] = sum((member["labels"] for member in members), Counter())
+    labels = [label for label, _ in scores.most_common()]
+    if not decisions:
+        return _Verdict(labels, "unreviewed", False)
+    undecided = unseen(sizes_of(members), largest(each.scope.sizes for each in decisions))
+    labels.sort(key=lambda label: (label not in undecided, label != decisions[0].scope.label))
+    if undecided or len({each.state for each in decisions}) > 1:
+        return _Verdict(labels, "unreviewed", True)
+    return _Verdict(labels, decisions[0].state, False)
+
+
+def _best(members: list[Any], label: str) -> Any:
+    """The sighting to show. It has that label, and no other that has it is markedly larger."""
+    labelled = [row for row in members if label in row["labels"]]
+    longest = sizes_of(labelled)[label]
+    return max(
+        (row for row in labelled if not has_grown(row["length"] or 0, longest)),
+        key=lambda row: (not row["cut"], row["length"] if row["cut"] else row["merit"]),
+    )
+
+
+def gather(
+    stored: list[Any],
+    places: Floats,
+    reviews: list[Any],
+    layout: Layout,
+    sessions: list[dict[str, Any]],
+) -> list[Finding]:
     """From the rows of `findings` at their places, and of `reviews`. The first row gives the ID."""
     rows: list[Any] = [dict(row, labels=Counter(json.loads(row["labels"]))) for row in stored]
     for row in rows:
@@ -99,23 +144,26 @@ def gather(stored: list[Any], places: Floats, reviews: list[Any], layout: Layout
     by_finding: dict[int, list[Any]] = {}
     for review in reviews:
         by_finding.setdefault(review["finding"], []).append(review)
-    site, merged = layout.site, []
-    for group in grouped(rows, places, site):
+    merged = []
+    for group in grouped(rows, places, layout.site):
         members = [rows[n] for n in group]
-        best = max(members, key=lambda r: (not r["cut"], r["length"] if r["cut"] else r["merit"]))
-        merged.append((members, best, _place(members, places[group], best, site)))
-    findings = []
-    located = layout.locate(np.array([place for _, _, place in merged]), BESIDE)
-    for (members, best, place), weld, distance, offset in zip(merged, *located, strict=True):
-        labels = [name for name, _ in sum((m["labels"] for m in members), Counter()).most_common()]
         said = [review for member in members for review in by_finding.get(member["id"], ())]
+        said.sort(key=lambda review: review["id"])
+        verdict = _verdict(members, standing(said, members, sessions))
+        best = _best(members, verdict.labels[0])
+        place = _place(members, places[group], best, layout.site)
+        merged.append((members, said, verdict, best, place))
+    findings = []
+    located = layout.locate(np.array([place for *_, place in merged]), BESIDE)
+    for parts, weld, distance, offset in zip(merged, *located, strict=True):
+        members, said, verdict, best, place = parts
         on_weld = weld >= 0
         findings.append(
             Finding(
                 id=members[0]["id"],
                 method=best["method"],
-                label=labels[0],
-                also=labels[1:],
+                label=verdict.labels[0],
+                also=verdict.labels[1:],
                 score=max(member["score"] for member in members),
                 place=place,
                 from_datum=complex(layout.from_datum(place)),
@@ -128,7 +176,11 @@ def gather(stored: list[Any], places: Floats, reviews: list[Any], layout: Layout
                 frames=sum(member["frames"] for member in members),
                 picture=best["picture"] or max(m["picture"] or 0 for m in members) or None,
                 attachment=best["attachment"],
-                reviews=[Review(*review[2:]) for review in sorted(said, key=lambda r: r["id"])],
+                joined=[member["id"] for member in members[1:]],
+                sizes=sizes_of(members),
+                reviews=[Review(*(review[name] for name in Review._fields)) for review in said],
+                state=verdict.state,
+                reopened=verdict.reopened,
             )
         )
     return findings

@@ -53,7 +53,8 @@ class Journal:
         self.clock: float = before["clock"] if before else 0.0
         if last is not None and stamp + self.clock < last - 1:  # the clock has started again
             self.clock = last + 1 - stamp
-        self._session = {"date": database.today(), "t": stamp + self.clock, "clock": self.clock}
+        date = database.today("milliseconds")  # which tells two runs apart, and orders them
+        self._session = {"date": date, "t": stamp + self.clock, "clock": self.clock}
         self.note(**session)
 
     def note(self, **facts: Any) -> None:

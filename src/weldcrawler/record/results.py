@@ -11,6 +11,7 @@ from typing import Any
 from weldcrawler.arrays import Image
 from weldcrawler.inspection.interface import REJECT
 from weldcrawler.record.pictures import closeup
+from weldcrawler.runtime import Precision, model_file
 
 
 def fingerprint(file: Path) -> dict[str, str]:
@@ -20,6 +21,12 @@ def fingerprint(file: Path) -> dict[str, str]:
             return {"file": str(file), "sha256": hashlib.file_digest(content, "sha256").hexdigest()}
     except OSError:
         return {"file": str(file), "sha256": ""}
+
+
+def model_used(model: Path, precision: Precision) -> dict[str, str]:
+    """The file that is opened for a model on this processor, with its hash and its precision."""
+    file = model_file(model, precision)
+    return fingerprint(file) | {"precision": "int8" if file.name.endswith(".int8.onnx") else "fp32"}
 
 
 def findings_of(attachment: dict[str, Any], film: Image | None = None) -> Iterator[dict[str, Any]]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import cmath
-import glob
 import json
 import math
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from weldcrawler.calibration import robot_of
 from weldcrawler.errors import InputError
@@ -17,9 +17,10 @@ from weldcrawler.motion.history import History
 from weldcrawler.parameters import Parameters
 from weldcrawler.record import database
 from weldcrawler.record.journal import Journal, Noted
-from weldcrawler.record.results import findings_of, fingerprint
+from weldcrawler.record.results import findings_of, model_used
 from weldcrawler.record.surface import ADRIFT, NO_POSE, Surface
 from weldcrawler.resources import resource
+from weldcrawler.runtime import Precision
 from weldcrawler.signals import (
     Adhesion,
     DriveState,
@@ -37,20 +38,17 @@ PATIENCE = 0.3  # s that a result waits for its frame and its pose
 READINGS = 2000  # of the odometry, which must reach back to a slow inspector's frame
 
 
-def _models(parameters: Parameters) -> dict[str, list[dict[str, str]]]:
-    """Each with its int8 twin, since the device picks between the two."""
-    chosen = {"seam": parameters.files.model, "surface": parameters.inspection.surface_model}
-    files = {kind: Path(file or resource(f"models/{kind}.onnx")) for kind, file in chosen.items()}
-    return {
-        kind: [*map(fingerprint, [file, *file.parent.glob(f"{glob.escape(file.stem)}.*.onnx")])]
-        for kind, file in files.items()
-    }
+def _model(kind: str, file: str, precision: Precision) -> list[dict[str, str]]:
+    return [model_used(Path(file or resource(f"models/{kind}.onnx")), precision)]
 
 
 class Session:
     def __init__(self, folder: Path, state: RunState, parameters: Parameters) -> None:
         self._robot, site = robot_of(parameters), parameters.site
-        config = {"parameters": parameters, "robot": self._robot, "models": _models(parameters)}
+        seam = _model("seam", parameters.files.model, parameters.perception.precision)
+        self._models = {"seam": seam}
+        self._surface_model = parameters.inspection.surface_model
+        config = {"parameters": parameters, "robot": self._robot, "models": self._models}
         facts = {name: json.dumps(value, default=dict) for name, value in config.items()}
         self.journal = Journal(folder, state.stamp, facts | {"kind": state.kind})
         self.surface = Surface(self.journal, self._robot, site.diameter)
@@ -66,6 +64,7 @@ class Session:
         self._waiting: deque[tuple[Inspected, float]] = deque()
         self._adrift = math.inf, math.inf  # from when to when a resumed run was anchoring
         self._said: dict[str, str] = {}
+        self._ended = False
 
     def tell(self, stamp: float, kind: str, text: str) -> None:
         """An event, unless it is the same as the last of its kind."""
@@ -81,7 +80,8 @@ class Session:
             self._adrift = min(since, state.stamp - 1), math.inf
         elif since < until == math.inf and state.phase not in ("paused", "waiting"):
             self._adrift = since, state.stamp
-        if state.outcome:
+        if state.outcome and not self._ended:
+            self._ended = True
             self.journal.note(outcome=state.outcome, reason=state.reason)
         if state.job != self._job:
             self._job = state.job
@@ -141,11 +141,19 @@ class Session:
                 adrift = self._adrift[0] <= result.stamp < self._adrift[1]
                 doubt = ADRIFT if adrift else "" if found else NO_POSE
                 yield result.stamp, self.surface.judge(result, motion, noted, doubt)
-                if "recall" in result.details and "recall" not in self._said:
-                    self._said["recall"] = json.dumps(result.details["recall"])
-                    self.journal.note(recall=self._said["recall"])
+                self._note_inspector(result.details)
             else:
                 self.tell(now, "surface", f"{result.verdict}: {result.reason}")
+
+    def _note_inspector(self, details: dict[str, Any]) -> None:
+        """The surface inspector says its own precision, since it may be on another computer."""
+        if "surface" not in self._models:
+            precision: Precision = details.get("precision", "auto")
+            self._models["surface"] = _model("surface", self._surface_model, precision)
+            self.journal.note(models=json.dumps(self._models))
+        if "recall" in details and "recall" not in self._said:
+            self._said["recall"] = json.dumps(details["recall"])
+            self.journal.note(recall=self._said["recall"])
 
     def _spot(self, result: Inspected, motion: Motion, noted: Noted) -> None:
         """Nothing says where another inspector was looking, so it goes at the scanner's line."""

@@ -17,6 +17,8 @@ from weldcrawler.job import Job, parse_job
 from weldcrawler.parameters.stages import Site
 from weldcrawler.record import database
 from weldcrawler.record.findings import Finding, gather
+from weldcrawler.record.provenance import Source, deciding_session, source_of
+from weldcrawler.record.reviews import STATES, Sizes, unseen
 from weldcrawler.record.welds import Layout
 from weldcrawler.seam_map import SeamMap
 from weldcrawler.signals import Motion, Pose, Twist
@@ -82,6 +84,14 @@ class Store:
         nested = "parameters", "robot", "models", "recall"
         return [dict(row) | {name: json.loads(row[name]) for name in nested} for row in rows]
 
+    def source(self) -> Source:
+        """Whether a robot, a simulation or mock parts made the run."""
+        return source_of(self.sessions())
+
+    def deciding_session(self) -> dict[str, Any]:
+        """The session whose `outcome` and `reason` are those of the run."""
+        return deciding_session(self.sessions(), self.rows("SELECT * FROM events WHERE kind='run'"))
+
     def job(self) -> Job:
         rows = self.rows("SELECT job FROM jobs ORDER BY id DESC LIMIT 1")
         return parse_job(json.loads(rows[0]["job"]) if rows else {}, self.folder)
@@ -111,16 +121,34 @@ class Store:
     def findings(self, layout: Layout | None = None) -> list[Finding]:
         """In the order in which they were first seen."""
         with self.snapshot():
-            rows, reviews = (self.rows(f"SELECT * FROM {t}") for t in ("findings", "reviews"))
-            return gather(rows, self.places(rows), reviews, layout or self.layout())
+            rows = self.rows("SELECT * FROM findings")
+            layout = layout or self.layout()
+            return gather(rows, self.places(rows), self._reviews(), layout, self.sessions())
+
+    def _reviews(self) -> list[Any]:
+        if self.rows("SELECT 1 FROM sqlite_master WHERE name = 'review_scopes'"):
+            return self.rows("SELECT * FROM reviews LEFT JOIN review_scopes ON review = id")
+        return self.rows("SELECT *, NULL AS scope FROM reviews")
 
     def picture(self, number: int | None) -> bytes | None:
         """The JPEG for a finding's or an attachment's `picture`."""
         rows = self.rows("SELECT jpeg FROM pictures WHERE id = ?", number)
         return rows[0]["jpeg"] if rows else None
 
-    def review(self, finding: int, action: str, comment: str = "", reviewer: str = "") -> None:
-        """Kept beside the model's output and every earlier review."""
+    def review(
+        self,
+        finding: int,
+        action: str,
+        comment: str = "",
+        reviewer: str = "",
+        seen_mm: dict[str, float] | None = None,
+        findings: list[Finding] | None = None,
+    ) -> Finding:
+        """Adds a review beside the model's output and earlier reviews, and returns its finding.
+
+        `seen_mm` is the finding's `largest_mm` as the reviewer was shown it. A decision is refused
+        if the finding has changed since. `findings` saves reading them again for each review.
+        """
         if action not in ACTIONS:
             raise InputError("action", f"must be one of {', '.join(ACTIONS)}")
         if action == "comment" and not comment.strip():
@@ -130,13 +158,32 @@ class Store:
                 raise InputError(name, f"longer than the limit of {limit} characters")
             if text.encode(errors="replace").decode() != text:
                 raise InputError(name, "not valid Unicode")
-        if not (0 < finding < 2**63 and self.rows("SELECT 1 FROM findings WHERE id = ?", finding)):
-            raise InputError(self.folder, f"there is no finding {finding}")
+        found = self._numbered(finding, findings or self.findings())
+        if seen_mm is not None and action in STATES:
+            self._check_seen(found, {label: mm / 1000 for label, mm in seen_mm.items()})
         review = {"action": action, "comment": comment, "reviewer": reviewer}
         with self.transaction() as writing:
-            database.insert(
-                writing, "reviews", {"finding": finding, "date": database.today(), **review}
-            )
+            row = {"finding": finding, "date": database.today(), **review}
+            number = database.insert(writing, "reviews", row)
+            writing.execute(database.SCOPES)
+            scope = json.dumps(found.scope._asdict())
+            database.insert(writing, "review_scopes", {"review": number, "scope": scope})
+        return found
+
+    def _numbered(self, number: int, findings: list[Finding]) -> Finding:
+        for finding in findings:
+            if finding.id == number:
+                return finding
+            if number in finding.joined:
+                cause = f"finding {number} was joined into finding {finding.id}"
+                raise InputError(self.folder, f"{cause}; look at that one, and review it")
+        raise InputError(self.folder, f"there is no finding {number}")
+
+    def _check_seen(self, finding: Finding, seen: Sizes) -> None:
+        if labels := unseen(finding.sizes, seen):
+            news = ", ".join(f"{label} of {finding.sizes[label] * 1000:.1f} mm" for label in labels)
+            cause = f"finding {finding.id} has changed since it was shown, and now holds {news}"
+            raise InputError(self.folder, f"{cause}; look at it on the page or in a new report")
 
 
 def checkpoint(folder: Path) -> tuple[SeamMap, Motion, Job]:

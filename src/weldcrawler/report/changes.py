@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +14,13 @@ from weldcrawler.record.database import LONG
 from weldcrawler.record.findings import Finding
 from weldcrawler.record.matching import RELABELLED, likeliest_first
 from weldcrawler.record.nearby import least, near
+from weldcrawler.record.reviews import has_grown
 from weldcrawler.report.content import Content
 from weldcrawler.report.sight import Sight
 
 SAME_WELD = 0.15  # m by which the two maps may differ, once their datums are laid together
 ANCHOR = 3.0  # m within which a junction that both maps have says how they differ
 AGAIN, DRIFT, FURTHEST = 0.02, 0.01, 0.06  # m that a defect may be off by; more per m; the most
-GROWTH, LEAST_GROWTH = 0.2, 0.0015  # a share of its length, and m: less is the model's scatter
 
 NEW, GROWN, GONE, SAME = "new", "grown", "gone", "unchanged"
 FIRST, UNKNOWN = "not inspected before", "not inspected now"
@@ -148,8 +149,8 @@ def _changes(before: Content, now: Content) -> Iterator[Change]:
         finding, earlier = now.findings[n], before.findings[pairs[n]] if n in pairs else None
         kind = NEW if seen else FIRST
         if earlier:
-            was, growth = earlier.length or 0, (finding.length or 0) - (earlier.length or 0)
-            kind = GROWN if was and growth > max(GROWTH * was, LEAST_GROWTH) else SAME
+            grown = earlier.length and has_grown(earlier.length, finding.length or 0)
+            kind = GROWN if grown else SAME
         if finding.state != "dismissed":
             yield Change(kind, finding, earlier, finding.weld, finding.distance, finding.place)
     matched, located = set(pairs.values()), now.layout.locate(forward[0], SAME_WELD)
@@ -161,6 +162,21 @@ def _changes(before: Content, now: Content) -> Iterator[Change]:
             yield Change(GONE if seen else UNKNOWN, None, lost, weld, distance, forward[0][n])
 
 
+def _check_comparable(before: Content, now: Content) -> None:
+    folder = before.store.folder
+    then, since = (datetime.fromisoformat(run.sessions[0]["date"]) for run in (before, now))
+    if then == since:
+        raise InputError(folder, "this is the same run; --since takes an earlier one")
+    if then > since:
+        dates = f"it began on {then:%F at %T %z}, after the run of {since:%F at %T %z}"
+        raise InputError(folder, f"{dates}; --since takes the earlier run, so swap the two")
+    if (before.source == "robot") != (now.source == "robot"):
+        raise InputError(
+            folder, f"a {before.source} run cannot be compared with a {now.source} run"
+        )
+
+
 def changes(before: Content, now: Content) -> list[Change]:
-    """Dismissed findings are left out."""
+    """Dismissed findings are left out. Raises InputError unless the runs can be compared."""
+    _check_comparable(before, now)
     return sorted(_changes(before, now), key=lambda change: ORDER.index(change.kind))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,9 +11,13 @@ from weldcrawler.inspection import KINDS
 from weldcrawler.record.attachments import attachments
 from weldcrawler.record.nearby import least
 from weldcrawler.record.store import Store
+from weldcrawler.report.breaks import breaks_and_open_ends
 from weldcrawler.report.coverage import attached_coverage, surface_coverage
+from weldcrawler.report.work_area import WorkArea
 from weldcrawler.seam_map import pairs
 from weldcrawler.survey.lines import distances
+
+Status = Literal["not inspected", "draft", "reviewed"]
 
 VERSION = 1
 GRIP_STEP = 0.05  # m of the way, in each of which the weakest reading is given
@@ -29,7 +33,11 @@ class Content:
         )
         self.attachments = attachments(store, layout)
         self.frames: int = store.rows("SELECT count(*) FROM looks")[0][0]
-        self.coverage = {"surface": surface_coverage(store, layout)}
+        self.source = store.source()
+        self.ending = store.deciding_session()
+        self.work_area = WorkArea.of(layout.site.narrowed(self.job.edges()))
+        self.breaks, self.open_ends = breaks_and_open_ends(store.seam_map(), layout)
+        self.coverage = {"surface": surface_coverage(store, layout, self.breaks)}
         self.methods = ["surface"] if self.frames else []  # those that ran
         unmapped = [stretch for stretch in self.coverage["surface"].stretches if not stretch.weld]
         for method in KINDS[1:]:
@@ -43,6 +51,12 @@ class Content:
             {"seconds": round(t - start, 2), "kind": kind, "text": text}
             for t, kind, text in store.rows("SELECT * FROM events ORDER BY rowid")
         ]
+
+    @property
+    def status(self) -> Status:
+        if not any(each.covered for each in self.coverage.values()):
+            return "not inspected"
+        return "draft" if self.unreviewed else "reviewed"
 
     def _adhesion(self) -> list[dict[str, float]]:
         if not (rows := self.store.rows("SELECT * FROM adhesion")):
@@ -59,16 +73,19 @@ class Content:
         ]
 
     def summary(self) -> dict[str, Any]:
-        last = self.sessions[-1]
         return {
             "version": VERSION,
             "run": str(self.store.folder),
-            "status": "draft" if self.unreviewed else "reviewed",
+            "source": self.source,
+            "status": self.status,
             "date": self.sessions[0]["date"],
-            "outcome": last["outcome"],
-            "reason": last["reason"],
+            "outcome": self.ending["outcome"],
+            "reason": self.ending["reason"],
             "methods": self.methods,
             "unreviewed": self.unreviewed,
+            "work_area": self.work_area.record() if self.work_area else None,
+            "breaks": [each.record() for each in self.breaks],
+            "open_ends": [each.record() for each in self.open_ends],
         }
 
     def record(self) -> dict[str, Any]:

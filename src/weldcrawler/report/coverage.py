@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +15,9 @@ from weldcrawler.record.attachments import Attachment
 from weldcrawler.record.nearby import near
 from weldcrawler.record.store import Store
 from weldcrawler.record.welds import Layout, NamedWeld, resampled
+from weldcrawler.report.breaks import Break
 from weldcrawler.report.sight import MARGIN, Sight
-from weldcrawler.seam_map import Skipped, pairs
+from weldcrawler.seam_map import NO_BEAD, Skipped, pairs
 from weldcrawler.survey.lines import distances
 
 CELL = 0.005  # m of weld that is inspected or not as a whole
@@ -122,7 +123,8 @@ def _unmapped(skipped: list[Skipped], layout: Layout) -> list[Stretch]:
     return stretches
 
 
-def surface_coverage(store: Store, layout: Layout) -> Coverage:
+def surface_coverage(store: Store, layout: Layout, breaks: Iterable[Break] = ()) -> Coverage:
+    """A break is never inspected weld, even where the camera passed over it."""
     cells = [(weld, _middles(weld)) for weld in layout.welds]
     places = np.concatenate([[], *(weld.at(along) for weld, along in cells)])
     ways = np.concatenate([[], *(weld.direction(along) for weld, along in cells)])
@@ -132,10 +134,14 @@ def surface_coverage(store: Store, layout: Layout) -> Coverage:
         for each in store.seam_map().skipped
         if len(each.points)
     ]
+    between = [each for each in breaks if each.resumes_as != each.weld]
+    skipped += [Skipped(np.array(each.ends), NO_BEAD, True) for each in between]
     lines = [resampled(each.points, CELL) for each in skipped]
-    why = np.repeat(np.array([each.reason for each in skipped], object), [*map(len, lines)])
+    counts = [*map(len, lines)]
+    why = np.repeat(np.array([each.reason for each in skipped], object), counts)
+    broken = np.repeat(np.array([each.is_break for each in skipped], bool), counts)
     point, cell = near(np.concatenate([[], *lines]), places, SAME / 2, layout.site)
-    missed = sight.reasons[cell] != ""
+    missed = (sight.reasons[cell] != "") | broken[point]
     sight.reasons[cell[missed]] = why[point[missed]]
     stretches: list[Stretch] = []
     first = 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,32 @@ from weldcrawler.record.bag import mend
 from weldcrawler.record.database import replacing
 from weldcrawler.record.recorder import BAG
 from weldcrawler.record.store import Store
-from weldcrawler.report import tables
+from weldcrawler.report import tables, written
 from weldcrawler.report.changes import changes
 from weldcrawler.report.content import Content
 from weldcrawler.report.page import page
 
+CHANGES = "changes.csv"
+
+
+def _replace_all(out: Path, files: dict[str, Iterable[bytes]]) -> None:
+    """No file takes its place before all are written."""
+    out.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as drafts:
+        for name, parts in files.items():
+            draft = drafts.enter_context(replacing(out / name))
+            draft.writelines(parts)
+            draft.flush()
+
 
 def write_report(
-    folder: Path, since: Path | None = None, out: Path | None = None
+    folder: Path, since: Path | None = None, out: Path | None = None, keep_since: bool = True
 ) -> dict[str, Any]:
-    """Into the run's folder, or `out`. Returns a summary. The run may still be going on."""
+    """Into the run's folder, or `out`. Returns a summary. The run may still be going on.
+
+    With no `since`, the last report's comparison is made again, unless `keep_since` is false.
+    """
+    out = out or folder
     with ExitStack() as stack:
 
         def read(run: Path) -> Content:
@@ -30,22 +47,26 @@ def write_report(
             stack.enter_context(store.snapshot())
             return Content(store)
 
-        content, earlier = read(folder), read(since) if since else None
+        content = read(folder)
+        if keep_since and not since:
+            since = written.compared_with(content.store, out)
+        earlier = read(since) if since else None
         changed = changes(earlier, content) if earlier else []
         record = content.record()
-        files = {"findings.csv": tables.findings_csv(content)}
-        files["coverage.csv"] = tables.coverage_csv(content)
+        files: dict[str, Iterable[bytes]] = {
+            "findings.csv": [tables.findings_csv(content)],
+            "coverage.csv": [tables.coverage_csv(content)],
+        }
         if earlier:
-            record |= {"since": earlier.summary(), "changes": [c.record() for c in changed]}
-            files["changes.csv"] = tables.changes_csv(changed)
-        (out := out or folder).mkdir(parents=True, exist_ok=True)
-        with replacing(out / "report.html") as file:
-            file.writelines(
-                part.encode(errors="replace") for part in page(content, earlier, changed)
-            )
-    for name, data in (files | {"report.json": json.dumps(record).encode()}).items():
-        with replacing(out / name) as file:
-            file.write(data)
+            record["since"] = earlier.summary() | written.link(folder, earlier.store.folder)
+            record["changes"] = [change.record() for change in changed]
+            files[CHANGES] = [tables.changes_csv(content, changed)]
+        files[written.JSON] = [json.dumps(record).encode()]
+        html = page(content, earlier, changed)
+        files["report.html"] = (part.encode(errors="replace") for part in html)
+        _replace_all(out, files)
+    if not earlier:
+        (out / CHANGES).unlink(missing_ok=True)
     with suppress(InputError, OSError):  # the bag of a run that was cut off has no index yet
         mend(folder / BAG)
     return content.summary() | {

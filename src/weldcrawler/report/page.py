@@ -18,11 +18,16 @@ from weldcrawler.report.changes import ORDER, Change
 from weldcrawler.report.content import Content
 
 MOST_EVENTS = 150
+MOST_NAMED = 4  # breaks, and open ends, on the first page
 METHODS = {
     "surface": "Camera",
     "xray": "Radiography",
     "depth": "3D scan",
     "thermal": "Thermography",
+}
+SOURCES = {  # the mark on a run that no robot made on a real wall, and what it means
+    "simulation": ("SIMULATED RUN", "A simulator drew this wall. No real weld was inspected."),
+    "mock": ("MOCK RUN", "Mock parts stood in for the robot's. No real weld was inspected."),
 }
 
 
@@ -62,6 +67,7 @@ def page(content: Content, earlier: Content | None, changes: list[Change]) -> It
     return templates.get_template("report.html").generate(
         run=content,
         job=content.job,
+        mark=SOURCES.get(content.source),
         layout=layout,
         surface=surface,
         earlier=earlier,
@@ -78,6 +84,7 @@ def page(content: Content, earlier: Content | None, changes: list[Change]) -> It
         chart=content.adhesion and drawing.adhesion_chart(content, stop_margin),
         stop_margin=stop_margin,
         most_events=MOST_EVENTS,
+        most_named=MOST_NAMED,
         complex=complex,
         today=database.today(),
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterable
 from typing import Any
 
 from weldcrawler.inspection.tables import as_text
@@ -17,9 +16,16 @@ FINDINGS = (
 )
 COVERAGE = "method,weld,from_m,to_m,length_m,inspected,reason,from_u,from_v,to_u,to_v"
 CHANGES = "change,weld,distance_m,finding,label,length_mm,earlier_finding,earlier_length_mm"
+NOT_INSPECTED = "NOT INSPECTED: this table is empty because no weld was inspected"
 
 
-def _table(columns: str, rows: Iterable[dict[str, Any]]) -> bytes:
+def _table(content: Content, columns: str, rows: list[dict[str, Any]]) -> bytes:
+    """Each row ends with the run's source and status. With no row, the header has to say it."""
+    run = {"source": content.source, "status": content.status}
+    names = [*columns.split(","), *run]
+    if not rows and content.status == "not inspected":
+        names.append(NOT_INSPECTED)
+
     def cell(value: Any) -> Any:
         return (
             as_text(value)
@@ -30,8 +36,10 @@ def _table(columns: str, rows: Iterable[dict[str, Any]]) -> bytes:
         )
 
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(names := columns.split(","))
-    writer.writerows([cell(row.get(name)) for name in names] for row in rows)
+    writer.writerow(names)
+    for row in rows:
+        fields = row | run
+        writer.writerow(cell(fields.get(name)) for name in names)
     return text.getvalue().encode("utf-8-sig", "backslashreplace")
 
 
@@ -43,7 +51,7 @@ def findings_csv(content: Content) -> bytes:
             for each in finding.reviews
         )
         rows.append(finding.record() | {"also": " ".join(finding.also), "reviews": "\n".join(said)})
-    return _table(FINDINGS, rows)
+    return _table(content, FINDINGS, rows)
 
 
 def coverage_csv(content: Content) -> bytes:
@@ -54,10 +62,10 @@ def coverage_csv(content: Content) -> bytes:
             row |= {"method": method, "inspected": not stretch.reason}
             ends = *row["points"][0], *row["points"][-1]
             rows.append(row | dict(zip(COVERAGE.split(",")[-4:], ends, strict=True)))
-    return _table(COVERAGE, rows)
+    return _table(content, COVERAGE, rows)
 
 
-def changes_csv(changes: list[Change]) -> bytes:
+def changes_csv(content: Content, changes: list[Change]) -> bytes:
     rows = []
     for change in changes:
         now, before = (each.record() if each else {} for each in (change.now, change.before))
@@ -66,4 +74,4 @@ def changes_csv(changes: list[Change]) -> bytes:
             "earlier_length_mm": before.get("length_mm"),
         }
         rows.append(now | change.record() | earlier | {"label": (now or before)["label"]})
-    return _table(CHANGES, rows)
+    return _table(content, CHANGES, rows)

@@ -56,9 +56,13 @@ def simplified(points: Floats) -> Floats:
 
 
 def settled(path: Path, place: complex) -> tuple[complex, complex]:
-    """The farthest point of a path that the camera is done with, and the direction there."""
+    """The farthest point of a path that the camera is done with, and the direction there.
+
+    If the bead begins farther ahead than that, it is the bead's first point.
+    """
     index = path.locate(place)[0]
-    return path.at(min(index + NEAR_EDGE / SPACING, max(path.last, index)))
+    done = max(index + NEAR_EDGE / SPACING, float(np.argmax(path.confirmed)))
+    return path.at(min(done, max(path.last, index)))
 
 
 def grown(points: Floats, tip: complex) -> Floats:

@@ -4,34 +4,53 @@ from __future__ import annotations
 
 import numpy as np
 
-from weldcrawler.motion.path import BEHIND, Path
-from weldcrawler.motion.run import LAPPED, Ending
-from weldcrawler.seam_map import SeamMap, Skipped, Weld
+from weldcrawler.motion.path import BEHIND, SPACING, Path
+from weldcrawler.motion.run import AT_END, AT_FENCE, LAP_OVERLAP, LAPPED, Ending
+from weldcrawler.seam_map import Junction, SeamMap, Skipped, Weld
 from weldcrawler.survey import lines
 
 UNKNOWN = 0.1  # m that stand for a stretch whose length nobody knows
+OUTSIDE = "it goes on outside the work area"
+BEFORE = "the camera never saw the seam before this point, where the run began"
+
+
+def beyond(place: complex, direction: complex, reason: str) -> Skipped:
+    """Seam that goes on from a place for an unknown length."""
+    return Skipped(place + np.array([0, UNKNOWN * direction]), reason)
 
 
 class Trace:
+    """It holds only bead that the camera has seen, so it begins ahead of the robot's start."""
+
     def __init__(self) -> None:
-        self._points, self._direction = np.zeros(0, complex), 1j
+        self._points = np.zeros(0, complex)
+        self._first_direction = self._direction = 1j
 
     def note(self, path: Path, offset: complex) -> None:
         """`offset` takes the path onto the map."""
-        if path.last >= 0:
-            here = path.knots[BEHIND]
-            tip, self._direction = lines.settled(path, here)
-            known = self._points if len(self._points) else np.array([here + offset])
-            self._points = lines.grown(known, tip + offset)
+        if path.last < 0:
+            return
+        tip, self._direction = lines.settled(path, path.knots[BEHIND])
+        if len(self._points):
+            self._points = lines.grown(self._points, tip + offset)
+        else:
+            self._points = np.array([tip + offset])
+            self._first_direction = self._direction
 
     def seam_map(self, stamp: float, run: str, ending: Ending | None) -> SeamMap:
-        if len(points := lines.simplified(self._points)) < 2:
+        points = lines.simplified(self._points)
+        length = lines.distances(points)[-1]
+        if length < SPACING:
             return SeamMap(stamp, run)
-        skipped = []
-        if ending and ending[0] != "completed":
-            beyond = points[-1] + np.array([0, UNKNOWN * self._direction])
-            skipped.append(Skipped(beyond, f"the run ended here: {ending[1]}"))
-        if closed := ending == LAPPED:  # the lap overlaps itself
-            length = lines.distances(points)[-1]
-            points = lines.cut(points, length - lines.NEAR_EDGE - length * 0.01)[0]
-        return SeamMap(stamp, run, [Weld(points, closed)], skipped=skipped)
+        if ending == LAPPED:  # the lap overlaps itself
+            return SeamMap(
+                stamp, run, [Weld(lines.cut(points, length / (1 + LAP_OVERLAP))[0], True)]
+            )
+        last = complex(points[-1])
+        skipped = [beyond(points[0], -self._first_direction, BEFORE)]
+        if ending == AT_FENCE:
+            skipped.append(beyond(last, self._direction, OUTSIDE))
+        elif ending and ending != AT_END:
+            skipped.append(beyond(last, self._direction, f"the run ended here: {ending[1]}"))
+        junctions = [Junction(last, "end")] if ending == AT_END else []
+        return SeamMap(stamp, run, [Weld(points)], junctions, skipped)

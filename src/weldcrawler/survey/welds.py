@@ -7,16 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from weldcrawler.seam_map import Junction, Skipped, Weld
+from weldcrawler.seam_map import NO_BEAD, Junction, Skipped, Weld
 from weldcrawler.survey import lines
 from weldcrawler.survey.graph import Arm, Edge, Graph, Node
-from weldcrawler.survey.trace import UNKNOWN
+from weldcrawler.survey.trace import OUTSIDE, beyond
 
 GRIP = "the magnets' grip is too weak here"
-BETWEEN = {"weak": GRIP, "break": "no bead could be seen here"}
+BETWEEN = {"weak": GRIP, "break": NO_BEAD}
 BEYOND = {
     "": "the survey has not come this far",
-    "fence": "it goes on outside the work area",
+    "fence": OUTSIDE,
     "lost": "the seam went out of sight",
     "weak": GRIP,
     "impassable": f"{GRIP}, and no way around was found",
@@ -67,8 +67,8 @@ def junctions(graph: Graph) -> Iterator[Junction]:
 def skipped(graph: Graph) -> Iterator[Skipped]:
     for edge in graph.edges:
         if edge.kind in BETWEEN:
-            yield Skipped(edge.points, BETWEEN[edge.kind])
+            yield Skipped(edge.points, BETWEEN[edge.kind], edge.kind == "break")
     for arm in graph.loose_arms():
         if arm.stop in BEYOND:
-            beyond = arm.node.place + np.array([0, UNKNOWN * arm.direction])
-            yield Skipped(beyond, f"{BEYOND[arm.stop]}; how far it runs is not known")
+            reason = f"{BEYOND[arm.stop]}; how far it runs is not known"
+            yield beyond(arm.node.place, arm.direction, reason)

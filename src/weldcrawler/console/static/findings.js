@@ -6,17 +6,24 @@ import * as robot from "./robot.js";
 import { read, request } from "./server.js";
 
 const POLL = 2000; // ms at least between readings of the record
+const NOTICED = 1000; // ms for which a change must be on the screen to count as seen
 const DECISIONS = { confirm: "Confirmed", dismiss: "Dismissed", comment: "Comment" };
+const EMPTY = {
+  "not inspected": "Not inspected: this run has covered no weld.",
+  reviewed: "No findings in what this run inspected.",
+};
 
 let run = "";
 let findings = [];
 let chosen;
+let seen; // the finding as the reviewer has had time to see it, which is what a tap decides
 let pictured = ""; // the address of the picture that is shown
 let asked = 0; // counts readings, so that a slow one cannot undo a newer one
 let liveSeams;
 
 const path = (rest = "") => `runs/${encodeURIComponent(run)}${rest}`;
 const unreviewed = (finding) => finding.state === "unreviewed";
+const words = (label) => label.replaceAll("_", " ");
 const isLive = () => !run || run === robot.state.run?.name;
 
 function describe(finding) {
@@ -26,7 +33,10 @@ function describe(finding) {
     ? `Weld ${weld}, ${distance_m.toFixed(3)} m from the datum`
     : `On the plate, u ${u.toFixed(3)}, v ${v.toFixed(3)} m from the datum`;
   const size = length_mm && `${cut ? "At least " : ""}${length_mm} × ${width_mm} mm`;
-  return `${where}\n${[size, method, `score ${score}`].filter(Boolean).join(" · ")}`;
+  const also = finding.also.length && `also taken for ${words(finding.also.join(", "))}`;
+  const facts = [size, method, `score ${score}`, also].filter(Boolean).join(" · ");
+  const reopened = finding.reopened && "Seen again since its review: decide again";
+  return [where, facts, reopened].filter(Boolean).join("\n");
 }
 
 async function showPicture(number) {
@@ -46,6 +56,18 @@ async function showPicture(number) {
 }
 
 export function choose(finding) {
+  seen = finding;
+  show(finding);
+}
+
+/** Shows what a new reading has made of the chosen finding. */
+function update(finding) {
+  if (finding.id !== chosen.id) notify(`finding ${chosen.id} was joined into ${finding.id}`);
+  show(finding);
+  setTimeout(() => (seen = chosen?.id === finding.id ? finding : seen), NOTICED);
+}
+
+function show(finding) {
   if (finding?.id !== chosen?.id) $("#comment").value = "";
   chosen = finding;
   const waiting = findings.filter(unreviewed).length;
@@ -54,7 +76,7 @@ export function choose(finding) {
   map.show({ findings, chosen });
   showPicture(chosen?.picture);
   if (!chosen) return;
-  write("#label", sentence(chosen.label.replaceAll("_", " ")));
+  write("#label", sentence(words(chosen.label)));
   write("#count", `${findings.indexOf(chosen) + 1} of ${findings.length} · ${chosen.state}`);
   write("#facts", describe(chosen));
   $("#finding").dataset.state = chosen.state;
@@ -70,10 +92,11 @@ async function refresh() {
     const contents = await read(path());
     if (turn !== asked) return;
     findings = contents.findings;
-    write("#no-findings", findings.length ? "" : "No findings in this run.");
+    write("#no-findings", findings.length ? "" : EMPTY[contents.status]);
     if (!(isLive() && liveSeams)) map.show({ seams: contents.map });
-    const same = findings.find(({ id }) => id === chosen?.id);
-    choose(same ?? findings.find(unreviewed) ?? findings[0]);
+    const same = findings.find(({ id, joined }) => [id, ...joined].includes(chosen?.id));
+    if (same) update(same);
+    else choose(findings.find(unreviewed) ?? findings[0]);
   } catch (error) {
     if (turn === asked) write("#no-findings", sentence(error.message));
   }
@@ -88,7 +111,8 @@ function open(name) {
 }
 
 function offer(select, runs, wanted) {
-  const option = ({ name, item }) => new Option(item ? `${name} · ${item}` : name, name);
+  const option = ({ name, item, source }) =>
+    new Option([source !== "robot" && source, name, item].filter(Boolean).join(" · "), name);
   select.replaceChildren(...runs.map(option));
   if (runs.some(({ name }) => name === wanted)) select.value = wanted;
 }
@@ -104,14 +128,15 @@ async function listRuns() {
 }
 
 async function review(action) {
-  const [{ id }, reviewer, comment] = [chosen, $("#reviewer").value, $("#comment").value];
+  const [{ id, largest_mm }, reviewer, comment] = [seen, $("#reviewer").value, $("#comment").value];
   localStorage.setItem("reviewer", reviewer);
-  await request(path("/reviews"), {
-    method: "POST",
-    body: { finding: id, action, comment, reviewer },
-  });
-  $("#comment").value = "";
-  await refresh();
+  const body = { finding: id, action, comment, reviewer, seen_mm: largest_mm };
+  try {
+    await request(path("/reviews"), { method: "POST", body });
+    $("#comment").value = "";
+  } finally {
+    await refresh(); // after a refusal, this shows what has changed
+  }
   if (action === "comment" || chosen?.id !== id) return;
   const others = findings.filter((finding) => unreviewed(finding) && finding.id !== id);
   choose(others.find((finding) => finding.id > id) ?? others[0] ?? chosen);

@@ -1,0 +1,54 @@
+"""The part of the wall that a run was allowed into."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from weldcrawler.parameters.stages import Site
+
+
+class WorkArea(NamedTuple):
+    low: complex  # its lower left corner on the map
+    high: complex
+    circumference: float  # of the shell; 0 for a flat wall
+
+    @classmethod
+    def of(cls, site: Site) -> WorkArea | None:
+        if not site.fenced:
+            return None
+        low = complex(site.u_min, site.v_min)
+        return cls(low, complex(site.u_max, site.v_max), math.pi * site.diameter)
+
+    @property
+    def width(self) -> float:
+        return min((self.high - self.low).real, self.circumference or math.inf)
+
+    @property
+    def height(self) -> float:
+        return (self.high - self.low).imag
+
+    @property
+    def share(self) -> float | None:
+        """Of the shell's circumference, rounded down to a whole percent."""
+        if not self.circumference:
+            return None
+        return math.floor(100 * (self.width / self.circumference)) / 100
+
+    def describe(self) -> str:
+        size = f"{self.width:.2f} m wide and {self.height:.2f} m high"
+        if self.share is None:
+            return f"{size}, on a flat wall of unknown size"
+        around = f"the shell's {self.circumference:.2f} m circumference"
+        return f"{size}, which is {100 * self.share:.0f} % of {around}"
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "u": [self.low.real, self.high.real],
+            "v": [self.low.imag, self.high.imag],
+            "width_m": round(self.width, 4),
+            "height_m": round(self.height, 4),
+            "circumference_m": round(self.circumference, 4) or None,
+            "share_of_circumference": self.share,
+            "description": self.describe(),
+        }

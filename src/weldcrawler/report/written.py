@@ -1,0 +1,53 @@
+"""What the report that was last written of a run says: its comparison, and its findings."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from weldcrawler.errors import InputError
+from weldcrawler.record.store import Store
+
+JSON = "report.json"
+
+
+def _last_report(store: Store, folder: Path) -> dict[str, Any]:
+    """Empty if the folder holds no readable report of this run."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        report: dict[str, Any] = json.loads((folder / JSON).read_bytes())
+        if report["date"] == store.sessions()[0]["date"]:
+            return report
+    return {}
+
+
+def shown_sizes(store: Store) -> dict[int, dict[str, float]]:
+    """The `largest_mm` of each finding in the report in the run's folder."""
+    findings = _last_report(store, store.folder).get("findings", [])
+    return {each["id"]: each["largest_mm"] for each in findings if "largest_mm" in each}
+
+
+def link(folder: Path, earlier: Path) -> dict[str, str]:
+    """The fields by which `compared_with` finds the earlier run from any working directory."""
+    path = earlier.resolve()
+    return {"path": str(path), "relative_path": os.path.relpath(path, folder.resolve())}
+
+
+def compared_with(store: Store, out: Path) -> Path | None:
+    """The earlier run of the report in `out`, or else of the one in the run's folder."""
+    report = _last_report(store, out) or _last_report(store, store.folder)
+    if not (since := report.get("since")):
+        return None
+    given = Path(since.get("path", since["run"]))
+    folder = store.folder.resolve()
+    for place in (folder / since.get("relative_path", given), given, folder.with_name(given.name)):
+        with suppress(InputError), Store(place) as earlier:
+            if earlier.sessions()[0]["date"] == since["date"]:
+                return place.resolve()
+    raise InputError(
+        store.folder,
+        f"its report is compared with {given}, which is no longer there; "
+        "give `crawler report` its new place with --since, or --no-since",
+    )
