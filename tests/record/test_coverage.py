@@ -134,11 +134,11 @@ def test_not_assessed_does_not_count(drive, reported):
     run = drive()
     run.tamper = lambda *_: None
     run.step(Pose(1 + 0.3j, math.pi / 2))
-    result = Inspected(run.now, "surface", SIZE, "not assessed", "the image is blank", [], {})
+    result = Inspected(run.now, "surface", SIZE, "not assessed", "no weld in view", [], {})
     run.send("indications", result)
     report = reported(run.end())
-    assert coverage(report)["covered_m"] == 0
-    assert "not assessed: the image is blank" in [reason for *_, reason in gaps(report)]
+    assert (coverage(report)["covered_m"], report["status"]) == (0, "not inspected")
+    assert "not assessed: no weld in view" in [reason for *_, reason in gaps(report)]
 
 
 def test_nothing_counts_while_a_resumed_survey_finds_its_place(drive, reported):

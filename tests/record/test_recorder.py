@@ -1,9 +1,12 @@
 """The record is whole whatever stops the run, and safe from newer and older programs."""
 
+import errno
 import hashlib
+import os
 import random
 import shutil
 import sqlite3
+import time
 import uuid
 from contextlib import closing
 from pathlib import Path
@@ -51,6 +54,13 @@ def test_the_record_names_its_models_and_config_and_what_happened(drive):
     assert {"camera/image_raw/compressed", "indications", "record/state"} <= set(topics)
 
 
+def test_an_int8_model_that_is_named_directly_is_recorded_as_that_file(drive):
+    model = resource("models/seam.int8.onnx")
+    with Store(drive(**{"files.model": str(model)}).end()) as store:
+        (seam,) = store.sessions()[0]["models"]["seam"]
+    assert (seam["file"], seam["precision"], len(seam["sha256"])) == (str(model), "int8", 64)
+
+
 @pytest.mark.system
 def test_a_kill_or_a_full_disk_loses_at_most_a_second(run, tmp_path):
     rng = random.Random(1)
@@ -71,6 +81,28 @@ def test_the_last_of_the_disk_is_kept_for_the_runs_end(drive, monkeypatch):
     assert "no room" in run.go(1 + 0.1j, 1 + 0.2j).state.trouble
     with Store(run.end("fault")) as store:
         assert store.sessions()[0]["outcome"] == "fault"
+
+
+@pytest.mark.parametrize("failure", ["deleted", "replaced", "read error", "write error"])
+def test_it_says_within_a_second_that_its_disk_has_failed(drive, monkeypatch, failure):
+    def broken(*_):
+        raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    run = drive().go(1, 1 + 0.1j)
+    assert not run.state.trouble
+    if failure == "deleted":
+        shutil.rmtree(run.folder)
+    elif failure == "replaced":
+        shutil.copytree(run.folder.rename(run.folder.with_name("moved")), run.folder)
+    elif failure == "read error":
+        monkeypatch.setattr("shutil.disk_usage", broken)
+    else:
+        monkeypatch.setattr("os.fdatasync", broken)
+        time.sleep(0.3)  # the bag is synchronised by the real clock
+    cause = "Input/output error" if "error" in failure else "no longer there"
+    assert cause in run.go(1 + 0.1j, 1 + 0.25j).state.trouble
+    run.announce("ended", "fault")
+    assert cause in run.state.trouble
 
 
 def test_idle_it_speaks_twice_a_second_and_an_old_ending_opens_nothing(tmp_path):

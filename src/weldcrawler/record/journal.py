@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from weldcrawler.errors import InputError
 from weldcrawler.record import database
 from weldcrawler.record.pictures import jpeg
 from weldcrawler.seam_map import SeamMap
@@ -39,6 +42,7 @@ class Journal:
         if not self._path.exists():
             database.create(folder)
         self._database = database.connect(folder)
+        self._opened = self._path.stat()
         self._rows: dict[int, tuple[str, dict[str, Any]]] = {}
         self._map: SeamMap | None = None
         with database.guarded(self._path):
@@ -80,6 +84,7 @@ class Journal:
 
     def flush(self) -> None:
         """Raises InputError, and then keeps everything for the next try."""
+        self._check_in_place()
         written: dict[int, dict[str, Any]] = {}
         parts = dict(_parts(self._map)) if self._map else self._seams
         with database.guarded(self._path), self._database:
@@ -92,6 +97,13 @@ class Journal:
 
     def close(self) -> None:
         self._database.close()
+
+    def _check_in_place(self) -> None:
+        """Writes to an open file go on succeeding after it is deleted, or its disk is detached."""
+        with suppress(OSError):
+            if os.path.samestat(self._path.stat(), self._opened):
+                return
+        raise InputError(self._path, "it is no longer there")
 
     def _write(self, table: str, row: dict[str, Any], written: dict[int, Any]) -> dict[str, Any]:
         """Returns what the row must know to be written again."""

@@ -25,8 +25,9 @@ def fingerprint(file: Path) -> dict[str, str]:
 
 def model_used(model: Path, precision: Precision) -> dict[str, str]:
     """The file that is opened for a model on this processor, with its hash and its precision."""
-    file = model_file(model, precision)
-    return fingerprint(file) | {"precision": "int8" if file.name.endswith(".int8.onnx") else "fp32"}
+    named_int8 = model.name.endswith(".int8.onnx")
+    file = model if named_int8 else model_file(model, precision)
+    return fingerprint(file) | {"precision": "int8" if named_int8 or file != model else "fp32"}
 
 
 def findings_of(attachment: dict[str, Any], film: Image | None = None) -> Iterator[dict[str, Any]]:
