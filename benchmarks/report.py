@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from drives import Defect, Drive, line
@@ -46,6 +47,15 @@ def _drive_on(folder: Path, clock: Any, limit: int = 0) -> None:
     sys.exit(1)
 
 
+def _forked(folder: Path, limit: int = 0) -> tuple[Any, Any]:
+    """A process that drives on, and the seconds that it has driven."""
+    cv2.setNumThreads(0)  # a child would wait for ever on a lock that a pool's thread held
+    clock = FORK.Value("d", 0, lock=False)
+    child = FORK.Process(target=_drive_on, args=(folder, clock, limit), daemon=True)
+    child.start()
+    return child, clock
+
+
 def _lost(folder: Path, seconds: float) -> float:
     """How much less than `seconds` the tables, or the bag, hold. They must be sound."""
     try:
@@ -62,8 +72,7 @@ def _lost(folder: Path, seconds: float) -> float:
 
 def killed(folder: Path, after: float) -> float:
     """Seconds of the run that are lost to a kill -9, `after` real seconds."""
-    clock = FORK.Value("d", 0, lock=False)
-    (child := FORK.Process(target=_drive_on, args=(folder, clock))).start()
+    child, clock = _forked(folder)
     time.sleep(after)
     child.kill()
     child.join()
@@ -72,8 +81,7 @@ def killed(folder: Path, after: float) -> float:
 
 def filled(folder: Path, limit: int) -> float:
     """Seconds that are lost when no file can grow past `limit`, up to the word of trouble."""
-    clock = FORK.Value("d", 0, lock=False)
-    (child := FORK.Process(target=_drive_on, args=(folder, clock, limit))).start()
+    child, clock = _forked(folder, limit)
     child.join()
     assert child.exitcode == 0, "the recorder raised, or told of no trouble"
     return _lost(folder, clock.value)
