@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -28,6 +29,13 @@ from weldcrawler.resources import resource
 from weldcrawler.runtime import Precision, open_network
 
 
+@dataclass(frozen=True)
+class SearchResult:
+    boxes: Floats  # rows of x1, y1, x2, y2, score and class, best first
+    doubt: Doubt | None  # about the image
+    details: dict[str, Any] = field(default_factory=dict)  # for the report
+
+
 class Detector(Inspector):
     view_keys: ClassVar[tuple[str, ...]]  # the fields of the model's `input` that `search` takes
     search: ClassVar[Callable[..., Floats]]  # of a network, pixels, the lowest score, and those
@@ -42,6 +50,7 @@ class Detector(Inspector):
         """`min_score` replaces the model's own threshold for every class."""
         model = model or resource(f"models/{self.kind}.onnx")
         self.network = open_network(model, self.kind, threads, precision)
+        self.precision = self.network.precision  # of the file that was opened
         metadata = self.network.metadata
         try:
             self.classes = [str(name) for name in metadata["classes"]]
@@ -75,19 +84,21 @@ class Detector(Inspector):
     def annotate(self, capture: Capture, report: Report) -> Image:
         return annotated(self.picture(capture), report, self.classes)
 
-    def boxes(self, capture: Capture, floor: float = 0) -> tuple[Floats, Doubt | None]:
-        """Rows of x1, y1, x2, y2, score and class, best first, and any doubt about the image."""
+    def boxes(self, capture: Capture, floor: float = 0) -> SearchResult:
+        """Searches the capture for everything that scores at least `floor`."""
         pixels = self.checked(capture.pixels)
         if (doubt := self.doubt(pixels)) and doubt.hopeless:
-            return np.zeros((0, 6)), doubt
-        return type(self).search(self.network, pixels, max(floor, LOWEST_SCORE), **self.view), doubt
+            return SearchResult(np.zeros((0, 6)), doubt)
+        boxes = type(self).search(self.network, pixels, max(floor, LOWEST_SCORE), **self.view)
+        return SearchResult(boxes, doubt)
 
     def inspect(self, capture: Capture) -> Report:
-        boxes, doubt = self.boxes(capture, self._floors.min())
+        result = self.boxes(capture, self._floors.min())
+        boxes, doubt = result.boxes, result.doubt
         boxes = boxes[boxes[:, 4] >= self._floors[boxes[:, 5].astype(int)]]
         found = [self._indication(row, capture) for row in boxes.tolist()]
         defects = Counter(indication.label for indication in found if indication.defect)
-        details = {"recall": self.recall}
+        details = {"recall": self.recall, "precision": self.precision, **result.details}
         if defects:
             counts = ", ".join(f"{count} {label}" for label, count in defects.items())
             return Report(REVIEW, counts + (f"; {doubt.reason}" if doubt else ""), found, details)

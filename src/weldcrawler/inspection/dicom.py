@@ -4,22 +4,41 @@ from __future__ import annotations
 
 import contextlib
 import io
+import re
 from pathlib import Path
 from typing import Any
 
 from weldcrawler import media
-from weldcrawler.errors import InputError, library_errors
+from weldcrawler.arrays import Image
+from weldcrawler.errors import InputError, library_errors, read_bytes
+from weldcrawler.inspection import jpeg
 from weldcrawler.inspection.interface import Capture
 
 SUFFIXES = {".dcm", ".dicom", ".diconde"}
-MARK, MARK_AT = b"DICM", slice(128, 132)
+MARK, PREAMBLE = b"DICM", 128
+HEAD = PREAMBLE + len(MARK)  # bytes that tell whether a file is DICOM
+# A bare data set starts with an element of group 0, 2 or 8: its tag, then its type or its length.
+FIRST_ELEMENT = re.compile(
+    rb"[\0\x02\x08]\0[\0-\x20]\0(UL|OB|UI|CS|DA|[\x01-\x80]\0\0\0)"  # little-endian
+    rb"|\0\x08\0[\0-\x20](UL|UI|CS|DA)"
+)
+JPEG_2000_STARTS = b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  "
+
+
+def starts_as_dicom(content: bytes) -> bool:
+    """With or without the preamble, the mark and the file meta information."""
+    marked = content.startswith(MARK) or content.startswith(MARK, PREAMBLE)
+    return marked or bool(FIRST_ELEMENT.match(content))
+
+
+def _head(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(HEAD)
 
 
 def is_dicom(file: Path) -> bool:
     with contextlib.suppress(OSError):  # whoever reads it next will say why it cannot be
-        if file.is_file():
-            with file.open("rb") as stream:
-                return stream.read(MARK_AT.stop)[MARK_AT] == MARK
+        return file.is_file() and starts_as_dicom(_head(file))
     return False
 
 
@@ -33,16 +52,59 @@ def _spacing(data: Any) -> tuple[float, float] | None:
     return None
 
 
-def read(content: Path | bytes, source: str | Path) -> Capture:
+def _data_set(content: Path | bytes, source: str | Path) -> Any:
     import pydicom  # takes as long as inspecting twenty frames
 
+    head = content[:HEAD] if isinstance(content, bytes) else _head(content)
+    if head.startswith(MARK) and not head.startswith(MARK, PREAMBLE):  # only that was cut off
+        rest = content if isinstance(content, bytes) else read_bytes(content, media.MAX_FILE_MB)
+        content = bytes(PREAMBLE) + rest
+    stream = io.BytesIO(content) if isinstance(content, bytes) else content
+    data = pydicom.dcmread(stream, defer_size="1 MB", force=True)  # the pixels wait for the checks
+    if not {"PixelData", "FloatPixelData"} & set(data.dir("PixelData")):
+        raise InputError(source, "the DICOM file holds no image, or is cut short")
+    media.check_header(source, data.Columns, data.Rows, int(data.get("NumberOfFrames") or 1))
+    return data
+
+
+def _signed(pixels: Image, bits: int) -> Image:
+    """JPEG has no negative numbers, so it holds their two's complement in `bits` bits."""
+    sign = 1 << (bits - 1)
+    return ((pixels.astype("i4") & (2 * sign - 1)) ^ sign) - sign
+
+
+def _pixels(data: Any, source: str | Path) -> Image:
+    from pydicom import encaps, uid
+
+    meta = data.file_meta
+    if "PixelData" not in data or not data["PixelData"].is_undefined_length:  # not compressed
+        plain = uid.ExplicitVRLittleEndian if data.is_little_endian else uid.ExplicitVRBigEndian
+        meta.TransferSyntaxUID = meta.get("TransferSyntaxUID") or plain
+        return data.pixel_array
+    # The stream says what it is, also in a file that has no file meta information to say so.
+    stream = encaps.defragment_data(data.PixelData)
+    if stream.startswith(jpeg.START):
+        image = jpeg.Jpeg.parse(stream)
+        if (image.height, image.width) != (data.Rows, data.Columns):
+            raise InputError(source, "the JPEG image is not of the size that the DICOM file states")
+        if image.is_ordinary:
+            meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
+        elif (pixels := image.pixels()) is not None:
+            return _signed(pixels, data.BitsStored) if data.get("PixelRepresentation") else pixels
+        else:
+            with library_errors(source, "the JPEG image is damaged, or OpenCV is too old for it"):
+                return data.pixel_array  # by a plugin of pydicom's, if the user has one
+    elif stream.startswith(JPEG_2000_STARTS):
+        meta.TransferSyntaxUID = uid.JPEG2000  # whose decoder reads High-Throughput JPEG 2000 too
+    meta.TransferSyntaxUID = meta.get("TransferSyntaxUID") or uid.RLELossless
+    return data.pixel_array
+
+
+def read(content: Path | bytes, source: str | Path) -> Capture:
     with library_errors(source, "the DICOM file cannot be read"):
-        stream = io.BytesIO(content) if isinstance(content, bytes) else content
-        data = pydicom.dcmread(stream, defer_size="1 MB")  # the pixels wait for the checks
-        if not {"PixelData", "FloatPixelData"} & set(data.dir("PixelData")):
-            raise InputError(source, "the DICOM file holds no image, or is cut short")
-        media.check_header(source, data.Columns, data.Rows, int(data.get("NumberOfFrames") or 1))
-        pixels, spacing = data.pixel_array, _spacing(data)
+        data = _data_set(content, source)
+        pixels = _pixels(data, source)
+        spacing = _spacing(data)
     if pixels.ndim == 3:
         pixels = pixels.mean(axis=2, dtype="f4")
     if data.get("PhotometricInterpretation") == "MONOCHROME1":  # low values are shown white

@@ -34,5 +34,5 @@ def compare(
     detector: Detector, images: Iterable[tuple[Capture, Floats]], classes: list[str]
 ) -> Comparison:
     """`classes` starts with the detector's own. An image that it cannot assess counts as missed."""
-    pairs = [(detector.boxes(capture)[0], truth) for capture, truth in images]
+    pairs = [(detector.boxes(capture).boxes, truth) for capture, truth in images]
     return Comparison(classes, [found for found, _ in pairs], [truth for _, truth in pairs])

@@ -8,10 +8,12 @@ import cv2
 import numpy as np
 
 from weldcrawler.arrays import Floats, Image
+from weldcrawler.inspection.marks import UnmarkedFilm
 
 SMALLEST_SIDE = 32
 HOPELESS = 0.92  # of the pixels burnt out or black
 DOUBTFUL = 0.5  # the same, for a photo. On a film the plate beside the weld is often burnt out
+MOST_HIDDEN = 0.1  # of a film, under marks
 FAINTEST_DETAIL = 8  # grey levels, in a photo
 NOISE_PEAK = 7  # standard deviations that noise alone does not reach, in a film
 
@@ -50,6 +52,16 @@ def doubt_about_photo(photo: Image) -> Doubt | None:
     if clipped < HOPELESS and _detail(grey).max() < FAINTEST_DETAIL:
         return BLANK
     return _saturated(clipped) if clipped >= DOUBTFUL else None
+
+
+def doubt_about_marks(film: UnmarkedFilm, whole_size: int) -> Doubt | None:
+    """`whole_size` counts the border's pixels too."""
+    hidden = 0 if film.hidden is None else cv2.countNonZero(film.hidden)
+    if (lost := 1 - (film.pixels.size - hidden) / whole_size) >= HOPELESS:
+        return _saturated(lost)
+    if (share := hidden / film.pixels.size) >= MOST_HIDDEN:
+        return Doubt(f"captions or other marks hide {share:.0%} of the image", hopeless=False)
+    return None
 
 
 def doubt_about_film(film: Image) -> Doubt | None:

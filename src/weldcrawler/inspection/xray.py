@@ -11,10 +11,13 @@ from weldcrawler import media
 from weldcrawler.arrays import Image
 from weldcrawler.errors import InputError
 from weldcrawler.inspection import dicom
-from weldcrawler.inspection.detector import Detector
-from weldcrawler.inspection.exposure import doubt_about_film
+from weldcrawler.inspection.detector import Detector, SearchResult
+from weldcrawler.inspection.exposure import doubt_about_film, doubt_about_marks
 from weldcrawler.inspection.interface import Capture
+from weldcrawler.inspection.marks import unmarked
 from weldcrawler.inspection.views import search_film
+
+OF_A_MARK = 0.5  # a box that lay under marks by this share shows only how they were filled in
 
 
 class XrayInspector(Detector):
@@ -35,7 +38,7 @@ class XrayInspector(Detector):
 
     @classmethod
     def decode(cls, content: bytes, source: str | Path) -> Capture:
-        if content[dicom.MARK_AT].startswith(dicom.MARK):
+        if dicom.starts_as_dicom(content):
             return dicom.read(content, source)
         return Capture(media.decode(content, source, colour=False))
 
@@ -50,9 +53,20 @@ class XrayInspector(Detector):
                 raise InputError("image", "some pixels are not numbers")
         return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
 
+    def boxes(self, capture: Capture, floor: float = 0) -> SearchResult:
+        whole = self.checked(capture.pixels)
+        film = unmarked(whole)
+        details = {"marks": film.marks()}
+        if (doubt := doubt_about_marks(film, whole.size)) and doubt.hopeless:
+            return SearchResult(np.zeros((0, 6)), doubt, details)
+        result = super().boxes(Capture(film.pixels), floor)
+        boxes = result.boxes[film.hidden_shares(result.boxes) < OF_A_MARK]
+        boxes[:, :4] += film.corner * 2
+        return SearchResult(boxes, result.doubt or doubt, details)
+
     def picture(self, capture: Capture) -> Image:
         film = self.checked(capture.pixels)
-        low, high = np.percentile(film[::4, ::4], (0.2, 99.8))
+        low, high = np.percentile(unmarked(film).pixels[::4, ::4], (0.2, 99.8))
         gain = 255 / (high - low) if high > low else 0
         grey = cv2.addWeighted(film, gain, film, 0, -low * gain, dtype=cv2.CV_8U)
         return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
