@@ -6,12 +6,13 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from weldcrawler.atomic import replacing
 from weldcrawler.cli import batch, measuring, options, workers
 from weldcrawler.errors import InputError
 from weldcrawler.inspection import DETECTORS, KINDS
@@ -109,21 +110,22 @@ def run(args: argparse.Namespace) -> int:
     if len({path.resolve() for path in exports}) < len(exports):
         raise InputError(args.csv, "--csv and --coco need a file each")
     for path in exports:
-        tables.reserve(path)
+        tables.check_target(path)
     work = partial(_inspect, inspector, args, batch.Targets(files if outputs else []))
     entries, verdicts, status = [], Counter[str](), 0
-    try:
-        for entry in _shown(args, workers.in_order(work, files, count), len(files)):
-            verdicts[entry.report.verdict] += 1
-            status = status if entry.size else 2
-            if exports:
-                entries.append(entry)
-    finally:  # after Ctrl-C too, and then the table says which files were not reached
-        if args.csv:
-            cause, unseen = "the batch was interrupted", files[len(entries) :]
-            tables.write_csv(args.csv, entries + [tables.Entry.unread(f, cause) for f in unseen])
-        if args.coco:
-            tables.write_coco(args.coco, entries, inspector.classes)
+    with workers.unwinding_when_terminated():
+        with closing(workers.in_order(work, files, count)) as results:
+            for entry in _shown(args, results, len(files)):
+                verdicts[entry.report.verdict] += 1
+                status = status if entry.size else 2
+                if exports:
+                    entries.append(entry)
+        with ExitStack() as drafts:  # neither export is replaced until both are written
+            if args.csv:
+                tables.write_csv(drafts.enter_context(replacing(args.csv)), entries)
+            if args.coco:
+                draft = drafts.enter_context(replacing(args.coco))
+                tables.write_coco(draft, entries, inspector.classes)
     if len(files) > 1 and not args.json:
         counts = ", ".join(f"{number} {verdict}" for verdict, number in verdicts.most_common())
         print(f"{len(files)} files: {counts}", file=sys.stderr)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -24,6 +26,22 @@ _work: Callable[[Any], Any]  # in a worker
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def unwinding_when_terminated() -> Iterator[None]:
+    """SIGTERM and SIGHUP raise SystemExit, in the workers too, so that drafts are deleted."""
+    numbers = [n for n in signal.Signals if n.name in ("SIGHUP", "SIGTERM")]
+    numbers = [n for n in numbers if signal.getsignal(n) == signal.SIG_DFL]  # not under nohup
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+    for number in numbers:
+        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _start(work: Callable[[Any], Any]) -> None:
@@ -44,12 +62,16 @@ def _start(work: Callable[[Any], Any]) -> None:
 
 def _do(parcel: list[Any]) -> tuple[list[Any], float]:
     start = time.perf_counter()
-    return [_work(task) for task in parcel], (time.perf_counter() - start) / len(parcel)
+    try:
+        results = [_work(task) for task in parcel]
+    except SystemExit:  # it was terminated, and the pool would carry on
+        os._exit(1)
+    return results, (time.perf_counter() - start) / len(parcel)
 
 
 def in_order(
     work: Callable[[Task], Result], tasks: Iterable[Task], workers: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """As `map`. Tasks are drawn only a little ahead, so an endless stream needs no more memory."""
     if workers == 1:
         yield from map(work, tasks)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,16 @@ class Entry:
         return cls(file, Report(NOT_ASSESSED, cause), None)
 
 
-def reserve(path: Path) -> None:
+def check_target(path: Path) -> None:
     """Before the batch starts: `path` can be written, and holds nothing but an earlier export."""
+    if path.exists() and not path.is_file() and not path.is_dir():  # such as /dev/stdout
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
-        file.seek(0)
+    if not os.access(path.resolve().parent, os.W_OK):
+        raise InputError(path, "its folder cannot be written to")
+    if not path.exists():
+        return
+    with path.open("r+b") as file:
         start = file.read(200).decode(errors="replace")
     if start and COLUMNS not in start and COCO_INFO["description"] not in start:
         raise InputError(path, "exists, and is not an earlier export; choose another name")
@@ -42,9 +48,10 @@ def as_text(cell: str) -> str:
 
 
 def _figures(report: Report) -> dict[str, Any]:
-    """Those of an inspector that measures."""
+    """A detector's precision, or the figures of an inspector that measures."""
     details = report.details
-    figures = {name: value for name, value in details.items() if name.endswith(("_mm", "_type"))}
+    endings = "_mm", "_type", "precision"
+    figures = {name: value for name, value in details.items() if name.endswith(endings)}
     figures |= {f"bead_{name}": value for name, value in (details.get("bead") or {}).items()}
     for name in [name for name in figures if "_interval" in name]:
         ends = (name.replace("interval", end) for end in ("low", "high"))
@@ -73,9 +80,12 @@ def write_coco(path: Path, entries: list[Entry], classes: list[str]) -> None:
     """A data set whose annotations have scores. Files that could not be read are left out."""
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
+    info = dict(COCO_INFO)
     for entry in entries:
         if entry.size is None:
             continue
+        if precision := entry.report.details.get("precision"):
+            info["precision"] = precision
         image = {"id": len(images) + 1, "file_name": str(entry.file)}
         size = {"height": entry.size[0], "width": entry.size[1]}
         images.append({**image, **size, "verdict": entry.report.verdict})
@@ -95,4 +105,4 @@ def write_coco(path: Path, entries: list[Entry], classes: list[str]) -> None:
             )
     categories = [{"id": number, "name": name} for number, name in enumerate(classes, 1)]
     parts = {"images": images, "categories": categories, "annotations": annotations}
-    path.write_text(json.dumps({"info": COCO_INFO, **parts}))
+    path.write_text(json.dumps({"info": info, **parts}))
