@@ -21,15 +21,7 @@ MAX_MODEL_MB = 500
 CPU_INFO = Path("/proc/cpuinfo")
 # Instructions that sum products of bytes, without which int8 can be slower than fp32.
 # Linux's names are in lower case and NumPy's in upper.
-DOT_PRODUCT_FEATURES = {
-    "amx_int8",
-    "asimddp",
-    "avx512_vnni",
-    "avx_vnni",
-    "ASIMDDP",
-    "AVX512_CLX",
-    "AVX512_ICL",
-}
+DOT_PRODUCT_FEATURES = {"asimddp", "avx2", "ASIMDDP", "AVX2", "X86_V3"}
 
 
 def int8_twin(path: Path) -> Path:
@@ -103,4 +95,8 @@ class Network:
 
 
 def open_network(path: Path, kind: str, threads: int, precision: Precision) -> Network:
-    return Network(model_file(path, precision), kind, threads)
+    try:
+        return Network(model_file(path, precision), kind, threads)
+    except InputError:
+        Network(path, kind, 1)  # a fault of the file that the user named is reported first
+        raise

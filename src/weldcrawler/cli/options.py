@@ -41,7 +41,7 @@ def add_model(parser: argparse.ArgumentParser, threads: str = "for the model (de
     add(
         "--precision",
         choices=("auto", "fp32", "int8"),
-        help="auto, the default, is int8 on a processor with dot-product instructions, else fp32",
+        help="auto, the default, is int8 on a processor with AVX2 or Arm's dot product, else fp32",
     )
 
 

@@ -63,7 +63,7 @@ class Site(Model):
 
 class Perception(Model):
     threads: Annotated[int, "", "For the network", Field(ge=1, le=64)]
-    precision: Annotated[Literal["auto", "fp32", "int8"], "", "auto takes the faster one"]
+    precision: Annotated[Literal["auto", "fp32", "int8"], "", "auto goes by the processor"]
 
 
 class Odometry(Model):

@@ -32,6 +32,7 @@ class Detection:
     evidence: float  # what the confidence is calibrated from
     logits: Floats  # at the network's resolution
     size: tuple[int, int]  # of the frame: width, height
+    precision: str  # of the network that ran: fp32 or int8
 
     @property
     def found(self) -> bool:
@@ -44,7 +45,8 @@ class Detection:
     def record(self) -> dict[str, Any]:
         """As `crawler track --json` prints it."""
         line = self.centerline.round(2).tolist()
-        return {"found": self.found, "confidence": round(self.confidence, 3), "centerline": line}
+        seam = {"found": self.found, "confidence": round(self.confidence, 3), "centerline": line}
+        return {**seam, "precision": self.precision}
 
 
 def evidence_of(fit: Fit | None, side: int) -> float:
@@ -99,4 +101,12 @@ class SeamDetector:
 
         line = fit.points if fit and confidence >= FOUND else np.zeros(0)
         ends = chords.middle[:, None] + (chords.across * chords.width)[:, None] * (-0.5, 0.5)
-        return Detection(confidence, in_frame(line), in_frame(ends), evidence, logits, size)
+        return Detection(
+            confidence,
+            in_frame(line),
+            in_frame(ends),
+            evidence,
+            logits,
+            size,
+            self.network.precision,
+        )

@@ -1,4 +1,4 @@
-"""A trained detector to ONNX in both precisions, each with its own thresholds and recall."""
+"""A trained detector to ONNX in both precisions, with its thresholds and recall."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from weldcrawler.training import export
 from weldcrawler.training.detection.batches import Batches
 from weldcrawler.training.detection.gelan import RepConv
 from weldcrawler.training.detection.learning import Decoded, Detector, as_input
+from weldcrawler.training.float_twin import float_twin
 from weldcrawler.training.rounding import rounded, swamped
 
 CALIBRATION_VIEWS = 64
@@ -68,9 +69,11 @@ def write_model(
         spared += swamped(traced, samples, spared)
         levelled = rounded(traced, samples, spared)
     quantised = export.quantise(levelled, samples, spared)
+    # A full-size network is not readied for int8, so its fp32 file keeps the better weights.
+    floating = traced if recipe.design.full_size else float_twin(quantised)
     shape = {"width": side, "height": side, "layout": "NHWC", "channels": "BGRA"}
     scores = {}
-    for precision, file, graph in (("int8", int8_twin(path), quantised), ("fp32", path, traced)):
+    for precision, file, graph in (("int8", int8_twin(path), quantised), ("fp32", path, floating)):
         metadata = {
             "version": METADATA_VERSION,
             "kind": recipe.kind,
