@@ -87,6 +87,31 @@ def accuracy(count: int, rng: Generator) -> None:
         print(f"{name}: median {np.median(errs):.3f}, worst {errs.max():.3f} mm")
 
 
+def multi_pass(rng: Generator, joint: str) -> Weld:
+    """A cap of two to five passes, each 6 to 12 mm wide, that overlap by 15 to 50 %."""
+    count, overlap = int(rng.integers(2, 6 if joint == "butt" else 4)), rng.uniform(0.15, 0.5)
+    width = rng.uniform(6, 12) * (1 + (count - 1) * (1 - overlap))
+    shape = str(rng.choice(["arc", "parabola", "sine", "flat top"]))
+    weld = Weld(joint, shape, width, 0, rng.uniform(1, 3), passes=count, overlap=overlap)
+    if joint == "butt":
+        return weld
+    return replace(weld, run=width / 2**0.5, rise=width / 2**0.5, height=weld.height / 2)
+
+
+def passes(count: int, rng: Generator) -> None:
+    inspector, right = DepthInspector(), 0
+    for number in range(count):
+        weld = multi_pass(rng, "fillet" if number % 4 == 3 else "butt")
+        details = inspector(posed(weld, rng)).details
+        bead = details["bead"] or dict.fromkeys(("width_mm", "height_mm", "length_mm"), 0)
+        errors = bead["width_mm"] - weld.width, bead["height_mm"] - weld.height
+        if (np.abs(errors) <= (0.5, 0.15)).all() and 40 < details["length_mm"] < 55:
+            right += 1
+        else:
+            print(f"  {np.round(errors, 2)}, {details['length_mm']} mm long: {weld}")
+    print(f"{right} of {count} within 0.5 and 0.15 mm, and measured for over 40 of their 50 mm")
+
+
 def verdicts(count: int, rng: Generator) -> None:
     inspectors = [DepthInspector(level=level, thickness=10) for level in "BCD"]
     for noise in (0.05, 0.3, 1.0):
@@ -144,7 +169,7 @@ def folding(count: int, rng: Generator) -> None:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (accuracy, verdicts, speed, folding)}
+    jobs = {job.__name__: job for job in (accuracy, passes, verdicts, speed, folding)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=jobs)
     parser.add_argument("--scans", type=int, default=120)

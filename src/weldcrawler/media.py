@@ -14,7 +14,7 @@ from typing import Any
 import cv2
 import numpy as np
 from PIL import Image as Pillow
-from PIL import ImageOps, ImageSequence
+from PIL import ImageOps, ImageSequence, TiffImagePlugin
 
 from weldcrawler import containers
 from weldcrawler.arrays import Image
@@ -33,6 +33,8 @@ DAMAGE = EOFError, OSError, SyntaxError, TypeError, ValueError  # what Pillow ra
 # We report bad files ourselves, on one line.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+# NumPy's and MATLAB's usual numbers. Pillow can unpack them, but lists no such TIFF.
+TiffImagePlugin.OPEN_INFO[b"II", 1, (3,), 1, (64,), ()] = "F", "F;64F"
 
 
 def files_in(folder: Path, suffixes: set[str] | None = None) -> list[Path]:

@@ -145,6 +145,8 @@ def _scans(_folder):
     depths = 100 - 2 * np.cos(np.clip(np.arange(-30, 30) / 8, -1.57, 1.57)) + np.zeros((20, 1))
     camera = _inspect("depth", intrinsics=(200, 200, 30, 10), units="mm")
     yield "depths.tif", _image(".tif", depths.astype("f4")), camera
+    axes = np.block([[0, np.arange(60) / 2], [np.arange(20)[:, None] / 2, depths]])
+    yield "axes.csv", _saved(lambda f: np.savetxt(f, axes, "%.2f", ",")), read
 
 
 def _thermal(folder):
@@ -155,6 +157,8 @@ def _thermal(folder):
     first, *rest = map(Image.fromarray, frames.astype("u1"))
     stack = _saved(lambda f: first.save(f, "TIFF", save_all=True, append_images=rest))
     yield "cooling.tif", stack, _cooling
+    texts = (_saved(lambda f, a=a: np.savetxt(f, a, "%d", ",", header="Frame")) for a in frames)
+    yield "cooling.csv", b"".join(texts), _cooling
     (folder / "w1.npy").touch()
     rows = ["video", "thickness", "dmin", "dmax", "sheet"], ["w1", "1.2", "3", "4", "0.9"]
     yield "welds.csv", "\n".join(map(",".join, rows)).encode(), read_welds

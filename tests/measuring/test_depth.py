@@ -81,7 +81,7 @@ def test_misalignment_and_toe_angle(rng):
 def test_a_pipes_curvature_is_neither_undercut_nor_misalignment(rng):
     x, y, z = clean_scan(SOUND, rng).points.T
     points = np.c_[(60 + z) * np.sin(x / 60), y, (60 + z) * np.cos(x / 60)]
-    assert STRICT(Scan(points, outward=(0, 0, 1))).verdict == "accept"
+    assert STRICT(Scan(points, units="mm", outward=(0, 0, 1))).verdict == "accept"
 
 
 @pytest.mark.parametrize("noise", [0.05, 1.0])
@@ -134,7 +134,7 @@ def test_a_pit_or_a_missing_stretch_of_bead_is_not_accepted(rng, where, depth):
 @pytest.mark.parametrize("scale", [1, 0.001])
 def test_a_plate_or_a_groove_is_no_seam(rng, height, scale):
     image = depth_image(replace(SOUND, height=height), rng, (300, 300), 0.2) * scale
-    report = STRICT(Scan(image, (0.2, 0.2)))
+    report = STRICT(Scan(image, (0.2, 0.2), heights=False))
     assert (report.verdict, report.reason, report.details["bead"]) == (
         "not assessed",
         "no seam",
@@ -182,7 +182,7 @@ def test_the_table_can_be_edited(rng, tmp_path):
 def test_a_weld_hidden_behind_the_one_in_view_is_not_accepted_with_it(rng):
     front = clean_scan(SOUND, rng).points
     points = np.r_[front, front[::20] * (1, 1, -1) - (0, 0, 10)]
-    assert STRICT(Scan(points, outward=(0, 0, 1))).verdict == "not assessed"
+    assert STRICT(Scan(points, units="mm", outward=(0, 0, 1))).verdict == "not assessed"
 
 
 def test_a_ring_closes_on_itself(rng):

@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from crawler.msg import RunState
 from crawler.srv import Inspect
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
@@ -15,6 +16,8 @@ from mocked import CRAWLER, Operator
 from samples import depth_image
 from weldcrawler.inspection.depth.generated import Weld, clean_scan
 from weldcrawler.inspection.thermal import generated
+from weldcrawler.job import Job
+from weldcrawler.ros.common import advertise
 from weldcrawler.sim.supervisor import claim_domain
 from weldcrawler.stack import processes
 
@@ -24,9 +27,10 @@ SOUND = Weld(shape="sine", run=14, height=1.5)
 
 
 class User(Operator):
-    def __init__(self, kind, **parameters):
+    def __init__(self, kind, job="", **parameters):
         domain = claim_domain(None)
-        node = processes.RosNode.ours(kind, **{f"inspection.{k}": v for k, v in parameters.items()})
+        parameters = {f"inspection.{k}": v for k, v in parameters.items()}
+        node = processes.RosNode.ours(kind, **parameters | ({"files.job": job} if job else {}))
         env = os.environ | processes.node_environment() | {"ROS_DOMAIN_ID": str(domain)}
         self.process = processes.start(node.command(), env)
         super().__init__(domain)
@@ -59,15 +63,50 @@ def image(pixels):
     return Image(height=height, width=width, step=4 * width, encoding="32FC1", data=data)
 
 
-def test_the_depth_node_takes_images_clouds_and_files():
-    rng = np.random.default_rng(0)
-    points = clean_scan(SOUND, rng, spacing=0.4).points * (1, -1, -1) / 1000 + (0, 0, 0.2)
+def optical_cloud(weld, rng):
+    points = clean_scan(weld, rng, spacing=0.4).points * (1, -1, -1) / 1000 + (0, 0, 0.2)
     cloud = PointCloud2(height=1, width=len(points), point_step=16, row_step=16 * len(points))
     cloud.fields = [
         PointField(name=n, offset=4 * i, datatype=7, count=1) for i, n in enumerate("xyz")
     ]
     cloud.data = array.array("B", np.c_[points, points[:, 0]].astype("f4").tobytes())
     cloud.header.frame_id = "depth_optical_frame"
+    return points, cloud
+
+
+def test_the_depth_node_judges_by_the_runs_job_or_else_the_saved_one(tmp_path):
+    _, cloud = optical_cloud(SOUND, np.random.default_rng(0))
+    (job := tmp_path / "job.yaml").write_text("level: C\nthickness_mm: 10")
+    with User("depth", str(job), depth_units="mm", pixel_size=0.25) as user:
+        clouds, runs = user.outlet(PointCloud2, "depth/points"), advertise(user.node, "run/state")
+
+        def judged_by(level, thickness):
+            def standard():
+                details = json.loads(user.result(lambda: clouds.publish(cloud)).details)
+                return details["standard"]["level"], details["standard"]["thickness"]
+
+            user.until(lambda: standard() == (level, thickness))
+            return user.results[-1].verdict
+
+        assert judged_by("C", 10) == "accept"
+        job.write_text("level: D\nthickness_mm: 12")
+        assert judged_by("D", 12) == "accept"
+        goal = Job(level="B", thickness_mm=2).as_json()
+        runs.publish(RunState(run="a", phase="following", job=goal))
+        runs.publish(RunState(phase="refused", reason="a run is under way"))
+        assert judged_by("B", 2) == "not assessed"
+        runs.publish(RunState(run="a", phase="ended", outcome="completed", job=goal))
+        assert judged_by("D", 12) == "accept"
+
+        depths = depth_image(SOUND, np.random.default_rng(0), (120, 200), 0.25)
+        np.savetxt(file := io.BytesIO(), depths, "%.3f", ",")
+        (request := Inspect.Request()).file.data = array.array("B", file.getvalue())
+        answer = user._ask(lambda: user.client("inspect/depth", Inspect).call_async(request))
+        assert "within level D" in answer.inspection.reason
+
+
+def test_the_depth_node_takes_images_clouds_and_files():
+    points, cloud = optical_cloud(SOUND, rng := np.random.default_rng(0))
     with User("depth", level="C", thickness=10.0) as user:
         asked = GetParameters.Request(names=["inspection.level"])
         client = user.client("depth/get_parameters", GetParameters)
@@ -124,11 +163,21 @@ def test_the_simulated_robots_scanner_measures_the_bead_that_it_follows(tmp_path
         "seams: [{width: 0.016, height: 0.0025, points: [[1, 0.3], [1, 0.95]]}]\n"
         "start: {u: 1, v: 0.4, heading_deg: 90}"
     )
+    (tmp_path / "j.yaml").write_text("level: C\nthickness_mm: 10")
     subprocess.run(
-        [*CRAWLER, "sim", "--world=w.yaml", "--scanner", "--speed=0.1", "--out=run"],
+        [
+            *CRAWLER,
+            "sim",
+            "--world=w.yaml",
+            "--job=j.yaml",
+            "--scanner",
+            "--speed=0.1",
+            "--out=run",
+        ],
         cwd=tmp_path,
         check=True,
     )
     first = json.loads((tmp_path / "run/inspections.jsonl").read_text().splitlines()[0])
+    assert first["standard"] == {"limits": "ISO 5817", "level": "C", "thickness": 10}
     assert first["bead"]["width_mm"] == pytest.approx(16, abs=0.5)
     assert first["bead"]["height_mm"] == pytest.approx(2.5, abs=0.1)

@@ -92,6 +92,17 @@ def test_a_radiograph_is_kept_with_its_findings_and_covers_only_its_stated_lengt
     assert kept["model"]["file"].endswith(".int8.onnx") == (kept["model"]["precision"] == "int8")
 
 
+@pytest.mark.parametrize("limits", ["ISO 5817", "own limits"])
+def test_only_its_own_limits_are_called_iso_5817(drive, reported, limits):
+    run = drive(job={"level": "C"}).go(1, 1 + 0.3j)
+    details = {"standard": {"limits": limits}}
+    run.send("indications", Inspected(run.now, "depth", SIZE, "accept", "", [], details))
+    reported(folder := run.end())
+    page = (folder / "report.html").read_text()
+    assert f"{limits}, level C".lower() in page.lower()
+    assert ("ISO 5817" in page) == (limits == "ISO 5817")
+
+
 def test_a_rejection_during_the_run_is_a_finding_but_covers_nothing(drive, reported):
     run = drive().go(1, 1 + 0.3j)
     run.send("indications", Inspected(run.now, "thermal", SIZE, "reject", "too small", [], {}))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 GENERATED = Path("generated")  # in place of a folder
 SCAN_OPTIONS = "units", "intrinsics", "heights"
 OPTIONS = {
-    "depth": (*SCAN_OPTIONS, "outward", "level", "thickness", "throat", "limits"),
+    "depth": (*SCAN_OPTIONS, "distances", "outward", "level", "thickness", "throat", "limits"),
     "thermal": ("thickness", "k", "single"),
 }
 EXAMPLE_WELDS, TEST_SCANS = 24, 300
@@ -46,13 +46,14 @@ def add_inspect_options(parser: argparse.ArgumentParser) -> None:
     text = "depth: of the plate; thermal: of the thinner sheet"
     parser.add_argument("--thickness", type=millimetres, metavar="MM", help=text)
     add = add_scan_options(parser, spacing=False)
+    add("--distances", action="store_true", help="they fall towards it, however small they are")
     add(
         "--outward",
         type=direction,
         metavar="DIR",
         help="out of the metal: y, --outward=-z or 1,0,1",
     )
-    add("--level", type=str.upper, choices=list("BCD"), help="of ISO 5817")
+    add("--level", type=str.upper, choices=list("BCD"), help="of ISO 5817, or of --limits")
     add("--throat", type=millimetres, metavar="MM", help="the design throat of a fillet or lap")
     add("--limits", type=Path, metavar="FILE", help="an edited copy of config/iso5817.yaml")
     add = parser.add_argument_group("thermal only").add_argument
@@ -70,14 +71,31 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names}
 
 
+def _named(figure: str, value: float) -> str:
+    name, _, unit = figure.rpartition("_")
+    return f"{name.replace('_', ' ')} {value:.2f} {unit}"
+
+
+def _describe_bead(details: dict[str, Any]) -> list[str]:
+    """Its usual size, and then each figure where it is worst."""
+    bead, extremes = details["bead"], details["extremes"]
+    usual = [name for name in bead if name == "height_mm" or name not in extremes]
+    sizes = ", ".join(_named(name, bead[name]) for name in usual)
+    lines = [f"  {details['seam_type']} weld: {sizes}"]
+    judged = {worst["figure"] for worst in details["worst"].values()}
+    unjudged = [each | {"figure": name} for name, each in extremes.items() if name not in judged]
+    for worst in (*details["worst"].values(), *unjudged):
+        limit = f" (limit {worst['limit']:.2f})" if "limit" in worst else ""
+        place = ", ".join(f"{value:.10g}" for value in worst["place"])
+        place = f"pixel ({place})" if len(worst["place"]) == 2 else f"point ({place})"
+        where = f"{worst['at_mm']:.0f} mm along the seam, {place}"
+        lines.append(f"  worst {_named(worst['figure'], worst['value'])}{limit} at {where}")
+    return lines
+
+
 def describe(report: Report) -> list[str]:
-    details, lines = report.details, []
-    if bead := details.get("bead"):
-        figures = (
-            " ".join(f"{name}_".split("_")[:-2]) + f" {value:.2f} {name.rpartition('_')[2]}"
-            for name, value in bead.items()
-        )
-        lines.append(f"  {details['seam_type']} weld: {', '.join(figures)}")
+    details = report.details
+    lines = _describe_bead(details) if details.get("bead") else []
     if details.get("units_inferred"):
         lines.append(f"  read as {details['units']}, the one unit that gives a weld's size")
     for name in ("thickness", "d_min", "d_max"):

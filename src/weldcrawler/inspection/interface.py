@@ -13,6 +13,7 @@ from weldcrawler.media import MAX_FILE_MB
 
 REVIEW, NO_INDICATION, NOT_ASSESSED = "review", "no indication", "not assessed"
 ACCEPT, REJECT = "accept", "reject"  # only from an inspector that measures
+OWN_LIMITS = "own limits"  # in place of a standard's name, where the user has changed its limits
 
 
 @dataclass(frozen=True)

@@ -132,12 +132,12 @@ class Inspection(Model):
     xray_model: Annotated[str, "", "Empty for the shipped one"]
     depth_model: Annotated[str, "", "Empty for the shipped one"]
     thermal_model: Annotated[str, "", "From `crawler train thermal`"]
-    level: Annotated[str, "", "Of ISO 5817: B, C or D; empty for no verdict"]
+    level: Annotated[str, "", "B, C or D, where the job gives none"]
     limits: Annotated[str, "", "An edited copy of config/iso5817.yaml; empty for that"]
-    thickness: Annotated[float, "mm", "Of the plate; 0 for no verdict", Field(ge=0, le=500)]
+    thickness: Annotated[float, "mm", "Of the plate, where the job gives none", Field(ge=0, le=500)]
     throat: Annotated[float, "mm", "A fillet's design throat; 0 for none", Field(ge=0, le=500)]
     pixel_size: Annotated[float, "mm", "Of depth images; 0 for camera_info", Field(ge=0, le=100)]
-    depth_units: Annotated[str, "", "Of depth images; empty for mm in 16 bits and m in floats"]
+    depth_units: Annotated[str, "", "Of depth images and scan files; empty for the usual ones"]
     sheet: Annotated[
         float, "mm", "A spot weld's thinner one; 0 for the model's", Field(ge=0, le=10)
     ]

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from weldcrawler.inspection import KINDS
+from weldcrawler.inspection.interface import OWN_LIMITS
 from weldcrawler.record.attachments import attachments
 from weldcrawler.record.nearby import least
 from weldcrawler.record.store import Store
@@ -57,6 +58,12 @@ class Content:
         if not any(each.covered for each in self.coverage.values()):
             return "not inspected"
         return "draft" if self.unreviewed else "reviewed"
+
+    @property
+    def own_limits(self) -> bool:
+        """Whether any scan was judged by the user's own limits, and not by ISO 5817's."""
+        standards = (each.result.get("standard", {}) for each in self.attachments)
+        return any(standard.get("limits") == OWN_LIMITS for standard in standards)
 
     def _adhesion(self) -> list[dict[str, float]]:
         if not (rows := self.store.rows("SELECT * FROM adhesion")):

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +16,23 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from weldcrawler.calibration import robot_of
-from weldcrawler.errors import InputError
+from weldcrawler.errors import InputError, library_errors
+from weldcrawler.inspection.depth import DepthInspector
 from weldcrawler.inspection.depth.assembly import Assembler
 from weldcrawler.inspection.depth.scan import Scan
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.thermal.stream import Recorder
+from weldcrawler.job import current_job, parse_job
 from weldcrawler.robot import BASE_FRAME
+from weldcrawler.ros.common import subscribe
 from weldcrawler.ros.inspector import InspectorNode
+from weldcrawler.signals import RunState
 from weldcrawler.stack import messages
 from weldcrawler.stack.clouds import to_points
 
 DEPTH_UNITS = {"16UC1": "mm", "mono16": "mm", "32FC1": "m"}  # REP 118
 PAUSE = 0.5  # s of silence that end a thermal video
+LAST_STRETCH = 3.0  # s after a run's end in which the scanner's stretches are still that run's
 
 
 class _Streaming(InspectorNode):
@@ -51,7 +59,10 @@ class _Streaming(InspectorNode):
 
 
 class DepthNode(_Streaming):
+    """Judges by the job of the run under way, or else by the saved job."""
+
     _lens: Any = None
+    _run: RunState | None = None  # the latest
 
     def options(self) -> dict[str, Any]:
         settings = self._settings
@@ -66,12 +77,39 @@ class DepthNode(_Streaming):
             self._listen(PointCloud2, "depth/points", self._on_cloud, 1),
             self._listen(Odometry, "odom", self._on_odometry, 200),
             self._listen(PointCloud2, "scanner/profile", self._on_profile, 1000),
+            subscribe(self, "run/state", self._on_run),
         )
         return super().on_activate(state)
 
+    def _on_run(self, message: Any) -> None:
+        run = messages.read("run/state", message)
+        if run.run:  # a refused goal has none, and leaves the run under way as it is
+            self._run = run
+
+    def _use_job(self, laid_at: float = math.inf) -> None:
+        """The scanner's last stretch, laid at this time, comes after its run has ended."""
+        run = self._run
+        if run and (not run.outcome or laid_at < run.stamp + LAST_STRETCH):
+            with library_errors("run/state", "its job is not JSON"):
+                job = parse_job(json.loads(run.job or "{}"), "the run's job")
+        else:
+            job = current_job(self._configured.files.job)
+        assert isinstance(self._inspector, DepthInspector)
+        self._inspector.use_job(job)
+
+    def _described(self, file: Any) -> Capture:
+        """The parameters say what a file leaves unsaid."""
+        size = self._settings.pixel_size
+        return replace(
+            file,
+            units=file.units or self._settings.depth_units or None,
+            spacing=file.spacing or ((size, size) if size else None),
+        )
+
     def capture(self, message: Any) -> Capture:
+        self._use_job()
         if isinstance(message, CompressedImage):
-            return super().capture(message)
+            return self._described(super().capture(message))
         if message.encoding not in DEPTH_UNITS:
             raise InputError("image", f"{message.encoding} is not one of {', '.join(DEPTH_UNITS)}")
         lens, size, intrinsics = self._lens, self._settings.pixel_size, None
@@ -79,25 +117,33 @@ class DepthNode(_Streaming):
             intrinsics = tuple(lens.k[[0, 4, 2, 5]])
         pixels, units = super().capture(message).pixels, DEPTH_UNITS[message.encoding]
         units = self._settings.depth_units or units
-        return Scan(pixels, (size, size) if size else None, units, None if size else intrinsics)
+        spacing, intrinsics = ((size, size), None) if size else (None, intrinsics)
+        return Scan(pixels, spacing, units, intrinsics, heights=False)
 
     def _on_cloud(self, message: Any) -> None:
         # An optical frame looks along z. In any other, the outer side is not known.
         outward = (0, 0, -1) if message.header.frame_id.endswith("optical_frame") else None
-        self._report([Scan(to_points(message), units="m", outward=outward)], message)
+        self._report(Scan(to_points(message), units="m", outward=outward), message)
 
     def _on_odometry(self, message: Any) -> None:
-        self._report(self._assembler.on_motion(messages.read("odom", message)), message)
+        self._report_stretches(self._assembler.on_motion(messages.read("odom", message)), message)
 
     def _on_profile(self, message: Any) -> None:
         ahead = 0 if message.header.frame_id == BASE_FRAME else self._ahead
         points = to_points(message) + np.array([ahead, 0, 0])
         stamp = messages.seconds(message.header.stamp)
-        self._report(self._assembler.on_profile(stamp, points), message)
+        self._report_stretches(self._assembler.on_profile(stamp, points), message)
 
-    def _report(self, scans: Iterable[Scan], message: Any) -> None:
+    def _report_stretches(self, scans: Iterable[Scan], message: Any) -> None:
         for scan in scans:
-            self.report(lambda scan=scan: scan, message.header)  # type: ignore[misc]
+            self._report(scan, message, messages.seconds(message.header.stamp))
+
+    def _report(self, scan: Scan, message: Any, laid_at: float = math.inf) -> None:
+        def capture() -> Scan:
+            self._use_job(laid_at)
+            return scan
+
+        self.report(capture, message.header)
 
 
 class ThermalNode(_Streaming):

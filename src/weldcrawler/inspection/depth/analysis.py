@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
+import cv2
 import numpy as np
 
 from weldcrawler.arrays import Flags, Floats
@@ -11,10 +13,12 @@ from weldcrawler.inspection.depth.measures import FILLET_FOLD, Measured, measure
 from weldcrawler.inspection.depth.scan import Cloud
 from weldcrawler.inspection.depth.sections import cut
 from weldcrawler.inspection.depth.segmenter import JOINTS, Segmenter, Segments
-from weldcrawler.inspection.depth.tracing import trace
+from weldcrawler.inspection.depth.tracing import Track, trace
+from weldcrawler.inspection.depth.units import millimetres
 from weldcrawler.inspection.depth.view import HeightMap, height_map
 
 MIN_SECTIONS, MIN_HEIGHT = 3, 0.25  # mm, of a butt's bead
+VALLEY = 3.0  # mm: beads that are no farther apart are passes of one cap
 FIGURES = {
     "butt": ("width_mm", "height_mm", "undercut_mm", "misalignment_mm", "toe_angle_deg"),
     "fillet": (
@@ -28,6 +32,14 @@ FIGURES = {
     ),
 }
 FIGURES["lap"] = FIGURES["fillet"]
+# 1 where more is worse, and -1 where less is.
+WORSE = {
+    "height_mm": 1,
+    "undercut_mm": 1,
+    "misalignment_mm": 1,
+    "toe_angle_deg": -1,
+    "throat_mm": -1,
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,37 @@ class Analysis:
     @property
     def joint(self) -> str | None:
         return self.seams[0].joint if self.seams else None
+
+    def where(self, seam: Seam, figure: str, row: int) -> dict[str, Any]:
+        """A section's distance along its seam, and its middle or else its undercut toe.
+
+        That place is a pixel of a depth image, or a point in a cloud's own x, y and z.
+        """
+        measured = seam.measured
+        spots = measured.undercut_toe if figure == "undercut_mm" else measured.toes.mean(0)
+        spot = self.scan.in_cloud(measured.sections.places(spots)[:, [row]])
+        is_image = self.cloud.seen is not None
+        digits = 0 if is_image else 1 + round(np.log10(millimetres(self.cloud.units)))
+        return {
+            "at_mm": round(row * measured.sections.step, 3),
+            "place": [round(float(value), digits) for value in self.cloud.to_file(spot)[:, 0]],
+        }
+
+    def _extreme(self, figure: str) -> dict[str, Any]:
+        sign = WORSE[figure]
+        severities = [
+            (seam, np.where(seam.measured.usable, sign * seam.measured.figures[figure], -np.inf))
+            for seam in self.seams
+            if seam.joint == self.joint
+        ]
+        seam, severity = max(severities, key=lambda pair: pair[1].max())
+        value = round(sign * float(severity.max()), 3)
+        return {"value": value} | self.where(seam, figure, int(severity.argmax()))
+
+    def extremes(self) -> dict[str, dict[str, Any]]:
+        """The worst of each figure that has a worst, along all seams of the longest one's kind."""
+        figures = FIGURES.get(self.joint or "", ())
+        return {figure: self._extreme(figure) for figure in figures if figure in WORSE}
 
     def medians(self) -> dict[str, float] | None:
         """Along all seams of the longest one's kind."""
@@ -88,6 +131,22 @@ def _scanned(measured: Measured, scan: HeightMap) -> Flags:
     return (np.arange(len(inside)) > first + 1) & (np.arange(len(inside)) < last - 1)
 
 
+def _forward(track: Track, scan: HeightMap) -> Track:
+    """So that distances along it rise with the file's own rows, columns or coordinates."""
+    step = (track.left + track.right)[-1] - (track.left + track.right)[0]
+    direction = scan.axes.T @ (step.real, step.imag, 0)
+    if direction[np.abs(direction).argmax()] >= 0:
+        return track
+    return Track(track.right[::-1], track.left[::-1], track.through)
+
+
+def _bridged(bead: Floats, scan: HeightMap) -> Floats:
+    """The mask, closed over the valleys between a cap's passes."""
+    size = 2 * round(VALLEY / 2 / scan.pitch) + 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))
+    return cv2.morphologyEx(bead, cv2.MORPH_CLOSE, disc) * scan.inside
+
+
 def analyse(cloud: Cloud, segment: Segmenter) -> Analysis:
     scan = height_map(cloud.points, cloud.outward)
     segments = segment(scan)
@@ -97,12 +156,11 @@ def analyse(cloud: Cloud, segment: Segmenter) -> Analysis:
             scan, segments = behind, other
     step = max(1, 1.5 * scan.pitch, 1.5 * scan.spacing, min(8 * scan.noise, 4))
     width = 0.2 if scan.noise < 0.25 else 0.4
-    tracks, untraced = trace(segments.bead, scan, step)
+    bead = _bridged(segments.bead, scan)
+    tracks, untraced = trace(bead, scan, step)
     cells, seams = scan.cells(scan.points), []
-    for track in tracks:
-        measured = measure(
-            cut(track, scan, cells, segments.bead, step, width), scan.spacing, cloud.quantum
-        )
+    for track in (_forward(each, scan) for each in tracks):
+        measured = measure(cut(track, scan, cells, bead, step, width), scan.spacing, cloud.quantum)
         if measured.usable.sum() >= MIN_SECTIONS:
             joint, height = (
                 _joint(measured, segments),
@@ -113,4 +171,4 @@ def analyse(cloud: Cloud, segment: Segmenter) -> Analysis:
                 continue
         untraced += len(track.left) / sum(len(each.left) for each in tracks)
     seams.sort(key=lambda seam: -seam.length)
-    return Analysis(cloud, scan, segments.bead, seams, untraced)
+    return Analysis(cloud, scan, bead, seams, untraced)

@@ -39,9 +39,14 @@ def generate(count: int, seed: int, shapes: list[str]) -> Iterator[Example]:
     while count:
         joint = str(rng.choice(JOINTS, p=SHARES))
         made = generated.rough_scan(rng, shapes, joint)
-        if len(made.points) > 500:
-            count -= 1
-            yield _example(made.points.T.astype(np.float32), made.outward, made.bead, joint)
+        if len(made.points) <= 500:
+            continue
+        try:
+            example = _example(made.points.T.astype(np.float32), made.outward, made.bead, joint)
+        except InputError:  # a rare strip that is more curved than it is long
+            continue
+        count -= 1
+        yield example
 
 
 def _label(file: Path, shape: tuple[int, ...]) -> Flags:
@@ -74,11 +79,9 @@ def read_examples(root: Path, read: Callable[[Path], Scan]) -> Iterator[Example]
         bead = np.zeros(image.shape, bool) if joint == "none" else _label(file, image.shape)
         try:
             cloud = to_cloud(scan)
-            if not cloud.to_pixels:
+            if cloud.seen is None:
                 raise InputError(file, "is a cloud, and only depth images can be labelled")
-            yield _example(
-                cloud.points, cloud.outward, bead[np.isfinite(image) & (image != 0)], joint
-            )
+            yield _example(cloud.points, cloud.outward, bead[cloud.seen], joint)
         except InputError as error:
             raise InputError(file, error.cause) from None
 

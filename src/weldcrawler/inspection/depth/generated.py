@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,8 @@ SHAPES: dict[str, Callable[[Floats], Floats]] = {
     "leaning": lambda x: (1 - x**2) * (1 + 0.5 * x) / 1.0563,
 }
 TRAINED, UNSEEN = list(SHAPES)[:4], list(SHAPES)[4:]
+ALONG_A_PIPE = 0.2  # the share of rough butts and plates
+MULTI_PASS = {"butt": 0.4, "fillet": 0.2, "lap": 0.1}  # the share of rough scans
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Weld:
     undercut_width: float = 1.6
     opening: float = 90.0  # degrees between a fillet's plates
     peaking: float = 0.0  # rad between a butt's
+    passes: int = 1  # beads of that shape and height, side by side
+    overlap: float = 0.3  # the share of a pass's width that the next one covers
 
     @property
     def width(self) -> float:
@@ -60,6 +64,22 @@ def _waves(along: Floats, rng: Generator, length: float) -> Floats:
     return np.mean(waves, 0)
 
 
+def _cap(weld: Weld, x: Floats, rng: Generator, rough: float) -> Floats:
+    """Like one of SHAPES, for all the passes together.
+
+    `rough` makes their heights unequal, and lays them on a crown that fills the valleys.
+    """
+    shape = SHAPES[weld.shape]
+    if weld.passes == 1:
+        return shape(x)
+    half = 1 / (1 + (weld.passes - 1) * (1 - weld.overlap))
+    middles = np.linspace(half - 1, 1 - half, weld.passes)
+    heights = 1 - rough * rng.uniform(0, 0.5, weld.passes)
+    passes = shape(((x[:, None] - middles) / half).clip(-1, 1))
+    crown = rough * rng.uniform(0, 0.8)
+    return (1 - crown) * (passes * heights).max(1) + crown * shape(x)
+
+
 def surface(
     weld: Weld, across: Floats, along: Floats, rng: Generator, bend: float = 0, rough: float = 0
 ) -> tuple[Floats, Flags]:
@@ -72,7 +92,7 @@ def surface(
     x, chord = (across / half).clip(-1, 1), complex(weld.run, weld.rise) / weld.width
     crest = weld.height * (1 + 0.25 * rough * _waves(along, rng, 25))
     ripple = 0.12 * rough * np.sin(rng.uniform(1.5, 4) * (along + 3 * x**2)) * (1 - x**2)
-    section = chord * (x * half + 1j * (crest * SHAPES[weld.shape](x) + ripple))
+    section = chord * (x * half + 1j * (crest * _cap(weld, x, rng, rough) + ripple))
     beyond = across - x * half
     onward = math.radians(180 - weld.opening) if weld.joint == "fillet" else weld.peaking
     section += beyond * np.where(beyond > 0, complex(math.cos(onward), math.sin(onward)), 1)
@@ -103,6 +123,20 @@ def random_weld(rng: Generator, shapes: list[str], joint: str) -> Weld:
     )
     opening = 90 if rng.random() < 0.7 else rng.uniform(80, 125)
     return Weld(joint, run=leg, rise=rise, height=bulge, opening=opening, **common)
+
+
+def in_passes(weld: Weld, rng: Generator) -> Weld:
+    """The same joint capped by two to six passes, each 5 to 13 mm wide."""
+    count = int(rng.integers(2, 7 if weld.joint == "butt" else 4))
+    overlap = rng.uniform(0.08, 0.55)
+    each = rng.uniform(5, 13 if weld.joint == "butt" else 9)
+    width = min(each * (1 + (count - 1) * (1 - overlap)), 42)
+    weld = replace(weld, passes=count, overlap=overlap)
+    if weld.joint == "butt":
+        height = rng.uniform(0.8, min(0.4 * each, 3.5))
+        return replace(weld, run=width, rise=weld.rise * height / 6, height=height)
+    scale = width / weld.width
+    return replace(weld, run=weld.run * scale, rise=weld.rise * scale, height=rng.uniform(0.4, 1.6))
 
 
 def outward_of(weld: Weld) -> Floats:
@@ -141,6 +175,8 @@ def _branch(points: Floats, bead: Flags, weld: Weld, rng: Generator) -> None:
 def rough_scan(rng: Generator, shapes: list[str], joint: str) -> Generated:
     """As scanners give them: curved, tilted, noisy, in lines, with dropouts and spatter."""
     weld = random_weld(rng, shapes, "butt" if joint == "none" else joint)
+    if rng.random() < MULTI_PASS[weld.joint]:
+        weld = in_passes(weld, rng)
     size = (
         rng.uniform(weld.width + 22, weld.width + 70),
         rng.choice([rng.uniform(12, 40), rng.uniform(40, 90)], p=[0.2, 0.8]),
@@ -182,6 +218,8 @@ def rough_scan(rng: Generator, shapes: list[str], joint: str) -> Generated:
         * rng.normal(0, 0.003)
         * (rng.random() < 0.6)
     )
+    if weld.joint == "butt" and rng.random() < ALONG_A_PIPE:
+        lift = -(points[:, 0] ** 2) / (2 * rng.uniform(0.7, 2.5) * size[0])
     for _ in range(rng.poisson(3)):  # spatter and dents
         distance = np.abs(grid - rng.choice(grid)) / rng.uniform(0.5, 1.8)
         lift += rng.uniform(-0.4, 1.2) * np.sqrt(np.maximum(1 - distance**2, 0))

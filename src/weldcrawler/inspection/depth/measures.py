@@ -9,7 +9,7 @@ import numpy as np
 
 from weldcrawler.arrays import Flags, Floats
 from weldcrawler.inspection.depth.sections import Sections
-from weldcrawler.inspection.depth.toes import BESIDE, Side, find_side, running_median, undercut
+from weldcrawler.inspection.depth.toes import BESIDE, find_side, running_median, undercut
 
 USABLE_GAP, COMPLETE_GAP = 3.0, 0.7  # between points: to measure a section; to judge it
 FILLET_FOLD = 30  # degrees between the plates
@@ -23,8 +23,9 @@ class Measured(NamedTuple):
     usable: Flags
     complete: Flags  # nothing could hide between its points
     pitted: Flags
-    sides: tuple[Side, Side]
+    sunken: Flags  # somewhere between its toes the bead is below the line that joins them
     toes: Floats  # left and right, as across + i height
+    undercut_toe: Floats  # the one with the deeper undercut
     fold: Floats  # degrees by which the plates are out of line
     figures: dict[str, Floats]
     doubts: dict[str, Floats]  # how far off each may be
@@ -95,7 +96,10 @@ def measure(sections: Sections, spacing: float, quantum: float) -> Measured:
         "throat_mm": 2 * level + blur,
     }
     hollow = np.where(crown, running_median(above, 9) - above, 0).max(1)
+    pitted = usable & (hollow > PIT + 4 * scatter)
+    sunken = usable & (trough < -level)
+    toes = np.array([left, right])
+    undercut_toe = np.where(grooves[0] > grooves[1], left, right)
     return Measured(
-        sections, usable, complete, usable & (hollow > PIT + 4 * scatter), (one, other),
-        np.array([left, right]), fold, figures, doubts,
-    )  # fmt: skip
+        sections, usable, complete, pitted, sunken, toes, undercut_toe, fold, figures, doubts
+    )

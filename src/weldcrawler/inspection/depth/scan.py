@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
+from weldcrawler.arrays import Flags, Floats
 from weldcrawler.errors import InputError
+from weldcrawler.inspection.depth import axes
+from weldcrawler.inspection.depth.axes import Axes, Places
+from weldcrawler.inspection.depth.nodata import measured, measured_pixels
+from weldcrawler.inspection.depth.units import WELD_EXTENT, WELD_RELIEF, guess_unit, millimetres
 from weldcrawler.inspection.interface import Capture
 
-UNITS = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "um": 0.001, "in": 25.4}  # mm in each
-GUESSES = "m", "mm", "um"
-# mm. Each range is under a thousandfold, so at most one of the guesses fits it.
-WELD_EXTENT, WELD_RELIEF = (15, 3000), (0.1, 90)
 MIN_POINTS, MAX_POINTS = 500, 30_000_000
-FAR = 1e12  # scanners write NaN, zero or a vast number where they saw nothing
+MIN_STANDOFF = 15.0  # mm from a sensor to what it measures
 
 Triple = tuple[float, float, float]
+Guess = Literal["units", "scale", "sign"]
 
 
 @dataclass(frozen=True)
@@ -29,36 +30,18 @@ class Scan(Capture):
     units: str | None = None
     intrinsics: tuple[float, ...] | None = None  # fx, fy, cx, cy
     outward: Triple | None = None  # any direction out of the metal
-    heights: bool = False  # a depth image whose values rise towards the sensor
+    heights: bool | None = None  # whether a depth image's values rise towards the sensor
+    axes: Axes = field(default_factory=Axes)  # of a depth image
 
 
 class Cloud(NamedTuple):
     points: Floats  # 3 x N, in mm, about their own middle
     outward: Floats | None
     units: str
-    guessed: bool  # the units
-    to_pixels: Callable[[Floats], Floats] | None = None  # for a depth image: 3 x N to 2 x N
+    guesses: set[Guess]  # what neither the file nor the user stated
+    to_file: Callable[[Floats], Floats]  # 3 x N to a cloud's own x, y and z, or to pixels
+    seen: Flags | None = None  # for a depth image: the pixels that became points
     quantum: float = 0.0  # mm between the depths that it can hold
-
-
-def millimetres(units: str) -> float:
-    """Of a unit's name, or of a number of millimetres."""
-    try:
-        scale = UNITS.get(units.strip().lower().replace("µ", "u")) or float(
-            units.removesuffix("mm")
-        )
-    except ValueError:
-        scale = 0
-    if not 1e-6 <= scale <= 1e4:
-        raise InputError("units", f"{units} is not one of {', '.join(UNITS)}, or a number of mm")
-    return scale
-
-
-def _guess(size: float, sizes: tuple[float, float], what: str) -> str:
-    for unit in GUESSES:
-        if sizes[0] <= size * UNITS[unit] <= sizes[1]:
-            return unit
-    raise InputError("units", f"its {what} of {size:.3g} is no weld's in m, mm or um; give --units")
 
 
 def sampled(points: Floats, count: int = 4000) -> Floats:
@@ -85,64 +68,65 @@ def _extent(points: Floats) -> float:
 def _from_points(scan: Scan) -> Cloud:
     points = scan.pixels.reshape(-1, 3).T
     x, y, z = points
-    reach = np.abs(x.astype(np.float32)) + np.abs(y) + np.abs(z)
-    seen = (reach > 0) & (reach < FAR)
+    seen = ((x != 0) | (y != 0) | (z != 0)) & measured(x) & measured(y) & measured(z)
     points = _counted(points if seen.all() else points[:, seen])
-    units = scan.units or _guess(_extent(points), WELD_EXTENT, "extent")
+    units = scan.units or guess_unit(_extent(points), WELD_EXTENT, "extent")
     middle = np.median(sampled(points), 1)[:, None]
-    centred = np.subtract(points, middle, order="C").astype(np.float32) * millimetres(units)
-    return Cloud(
-        centred, None if scan.outward is None else np.array(scan.outward), units, not scan.units
-    )
+    scale = millimetres(units)
+    centred = np.subtract(points, middle, order="C").astype(np.float32) * scale
+    outward = None if scan.outward is None else np.array(scan.outward)
+    guesses: set[Guess] = set() if scan.units else {"units"}
+    return Cloud(centred, outward, units, guesses, lambda places: places / scale + middle)
+
+
+def _units_by_relief(points: Floats) -> str:
+    x, y, z = sampled(points)
+    plane = np.c_[x, y, np.ones_like(x)]
+    relief = np.ptp(np.percentile(z - plane @ np.linalg.lstsq(plane, z, rcond=None)[0], [1, 99]))
+    flat = relief < 1e-6 * np.abs(z).max()  # and so it is in any unit
+    return "mm" if flat else guess_unit(relief, WELD_RELIEF, "relief")
 
 
 def _from_image(scan: Scan) -> Cloud:
     """The sensor looks along z, with x to the image's right and y down."""
     image = scan.pixels
-    if not (scan.spacing or scan.intrinsics):
-        raise InputError("depth image", "its scale is not known; give --pixel-size or --intrinsics")
+    rows, columns = (np.arange(side) for side in image.shape)
+    at = Places(columns, rows, False)
+    if not scan.intrinsics:
+        at = axes.places(image.shape, scan.axes, scan.spacing, scan.units)
     if not scan.units and image.dtype.kind != "f":
         raise InputError("units", "whole numbers could be in any; give --units, such as mm or 0.01")
-    seen = (image != 0) & (np.abs(image) < FAR)
+    seen = measured_pixels(image)
     points = _counted(np.empty((3, np.count_nonzero(seen)), np.float32))
-    for row, values in zip(
-        points, (*np.indices(image.shape, np.float32, True)[::-1], image), strict=True
-    ):
+    planes = at.x.astype(np.float32), at.y.astype(np.float32)[:, None], image
+    for row, values in zip(points, planes, strict=True):
         row[:] = np.broadcast_to(values, image.shape)[seen]
     if scan.intrinsics:
         focal, centre = np.array(scan.intrinsics, np.float32).reshape(2, 2, 1)
         points[:2] = (points[:2] - centre) / focal * points[2]
-        units = scan.units or _guess(_extent(points), WELD_EXTENT, "extent")
+        units = scan.units or guess_unit(_extent(points), WELD_EXTENT, "extent")
         points *= millimetres(units)
     else:
-        x, y, z = sampled(points)
-        plane = np.c_[x, y, np.ones_like(x)]
-        relief = np.ptp(
-            np.percentile(z - plane @ np.linalg.lstsq(plane, z, rcond=None)[0], [1, 99])
-        )
-        flat = relief < 1e-6 * np.abs(z).max()  # and so it is in any unit
-        units = scan.units or ("mm" if flat else _guess(relief, WELD_RELIEF, "relief"))
-        scales = np.array([*(scan.spacing or ()), millimetres(units)], np.float32)[:, None]
-        points *= scales
+        units = scan.units or _units_by_relief(points)
+        points[2] *= millimetres(units)
     middle = np.median(sampled(points), 1).astype(np.float32)[:, None]
     steps = np.diff(np.unique(sampled(points)[2]))
     quantum = float(steps.min()) if len(steps) else 0.0
     points -= middle
+    sign = -1 if scan.heights else 1  # heights become distances, or the weld would be mirrored
+    points[2] *= sign
 
     def to_pixels(places: Floats) -> Floats:
-        places = places + middle
-        return (
-            places[:2] / places[2] * focal + centre if scan.intrinsics else places[:2] / scales[:2]
-        )
+        x, y, z = places * np.array([[1], [1], [sign]]) + middle
+        if scan.intrinsics:
+            return np.array([x, y]) / z * focal + centre
+        return np.array([np.interp(x, at.x, columns), np.interp(y, at.y, rows)])
 
-    return Cloud(
-        points,
-        np.array([0, 0, 1.0 if scan.heights else -1.0]),
-        units,
-        not scan.units,
-        to_pixels,
-        quantum,
-    )
+    # A depth image holds distances, unless its values are too small to be any.
+    unsigned = scan.heights is None and not scan.intrinsics and middle[2, 0] < MIN_STANDOFF
+    guessed: dict[Guess, bool] = {"units": not scan.units, "scale": at.guessed, "sign": unsigned}
+    guesses = {name for name, holds in guessed.items() if holds}
+    return Cloud(points, np.array([0, 0, -1.0]), units, guesses, to_pixels, seen, quantum)
 
 
 def to_cloud(scan: Scan) -> Cloud:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import io
 import itertools
-import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
@@ -14,24 +13,33 @@ import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageSequence
 
-from weldcrawler import media, tabular
+from weldcrawler import media
 from weldcrawler.arrays import Floats
 from weldcrawler.errors import InputError, library_errors, read_bytes
+from weldcrawler.inspection import grids
+from weldcrawler.inspection.thermal import folders
+from weldcrawler.inspection.thermal.folders import MIN_FRAMES
 
-SUFFIXES = {".npy", ".tif", ".tiff", *media.VIDEO_SUFFIXES}
-MIN_FRAMES, MIN_SIDE, MAX_VALUES = 20, 16, 250_000_000
-MAX_FRAME_MB = 50  # as CSV
-
-
-def is_frames(folder: Path) -> bool:
-    """Whether a folder is one video, with a CSV file for each frame."""
-    return folder.is_dir() and len(_frame_files(folder)) >= MIN_FRAMES
+SUFFIXES = {".npy", ".tif", ".tiff", *folders.TEXT_SUFFIXES, *media.VIDEO_SUFFIXES}
+MIN_SIDE, MAX_VALUES = 16, 250_000_000
+HEAD = 2_000_000  # bytes of a text file that tell a video from a table
 
 
-def _frame_files(folder: Path) -> list[Path]:
-    """In the order of their numbers, so that 10 comes after 9."""
-    files = [file for file in folder.glob("[!.]*") if file.suffix.lower() == ".csv"]
-    return sorted(files, key=lambda file: [int(number) for number in re.findall(r"\d+", file.stem)])
+def is_video(path: Path) -> bool:
+    """Whether a file or folder holds a whole video. A frame of one does not, nor does a table."""
+    if path.is_dir():
+        return folders.is_frames(path)
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES or folders.is_frame(path):
+        return False
+    if suffix not in folders.TEXT_SUFFIXES:
+        return True
+    try:
+        with path.open("rb") as file:
+            head = file.read(HEAD)
+    except OSError:
+        return True  # so that reading it names the cause
+    return head.count(b"\n") >= MIN_SIDE and grids.is_grid(head, 0.8)
 
 
 def checked(frames: Floats, source: str | Path) -> Floats:
@@ -69,29 +77,60 @@ def _video(file: Path, source: str | Path) -> Floats:
         raise InputError(source, error.cause) from None
 
 
+def _frame(grid: grids.Grid, source: str | Path) -> Floats:
+    """Less the empty rows and columns around it."""
+    known = np.isfinite(values := grid.values)
+    if not known.all():
+        values = values[known.any(1)][:, known.any(0)]
+        if not (values.size and np.isfinite(values).all()):
+            raise InputError(source, f"the frame at line {grid.line} has cells with no value")
+    return values.astype(np.float32)
+
+
+def _text_frames(content: bytes, source: str | Path) -> Iterator[Floats]:
+    """Labels or repeated headers separate them, or else blank lines or a first column do."""
+    unlabelled = not grids.holds_several(content, source)
+    return (_frame(grid, source) for grid in grids.read(content, source, unlabelled))
+
+
+def _pages(content: bytes, source: str | Path) -> Iterator[Floats]:
+    with library_errors(source), Pillow.open(io.BytesIO(content)) as stack:
+        for page in ImageSequence.Iterator(stack):
+            yield _grey(np.array(page.convert("RGB") if page.mode == "P" else page), source)
+
+
 def decode(content: bytes, source: str | Path) -> Floats:
-    with library_errors(source):
-        if content.startswith(b"\x93NUMPY"):
+    if content.startswith(b"\x93NUMPY"):
+        with library_errors(source):
             return checked(np.load(io.BytesIO(content)), source)
-        if content.startswith((b"II*", b"MM\0")):
-            with Pillow.open(io.BytesIO(content)) as stack:
-                pages = ImageSequence.Iterator(stack)
-                return _stacked((_grey(np.array(page), source) for page in pages), source)
+    if content.startswith((b"II*", b"MM\0")):
+        return _stacked(_pages(content, source), source)
+    if b"\0" not in content[:1000] or Path(source).suffix.lower() in folders.TEXT_SUFFIXES:
+        return _stacked(_text_frames(content, source), source)
     with tempfile.NamedTemporaryFile() as copy:  # OpenCV reads videos only from files
         Path(copy.name).write_bytes(content)
         return _video(Path(copy.name), source)
 
 
+def _read_frame(file: Path) -> Floats:
+    content = read_bytes(file, folders.MAX_FRAME_MB)
+    frames: Iterator[Floats]
+    if file.suffix.lower() in folders.TEXT_SUFFIXES:
+        frames = (_frame(grid, file.name) for grid in grids.read(content, file.name))
+    else:
+        frames = _pages(content, file.name)
+    frame, *others = itertools.islice(frames, 2)
+    if others:
+        raise InputError(file.name, "holds several frames, and the folder's other files hold one")
+    return frame
+
+
 def read(path: Path) -> Floats:
-    if media.is_video(path):
+    if media.is_video(path) and not path.is_dir():
         return _video(path, path)
-    if not is_frames(path):
+    if not folders.is_frames(path):
         return decode(read_bytes(path, media.MAX_FILE_MB), path)
     try:
-        tables = (
-            tabular.numbers(read_bytes(f, MAX_FRAME_MB), f.name, MIN_SIDE)[1]
-            for f in _frame_files(path)
-        )
-        return _stacked(tables, path)
+        return _stacked(map(_read_frame, folders.frame_files(path)), path)
     except InputError as error:
         raise InputError(path, error.cause if error.source == str(path) else str(error)) from None

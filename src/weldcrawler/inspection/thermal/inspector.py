@@ -61,7 +61,7 @@ class ThermalInspector(Inspector):
 
     @classmethod
     def reads(cls, file: Path) -> bool:
-        return super().reads(file) or files.is_frames(file)
+        return files.is_video(file)
 
     @classmethod
     def read(cls, file: Path) -> Capture:

@@ -78,12 +78,13 @@ def _millimetres(cells: dict[str, str], name: str, where: str) -> float:
 def read_welds(data: Path) -> list[Sectioned]:
     """`data` is the table, or the folder that holds it and the videos."""
     tables = [file for file in sorted(data.glob("[!.~]*")) if file.suffix.lower() in TABLES]
+    tables = [file for file in tables if not files.is_video(file)]
     if data.is_dir() and len(tables) != 1:
         raise InputError(data, f"holds {len(tables)} tables; give the table of welds itself")
     table = tables[0] if tables else data
     videos: dict[str, set[Path]] = {}
     for path in (*table.parent.glob("*"), *table.parent.glob("*/*")):
-        if path.suffix.lower() in files.SUFFIXES or files.is_frames(path):
+        if path != table and files.is_video(path):
             for name in (path.name, path.stem, path.relative_to(table.parent).as_posix()):
                 videos.setdefault(name.lower(), set()).add(path)
     welds: dict[Path, Sectioned] = {}
