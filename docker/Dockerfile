@@ -16,6 +16,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 COPY . src/crawler
 RUN . /opt/ros/jazzy/setup.sh && colcon build --merge-install && rm -rf build log
+# For `docker exec CONTAINER crawler stop`, which skips the entry point.
+ENV PATH=/opt/crawler/install/bin:$PATH
 COPY docker/entrypoint.sh /entrypoint.sh
 ENTRYPOINT ["/entrypoint.sh"]
 STOPSIGNAL SIGINT

@@ -3,7 +3,8 @@ services:
   robot:
     build: {context: .., dockerfile: docker/Dockerfile, target: robot}
     image: crawler:robot
-    # The nodes listen on loopback and share memory, so tools on the Pi itself need both.
+    # `crawler stop` and ROS tools on the Pi itself reach the nodes through the host's network.
+    # Frames reach those tools through shared memory.
     network_mode: host
     ipc: host
     privileged: true

@@ -28,6 +28,10 @@ COMMANDS = {  # each a module here, with `add_arguments` and `run`
     "doctor": "check each part of the robot",
     "calibrate": "measure the camera, wheels, IMU or adhesion sensor",
     "bringup": "start the robot's nodes",
+    "status": "show a running robot's mode, and why it brakes",
+    "arm": "let a running robot drive",
+    "stop": "brake at once, until reset",
+    "reset": "clear a stop or a fault",
     "node": "run one ROS node",
 }
 EXTRAS = {  # what a plain `pip install` leaves out, and the extra that adds it

@@ -32,8 +32,10 @@ def _board(parameters: Parameters) -> Board:
 
 def run(args: argparse.Namespace) -> int:
     from weldcrawler.ros.common import spin
+    from weldcrawler.stack.transport import choose_for_node
     from weldcrawler.stack.wiring import NODES, STAGES
 
+    choose_for_node(args.name)
     ros_args = ["crawler", *args.ros_args]
     if args.name in NODES or args.name in STAGES:
         from weldcrawler.ros.stage import StageNode

@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import gc
 import importlib
-from collections.abc import Callable
+import os
+import traceback
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -71,6 +73,17 @@ def declare_parameters(node: Node) -> Parameters:
     given = {name: p.value for name, p in node._parameter_overrides.items() if "." in name}
     ours = {name: value for name, value in given.items() if not name.startswith("qos_overrides")}
     return load_parameters(changes=ours | values)
+
+
+@contextlib.contextmanager
+def exit_on_error(node: Node) -> Iterator[None]:
+    """End the process if a thread's work fails: a node with a dead thread must not look alive."""
+    try:
+        yield
+    except Exception:
+        if node.context.ok():  # otherwise a signal took the context away
+            traceback.print_exc()
+            os._exit(1)
 
 
 def spin(make: Callable[[], Node], ros_args: list[str]) -> None:

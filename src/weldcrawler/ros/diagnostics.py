@@ -22,7 +22,7 @@ LEVELS = {"ok": DiagnosticStatus.OK, "warn": DiagnosticStatus.WARN, "error": Dia
 def _optional(parameters: Parameters) -> set[str]:
     """Inputs whose silence is no fault."""
     quiet = {"cmd_vel", "cmd_vel_auto", "pan_tilt/command", "pan_tilt/state", "drive/state"}
-    quiet |= {"map/fix", "odom/slip", "record/state"}
+    quiet |= {"map/fix", "odom/slip", "record/state", "run/state"}
     if not parameters.odometry.use_imu:
         quiet |= {"imu", "gravity"}
     return quiet | ({"battery"} if parameters.battery.kind == "none" else set())

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import threading
-import traceback
 from collections.abc import Callable
 from contextlib import closing
 from typing import Any
@@ -13,6 +11,7 @@ from rclpy.node import Node
 
 from weldcrawler.errors import InputError
 from weldcrawler.hardware.pace import Pace
+from weldcrawler.ros.common import exit_on_error
 from weldcrawler.signals import Health
 
 RETRY = 1.0  # s
@@ -43,6 +42,10 @@ class PartThread(threading.Thread):
         self.join(RETRY)
 
     def run(self) -> None:
+        with exit_on_error(self._node):
+            self._keep_reading()
+
+    def _keep_reading(self) -> None:
         while not self.pace.stopped.is_set():
             try:
                 self._read()
@@ -51,11 +54,6 @@ class PartThread(threading.Thread):
                     self._node.get_logger().error(trouble)
                 self._trouble = trouble
                 self.pace.stopped.wait(RETRY)
-            except Exception:
-                if not self._node.context.ok():  # a signal took the context away
-                    return
-                traceback.print_exc()
-                os._exit(1)  # a node with a dead driver must not look alive
 
     def _read(self) -> None:
         with closing(self._driver.readings(self.pace)) as readings:

@@ -16,11 +16,21 @@ from weldcrawler.errors import InputError
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.drivers import build_driver, is_driven
 from weldcrawler.parameters import Parameters
-from weldcrawler.ros.common import advertise, blank, declare_parameters, message_class, subscribe
+from weldcrawler.ros.common import (
+    advertise,
+    blank,
+    declare_parameters,
+    exit_on_error,
+    message_class,
+    subscribe,
+)
 from weldcrawler.ros.diagnostics import Diagnostics
 from weldcrawler.ros.parts import PartThread
-from weldcrawler.signals import LIVE, GateState, Note, Progress
+from weldcrawler.signals import LIVE, GateState, Note, Progress, Reply
 from weldcrawler.stack import messages
+from weldcrawler.stack.gate_requests import STATUS_TOPICS, GateRequests
+from weldcrawler.stack.gate_server import GateServer
+from weldcrawler.stack.gate_socket import GateAddress, Source
 from weldcrawler.stack.topics import TOPICS, carrying
 from weldcrawler.stack.wiring import PARTS, STAGES, members
 
@@ -61,6 +71,7 @@ class StageNode(Node):
             self._add_stage(stage, parameters)
         if parts:
             self._add_parts(parts, parameters, board(parameters))
+        self._gate_server = self._add_gate_server(parameters) if "gate" in stages else None
         for topic in self._readers:
             if topic not in outputs:
                 subscribe(
@@ -68,8 +79,12 @@ class StageNode(Node):
                 )
         for thread in self._threads:
             thread.start()
+        if self._gate_server:
+            self._gate_server.start()
 
     def destroy_node(self) -> None:
+        if self._gate_server:
+            self._gate_server.close()
         for thread in self._threads:
             thread.stop()
         super().destroy_node()
@@ -101,6 +116,15 @@ class StageNode(Node):
                 self, wiring.actions, parameters, partial(self._start, name), cancel
             )
 
+    def _add_gate_server(self, parameters: Parameters) -> GateServer:
+        hardware: Source = "mock" if parameters.files.mock else "robot"
+        source: Source = "simulation" if self._simulated else hardware
+        requests = GateRequests(partial(self._call, "gate"))
+        for topic in STATUS_TOPICS:
+            self._readers[topic].append(partial(requests.take, topic))
+        address = GateAddress.new(source, self.context.get_domain_id(), self.get_namespace())
+        return GateServer(address, exit_on_error(self)(requests.answer))
+
     def _start(self, name: str, action: str, goal: Any) -> Any:
         """A goal that could not be read is its reason."""
         stage = self._stages[name]
@@ -125,11 +149,12 @@ class StageNode(Node):
     def _now(self) -> float:
         if not self._simulated:
             return time.time()
-        last, self._latest = self._latest, self.get_clock().now().nanoseconds / 1e9
-        for stage in self._stages.values() if self._latest < last else ():  # a bag has looped
+        last = self._latest  # read before the clock, since the gate's socket has its own thread
+        now = self._latest = self.get_clock().now().nanoseconds / 1e9
+        for stage in self._stages.values() if now < last else ():  # a bag has looped
             if hasattr(stage, "rewind"):
                 stage.rewind()
-        return self._latest
+        return float(now)
 
     def _receive(self, topic: str, heard: Callable[[], None], message: Any) -> None:
         try:
@@ -151,12 +176,16 @@ class StageNode(Node):
                 self._deliver(STAGES[name].outputs, signal)
 
     def _serve(self, name: str, service: str, request: Any, response: Any) -> Any:
-        stage, arguments = self._stages[name], [request.data] if hasattr(request, "data") else []
+        arguments = [request.data] if hasattr(request, "data") else []
+        response.success, response.message = self._call(name, service, *arguments)
+        return response
+
+    def _call(self, name: str, service: str, *arguments: Any) -> Reply:
         with self._locks[name]:
-            response.success, response.message = getattr(stage, service)(*arguments)
+            reply = getattr(self._stages[name], service)(*arguments)
             if STAGES[name].tick:  # an e-stop does not wait for the timer
                 self._step(name, "on_tick")
-        return response
+        return reply
 
     def _set_pace(self, state: GateState) -> None:
         for thread in self._threads:

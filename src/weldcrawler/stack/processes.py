@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from weldcrawler.resources import resource
+from weldcrawler.stack import transport
 from weldcrawler.threads import ONE_BLAS_THREAD
 
 PR_SET_PDEATHSIG = 1
@@ -59,8 +59,8 @@ def node_environment(network: bool = False) -> dict[str, str]:
     ROS's own LOCALHOST range is not enough: it still answers a computer that names this one as a
     static peer.
     """
-    profile = resource("config/fastdds.xml" if network else "config/fastdds-local.xml")
-    shared = {**ONE_BLAS_THREAD, "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile)}
+    profile = transport.profile(transport.frame_transport(), network)
+    shared = {**ONE_BLAS_THREAD, transport.PROFILE_VARIABLE: profile}
     if network:
         return shared | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
     return shared | {

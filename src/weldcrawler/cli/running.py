@@ -1,0 +1,95 @@
+"""What `stop`, `status`, `arm` and `reset` share: choosing a running robot, and asking it."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from weldcrawler.cli import options
+from weldcrawler.errors import InputError
+from weldcrawler.stack.gate_socket import GateAddress, Request, ask, running_gates
+
+NO_ANSWER = {"success": False, "message": "the gate did not answer"}
+
+
+def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--domain", type=options.between(0, 232, int), metavar="N", help="the robot's ROS domain")
+    add("--namespace", metavar="NAME", help="the robot's namespace, or / for none")
+    options.add_json(parser)
+
+
+def every_robot(args: argparse.Namespace) -> list[GateAddress]:
+    """All that the options match. $ROS_DOMAIN_ID leaves out mocks and simulations only.
+
+    A real robot must stop whichever domain the shell happens to be in.
+    """
+    return _matching(args, args.domain)
+
+
+def only_robot(args: argparse.Namespace) -> GateAddress:
+    """The one that the options and $ROS_DOMAIN_ID match."""
+    matching = _matching(args, _domain(args))
+    if len(matching) > 1:
+        raise InputError(
+            f"{len(matching)} robots are running",
+            f"name one with --domain or --namespace: {_listed(matching)}",
+        )
+    return matching[0]
+
+
+def _domain(args: argparse.Namespace) -> int | None:
+    """The option's, else the shell's. None is any."""
+    inherited = os.environ.get("ROS_DOMAIN_ID", "").strip()
+    return int(inherited) if args.domain is None and inherited.isdecimal() else args.domain
+
+
+def _matching(args: argparse.Namespace, real_domain: int | None) -> list[GateAddress]:
+    """At least one gate. A real robot is looked for in `real_domain`."""
+    running = running_gates()
+    domain = _domain(args)
+    matching = [
+        gate
+        for gate in running
+        if gate.matches(real_domain if gate.source == "robot" else domain, args.namespace)
+    ]
+    if matching:
+        return matching
+    wanted = {"domain": domain, "namespace": args.namespace}
+    named = ", ".join(f"{key} {value}" for key, value in wanted.items() if value is not None)
+    others = f" there, only {_listed(running)}" if running else ""
+    raise InputError(named or "this computer", f"no robot is running{others}")
+
+
+def _listed(gates: list[GateAddress]) -> str:
+    return " and ".join(f"the {gate}" for gate in gates)
+
+
+def summary(answer: dict[str, Any]) -> str:
+    """The mode, and anything that the gate holds against driving."""
+    hazard = f"; {answer['hazard_text']}" if answer["hazard"] else ""
+    return f"{answer['message']}{hazard}"
+
+
+def send(
+    args: argparse.Namespace,
+    gates: list[GateAddress],
+    request: Request,
+    describe: Callable[[dict[str, Any]], str],
+) -> int:
+    """Print each gate's answer. The exit status is 0 only if every one of them confirmed."""
+    failed = False
+    for gate, reply in ask(gates, request).items():
+        answer = reply or NO_ANSWER
+        record = {"source": gate.source, "domain": gate.domain, "namespace": gate.namespace}
+        if answer["success"]:
+            options.emit(args, record | answer, f"{gate}: {describe(answer)}")
+            continue
+        failed = True
+        print(f"crawler: {gate}: {request} failed: {answer['message']}", file=sys.stderr)
+        if args.json:
+            options.emit(args, record | answer, "")
+    return int(failed)
