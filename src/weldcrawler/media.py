@@ -76,8 +76,11 @@ def _end(tiff: Any) -> int:
     return max(map(sum, zip(starts, lengths, strict=False)), default=0)
 
 
-def decode(content: bytes, source: str | Path, colour: bool, whole: bool = True) -> Image:
-    """BGR or grey, with as many bits as the file has. `whole` refuses a TIFF of several pages."""
+def decode(content: bytes, source: str | Path, colour: bool | None, whole: bool = True) -> Image:
+    """BGR, grey or, for None, whichever is stored, with as many bits as the file has.
+
+    `whole` refuses a TIFF of several pages.
+    """
     try:
         with _header(io.BytesIO(content), source) as header:
             if header.format == "TIFF":
@@ -90,7 +93,8 @@ def decode(content: bytes, source: str | Path, colour: bool, whole: bool = True)
                 header.verify()
     except DAMAGE:
         raise InputError(source, "not an image, or a damaged one") from None
-    flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
+    planes = {True: cv2.IMREAD_COLOR, False: cv2.IMREAD_GRAYSCALE, None: cv2.IMREAD_ANYCOLOR}
+    flags = cv2.IMREAD_ANYDEPTH | planes[colour]
     try:
         image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except cv2.error:  # a side of over a million pixels
@@ -100,7 +104,7 @@ def decode(content: bytes, source: str | Path, colour: bool, whole: bool = True)
     return image
 
 
-def read_pixels(path: Path, colour: bool, whole: bool = True) -> Image:
+def read_pixels(path: Path, colour: bool | None, whole: bool = True) -> Image:
     if path.suffix.lower() in UNREAD_SUFFIXES:
         raise InputError(path, f"{path.suffix[1:].upper()} is not read; export it as JPEG")
     with contextlib.suppress(*DAMAGE):

@@ -1,7 +1,7 @@
 """Takes captions, borders and other drawn marks off a radiograph, so that they change no finding.
 
-A mark lies at the film's brightest or darkest value, and its edge is a step. A flaw or a burnt-out
-plate can reach that value too, but gradually. What could be either stays in the film.
+A mark has one value, often the film's brightest or darkest, and its edge is a step. A flaw or a
+burnt-out plate can reach that value too, but gradually. What could be either stays in the film.
 """
 
 from __future__ import annotations
@@ -20,12 +20,17 @@ ROUNDS = 3  # taking one mark off can bare another, which is less bright
 STEP = 3.5  # the lowest step, in the film's grain
 HIGHER_STEPS = 1, 2.5  # times that. A caption that fades into a pale plate shows by its high steps
 FEWEST_STEPS = 8  # pixels on the edge of one caption
+INKS = 3  # values between the film's ends that are tried, for grey or coloured lettering
+INK_PEAK = 4  # times as often as the values next to it, that an ink is found on straight edges
 CELL = 8  # px. Steps are counted in cells, and those up to two cells apart are one caption
 SURROUND = 24  # px around a caption that are looked at
 BODY = 0.15  # of a step's height, by which compression may move a mark from its value
 HARD = 0.94  # of a step's height, which it has reached 1 px away
 SMOOTHED = 0.85  # the same 2 px away, for lettering that was drawn with smooth edges
 OUT_OF_RANGE = 4  # times the spread of the film's values, by which a mark lies beyond them
+TALLEST_LETTERS = 0.1  # of the film's height, in a border
+COLOURED = 40  # levels by which the channels of a coloured mark differ
+MOST_COLOURED = 0.15  # of a film
 FRINGE = 2  # px around a mark that smoothing or compression has changed
 REACH = 8  # px into a burnt-out area that a mark which touches it is taken to go
 
@@ -84,13 +89,27 @@ def _sides(image: Image) -> list[Image]:
     return [image, image[::-1], image.T, image.T[::-1]]
 
 
+def _blank_rows(side: Image, value: float) -> int:
+    """How many rows from the edge hold only `value`, but for lines of lettering between them."""
+    blank = 0
+    for count, row in enumerate(side, 1):
+        others = np.count_nonzero(row != value)
+        if not others:
+            blank = count
+        elif not blank or others > row.size / 2 or count - blank > TALLEST_LETTERS * len(side):
+            break
+    return blank % len(side)
+
+
 def _border_widths(film: Image, step: float) -> list[int]:
     """On each side, the rows of one value. A step must end them, or those of another side."""
     widths, drawn = [], {}
     for side in _sides(film):
         value = float(side[0, 0])
-        width = next((n for n, row in enumerate(side) if (row != value).any()), 0)
-        stepped = width and np.mean(np.abs(side[width].astype(np.float32) - value) > step) > 0.05
+        width = _blank_rows(side, value)
+        rises = np.abs(side[width].astype(np.float32) - value)
+        abrupt = width >= CELL and np.mean(rises > 0) > 0.3  # a burnt-out area ends raggedly
+        stepped = abrupt or np.mean(rises > step) > 0.05
         widths.append((width, value))
         drawn[value] = max(drawn.get(value, 0), width if stepped else 0)
     return [min(width, drawn[value]) for width, value in widths]
@@ -186,11 +205,32 @@ def _beside_a_drop(depth: Image, height: float) -> Image:
     return _grown(deep, 1) & _mask(cv2.boxFilter(deep, -1, (5, 5), normalize=False) >= 7)
 
 
-def _marks_at(film: Image, value: float, step: float) -> Image | None:
-    """The marks that were drawn at `value`, which is the film's highest or lowest."""
+def _inks(film: Image, step: float) -> list[float]:
+    """The values of upright strokes: one value all along a step, which grain never gives."""
+    above, middle, below = film[:-2:2], film[1:-1:2], film[2::2]
+    if not middle.size or film.shape[1] < 5:
+        return []
+    drops = cv2.absdiff(middle[:, 2:], middle[:, :-2]) > film.dtype.type(min(2 * step, film.max()))
+    even = (above == middle) & (middle == below)
+    edges = even[:, 2:-2] & (drops[:, 2:] | drops[:, :-2])
+    values, counts = np.unique(middle[:, 2:-2][edges], return_counts=True)
+    padded = np.pad(counts, 1)
+    beside = np.minimum(padded[:-2], padded[2:])
+    if film.dtype.kind != "f":  # a value that was never found counts as none
+        adjacent = np.pad(np.diff(values) == 1, 1)
+        beside = np.maximum(padded[:-2] * adjacent[:-1], padded[2:] * adjacent[1:])
+    peaks = np.flatnonzero(counts >= INK_PEAK * beside + 2 * FEWEST_STEPS)
+    return values[peaks[np.argsort(-counts[peaks], kind="stable")]][:INKS].tolist()
+
+
+def _marks_at(film: Image, value: float, step: float, is_end: bool) -> Image | None:
+    """The marks that were drawn at `value`. `is_end` if that is the film's highest or lowest."""
     gap = _gap(film, value)
     fewest = 1 if gap else FEWEST_STEPS
     plateau = _mask(film == film.dtype.type(value))
+    if not (is_end or gap):  # the film passes through this value too, but not in straight runs
+        runs = (np.ones(shape, np.uint8) for shape in ((3, 1), (1, 3)))
+        plateau = cv2.bitwise_or(*(cv2.morphologyEx(plateau, cv2.MORPH_OPEN, run) for run in runs))
     if cv2.countNonZero(plateau) < fewest:
         return None
     depth = _depth(film, value)
@@ -209,6 +249,13 @@ def _marks_at(film: Image, value: float, step: float) -> Image | None:
         return None
     marks |= _solid_parts(_mask(depth <= BODY * min(heights)), marks)
     return marks | _mask(depth < 0.75 * gap)
+
+
+def _marks_of(
+    film: Image, values: list[float], step: float, ends: tuple[float, float]
+) -> list[Image]:
+    found = (_marks_at(film, value, step, value in ends) for value in values)
+    return [mask for mask in found if mask is not None]
 
 
 def _solid_parts(body: Image, marks: Image) -> Image:
@@ -241,6 +288,26 @@ def _painted_over(film: Image, hidden: Image) -> Image:
     return film
 
 
+def as_grey(film: Image) -> Image:
+    """A BGR film as one plane. Coloured marks become black or white, which `unmarked` finds."""
+    if film.ndim == 2:
+        return film
+    if film.dtype not in (np.uint8, np.uint16):
+        film = film.astype(np.float32)
+    grey = cv2.cvtColor(film, cv2.COLOR_BGR2GRAY)
+    if film.dtype != np.uint8:
+        return grey
+    blue, green, red = cv2.split(film)
+    chroma = cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green))
+    coloured = _mask(chroma > COLOURED)
+    # A film's own tint, as in a photo of it on a viewer, marks nothing.
+    if coloured.any() and np.mean(chroma[::4, ::4] > COLOURED // 4) < MOST_COLOURED:
+        coloured = _grown(coloured, 1)
+        around = cv2.mean(grey, _grown(coloured, FRINGE) - coloured)[0]
+        grey[coloured > 0] = 0 if around > 127 else 255
+    return grey
+
+
 def unmarked(film: Image) -> UnmarkedFilm:
     """`film` is one plane of bytes, 16-bit numbers or floats."""
     step = STEP * _grain(film)
@@ -251,11 +318,14 @@ def unmarked(film: Image) -> UnmarkedFilm:
     film, hidden = film[window], None
     for _ in range(ROUNDS):
         ends = cv2.minMaxLoc(film)[:2]
-        found = [_marks_at(film, value, step) for value in ends]
-        if not (masks := [mask for mask in found if mask is not None]):
+        values = sorted({*ends, *_inks(film, step)})
+        # Beside a mark that is far out of range, the whole film would seem to be of one value.
+        masks = _marks_of(film, [end for end in ends if _gap(film, end)], step, ends)
+        masks = masks or _marks_of(film, values, step, ends)
+        if not masks:
             break
         marks = _grown(np.bitwise_or.reduce(masks), FRINGE)
-        for value in ends:  # the box behind a caption, or its outline
+        for value in values:  # the box behind a caption, or its outline
             marks |= _grown(_solid_parts(_mask(_depth(film, value) <= step), marks), FRINGE)
         hidden = marks if hidden is None else hidden | marks
         if hidden.all():

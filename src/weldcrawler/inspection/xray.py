@@ -14,7 +14,7 @@ from weldcrawler.inspection import dicom
 from weldcrawler.inspection.detector import Detector, SearchResult
 from weldcrawler.inspection.exposure import doubt_about_film, doubt_about_marks
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.marks import unmarked
+from weldcrawler.inspection.marks import as_grey, unmarked
 from weldcrawler.inspection.views import search_film
 
 OF_A_MARK = 0.5  # a box that lay under marks by this share shows only how they were filled in
@@ -34,13 +34,13 @@ class XrayInspector(Detector):
     def read(cls, file: Path) -> Capture:
         if dicom.is_dicom(file):
             return dicom.read(file, file)
-        return Capture(media.read_pixels(file, colour=False))
+        return Capture(as_grey(media.read_pixels(file, colour=None)))
 
     @classmethod
     def decode(cls, content: bytes, source: str | Path) -> Capture:
         if dicom.starts_as_dicom(content):
             return dicom.read(content, source)
-        return Capture(media.decode(content, source, colour=False))
+        return Capture(as_grey(media.decode(content, source, colour=None)))
 
     @staticmethod
     def checked(pixels: Image) -> Image:
@@ -51,7 +51,7 @@ class XrayInspector(Detector):
             pixels = pixels.astype(np.float32)
             if not np.isfinite(pixels).all():
                 raise InputError("image", "some pixels are not numbers")
-        return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+        return as_grey(pixels)
 
     def boxes(self, capture: Capture, floor: float = 0) -> SearchResult:
         whole = self.checked(capture.pixels)
