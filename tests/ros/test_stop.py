@@ -160,7 +160,8 @@ def test_a_frozen_gate_is_a_failure_and_holds_up_no_other(crawler, serve, monkey
         patch.setattr(gate_socket, "PATIENCE", 0.5)
         status, answers, error = crawler("stop")
     assert (status, [answer["success"] for answer in answers]) == (1, [False, True])
-    assert error == "crawler: robot in domain 201: stop failed: the gate did not answer\n"
+    [line] = error.splitlines()
+    assert line.startswith("crawler: robot in domain 201: stop failed: the gate did not answer")
     assert other.mode == "estop"
 
 

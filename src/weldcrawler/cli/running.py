@@ -12,7 +12,10 @@ from weldcrawler.cli import options
 from weldcrawler.errors import InputError
 from weldcrawler.stack.gate_socket import GateAddress, Request, ask, running_gates
 
-NO_ANSWER = {"success": False, "message": "the gate did not answer"}
+NO_ANSWER = {
+    "success": False,
+    "message": "the gate did not answer; if the robot still moves, press its e-stop button",
+}
 
 
 def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
