@@ -22,7 +22,8 @@ from drives import Defect, Drive, line
 from weldcrawler.errors import InputError
 from weldcrawler.record import database
 from weldcrawler.record.bag import read_signals
-from weldcrawler.record.store import Store, checkpoint
+from weldcrawler.record.checkpoint import checkpoint
+from weldcrawler.record.store import Store
 from weldcrawler.report import write_report
 from weldcrawler.seam_map import Weld
 

@@ -30,8 +30,9 @@ import yaml
 from weldcrawler.arrays import Image
 from weldcrawler.errors import InputError
 from weldcrawler.parameters import load_parameters
+from weldcrawler.record.checkpoint import checkpoint
 from weldcrawler.record.findings import Finding
-from weldcrawler.record.store import Store, checkpoint
+from weldcrawler.record.store import Store
 from weldcrawler.resources import resource
 from weldcrawler.signals import Pose
 from weldcrawler.sim.loopback.engine import Loopback
@@ -167,8 +168,8 @@ def in_loopback(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any
         watcher.outcomes[outcome := runner.progress.outcome or "cut short"] += 1
         print(f"{engine.now:.0f} s: {outcome}: {runner.progress.reason}", flush=True)
         wait(2)
-        seams, motion, job = checkpoint(run)
-        resumed = Goal(job=job, resume=str(run), saved=(seams, motion))
+        saved = checkpoint(run)
+        resumed = Goal(job=saved.job, resume=str(run), saved=saved)
         goal = Goal() if outcome == "completed" else resumed
     observers.close()
     return {"least_margin": round(float(engine.least_margin), 2)}

@@ -2,7 +2,7 @@
 # Ranges, units and meanings are in docs/reference.md.
 /**:
   ros__parameters:
-    files: {robot: "", model: "", calibration: "", job: "", mock: ""}
+    files: {robot: "", model: "", calibration: "", job: "", old_job: "", mock: ""}
     site:  # the robot does not drive itself until the work area is set
       diameter: 0.0
       thickness: 0.01
@@ -42,6 +42,7 @@
       timeout: 0.2
       acceleration: 2.0
       crawl_speed: 0.05
+      at_start: true
     inspection:
       surface_model: ""
       xray_model: ""
@@ -58,7 +59,7 @@
       threads: 1
       compressed: false
     survey: {drift: 0.005, detour_speed: 0.08, reserve: 2.0}
-    record: {folder: ~/crawler-runs, run: "", room: 5.0}
+    record: {folder: ~/crawler-runs, run: "", required: false, room: 5.0}
     console: {host: 127.0.0.1, port: 8642, token_file: ""}
 
     # Hardware. config/bringup.yaml switches on the parts of the build in docs/build.md.

@@ -2,4 +2,4 @@
 /**:
   ros__parameters:
     odometry: {use_camera: true}
-    record: {room: 0.1}
+    record: {room: 0.1, required: true}

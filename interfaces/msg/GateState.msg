@@ -4,5 +4,6 @@ string mode
 # Why the gate is braking. Empty while a command passes.
 string reason
 # What keeps the robot from driving itself, or the fault that is latched. Empty if nothing does.
-# low_adhesion, no_adhesion, no_odometry, no_battery, lifted; low_battery, stall, slip, drive, clock
+# low_adhesion, no_adhesion, no_odometry, no_battery, lifted, unlocated;
+# low_battery, stall, slip, drive, clock
 string hazard

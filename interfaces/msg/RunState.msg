@@ -4,8 +4,8 @@ std_msgs/Header header
 string run
 # follow or survey
 string kind
-# waiting (for the recorder), seeking, anchoring, following, retracing, turning, detour, paused,
-# returning or ended. A goal that is refused is told here too, as refused with its reason.
+# waiting (for the recorder), locating, seeking, anchoring, following, retracing, turning, detour,
+# paused, returning, saving or ended. A goal that is refused is told here too, as refused.
 string phase
 float64 distance_m
 # Empty until it has ended.

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from weldcrawler.area import Area
 from weldcrawler.calibration import config_folder
 from weldcrawler.errors import InputError
 from weldcrawler.schema import Model, read_yaml, validate
@@ -30,7 +33,7 @@ class WeldName(Place):
     name: Text
 
 
-class Area(Model):
+class Edges(Model):
     u: tuple[Metres, Metres] | None = None
     v: tuple[Metres, Metres] | None = None
 
@@ -42,12 +45,22 @@ class Job(Model):
     procedure: Text = ""
     level: Literal["", "B", "C", "D"] = ""
     thickness_mm: Annotated[float | None, Field(ge=1, le=200)] = None
-    work_area: Area = Area()
+    work_area: Edges = Edges()
     datum: Place | None = None  # the start, unless given
     welds: list[WeldName] = Field(default_factory=list)
 
     def as_json(self) -> str:
         return json.dumps(self, default=dict)
+
+    @property
+    def area(self) -> Area:
+        return Area(**self.edges())
+
+    def within(self, area: Area) -> Job:
+        """The same job, with this bounded area for its own."""
+        job = copy.deepcopy(self)
+        job.work_area = Edges(u=(area.u_min, area.u_max), v=(area.v_min, area.v_max))
+        return job
 
     def edges(self) -> dict[str, float]:
         """Those of the work area that are given, named as the `site` parameters."""
@@ -76,7 +89,19 @@ def load_job(path: Path) -> Job:
     return parse_job(read_yaml(path, literal=True), path)
 
 
+def job_file(file: str) -> Path:
+    """`file`, or else the one that the operator's page saves."""
+    return Path(file or config_folder() / "job.yaml").absolute()
+
+
 def current_job(file: str) -> Job:
-    """From `file`; or else from the one that the operator's page saves, if there is one."""
-    usual = config_folder() / "job.yaml"
-    return load_job(Path(file or usual)) if file or usual.exists() else Job()
+    """From `job_file`. Only one that is named has to exist."""
+    path = job_file(file)
+    return load_job(path) if file or path.exists() else Job()
+
+
+def saved_area(file: str) -> Area:
+    """The current job's. A job that cannot be read stops runs, but not the robot's recovery."""
+    with suppress(InputError):
+        return current_job(file).area
+    return Area()

@@ -121,6 +121,16 @@ class Robot(Model):
     camera: Camera
     scanner: Scanner
 
+    @property
+    def outline(self) -> float:
+        """How far any part reaches from the midpoint. A wheel is taken to be as wide as tall."""
+        wheels = self.wheels
+        return max(
+            math.hypot(self.body.length, self.body.width) / 2,
+            math.hypot(wheels.wheelbase / 2 + wheels.radius, wheels.track / 2 + wheels.radius),
+            math.hypot(self.camera.x, self.camera.y) + self.camera.arm,
+        )
+
     def pitched(self, degrees: float) -> Robot:
         """The same robot, with its camera mounted that much farther down."""
         robot = copy.deepcopy(self)

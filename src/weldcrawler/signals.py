@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
+from weldcrawler.area import Area
 from weldcrawler.arrays import Floats, Image
 
 Outcome = Literal[
@@ -18,6 +19,7 @@ Outcome = Literal[
     "interrupted",
 ]  # fmt: skip
 Mode = Literal["disarmed", "armed", "manual", "recovery", "fault", "estop"]
+FenceStatus = Literal["enforced", "none", "unlocated", "recovery"]
 LIVE: tuple[Mode, ...] = ("armed", "manual", "recovery")  # in which the robot may move
 
 FENCE = "the edge of the work area"
@@ -29,6 +31,7 @@ HAZARDS = {
     "no_odometry": "no odometry",
     "no_battery": "no battery readings",
     "lifted": "the robot was lifted; put it at the start and call set_start",
+    "unlocated": "the robot's place is not known; put it at the start and call set_start",
     "low_battery": "the battery is low",
     "stall": "the wheels do not turn",
     "slip": "the wheels are slipping",
@@ -159,6 +162,39 @@ class Fix:
         grown = max(motion.uncertainty - self.basis, 0)
         pose = Pose(motion.pose.place + self.offset, motion.pose.heading)
         return replace(motion, pose=pose, uncertainty=self.uncertainty + grown)
+
+
+@dataclass(frozen=True)
+class Start:
+    """The operator has put the robot at the start, and the gate has accepted that."""
+
+    stamp: float
+    place: complex
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A resumed survey's word on whether the robot's place on the map is known."""
+
+    stamp: float
+    known: bool
+    fix: Fix
+
+
+@dataclass(frozen=True)
+class WorkArea:
+    """An area that the gate is to narrow its fence to."""
+
+    stamp: float
+    area: Area
+
+
+@dataclass(frozen=True)
+class FenceState:
+    stamp: float
+    status: FenceStatus
+    area: Area
+    outline: float  # m by which a part of the robot can reach past the area
 
 
 @dataclass(frozen=True)

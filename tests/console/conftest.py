@@ -43,6 +43,7 @@ class Server:
         changes |= {f"site.{name}": value for name, value in SITE.items()}
         self.parameters = load_parameters(changes=changes)
         self.asked, self.driven, self.listening = [], [], (False, False)
+        self.areas = []
         self.console = Console(self.parameters, self)
         self.port, self.take = self.console.start(), self.console.take
         self.address = f"http://127.0.0.1:{self.port}"
@@ -57,6 +58,9 @@ class Server:
 
     def aim(self, aim):
         self.asked.append(aim)
+
+    def fence(self, area):
+        self.areas.append(area)
 
     async def call(self, service, data=None):
         self.asked.append((service, data))

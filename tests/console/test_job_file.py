@@ -14,7 +14,7 @@ TRICKY = st.sampled_from(["no", "1e3", "012", "~", "2027-01-02", "a: b", "*x", "
 
 @pytest.fixture
 def job():
-    return JobFile(load_parameters(changes=FENCE))
+    return JobFile(load_parameters(changes=FENCE), lambda area: None)
 
 
 def save(job, **fields):
@@ -28,9 +28,7 @@ def test_any_text_comes_back_as_it_was_typed(job):
         saved = load_job(config_folder() / "job.yaml")
         assert (saved.item, saved.welds[0].name, saved.welds[0].u) == (text, text, 1e-7)
 
-    assert job.for_goal() == ""
     check()
-    assert job.for_goal() == str(config_folder() / "job.yaml")
 
 
 @pytest.mark.parametrize(
@@ -50,7 +48,7 @@ def test_a_bad_job_is_refused_and_the_file_stays(job, fields, cause):
     with pytest.raises(InputError, match=cause):
         save(job, **fields)
     assert load_job(job.path).item == "Tank 7"
-    assert [file.name for file in job.path.parent.iterdir()] == ["job.yaml"]
+    assert {file.name for file in job.path.parent.iterdir()} == {"job.yaml", "last-start.yaml"}
 
 
 def test_a_file_that_changed_or_cannot_be_read_is_not_overwritten(job):
@@ -64,6 +62,7 @@ def test_a_file_that_changed_or_cannot_be_read_is_not_overwritten(job):
 
 
 def test_the_named_file_is_the_one_that_is_edited(tmp_path):
-    job = JobFile(load_parameters(changes={"files.job": str(file := tmp_path / "tank.yaml")}))
+    file = tmp_path / "tank.yaml"
+    job = JobFile(load_parameters(changes={"files.job": str(file)}), lambda area: None)
     save(job, level="b")
-    assert (job.for_goal(), load_job(file).level) == (str(file), "B")
+    assert load_job(file).level == "B"

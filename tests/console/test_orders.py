@@ -114,7 +114,7 @@ async def test_orders_reach_the_robot_and_refusals_the_page(server):
     assert server.asked == [
         ("arm", True),
         ("follow_seam", {}),
-        ("survey", {"job": ""}),
+        ("survey", {}),
         ("pause", True),
         ("pause", False),
         ("return_to_start", None),
@@ -186,13 +186,17 @@ async def test_a_stalled_viewer_gets_the_newest_frame_and_holds_up_nobody(server
 
 async def test_the_state_is_on_the_map_and_leaves_out_what_is_stale(server, monkeypatch):
     page = await opened(server)
-    server.take("gate/state", GateState(0, "armed", "no fresh command", "lifted"))
+    server.take("gate/state", GateState(0, "armed", "no fresh command"))
     server.take("odom", Motion(0, Pose(1 + 2j, math.pi / 2), Twist()))
     server.take("map/fix", Fix(0, 0.5j))
     server.take("adhesion", Adhesion(0, True, 0, 0, math.nan, 0, 0, 0))
     monkeypatch.setattr(status, "STATE_TOPICS", ages := dict.fromkeys(status.STATE_TOPICS, 60))
     state = await page.state()
     assert (state["pose"], state["margin"]) == ([1, 2.5, 90], None)
+    server.take("gate/state", GateState(0, "armed", "no fresh command", "lifted"))
+    await page.state()  # may have been on its way
+    state = await page.state()
     assert state["gate"]["hazard"].startswith("the robot was lifted")
+    assert "pose" not in state
     ages["gate/state"] = 0
     assert "gate" not in await page.state()

@@ -11,11 +11,13 @@ import pytest
 from playwright.sync_api import expect
 
 from browsing import DESKTOP, PHONE, chromium, visit
+from weldcrawler.area import Area
 from weldcrawler.calibration import config_folder
 from weldcrawler.console import status
 from weldcrawler.job import load_job
+from weldcrawler.last_start import mark_leftovers, note_job
 from weldcrawler.record.store import Store
-from weldcrawler.signals import GateState, RunState
+from weldcrawler.signals import FenceState, GateState, RunState
 
 pytestmark = pytest.mark.system
 
@@ -136,7 +138,7 @@ def test_findings_are_reviewed_and_text_stays_text(server, page, markup):
     assert "newer than this crawler" in refusal("GET", "done")
 
 
-def test_the_job_is_edited_and_goes_with_the_survey(server, page, markup):
+def test_the_job_is_edited_and_its_area_goes_to_the_gate(server, page, markup):
     page.click("nav >> text=Job")
     for name, text in {"item": markup, "thickness_mm": "12", "v0": "3", "datum_u": "0.5"}.items():
         page.fill(f"[name={name}]", text)
@@ -149,16 +151,17 @@ def test_the_job_is_edited_and_goes_with_the_survey(server, page, markup):
     page.fill("[name=v0]", "0.25")
     page.click("#save")
     expect(page.locator("#saved")).to_contain_text("Saved")
-    job = load_job(file := config_folder() / "job.yaml")
+    job = load_job(config_folder() / "job.yaml")
     assert (job.item, job.level, job.thickness_mm, job.datum.u) == (markup, "C", 12, 0.5)
     assert (job.edges(), job.welds[0].name) == ({"v_min": 0.25, "v_max": 2}, "was wet")
     assert server.driven == server.asked == [], "typing neither drives nor stops"
+    assert server.areas == [job.area]
 
     page.reload()
     expect(page.locator("[name=item]")).to_have_value(markup)
     page.click("nav >> text=Run")
     page.click("[data-order=survey]")
-    eventually(lambda: server.asked == [("survey", {"job": str(file)})])
+    eventually(lambda: server.asked == [("survey", {})])
     server.take("run/state", RunState(0, phase="refused", reason="no room"))
     expect(page.locator("#run")).to_have_text("Refused: no room")
     for phase, order in ("following", "pause"), ("paused", "go_on"), ("paused", "return"):
@@ -167,3 +170,36 @@ def test_the_job_is_edited_and_goes_with_the_survey(server, page, markup):
     eventually(lambda: len(server.asked) == 4)
     assert server.asked[1:] == [("pause", True), ("pause", False), ("return_to_start", None)]
     expect(page.locator("#pad button:enabled")).to_have_count(0)
+
+
+def test_the_map_shows_only_the_fence_that_the_gate_enforces(server, page):
+    def drawn():
+        return "ffb34700" in page.evaluate(COLOURS)
+
+    expect(page.locator("#place")).to_contain_text("No fence")
+    assert not drawn()
+    server.take("gate/fence", FenceState(0, "enforced", Area(-1, 1, -1, 1), 0.16))
+    eventually(drawn)
+    server.take("gate/fence", FenceState(1, "unlocated", Area(-1, 1, -1, 1), 0.16))
+    eventually(lambda: not drawn())
+
+
+def test_the_start_is_set_only_once_it_is_confirmed(server, page):
+    page.click("text=Recover, or set the start")
+    for answer in ("#keep-start", "[data-order=set_start]"):
+        page.click("#ask-start")
+        assert server.asked == []
+        page.click(answer)
+    eventually(lambda: server.asked == [("set_start", None)])
+
+
+def test_a_job_from_an_earlier_start_is_marked_until_it_is_saved(server, page):
+    (file := config_folder() / "job.yaml").write_text("item: Tank 7")
+    note_job(file)
+    mark_leftovers(server.parameters, job_named=False)
+    page.reload()
+    page.click("nav >> text=Job")
+    page.click("#left-over >> text=Empty the form")
+    page.click("#save")
+    expect(page.locator("#left-over")).to_be_hidden()
+    assert load_job(file).item == ""

@@ -85,7 +85,6 @@ def test_a_second_of_rest_gives_the_gyros_bias_and_the_heading(robot):
         *_, motion = stage.on_imu(Inertial(t, 0.05, up), t)
     assert motion.pose.place == pytest.approx(cmath.rect(0.5, math.radians(-30)), abs=0.004)
     assert (motion.uncertainty, motion.slip) == pytest.approx((0.01, 0), abs=2e-4)
-    assert not stage.set_start().success
 
 
 def test_wheels_that_disagree_with_the_gyro_are_slipping(robot):

@@ -20,8 +20,9 @@ from drives import SIZE, Defect, line
 from weldcrawler.errors import InputError
 from weldcrawler.parameters import load_parameters
 from weldcrawler.record.bag import read_signals
+from weldcrawler.record.checkpoint import checkpoint
 from weldcrawler.record.recorder import Recorder
-from weldcrawler.record.store import Store, checkpoint
+from weldcrawler.record.store import Store
 from weldcrawler.resources import resource
 from weldcrawler.seam_map import Closure
 from weldcrawler.signals import Fix, GateState, Inspected, Motion, Pose, RunState, Twist
@@ -129,9 +130,8 @@ def test_a_resumed_run_adds_to_the_record_though_the_clock_starts_again(drive, r
     first.chart(welds, graph={"arms": [1]}, closures=[Closure(1, first.now, 0.001j)])
     first.send("odom", Motion(first.now + 0.5, Pose(1 + 0.35j, 1), Twist(), 0.02))
     first.recorder.close()
-    seams, motion, job = checkpoint(first.folder)
-    assert (seams.graph, job.item, motion.uncertainty) == ({"arms": [1]}, "Tank 1", 0.02)
-    assert motion.pose.place == pytest.approx(1 + 0.351j)
+    saved = checkpoint(first.folder)
+    assert (saved.seams.graph, saved.job.item, saved.uncertainty) == ({"arms": [1]}, "Tank 1", 0.02)
     second = drive(pores)
     second.send("map/fix", Fix(0))
     second.chart(welds, closures=[Closure(1, 1.1, 0.004j)])

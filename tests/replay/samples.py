@@ -3,6 +3,7 @@
 import numpy as np
 
 from weldcrawler import signals as s
+from weldcrawler.area import Area
 from weldcrawler.seam_map import Closure, Junction, SeamMap, Skipped, Weld
 from weldcrawler.stack.images import to_jpeg
 from weldcrawler.stack.topics import TOPICS, carrying
@@ -23,6 +24,10 @@ SIGNALS = [
     s.Motion(T, s.Pose(1 + 2j, 0.5), s.Twist(0.25j, 0.5), 0.125, 0.25),
     s.Slip(T, 0.5j, 2.0),
     s.Fix(T, 1 - 1j, 0.5, 0.25),
+    s.Start(T, 1 + 0.5j),
+    s.Placement(T, True, s.Fix(T, 1 - 1j, 0.5, 0.25)),
+    s.WorkArea(T, Area(v_max=2.5)),
+    s.FenceState(T, "enforced", Area(-1, 1, 0, 2.5), 0.125),
     s.Gravity(T, -9j),
     s.Pull(T, 150.0),
     s.Adhesion(T, True, 150, 50, 3, 0, 1, 0.125),

@@ -10,8 +10,11 @@ import time
 import pytest
 
 from mocked import AREA, CRAWLER, Mocked
+from weldcrawler.area import Area
 from weldcrawler.record.store import Store
-from weldcrawler.ros.common import blank, message_class
+from weldcrawler.ros.common import advertise, blank, message_class
+from weldcrawler.signals import FENCE, WorkArea
+from weldcrawler.stack import messages
 from weldcrawler.stack.wiring import NODES
 
 pytestmark = pytest.mark.system
@@ -49,7 +52,7 @@ def robot():
 
 
 def test_it_starts_disarmed_holding_and_deaf_to_the_network(robot):
-    assert set(robot.nodes()) == {*NODES, "recorder"}
+    assert set(robot.nodes()) == {*NODES, "recorder", "surface"}
     for _ in range(20):
         robot.drive(0.2)
         time.sleep(0.02)
@@ -152,7 +155,7 @@ def test_an_unplugged_camera_ends_the_run_is_named_and_comes_back(robot):
 
 
 def test_a_clock_that_is_set_back_brakes_it_until_reset():
-    with Mocked(AREA) as robot:
+    with Mocked(AREA, "--no-surface") as robot:
         run = under_way(robot)
         assert robot.time_to_brake(robot.set_clock_back) < 1
         assert robot.until(run.result).result.reason == "the clock stepped back"
@@ -172,7 +175,7 @@ def test_an_unstamped_twist_is_named_in_the_diagnostics(robot):
 
 @pytest.mark.parametrize("name", NODES)
 def test_a_frozen_and_then_dead_node_brakes_every_wheel(name):
-    with Mocked(AREA) as robot:
+    with Mocked(AREA, "--no-surface") as robot:
         node, said = robot.nodes()[name], diagnostics(robot)
         under_way(robot)
         assert robot.time_to_brake(lambda: node.send_signal(signal.SIGSTOP)) < 1
@@ -234,12 +237,27 @@ def test_a_survey_stands_without_its_recorder_and_resumes_after_a_restart(tmp_pa
         assert (len(store.sessions()), len(store.seam_map().welds)) == (2, 1)
 
 
+def test_with_no_area_it_crawls_and_a_saved_area_holds_at_once():
+    with Mocked("--no-surface") as robot:
+        robot.listen("gate/fence", "crawler/msg/FenceState")
+        robot.arm()
+        robot.until(lambda: robot.bench.v > 0.05, lambda: robot.drive(0.2))
+        assert robot.speed() < 3  # rad/s; 0.2 m/s is over 6
+        area = Area(-1, 1, -1, 0.4)
+        message = messages.write("job/area", WorkArea(time.time(), area), blank)
+        advertise(robot.node, "job/area").publish(message)
+        robot.until(lambda: robot.gate.reason == FENCE, lambda: robot.drive(0.2))
+        assert 0.35 < robot.bench.v < 0.4
+        fence = messages.read("gate/fence", robot.heard["gate/fence"])
+        assert (fence.status, fence.area) == ("enforced", area)
+
+
 def test_the_launch_file():
     pytest.importorskip("launch_ros")
     launch = ["ros2", "launch", "crawler", "bringup.launch.py"]
-    with Mocked("mock:=true", "work_area:=-1,1,-1,0.3", "surface:=true", program=launch) as robot:
+    with Mocked("mock:=true", "work_area:=-1,1,-1,0.3", "surface:=false", program=launch) as robot:
         assert robot.until(under_way(robot).result).result.outcome == "completed"
-        assert set(robot.nodes()) == {*NODES, "recorder", "surface"}
+        assert set(robot.nodes()) == {*NODES, "recorder"}
     result = subprocess.run([*launch, "mok:=true"], capture_output=True, text=True)
     assert result.returncode == 1
     assert "mok: no such argument" in result.stdout + result.stderr

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from weldcrawler.area import Area
 from weldcrawler.parameters import load_parameters
 from weldcrawler.safety.gate import Gate
 from weldcrawler.signals import (
@@ -34,7 +35,8 @@ class Wall:
     """A gate, and a robot that does as it says. `margin` is a function of the place."""
 
     def __init__(self, parameters=FITTED, heading=0.0):
-        self.gate, self.now, self.pose = Gate(parameters, LEVER), 10.0, Pose(0j, heading)
+        self.gate = Gate(parameters, LEVER, Area(), 0.16)
+        self.now, self.pose = 10.0, Pose(0j, heading)
         self.twist, self.state, self.notes = Twist(), None, []
         self.margin, self.volts, self.uncertainty, self.slip = lambda place: 2.0, 12.0, 0.0, 0.0
         self.obeying, self.silent = True, set()
@@ -278,7 +280,8 @@ def test_a_lifted_robot_no_longer_knows_its_fence():
     wall.uncertainty, wall.margin = 0.02, lambda place: 0
     wall.run(0.1).margin = lambda place: 2
     assert (wall.run(0.1, auto=AUTO).twist, wall.state.hazard) == (Twist(), "lifted")
-    wall.uncertainty = 0  # set_start
+    assert wall.gate.set_start().success
+    wall.uncertainty = 0
     assert wall.run(0.1, auto=AUTO).twist == AUTO
 
 
@@ -306,8 +309,18 @@ def test_the_fence_goes_by_the_map_until_the_odometry_begins_anew():
     wall.take(wall.gate.on_fix(Fix(wall.now, 0.3, 0.1, 0.5), wall.now))
     wall.take(wall.gate.on_fix(Fix(wall.now, 0, -1, 0.5), wall.now))  # nonsense, and ignored
     assert wall.run(5, Twist(0.2)).pose.place.real == pytest.approx(0.6, abs=0.005)
-    wall.uncertainty = 0
-    assert wall.run(5, Twist(0.2)).pose.place.real == pytest.approx(1, abs=0.005)
+    wall.margin = lambda place: 0
+    wall.run(0.1).margin = lambda place: 2
+    assert wall.run(0.1).gate.set_start().success
+    wall.pose, wall.uncertainty = Pose(0j, 0), 0
+    assert wall.run(6, Twist(0.2)).pose.place.real == pytest.approx(1, abs=0.005)
+
+
+def test_odometry_that_begins_anew_unasked_loses_the_place():
+    wall = Wall().armed()
+    wall.uncertainty = 0.02
+    wall.run(0.1, auto=AUTO).uncertainty = 0
+    assert (wall.run(0.1, Twist(0.2)).twist, wall.state.hazard) == (Twist(), "unlocated")
 
 
 def test_a_very_slow_command_is_not_taken_for_the_fence():

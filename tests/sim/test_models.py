@@ -92,10 +92,8 @@ def test_scores_count_from_the_first_fifth_of_a_metre():
 )
 def test_ground_truth_checks_a_claim_of_completed(name, start, stop, doubt):
     world = load_world(find_world(name))
-    verdict = scoring.doubt(
-        world,
-        load_parameters(changes={f"site.{k}": v for k, v in world.site().items()}),
-        drive(np.linspace(start, stop, 300)),
-    )
+    parameters = load_parameters(changes={f"site.{k}": v for k, v in world.site().items()})
+    truth = drive(np.linspace(start, stop, 300))
+    verdict = scoring.doubt(world, parameters.site, parameters.odometry, truth)
     assert doubt in verdict
     assert bool(verdict) == bool(doubt)

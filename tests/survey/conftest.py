@@ -1,13 +1,16 @@
 import cmath
+import math
 
 import numpy as np
 import pytest
 
 from rig import Watched, points
+from weldcrawler.last_start import mark_leftovers, note_start
 from weldcrawler.parameters import load_parameters
-from weldcrawler.record.store import Store, checkpoint
+from weldcrawler.record.goals import read_goal
+from weldcrawler.record.store import Store
 from weldcrawler.resources import resource
-from weldcrawler.signals import Pose
+from weldcrawler.signals import Command, Pose
 from weldcrawler.sim import survey_scoring
 from weldcrawler.sim.loopback.observers import Observers
 from weldcrawler.sim.world import World
@@ -17,9 +20,12 @@ from weldcrawler.survey.stage import Goal
 class Survey(Watched):
     """With the real recorder. Weak patches weaken the sensor's reading."""
 
-    def __init__(self, world, folder, tamper=None, inspecting=False, at=None, **changes):
-        (robot := folder / "robot.yaml").write_text("camera: {rate: 12}")
-        self.folder, self.changes = folder / "run", changes
+    spin = 0.0  # rad a step, while it is carried
+
+    def __init__(self, world, folder, tamper=None, inspecting=False, at=None, rate=12, **changes):
+        (robot := folder / "robot.yaml").write_text(f"camera: {{rate: {rate}}}")
+        self.folder = folder / "run"
+        self.changes = changes | {"rate": rate}
         changes = {f"site.{name}": value for name, value in world.safe_site().items()} | changes
         record = {"folder": str(folder), "run": "run", "room": 0.01}
         self.parameters = load_parameters(
@@ -27,6 +33,8 @@ class Survey(Watched):
             | changes,
             base=resource("config/sim.yaml"),
         )
+        mark_leftovers(self.parameters, job_named=False)
+        note_start(self.parameters)
         super().__init__(world, self.parameters, tamper)
         self.pose = at or self.pose
         self.observers = Observers(self.runner, self.parameters, inspecting)
@@ -50,12 +58,54 @@ class Survey(Watched):
         assert (reply := self.ask(**goal)).success, reply.message
         return self
 
+    def resume(self, lifted=False):
+        self.wait(1.2)
+        self.call("arm", True)
+        goal = read_goal(self.parameters, resume=str(self.folder), lifted=lifted)
+        return self.runner.start("survey", goal, self.now)
+
+    def call(self, service, *arguments):
+        return self.runner.call(service, *arguments, now=self.now)
+
+    def push(self, twist, seconds):
+        """Drives by hand."""
+        end = self.now + seconds
+        while self.now < end:
+            self.runner.publish("cmd_vel", Command(self.now, twist), self.now)
+            self.wait(0.05)
+        self.wait(0.4)
+
+    def carry(self, pose):
+        """Lifts the robot off the wall while it is on, and puts it down again."""
+        grip, self.grip = self.grip, lambda place: 0.0
+        self.wait(0.5)
+        self.turn_to(pose)
+        self.grip = grip
+        self.wait(2)
+        self.call("reset")  # a turn that the wheels did not make latches `slip`
+
+    def turn_to(self, pose):
+        """The IMU feels the turn, and the wheels feel nothing."""
+        steps = 50
+        self.spin = math.remainder(pose.heading - self.pose.heading, math.tau) / steps
+        for _ in range(steps):
+            self.step()
+        self.spin = 0.0
+        self.pose = Pose(pose.place, self.pose.heading)
+
+    def _sense(self, before):
+        self.pose = Pose(self.pose.place, self.pose.heading + self.spin)
+        super()._sense(before)
+
     def wait(self, seconds):
         end = self.now + seconds
         self.until(lambda: self.now >= end)
 
+    def until_end(self, seconds=150):
+        return super().finish(seconds)
+
     def finish(self, seconds=150):
-        result = super().finish(seconds)
+        result = self.until_end(seconds)
         self.close()
         return result
 
@@ -65,14 +115,22 @@ class Survey(Watched):
             self.runner.listeners.pop()
             self.observers = None
 
-    def restarted(self, at: Pose | None = None):
-        """After a power cut, and perhaps put down somewhere else."""
-        seams, motion, job = checkpoint(self.folder)
+    def rebooted(self, moved=0j, at=None):
+        """After a power cut, and perhaps moved by so much, or put down at a pose."""
         self.close()
-        self.wait(0.6)  # it drives on, unrecorded
-        again = Survey(self.world, self.folder.parent, at=at or self.pose, **self.changes)
+        self.wait(0.3)  # the last of the drive is not on the disk
+        at = at or Pose(self.pose.place + moved, self.pose.heading)
+        again = Survey(self.world, self.folder.parent, at=at, **self.changes)
         again.trail = self.trail
-        return again.begin(job=job, resume=str(self.folder), saved=(seams, motion), lifted=bool(at))
+        self.made.append(again)
+        again.made = self.made
+        return again
+
+    def restarted(self, at=None):
+        """And resumed: in place, or as lifted to this pose."""
+        again = self.rebooted(at=at)
+        assert (reply := again.resume(lifted=bool(at))).success, reply.message
+        return again
 
     @property
     def seams(self):
@@ -104,6 +162,7 @@ def survey(tmp_path):
             **{"conditions": {"slip": 0.003}} | fields,
         )
         made.append(Survey(world, tmp_path, **options))
+        made[-1].made = made
         return made[-1]
 
     yield make

@@ -1,14 +1,16 @@
 """Whole surveys of small walls, on the loopback engine, judged by ground truth."""
 
 import math
+import re
 
 import numpy as np
 import pytest
 
 from rig import points
 from weldcrawler.job import Job
-from weldcrawler.signals import Pose, RecordState, Voltage
+from weldcrawler.signals import Pose, RecordState, Twist, Voltage
 from weldcrawler.survey import lines
+from weldcrawler.survey.stage import Goal
 
 UP = [1 + 0.3j, 1 + 1.3j]
 TEE = [[1 + 0.3j, 1 + 0.9j], [0.55 + 0.9j, 1.45 + 0.9j]]
@@ -142,7 +144,7 @@ def test_it_needs_its_recorder_and_stands_without_it(survey):
     rig = survey([LONG], 1 + 0.3j, 90, **{"record.room": 1e6})
     assert rig.ask().message.startswith("cannot record")
     assert rig.runner.latest["run/state"].phase == "refused"
-    rig = survey([LONG], 1 + 1.2j, 90).begin()
+    rig = survey([LONG], 1 + 1.2j, 90, work_area={"v": (0.3, 2.0)}).begin()
     rig.until(lambda: abs(rig.twist.linear) > 0.15)
     rig.close()
     rig.wait(1.2)
@@ -174,3 +176,72 @@ def test_resuming_just_past_a_junction_maps_nothing_twice(survey):
     rig = rig.restarted()
     assert rig.finish().outcome == "completed"
     assert lengths(rig.seams) == pytest.approx([0.8, 1.0], abs=0.03)
+
+
+@pytest.mark.parametrize("rate", [10, 30])
+def test_the_frame_rate_does_not_change_a_survey(survey, rate):
+    rig = survey(TEE, 1 + 0.32j, 90, rate=rate).begin()
+    assert rig.finish().outcome == "completed"
+    assert kinds(rig.seams) == ["end"] * 3 + ["tee"]
+    assert lengths(rig.seams) == pytest.approx([0.6, 0.9], abs=0.025)
+    speeds = np.array([*rig.speeds.values()])
+    gained = speeds[15:] - speeds[:-15]  # in 0.3 s
+    assert gained.max() / 0.3 < 1.35 * rig.parameters.follower.acceleration
+    assert rig.now == pytest.approx(34, rel=0.05)  # s, as at 20 Hz
+
+
+def test_the_start_is_one_place_after_driving_by_hand_and_resuming(survey):
+    rig = survey(TEE, 1 + 0.32j, 90)
+    rig.wait(1.2)
+    rig.call("arm", True)
+    rig.push(Twist(0.2), 1.2)
+    rig.begin().until(lambda: abs(rig.pose.place.real - 1) > 0.22)
+    rig = rig.restarted()
+    rig.until(lambda: rig.runner.latest["run/state"].phase == "following")
+    rig.call("return_to_start")
+    assert rig.finish().reason.endswith("returned to the start")
+    assert abs(rig.pose.place - (1 + 0.32j)) < 0.03
+
+
+def test_a_start_outside_the_fence_is_not_said_to_be_reached(survey):
+    rig = survey([LONG], 1 + 0.32j, 90)
+    rig.wait(1.2)
+    rig.call("arm", True)
+    rig.push(Twist(0.2), 2.5)
+    rig.begin(job=Job(work_area={"v": (0.7, 1.1)})).until_end()
+    assert rig.call("return_to_start").success
+    rig.wait(0.5)
+    reason = rig.finish().reason
+    away = abs(rig.pose.place - (1 + 0.32j))
+    assert float(re.search(r"came back to (\S+) m", reason)[1]) == pytest.approx(away, abs=0.02)
+    assert away > 0.35
+
+
+def test_stop_on_the_way_home_leaves_a_survey_completed(survey):
+    rig = survey([UP], 1 + 0.32j, 90).begin()
+    assert rig.until_end().outcome == "completed"
+    assert rig.call("return_to_start").success
+    rig.until(lambda: rig.pose.place.imag < 1)
+    rig.call("estop")
+    rig.wait(1)
+    rig.close()
+    state = rig.runner.latest["run/state"]
+    assert state.outcome == "completed"
+    assert state.reason.endswith("on the way back, the e-stop was called")
+
+
+@pytest.mark.parametrize("trouble", ["", "the disk is full"], ids=["dead", "full"])
+@pytest.mark.parametrize("height", [0.6, 1.27], ids=["midway", "at the end"])
+def test_a_seam_is_not_completed_without_its_record(survey, trouble, height):
+    rig = survey([UP], 1 + 0.32j, 90)
+    rig.wait(1.2)
+    rig.call("arm", True)
+    assert rig.runner.start("follow_seam", Goal(), rig.now).success
+    rig.until(lambda: rig.pose.place.imag > height)
+    rig.close()
+    if trouble:
+        rig.runner.publish("record/state", RecordState(rig.now, "run", trouble), rig.now)
+    ended = rig.finish()
+    cause = f"cannot record: {trouble}" if trouble else "the recorder has stopped"
+    assert (ended.outcome, ended.reason) == ("fault", cause)
+    assert rig.pose.place.imag < height + 0.3

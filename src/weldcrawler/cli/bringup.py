@@ -24,7 +24,7 @@ FLAGS = {
     "console": "serve the operator's page",
     "rviz": "publish what rviz.launch.py shows",
     "unrecorded": "keep no record of runs; there are then no surveys",
-    **{kind: f"start the {kind} inspector" for kind in KINDS},
+    **{kind: f"start the {kind} inspector" for kind in KINDS if kind != "surface"},
 }
 AREA = "u_min", "u_max", "v_min", "v_max"
 
@@ -47,6 +47,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, text in FLAGS.items():
         add(f"--{name}", action="store_true", help=text)
     add(
+        "--surface",
+        action=argparse.BooleanOptionalAction,
+        help="start the surface inspector (default: if there is a camera, and runs are recorded)",
+    )
+    add(
         "--work-area",
         type=area,
         default={},
@@ -65,20 +70,27 @@ def prepare(args: argparse.Namespace, folder: Path) -> tuple[list[RosNode], dict
     """The nodes and their environment. `folder` must last as long as they run."""
     from weldcrawler.bringup.session import nodes
     from weldcrawler.job import load_job
+    from weldcrawler.last_start import mark_leftovers, note_start
     from weldcrawler.stack.processes import node_environment
 
     changes = args.work_area | {"site.diameter": args.diameter, "files.model": args.model}
-    if args.job:  # a saved job may be another wall's, so only one that is named sets the fence
+    changes["record.required"] = not args.unrecorded
+    if args.job:
         job = load_job(args.job)
         changes = {f"site.{name}": edge for name, edge in job.edges().items()} | changes
         changes["site.thickness"] = job.thickness_mm and job.thickness_mm / 1000
         changes["files.job"] = str(args.job.absolute())
     parameters = robot_options.configure(args, changes, folder if args.mock else None)
+    mark_leftovers(parameters, job_named=bool(args.job))
     wanted = {"recorder": not args.unrecorded, "console": args.console, "markers": args.rviz}
     wanted |= {kind: getattr(args, kind) for kind in KINDS}
+    if args.surface is None:
+        wanted["surface"] = parameters.camera.kind != "none" and not args.unrecorded
     extras = [name for name in wanted if wanted[name]]
     domain = {} if args.domain is None else {"ROS_DOMAIN_ID": str(args.domain)}
-    return nodes(parameters, folder, extras, args.joy), node_environment(args.network) | domain
+    listed = nodes(parameters, folder, extras, args.joy)
+    note_start(parameters)
+    return listed, node_environment(args.network) | domain
 
 
 def run(args: argparse.Namespace) -> int:

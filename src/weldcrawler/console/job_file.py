@@ -4,37 +4,44 @@ from __future__ import annotations
 
 import hashlib
 import json
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import yaml
 
-from weldcrawler.calibration import config_folder
+from weldcrawler.area import Area
+from weldcrawler.atomic import replacing
 from weldcrawler.errors import InputError
-from weldcrawler.job import Job, load_job, parse_job
+from weldcrawler.job import Job, job_file, load_job, parse_job
+from weldcrawler.last_start import is_job_left_over, note_job
 from weldcrawler.parameters import Parameters
-from weldcrawler.record.database import replacing
 from weldcrawler.schema import MAX_MB
 
 
 class JobFile:
-    def __init__(self, parameters: Parameters) -> None:
-        self._site = parameters.site
-        self.path = Path(parameters.files.job or config_folder() / "job.yaml").absolute()
-
-    def for_goal(self) -> str:
-        return str(self.path) if self.path.exists() else ""
+    def __init__(self, parameters: Parameters, fence: Callable[[Area], None]) -> None:
+        """`fence` is given the area of each job that is saved."""
+        self._parameters = parameters
+        self._fence = fence
+        self.path = job_file(parameters.files.job)
 
     def read(self) -> dict[str, Any]:
         """The job, and a `revision` by which a save shows what it was based on."""
         text = (load_job(self.path) if self.path.exists() else Job()).as_json()
-        return {"job": json.loads(text), "revision": hashlib.sha256(text.encode()).hexdigest()}
+        return {
+            "job": json.loads(text),
+            "revision": hashlib.sha256(text.encode()).hexdigest(),
+            "left_over": is_job_left_over(self._parameters),
+        }
 
     def save(self, fields: dict[str, Any], revision: str) -> None:
         """Never over a file that cannot be read, or that was changed meanwhile."""
         job = parse_job(fields, "job")
-        if self._site.fenced and not self._site.narrowed(job.edges()).fenced:
+        area = self._parameters.site.area & job.area
+        if area.empty:
             raise InputError("job", "work_area: it is outside the robot's own")
+        if job.edges() and not area.bounded:
+            raise InputError("job", "work_area: the robot has none of its own, so give all edges")
         if revision != self.read()["revision"]:
             raise InputError("job", "somebody else has changed it; reload the page")
         content = yaml.dump(
@@ -48,5 +55,7 @@ class JobFile:
         if len(content) > MAX_MB * 1e6:
             raise InputError("job", f"larger than the limit of {MAX_MB} MB")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(self.path.resolve()) as file:
-            file.write(content)
+        with replacing(self.path) as draft:
+            draft.write_bytes(content)
+        self._fence(job.area)
+        note_job(self.path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
+from weldcrawler.area import Area
 from weldcrawler.signals import Aim, Reply, Twist
 
 
@@ -16,6 +17,9 @@ class Link(Protocol):
     def drive(self, twist: Twist) -> None: ...
 
     def aim(self, aim: Aim) -> None: ...
+
+    def fence(self, area: Area) -> None:
+        """Tell the gate the saved job's area. Any thread may call this."""
 
     async def call(self, service: str, data: bool | None = None) -> Reply: ...
 

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from weldcrawler.console.job_file import JobFile
 from weldcrawler.console.link import Link
 from weldcrawler.console.runs import Runs
 from weldcrawler.errors import InputError
@@ -48,7 +47,7 @@ class Message(Model):
     tilt: Degrees = 0
 
 
-async def carry_out(message: Message, link: Link, job: JobFile, runs: Runs) -> Reply:
+async def carry_out(message: Message, link: Link, runs: Runs) -> Reply:
     try:
         match message.order:
             case "aim":
@@ -57,7 +56,7 @@ async def carry_out(message: Message, link: Link, job: JobFile, runs: Runs) -> R
             case "follow":
                 return await link.start("follow_seam")
             case "survey":
-                return await link.start("survey", job=job.for_goal())
+                return await link.start("survey")
             case "resume":
                 folder = str(runs.folder(message.run))
                 return await link.start("survey", resume=folder, lifted=message.lifted)

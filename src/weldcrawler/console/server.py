@@ -58,8 +58,8 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 class Console:
     def __init__(self, parameters: Parameters, link: Link) -> None:
         self._settings, self._status = parameters.console, Status(parameters)
-        job, runs = JobFile(parameters), Runs(parameters.record, self._status)
-        orders = partial(carry_out, link=link, job=job, runs=runs)
+        job, runs = JobFile(parameters, link.fence), Runs(parameters.record, self._status)
+        orders = partial(carry_out, link=link, runs=runs)
         self._sockets = Sockets(link, self._status, Helm(link, parameters.gate), orders)
         self._api = Api(self._status, job, runs)
         self._files = {file.name: file.read_bytes() for file in STATIC.iterdir()}

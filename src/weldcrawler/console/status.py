@@ -12,11 +12,12 @@ import numpy as np
 from weldcrawler.arrays import Floats
 from weldcrawler.parameters import Parameters
 from weldcrawler.seam_map import SeamMap, pairs
-from weldcrawler.signals import HAZARDS, Fix
+from weldcrawler.signals import HAZARDS, FenceState, Fix
 
 # topic: s after which its last signal is no longer shown
 STATE_TOPICS = {
     "gate/state": 2.0,
+    "gate/fence": math.inf,  # for as long as the gate is heard
     "adhesion": 1.0,
     "battery": 3.0,
     "odom": 1.0,
@@ -42,6 +43,14 @@ def _outline(points: Floats) -> Any:
         return []
     corners = cv2.approxPolyDP(np.c_[points.real, points.imag].astype(np.float32), DETAIL, False)
     return corners.reshape(-1, 2).astype(float).round(3).tolist()
+
+
+def _fence(fence: FenceState | None) -> dict[str, Any] | None:
+    """None unless the gate enforces it."""
+    if not fence or fence.status != "enforced":
+        return None
+    area = fence.area
+    return {"u": [area.u_min, area.u_max], "v": [area.v_min, area.v_max], "outline": fence.outline}
 
 
 def drawing(seams: SeamMap) -> dict[str, Any]:
@@ -91,7 +100,7 @@ class Status:
         parameters, site, servos = self._parameters, self._parameters.site, self._parameters.servos
         area = {"u": [site.u_min, site.u_max], "v": [site.v_min, site.v_max]}
         return {
-            "fence": area if site.fenced else None,
+            "own_area": area if site.fenced else None,
             "start": [site.start_u, site.start_v],
             "turn": math.pi * site.diameter,
             "max_speed": parameters.gate.max_speed,
@@ -107,11 +116,13 @@ class Status:
         if gate := self.fresh("gate/state"):
             hazard = HAZARDS.get(gate.hazard, gate.hazard)
             state["gate"] = {"mode": gate.mode, "reason": gate.reason, "hazard": hazard}
+            state["fence"] = _fence(self.last("gate/fence"))
         if (adhesion := self.fresh("adhesion")) and adhesion.valid:
             state["margin"] = _number(adhesion.margin, 2)
         if battery := self.fresh("battery"):
             state["volts"] = _number(battery.volts, 1)
-        if motion := self.fresh("odom"):
+        lost = gate and gate.hazard in ("lifted", "unlocated")
+        if (motion := self.fresh("odom")) and not lost:
             place, heading = (self.last("map/fix") or Fix(0)).applied(motion).pose
             if np.isfinite([place, heading]).all():
                 state["pose"] = [*pairs(place), round(math.degrees(heading), 1)]

@@ -11,7 +11,7 @@ import numpy as np
 from weldcrawler.arrays import Floats
 from weldcrawler.motion.history import History
 from weldcrawler.motion.path import Sighting
-from weldcrawler.motion.run import AT_FENCE, Ending, Run
+from weldcrawler.motion.run import AT_FENCE, Ending
 from weldcrawler.parameters import Parameters
 from weldcrawler.robot import Robot
 from weldcrawler.seam.projection import Projector
@@ -26,7 +26,6 @@ from weldcrawler.signals import (
     Motion,
     Outcome,
     Progress,
-    Reply,
     SeamPath,
     SeamView,
     Twist,
@@ -75,20 +74,10 @@ class Follower:
         self._command = Command(-math.inf, Twist())
         self._steered = 0.0  # when a view could last be used
         self._trouble = ""
+        self._held = ""  # why the run is to stand for now
 
-    def start(self, speed: float, now: float) -> Reply:
-        """A speed of 0 takes the parameter's."""
-        parameters, site, latest = self._parameters, self._parameters.site, self._motions.latest
-        place = latest.pose.place if latest else complex(site.start_u, site.start_v)
-        if why := self.objection(speed):
-            return Reply(False, why)
-        if site.margin(place) < -0.01:
-            return Reply(False, "the robot is outside the work area")
-        self.begin(Run(speed or parameters.follower.speed, self._look, parameters), now)
-        return Reply(True)
-
-    def objection(self, speed: float) -> str:
-        """Why no run can start; empty if one can."""
+    def objection(self, speed: float, excused: tuple[str, ...]) -> str:
+        """Why no run can start; empty if one can. It may start despite `excused` hazards."""
         parameters, hazard = self._parameters, self._gate.hazard
         if self._run:
             return "a run is under way"
@@ -96,9 +85,7 @@ class Follower:
             return f"the gate is in {self._gate.mode} mode, not armed"
         if not 0 <= speed <= parameters.gate.max_speed:
             return f"speed: {speed} is not between 0 and {parameters.gate.max_speed}"
-        if not parameters.site.fenced:
-            return "the work area is not set"
-        return "" if hazard == "low_adhesion" else HAZARDS[hazard]
+        return "" if hazard in ("low_adhesion", *excused) else HAZARDS[hazard]
 
     def begin(self, task: Task, now: float) -> None:
         self._run, self._steered, self._trouble = task, now, "no camera frames"
@@ -151,7 +138,16 @@ class Follower:
             yield from self._report(Progress(run.distance, *ending), now)
 
     def _at_fence(self, now: float) -> Output:
-        return self._abort(AT_FENCE, now)
+        if self._run and self._run.backing:
+            yield from self._abort(("low_adhesion", f"it backed out as far as {FENCE}"), now)
+        elif self._run:
+            self._run.ending = self._run.ending or AT_FENCE
+
+    def _hazard(self) -> str:
+        return self._gate.hazard
+
+    def _may_end(self, ending: Ending, now: float) -> bool:
+        return True
 
     def _report(self, progress: Progress, now: float) -> Output:
         yield progress
@@ -179,7 +175,7 @@ class Follower:
             self._trouble = "no odometry for the time of the frames"
             return
         self._view = None
-        hazard = self._gate.hazard
+        hazard = self._hazard()
         unfit = "the camera is frozen" if view.frozen else HAZARDS[hazard]
         unfit = unfit or ("the pan-tilt is moving" if view.stamp < self._aimed else "")
         self._trouble = unfit or "no camera frames"
@@ -188,7 +184,11 @@ class Follower:
         if not view.frozen and (hazard == "low_adhesion" or (run.backing and not hazard)):
             twist = run.back_out(motion, gripping=not hazard)
             self._steered = now if motion.twist.speed(self._look) > STANDING else self._steered
-        elif unfit or run.ending:
+        elif unfit:
+            twist = run.hold()
+        elif run.ending or self._held:
+            if self._held or abs(motion.twist.linear) < STANDING:
+                self._steered = now
             twist = run.hold()
         else:
             self._steered = max(now, view.stamp)
@@ -198,7 +198,7 @@ class Follower:
         yield self._command
         if (knots := run.knots) is not None:
             yield SeamPath(view.stamp, knots)
-        if run.ending and abs(motion.twist.linear) < STANDING:
+        if run.ending and abs(motion.twist.linear) < STANDING and self._may_end(run.ending, now):
             self._run = None
             yield from self._report(Progress(run.distance, *run.ending), now)
         else:

@@ -13,7 +13,7 @@ from weldcrawler.motion.compass import Compass
 from weldcrawler.motion.kinematics import Mecanum, advance
 from weldcrawler.parameters import stages
 from weldcrawler.robot import Wheels
-from weldcrawler.signals import Gravity, Inertial, Motion, Pose, Reply, Twist, WheelAngles
+from weldcrawler.signals import Gravity, Inertial, Motion, Pose, Start, Twist, WheelAngles
 
 Output = Iterator[Motion | Gravity]
 
@@ -35,7 +35,7 @@ class Odometry:
 
     def __init__(self, wheels: Wheels, site: stages.Site, settings: stages.Odometry) -> None:
         self._kinematics, self._settings, self._lever = Mecanum(wheels), settings, wheels.lever
-        self._start = complex(site.start_u, site.start_v)
+        self._start = site.start
         self._pose = Pose(self._start, math.radians(site.start_heading_deg))
         self._start_heading = self._pose.heading
         self._twist = Twist()
@@ -67,11 +67,9 @@ class Odometry:
                     yield gravity
         yield from self._catch_up()
 
-    def set_start(self) -> Reply:
-        if self._twist.speed(self._lever) > STANDING:
-            return Reply(False, "the robot is moving")
+    def on_start(self, start: Start, now: float) -> Output:
         self.rewind()
-        return Reply(True, f"at u {self._start.real:g}, v {self._start.imag:g}")
+        return iter(())
 
     def rewind(self) -> None:
         heading = self._pose.heading if self._settings.use_imu else self._start_heading

@@ -17,6 +17,7 @@ from weldcrawler.parameters import Parameters
 from weldcrawler.signals import FENCE, Motion, Outcome, Twist
 
 ARRIVED = 0.002  # m short of the stop
+LONGEST_PERIOD = 0.1  # s between frames. A longer gap is a pause, in which the gate has braked.
 ENOUGH_KNOTS = 4  # to set off on
 LAP_OVERLAP = 0.01  # of a lap, since the wheels count a little more than the robot moves
 
@@ -79,7 +80,7 @@ class Run:
     def step(self, sighting: Sighting, found: bool, motion: Motion, age: float) -> Twist:
         """Take in a frame and the motion at its capture; steer for `age` seconds after that."""
         last, self._last = self._last or motion, motion
-        period = min(motion.stamp - last.stamp, 0.1)
+        period = min(motion.stamp - last.stamp, LONGEST_PERIOD)
         if self._origin is None or self.path is None:
             self._seek(sighting, found, motion)
             return self.hold()

@@ -12,6 +12,7 @@ from weldcrawler.schema import Model
 class Record(Model):
     folder: Annotated[str, "", "Each run gets a folder in this one"]
     run: Annotated[str, "", "The name of that folder; empty for the date and time"]
+    required: Annotated[bool, "", "A run stands still while no recorder takes it; set by bring-up"]
     room: Annotated[float, "GB", "A run does not start with less free", Field(ge=0, le=1e6)]
 
 

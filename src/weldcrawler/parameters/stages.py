@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from weldcrawler.area import Area
 from weldcrawler.schema import Model
+from weldcrawler.signals import Motion
 
 Place = Annotated[float, "m", Field(ge=-1e4, le=1e4)]
 
@@ -17,6 +19,7 @@ class Files(Model):
     model: Annotated[str, "", "The seam model; empty for the shipped one"]
     calibration: Annotated[str, "", "From `crawler calibrate`; empty for none"]
     job: Annotated[str, "", "The job file; empty for none"]
+    old_job: Annotated[str, "", "Marks a job that is left from an earlier start; set by bring-up"]
     mock: Annotated[str, "", "Where mocked parts share their state; set by `--mock`"]
 
 
@@ -39,6 +42,14 @@ class Site(Model):
         return self.u_min < self.u_max and self.v_min < self.v_max
 
     @property
+    def area(self) -> Area:
+        return Area(self.u_min, self.u_max, self.v_min, self.v_max) if self.fenced else Area()
+
+    @property
+    def start(self) -> complex:
+        return complex(self.start_u, self.start_v)
+
+    @property
     def curvature(self) -> float:
         return 2 / self.diameter if self.diameter else 0.0
 
@@ -48,12 +59,16 @@ class Site(Model):
         return offset - np.round(offset.real / turn) * turn if turn else offset
 
     def narrowed(self, edges: dict[str, float]) -> Site:
-        """With those of these edges, such as `u_min`, that lie inside its own."""
-        inner = {
-            name: (max if name.endswith("min") else min)(edge, getattr(self, name))
-            for name, edge in edges.items()
-        }
-        return Site(**dict(self) | inner)
+        """With those of these edges, such as `u_min`, that lie inside its own area, if any."""
+        area = self.area & Area(**edges)
+        return Site(**dict(self) | (area._asdict() if area.bounded else {}))
+
+    def not_at_start(self, motion: Motion, tolerance: float) -> str:
+        """Why a robot that knows its place on the map cannot be at the start; empty if it can."""
+        away = abs(self.nearest(motion.pose.place - self.start))
+        if away <= tolerance + motion.uncertainty:
+            return ""
+        return f"the robot is {away:.2f} m from the start, and has not been lifted"
 
     def margin(self, place: Any) -> Any:
         """How far inside the work area a place u + iv is, or each of an array of them."""
@@ -124,7 +139,10 @@ class Gate(Model):
     acceleration: Annotated[
         float, "m/s²", "The most to speed up by, and the least that brakes do", Field(ge=0.2, le=5)
     ]
-    crawl_speed: Annotated[float, "m/s", "Backing out, and in recovery", Field(ge=0.02, le=0.1)]
+    crawl_speed: Annotated[
+        float, "m/s", "Backing out, in recovery, and with no fence", Field(ge=0.02, le=0.1)
+    ]
+    at_start: Annotated[bool, "", "If not, it waits for `set_start`; set by bring-up"]
 
 
 class Inspection(Model):

@@ -133,7 +133,7 @@ class Recorder:
             self._open(state, now)
         if state.run == self._state.run and not self._ended:
             self._heard, self._ended = now, over
-            self._beat = -math.inf if over else self._beat
+            self._beat = -math.inf if over or state.phase == "saving" else self._beat
 
     def _open(self, state: RunState, now: float) -> None:
         folder, self._beat, self._ended = self._root / state.run, -math.inf, False

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +20,6 @@ from weldcrawler.record.provenance import Source, deciding_session, source_of
 from weldcrawler.record.reviews import STATES, Sizes, unseen
 from weldcrawler.record.welds import Layout
 from weldcrawler.seam_map import SeamMap
-from weldcrawler.signals import Motion, Pose, Twist
 
 ACTIONS = "confirm", "dismiss", "comment"
 MAX_COMMENT, MAX_NAME = 2000, 200  # characters
@@ -184,15 +182,3 @@ class Store:
             news = ", ".join(f"{label} of {finding.sizes[label] * 1000:.1f} mm" for label in labels)
             cause = f"finding {finding.id} has changed since it was shown, and now holds {news}"
             raise InputError(self.folder, f"{cause}; look at it on the page or in a new report")
-
-
-def checkpoint(folder: Path) -> tuple[SeamMap, Motion, Job]:
-    """What a survey resumes from. The motion is in the map frame."""
-    with Store(folder) as store, store.snapshot():
-        if not (last := store.rows("SELECT * FROM poses ORDER BY rowid DESC LIMIT 2")):
-            raise InputError(folder, "the record holds no position to resume from")
-        places, seconds = store.places(last), last[0]["t"] - last[-1]["t"]
-        pose = Pose(complex(places[0]), last[0]["heading"])
-        velocity = complex(places[0] - places[-1]) / cmath.rect(max(seconds, 0.1), pose.heading)
-        motion = Motion(0, pose, Twist(velocity), last[0]["uncertainty"])
-        return store.seam_map(), motion, store.job()

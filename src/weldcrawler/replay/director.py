@@ -85,7 +85,7 @@ class Director:
         if "gate/state" not in self._topics:
             self._on_gate(GateState(now, "armed", ""), now)
         try:
-            goal = Goal(state.speed, parse_job(dict(json.loads(state.job)), "job"))
+            goal = Goal(state.speed, parse_job(dict(json.loads(state.job)), "job"), name=state.run)
         except (InputError, TypeError, ValueError):
             return self._give_up("a run could not start: its job cannot be read")
         if (reply := self._runner.start(ACTIONS[state.kind], goal, now)).success:

@@ -50,7 +50,12 @@ def parameters_for(
     run, notes = run_folder(bag), []
     base = run / PARAMETERS if run else None
     recorded, wanted = load_parameters(base), load_parameters(options.params, base=base)
-    changes: dict[str, Any] = {"files.job": "", "record.folder": str(scratch)}
+    (job := scratch / "job.yaml").write_text("version: 1")  # each run in the bag has its own
+    changes: dict[str, Any] = {
+        "files.job": str(job),
+        "gate.at_start": True,
+        "record.folder": str(scratch),
+    }
     if run and (run / database.NAME).exists():
         with Store(run) as store:
             robot = store.sessions()[0]["robot"]
@@ -80,6 +85,8 @@ def parameters_for(
         changes["adhesion.monitor"] = False
     if not ("odom" in topics or "imu" in topics):
         changes["odometry.use_imu"] = False
+    if "record/state" not in topics:
+        changes["record.required"] = False
     if "battery" not in topics:
         changes["battery.kind"] = "none"
     return load_parameters(options.params, changes, base), notes

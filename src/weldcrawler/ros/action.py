@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
@@ -12,8 +11,8 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from weldcrawler.errors import InputError
-from weldcrawler.job import current_job
 from weldcrawler.parameters import Parameters
+from weldcrawler.record.goals import read_goal, run_folder
 from weldcrawler.ros.common import message_class
 from weldcrawler.signals import Progress, Reply
 from weldcrawler.survey.stage import Goal
@@ -60,20 +59,12 @@ class RunServer:
             self._goal.publish_feedback(self._kind.Feedback(distance_m=self._told))
 
     def _read(self, request: Any) -> Goal | str:
-        file = getattr(request, "job", "")
+        """The goal, or why it cannot be read."""
+        fields = {name: getattr(request, name) for name in request.get_fields_and_field_types()}
         try:
-            if not getattr(request, "resume", ""):
-                return Goal(request.speed, current_job(file or self._parameters.files.job))
-            from weldcrawler.record.store import checkpoint
-
-            seams, motion, job = checkpoint(folder := self._folder(request.resume))
-            job = current_job(file) if file else job
-            return Goal(request.speed, job, str(folder), (seams, motion), request.lifted)
+            return read_goal(self._parameters, **fields)
         except InputError as error:
             return str(error)
-
-    def _folder(self, run: str) -> Path:
-        return (Path(self._parameters.record.folder).expanduser() / run).absolute()
 
     def _consider(self, name: str, kind: Any, request: Any) -> GoalResponse:
         awaited = self._ending  # a driver's thread may end the run as soon as it starts
@@ -103,5 +94,5 @@ class RunServer:
             goal.abort()
         answer = kind.Result(outcome=outcome, reason=reason, distance_m=float(distance))
         if hasattr(answer, "run"):
-            answer.run = str(self._folder(run))
+            answer.run = str(run_folder(self._parameters, run))
         return answer

@@ -17,16 +17,18 @@ from rclpy.action import ActionClient
 from rclpy.node import Node
 from std_srvs.srv import SetBool, Trigger
 
+from weldcrawler.area import Area
 from weldcrawler.console import access
 from weldcrawler.console.orders import SERVICES
 from weldcrawler.console.server import Console
 from weldcrawler.console.status import STANDING_TOPICS, STATE_TOPICS
 from weldcrawler.ros.common import advertise, blank, declare_parameters, subscribe
-from weldcrawler.signals import Aim, Command, Frame, Reply, Twist
+from weldcrawler.signals import Aim, Command, Frame, Reply, Twist, WorkArea
 from weldcrawler.stack import messages
 from weldcrawler.stack.images import to_jpeg
 
 ACTIONS = {"follow_seam": FollowSeam, "survey": Survey}
+OUTPUTS = "cmd_vel", "pan_tilt/command", "job/area"
 PATIENCE = 3.0  # s for an answer
 
 
@@ -39,7 +41,7 @@ class ConsoleNode(Node):
         raw = parameters.camera.kind == "topic"  # another node's camera may offer no JPEG
         self._video = "seam/centerline", "camera/image_raw" + ("" if raw else "/compressed")
         self._inlets: dict[str, Any] = {}
-        self._outlets = {topic: advertise(self, topic) for topic in ("cmd_vel", "pan_tilt/command")}
+        self._outlets = {topic: advertise(self, topic) for topic in OUTPUTS}
         self._servers = {
             name: self.create_client(Trigger if data is None else SetBool, name)
             for name, data in dict(SERVICES.values(), estop=None).items()
@@ -73,6 +75,9 @@ class ConsoleNode(Node):
 
     def aim(self, aim: Aim) -> None:
         self._publish("pan_tilt/command", Aim(self._now(), aim.pan, aim.tilt))
+
+    def fence(self, area: Area) -> None:
+        self._publish("job/area", WorkArea(self._now(), area))
 
     async def call(self, service: str, data: bool | None = None) -> Reply:
         request = Trigger.Request() if data is None else SetBool.Request(data=data)

@@ -23,6 +23,7 @@ def _optional(parameters: Parameters) -> set[str]:
     """Inputs whose silence is no fault."""
     quiet = {"cmd_vel", "cmd_vel_auto", "pan_tilt/command", "pan_tilt/state", "drive/state"}
     quiet |= {"map/fix", "odom/slip", "record/state", "run/state"}
+    quiet |= {"job/area", "run/area", "map/start", "map/placement"}
     if not parameters.odometry.use_imu:
         quiet |= {"imu", "gravity"}
     return quiet | ({"battery"} if parameters.battery.kind == "none" else set())

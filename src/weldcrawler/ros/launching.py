@@ -17,6 +17,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 from weldcrawler.errors import InputError
 from weldcrawler.stack.processes import RosNode
 
+TRUTHS = "true", "false", "True", "False"
+
 
 def node(listed: RosNode, env: dict[str, str], on_exit: Any, namespace: str = "") -> Node:
     values = {k: ParameterValue(v, value_type=type(v)) for k, v in listed.parameters.items()}
@@ -32,6 +34,11 @@ def node(listed: RosNode, env: dict[str, str], on_exit: Any, namespace: str = ""
         output="screen",
         on_exit=on_exit,
     )
+
+
+def _is_optional(option: argparse.Action) -> bool:
+    """Whether it is a flag that may be true, false or left to the command."""
+    return isinstance(option, argparse.BooleanOptionalAction)
 
 
 def description(
@@ -56,14 +63,16 @@ def description(
                 words.append(f"{flag}={given}")
             elif given.lower() == "true":
                 words.append(flag)
+            elif given and _is_optional(option):
+                words.append(option.option_strings[1])  # --no-...
         return start(parser.parse_args(words))
 
     declared = [
         DeclareLaunchArgument(
             name,
             description=(option.help or name) % vars(option),
-            default_value="false" if option.nargs == 0 else "",
-            choices=["true", "false", "True", "False"] if option.nargs == 0 else None,
+            default_value="false" if option.nargs == 0 and not _is_optional(option) else "",
+            choices=[*TRUTHS, *[""] * _is_optional(option)] if option.nargs == 0 else None,
         )
         for name, option in options.items()
     ]

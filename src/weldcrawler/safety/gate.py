@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 from collections.abc import Iterator
 from typing import Literal
 
+from weldcrawler.area import Area
 from weldcrawler.parameters import Parameters
 from weldcrawler.safety import limits
+from weldcrawler.safety.fence import Fence
 from weldcrawler.safety.limits import REACTION, SILENCE
 from weldcrawler.safety.retreat import Retreat
 from weldcrawler.safety.watch import Watch
@@ -18,18 +19,22 @@ from weldcrawler.signals import (
     Adhesion,
     Command,
     DriveState,
+    FenceState,
     Fix,
     GateState,
     Health,
     Mode,
     Motion,
     Note,
+    Placement,
     Reply,
+    Start,
     Twist,
     Voltage,
+    WorkArea,
 )
 
-Output = Iterator[Command | GateState | Note]
+Output = Iterator[Command | GateState | FenceState | Start | Note]
 Event = Literal["arm", "disarm", "recover", "fail", "estop", "reset"]
 
 # state: {event: next state}. An event that is not listed is refused and changes nothing.
@@ -52,13 +57,15 @@ FIRST_STEP = 0.05  # s of acceleration that a command from rest is granted
 class Gate:
     """Starts disarmed. The operator overrides the follower; faults hold until `reset`."""
 
-    def __init__(self, parameters: Parameters, lever: float) -> None:
-        self._limits, self._site, self._lever = parameters.gate, parameters.site, lever
+    def __init__(self, parameters: Parameters, lever: float, job: Area, outline: float) -> None:
+        """`job` is the saved job's area, and `outline` the robot's reach from its midpoint."""
+        self._limits, self._lever = parameters.gate, lever
+        self._fence = Fence(parameters, lever, job, outline)
         self._watch = Watch(parameters, lever)
         self._retreat = Retreat(parameters.adhesion.stop_margin, lever)
         self._state: Mode = "disarmed"
         self._fault = ""
-        self._drive, self._fix = DriveState(0), Fix(0)
+        self._drive = DriveState(0)
         self._command: Command | None = None  # in force
         self._waiting: Command | None = None  # the follower's, for a newer adhesion reading
         self._by_hand = False
@@ -85,18 +92,30 @@ class Gate:
         if self._watch.see_adhesion(adhesion, now):
             seconds = min(max(adhesion.stamp - last.stamp, 0), SILENCE) if last else 0
             self._retreat.update(adhesion.margin, self._twist.scaled(seconds))
+            self._fence.see_margin(adhesion.margin)
         return self.on_follower(self._waiting, now) if self._waiting else self._decide(now)
 
     def on_motion(self, motion: Motion, now: float) -> Output:
-        if motion.rewound(self._watch.motion):
-            self._fix = Fix(0)
-        self._watch.see_motion(motion, self._twist, now)
+        if self._watch.see_motion(motion, self._twist, now):
+            self._fence.see_motion(motion)
         return self._decide(now)
 
     def on_fix(self, fix: Fix, now: float) -> Output:
-        if cmath.isfinite(fix.offset + fix.basis) and 0 <= fix.uncertainty < math.inf:
-            self._fix = fix
+        self._fence.see_fix(fix)
         return iter(())
+
+    def on_placement(self, placement: Placement, now: float) -> Output:
+        self._fence.see_placement(placement)
+        return self._decide(now)
+
+    def on_job_area(self, job: WorkArea, now: float) -> Output:
+        self._fence.job_area = job.area
+        return self._decide(now)
+
+    def on_run_area(self, run: WorkArea, now: float) -> Output:
+        self._fence.job_area = Area()  # the follower has taken it into account
+        self._fence.run_area = run.area
+        return self._decide(now)
 
     def on_voltage(self, voltage: Voltage, now: float) -> Output:
         self._watch.see_voltage(voltage, now)
@@ -125,6 +144,13 @@ class Gate:
             return Reply(False, "the e-stop button is pressed, or its wire is cut")
         self._fault = ""
         return self._take("reset")
+
+    def set_start(self) -> Reply:
+        return self._fence.set_start(self._now)
+
+    def rewind(self) -> None:
+        """A bag has looped."""
+        self._fence.rewind()
 
     def health(self, now: float) -> Health:
         state = self._reported
@@ -171,6 +197,7 @@ class Gate:
         ):
             self._twist, self._sent = twist, now
             yield Command(stamp, twist)
+        yield from self._fence.news(now, self._state == "recovery")
         yield from self._report(reason, now)
 
     def _fail(self, hazard: str) -> None:
@@ -188,14 +215,14 @@ class Gate:
             return reason
         if self._state == "recovery":
             return ""
-        if not (self._by_hand or self._site.fenced):
+        if not (self._by_hand or self._fence.area.bounded):
             return "the work area is not set"
-        return HAZARDS[self._watch.lack(now, self._by_hand)]
+        return HAZARDS[self._watch.lack(now, self._by_hand) or self._fence.hazard]
 
     def _trimmed(self, command: Command, now: float) -> tuple[Twist, str]:
         """The twist within every limit, and the reason if that leaves nothing of it."""
         settings, lever, recovering = self._limits, self._lever, self._state == "recovery"
-        adhesion, motion, retreat = self._watch.adhesion, self._watch.motion, self._retreat
+        adhesion, retreat = self._watch.adhesion, self._retreat
         # The follower's ramp runs on its frames' stamps, so that a replay gives the same one.
         time = now if self._by_hand else command.stamp
         seconds = FIRST_STEP if self._twist == Twist() else max(time - self._ramped, 0)
@@ -207,11 +234,11 @@ class Gate:
         if retreat.active or recovering:
             twist = limits.slowed(twist, settings.crawl_speed, lever)
         else:
-            if motion and self._site.fenced:
-                delay = max(now - motion.stamp, REACTION) + REACTION
-                motion = self._fix.applied(motion)
-                inside = limits.fenced(twist, motion, self._site, delay, settings.acceleration)
+            if self._fence.active:
+                inside = self._fence.clip(twist, now, settings.acceleration)
                 twist, why = inside, FENCE if inside != twist else ""
+            else:
+                twist = limits.slowed(twist, settings.crawl_speed, lever)
             if adhesion:
                 delay = adhesion.delay + max(now - adhesion.stamp, REACTION) + REACTION
                 speed = limits.stopping_speed(adhesion.reach, delay, settings.acceleration)
@@ -222,7 +249,7 @@ class Gate:
         return (Twist(), why) if held and why else (twist, "")
 
     def _report(self, reason: str, now: float) -> Output:
-        hazard = self._fault or self._watch.lack(now, by_hand=False)
+        hazard = self._fault or self._watch.lack(now, by_hand=False) or self._fence.hazard
         if self._retreat.active and self._watch.senses_grip(now) and not self._fault:
             hazard = "low_adhesion"
         state, last = GateState(now, self._mode(now), reason, hazard), self._reported

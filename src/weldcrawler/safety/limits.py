@@ -6,7 +6,7 @@ import cmath
 import math
 
 from weldcrawler.parameters import stages
-from weldcrawler.signals import Command, Motion, Twist
+from weldcrawler.signals import Command, Twist
 
 CLOCK_SKEW = 0.1  # s that a sender's clock may be ahead of ours
 SILENCE = 0.14  # s after which a program that should be sending is taken for dead
@@ -43,19 +43,3 @@ def ramped(twist: Twist, last: Twist, step: float, lever: float) -> Twist:
 def stopping_speed(room: float, delay: float, braking: float) -> float:
     """The most at which driving on for `delay` and then braking fits into `room`."""
     return math.sqrt((braking * delay) ** 2 + 2 * braking * max(room, 0)) - braking * delay
-
-
-def fenced(twist: Twist, motion: Motion, site: stages.Site, delay: float, braking: float) -> Twist:
-    """Less any speed towards an edge of the work area that it could not stop short of."""
-
-    def clipped(speed: float, place: float, low: float, high: float) -> float:
-        room = (high - place if speed > 0 else place - low) - motion.uncertainty
-        return math.copysign(min(abs(speed), stopping_speed(room, delay, braking)), speed)
-
-    place, facing = motion.pose.place, cmath.rect(1, motion.pose.heading)
-    wanted = twist.linear * facing
-    allowed = complex(
-        clipped(wanted.real, place.real, site.u_min, site.u_max),
-        clipped(wanted.imag, place.imag, site.v_min, site.v_max),
-    )
-    return twist if allowed == wanted else Twist(allowed / facing, twist.turn)

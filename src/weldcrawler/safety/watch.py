@@ -11,7 +11,6 @@ from weldcrawler.signals import Adhesion, Motion, Twist, Voltage
 
 BATTERY_TIMEOUT = 3.0
 MOVING, SLIPPING = 0.015, 0.35  # m/s; rad/s
-OFF_THE_WALL = 0.15  # margin
 PERSISTENCE = {"stall": 0.5, "slip": 0.5, "low_battery": 2.0}  # s before each is believed
 
 
@@ -27,20 +26,19 @@ class Watch:
         # When each part last gave a good reading. One that is left out may be done without.
         self._heard = {hazard: -math.inf for hazard, kind in parts.items() if kind != "none"}
         self._spells: dict[str, tuple[float, float]] = {}  # when each was first and last seen
-        self._lifted = False
-        self.motion: Motion | None = None
         self.adhesion: Adhesion | None = None
 
-    def see_motion(self, motion: Motion, driven: Twist, now: float) -> None:
+    def see_motion(self, motion: Motion, driven: Twist, now: float) -> bool:
+        """Whether it is to be believed."""
         twist, lever = motion.twist, self._lever
         numbers = *motion.pose, *twist, motion.uncertainty, motion.slip
         if not self._hear("no_odometry", motion.stamp, all(map(cmath.isfinite, numbers)), now):
-            return
-        self.motion, asked = motion, driven.speed(lever)
-        self._lifted &= motion.uncertainty > 0.001
+            return False
+        asked = driven.speed(lever)
         rolling = asked == 0 and twist.speed(lever) > 2 * MOVING
         self._note("stall", asked > MOVING and twist.along(driven, lever) < asked / 4, now)
         self._note("slip", rolling or motion.slip > SLIPPING, now)
+        return True
 
     def see_adhesion(self, adhesion: Adhesion, now: float) -> bool:
         """Whether it is to be believed."""
@@ -49,8 +47,6 @@ class Watch:
             self.adhesion = None
             return False
         self.adhesion = adhesion
-        if adhesion.margin < OFF_THE_WALL and self.motion:
-            self._lifted |= self.motion.uncertainty > 0.001
         return True
 
     def see_voltage(self, voltage: Voltage, now: float) -> None:
@@ -73,7 +69,7 @@ class Watch:
             fresh = -CLOCK_SKEW <= now - stamp <= timeout
             if not fresh and (self._monitored or hazard != "no_adhesion"):
                 return hazard
-        return "lifted" if self._lifted else ""
+        return ""
 
     def senses_grip(self, now: float) -> bool:
         return self.adhesion is not None and now - self.adhesion.stamp <= SILENCE

@@ -112,14 +112,14 @@ class RunFolder:
             waited = time.time() - self.started.stat().st_mtime
             pace = round((truth[-1, 0] - float(began)) / waited, 2)
         figures = scoring.figures(self.world, truth)
+        site = self.parameters.site.narrowed(load_job(self.job_file).edges())
         if self.settings.survey:  # which leaves its seams on purpose
             from weldcrawler.sim import survey_scoring
 
             figures["lateral_error_mm"] = {"rms": None, "max": None}
-            site = self.parameters.site.narrowed(load_job(self.job_file).edges())
             figures["survey"] = survey_scoring.figures(self.world, site, truth)
         elif outcome == "completed" and (
-            doubt := scoring.doubt(self.world, self.parameters, truth)
+            doubt := scoring.doubt(self.world, site, self.parameters.odometry, truth)
         ):
             outcome, reason = "seam_lost", f"the robot reported that it {reason}, but {doubt}"
         return {

@@ -8,7 +8,7 @@ import numpy as np
 
 from weldcrawler.arrays import Floats
 from weldcrawler.motion.odometry import drift_rate
-from weldcrawler.parameters import Parameters
+from weldcrawler.parameters.stages import Odometry, Site
 from weldcrawler.sim.world import Seam, Wall, World
 
 SETTLING = 0.2  # m of travel before the error counts
@@ -68,7 +68,7 @@ def figures(world: World, truth: Floats) -> dict[str, Any]:
     }
 
 
-def doubt(world: World, parameters: Parameters, truth: Floats) -> str:
+def doubt(world: World, site: Site, odometry: Odometry, truth: Floats) -> str:
     """Why a run that the robot calls completed is not; empty if it is."""
     if not world.seams or len(truth) == 0:
         return "there is no seam"
@@ -77,8 +77,8 @@ def doubt(world: World, parameters: Parameters, truth: Floats) -> str:
     if (off := _distances(wall, seam, np.array([stop]))[0]) > AT_THE_END:
         return f"it stopped {off * 1000:.0f} mm from the seam"
     # The edge is known only by odometry, whose error grows with the distance.
-    error, shrunk = AT_THE_END + 0.03 * distance, drift_rate(parameters.odometry) * distance
-    if -error <= parameters.site.margin(stop) <= error + shrunk:
+    error, shrunk = AT_THE_END + 0.03 * distance, drift_rate(odometry) * distance
+    if -error <= site.margin(stop) <= error + shrunk:
         return ""
     corners = seam.corners(wall)[0]
     closed = abs(wall.nearest(corners[-1] - corners[0])) < AT_THE_END

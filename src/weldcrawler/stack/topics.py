@@ -91,6 +91,24 @@ TOPICS = {
     "gate/state": Topic(
         signals.GateState, "crawler/msg/GateState", "latched", "The gate's mode, and why it brakes"
     ),
+    "gate/fence": Topic(
+        signals.FenceState, "crawler/msg/FenceState", "latched", "The area that the gate enforces"
+    ),
+    "job/area": Topic(
+        signals.WorkArea, "crawler/msg/WorkArea", "latched", "The area saved on the operator's page"
+    ),
+    "run/area": Topic(
+        signals.WorkArea, "crawler/msg/WorkArea", "latched", "The area of the run, or the last one"
+    ),
+    "map/start": Topic(
+        signals.Start, "geometry_msgs/msg/PointStamped", "latched", "The last `set_start`"
+    ),
+    "map/placement": Topic(
+        signals.Placement,
+        "crawler/msg/Placement",
+        "latched",
+        "Whether a resumed survey has found the robot's place",
+    ),
     "odom/slip": Topic(
         signals.Slip,
         "geometry_msgs/msg/Vector3Stamped",

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from weldcrawler.calibration import robot_of
+from weldcrawler.job import saved_area
 from weldcrawler.parameters import Parameters
 
 
@@ -49,7 +50,7 @@ def _odometry(parameters: Parameters) -> Any:
 def _follower(parameters: Parameters) -> Any:
     from weldcrawler.survey.stage import Surveyor
 
-    return Surveyor(robot_of(parameters), parameters)
+    return Surveyor(robot_of(parameters), parameters, saved_area(parameters.files.job))
 
 
 def _flow(parameters: Parameters) -> Any:
@@ -67,7 +68,8 @@ def _adhesion(parameters: Parameters) -> Any:
 def _gate(parameters: Parameters) -> Any:
     from weldcrawler.safety.gate import Gate
 
-    return Gate(parameters, robot_of(parameters).wheels.lever)
+    robot = robot_of(parameters)
+    return Gate(parameters, robot.wheels.lever, saved_area(parameters.files.job), robot.outline)
 
 
 STAGES = {
@@ -79,9 +81,8 @@ STAGES = {
     ),
     "odometry": Stage(
         _odometry,
-        {"joint_states": "on_wheels", "imu": "on_imu"},
+        {"joint_states": "on_wheels", "imu": "on_imu", "map/start": "on_start"},
         ("odom", "/tf", "gravity"),
-        services={"set_start": "Trigger"},
         parts=("imu",),
     ),
     "adhesion": Stage(
@@ -101,8 +102,20 @@ STAGES = {
             "odom/slip": "on_slip",
             "record/state": "on_record",
             "battery": "on_voltage",
+            "camera/image_raw": "on_frame",
+            "map/start": "on_start",
+            "job/area": "on_job_area",
         },
-        ("cmd_vel_auto", "seam/path", "map/fix", "/tf", "map/seams", "run/state"),
+        (
+            "cmd_vel_auto",
+            "seam/path",
+            "map/fix",
+            "/tf",
+            "map/placement",
+            "map/seams",
+            "run/area",
+            "run/state",
+        ),
         services={"pause": "SetBool", "return_to_start": "Trigger"},
         actions={"follow_seam": "FollowSeam", "survey": "Survey"},
         tick=0.25,
@@ -125,12 +138,21 @@ STAGES = {
             "adhesion": "on_adhesion",
             "odom": "on_motion",
             "map/fix": "on_fix",
+            "map/placement": "on_placement",
+            "job/area": "on_job_area",
+            "run/area": "on_run_area",
             "battery": "on_voltage",
             "cmd_vel": "on_operator",
             "cmd_vel_auto": "on_follower",
         },
-        ("cmd_vel_safe", "gate/state"),
-        services={"arm": "SetBool", "estop": "Trigger", "reset": "Trigger", "recover": "SetBool"},
+        ("cmd_vel_safe", "gate/state", "gate/fence", "map/start"),
+        services={
+            "arm": "SetBool",
+            "estop": "Trigger",
+            "reset": "Trigger",
+            "recover": "SetBool",
+            "set_start": "Trigger",
+        },
         tick=0.05,
     ),
 }

@@ -12,7 +12,7 @@ import numpy as np
 
 from weldcrawler.motion.kinematics import advance
 from weldcrawler.motion.path import SPACING, Path, Sighting
-from weldcrawler.motion.run import AT_FENCE, Ending, Run
+from weldcrawler.motion.run import AT_FENCE, LONGEST_PERIOD, Ending, Run
 from weldcrawler.parameters import Parameters
 from weldcrawler.seam_map import Closure
 from weldcrawler.signals import Motion, Twist
@@ -25,8 +25,8 @@ Moves = Generator[Twist, None, T]
 
 THERE, FACING = 0.004, 0.04  # m, rad
 CLEARANCE = 0.003  # m inside the gate's fence
-GLANCES = 12  # frames in which a seam must show
-STUCK = 60  # frames without getting nearer
+GLANCE, GLANCES = 0.6, 8  # s that a seam has to show, and frames at the least
+STUCK = 3.0  # s of driving without getting nearer
 ARRIVED: Ending = "completed", "reached the node"
 
 
@@ -67,11 +67,15 @@ class Driver:
         self._branches = Branches()
         self._twist = Twist()
         self.tick: Tick
+        self.period = 0.0  # s from the frame before to this one
+        self._stamp = math.inf
         self.leg: Leg | None = None
         self.fenced = False  # the gate is holding the robot back
 
     def see(self, sighting: Sighting, found: bool, motion: Motion, age: float) -> None:
         mapped = self.locator.fix.applied(motion)
+        self.period = min(max(motion.stamp - self._stamp, 0), LONGEST_PERIOD)
+        self._stamp = motion.stamp
         self.tick = Tick(sighting, found, motion, age)
         self._move_tick(mapped.pose.place - motion.pose.place, mapped.uncertainty)
 
@@ -119,7 +123,7 @@ class Driver:
         """Straight there, or as near as the fence allows, while turning."""
         settings, self.leg = self._parameters.follower, None
         speed, facing = min(speed or self.speed, self.speed), facing or self.facing
-        best, stuck = math.inf, 0
+        best, stuck = math.inf, 0.0
         while stuck < STUCK:
             pose = advance(self.tick.motion.pose, self.tick.motion.twist, self.tick.age)
             way = self.inside(place) - pose.place
@@ -127,10 +131,14 @@ class Driver:
             if abs(way) < THERE and abs(turn) < FACING:
                 break
             left = abs(way) + abs(turn) / 10
-            best, stuck = (left, 0) if left < best - 0.001 else (best, stuck + 1)
-            pace = min(speed, 4 * abs(way), abs(self._twist.linear) + settings.acceleration * 0.05)
+            best, stuck = (left, 0) if left < best - 0.001 else (best, stuck + self.period)
+            pace = min(
+                speed, 4 * abs(way), abs(self._twist.linear) + settings.acceleration * self.period
+            )
             rate = min(max(settings.heading_gain * turn, -settings.turn_rate), settings.turn_rate)
-            linear = way / (abs(way) or 1) * pace / cmath.rect(1, pose.heading + rate * 0.025)
+            linear = (
+                way / (abs(way) or 1) * pace / cmath.rect(1, pose.heading + rate * self.period / 2)
+            )
             self._twist = Twist(linear, rate)
             yield self._twist
         yield self.hold()
@@ -139,7 +147,10 @@ class Driver:
         """Stand, and begin a leg if a seam runs ahead."""
         leg, self._branches = Leg(self.speed, self._look, self._parameters, math.inf), Branches()
         self.leg, self.fenced = None, False
-        for _ in range(GLANCES):
+        frames, seconds = 0, 0.0
+        while frames < GLANCES or seconds < GLANCE:
+            frames += 1
+            seconds += self.period
             yield leg.step(self.tick.sighting, True, *self.tick[2:])
             if leg.under_way:
                 self.leg = leg

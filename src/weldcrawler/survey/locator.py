@@ -5,7 +5,7 @@ from __future__ import annotations
 from weldcrawler.motion.odometry import drift_rate
 from weldcrawler.parameters import Parameters
 from weldcrawler.seam_map import Closure
-from weldcrawler.signals import Fix, Motion, Pose, Slip, Twist
+from weldcrawler.signals import Fix, Motion, Pose, Slip, Start, Twist
 
 
 class Locator:
@@ -15,7 +15,7 @@ class Locator:
         self._motion = Motion(0, Pose(0j, 0), Twist())
         self.fix = Fix(0)
         self.closures: list[Closure] = []
-        self.rewinds = 0  # calls of `set_start` that have moved the odometry
+        self.starts = 0  # calls of `set_start`
 
     @property
     def uncertainty(self) -> float:
@@ -23,8 +23,12 @@ class Locator:
 
     def see_motion(self, motion: Motion) -> None:
         if motion.rewound(self._motion):
-            self.fix, self.rewinds = Fix(motion.stamp), self.rewinds + 1
+            self.fix = Fix(motion.stamp)
         self._motion = motion
+
+    def see_start(self, start: Start) -> None:
+        self.fix = Fix(start.stamp)
+        self.starts += 1
 
     def see_slip(self, slip: Slip) -> None:
         last, self._slip = self._slip, slip

@@ -23,8 +23,10 @@ LEVER = 0.17  # m, to weigh turning against driving
 RECENT = 0.02  # m of driving that say which way is back
 FARTHEST = 1.5  # m from a known seam, for a survey to be resumed
 NO_SEAM: Ending = "seam_lost", "no seam near the start"
-RETURNED: Ending = "interrupted", "returned to the start"
-DRAINED: Ending = "low_battery", "returned to the start while the battery lasted"
+HOME = 0.03  # m from the start, within which the robot has returned to it
+# The outcome of each way of being called home, and what its reason ends with.
+RETURNED: Ending = "interrupted", ""
+DRAINED: Ending = "low_battery", " while the battery lasted"
 NOT_ANCHORED: Ending = "seam_lost", "the seams here do not match the survey's map"
 
 
@@ -50,10 +52,8 @@ class Mission:
         self._recent = Twist()
         self._weak = self._homing = False
         self._way_back = 0.0  # m from the last node, less the distance driven by then
-        self.home = 0j  # where the survey began
         self.slack = 0.0  # m by which the robot may be off at first
         self.recall: Ending | None = None  # why it is to return to the start
-        self.held = ""  # or why it is to stand
         self.distance = 0.0
         self.ending: Ending | None = None
         self.backing = False
@@ -65,10 +65,13 @@ class Mission:
         return None if knots is None else knots - self.driver.locator.fix.offset
 
     @property
+    def unanchored(self) -> float:
+        """What is left of `slack`: nothing, once a junction has been recognised."""
+        return self._explorer.mapper.slack if self._explorer else self.slack
+
+    @property
     def phase(self) -> str:
-        if self.held:
-            return self.held
-        if self._explorer.mapper.slack if self._explorer else self.slack:
+        if self.unanchored:
             return "anchoring"
         if not self._explorer:
             return "seeking"
@@ -99,8 +102,6 @@ class Mission:
     def step(self, sighting: Sighting, found: bool, motion: Motion, age: float) -> Twist:
         self.driver.see(sighting, found, motion, age)
         self._count(motion)
-        if self.held:
-            return self.hold()
         weak, self._weak = self._weak, False
         try:
             twist = self._moves.throw(WeakGripError) if weak else next(self._moves)
@@ -111,8 +112,9 @@ class Mission:
         except WeakGripError:
             self.ending = "low_adhesion", "the grip weakened where there is no other way"
         else:
-            kept = self._recent.scaled(math.exp(-twist.speed(LEVER) * 0.05 / RECENT))
-            self._recent = Twist(kept.linear + twist.linear, kept.turn + twist.turn)
+            step = twist.scaled(self.driver.period)
+            kept = self._recent.scaled(math.exp(-step.speed(LEVER) / RECENT))
+            self._recent = Twist(kept.linear + step.linear, kept.turn + step.turn)
             return twist
         return self.hold()
 
@@ -132,7 +134,9 @@ class Mission:
             yield from self._anchor(explorer)
             graph.reopen()  # the fence was tighter meanwhile
         while not self.recall:
-            self._way_back = planner.way_to(graph, mapper.here, graph.nodes[0])[0] - self.distance
+            way = planner.way_to(graph, mapper.here, graph.nodes[0])[0]
+            last = abs(driver.site.nearest(graph.nodes[0].place - driver.site.start))
+            self._way_back = way + last - self.distance
             if not (arm := planner.next_arm(graph, driver.site, mapper.here)):
                 yield from driver.stop_at(driver.near(mapper.here.place))
                 return LOST if explorer.doubtful else self._summary()
@@ -143,8 +147,19 @@ class Mission:
         yield from driver.stop_at(driver.near(mapper.here.place))
         if mapper.here is not graph.nodes[0]:
             return "low_adhesion", "no safe way back to the start is known"
-        yield from driver.go(driver.near(self.home), speed=self._slow)
-        return self.recall if planner.next_arm(graph, driver.site, mapper.here) else self._summary()
+        yield from driver.go(driver.near(driver.site.start), speed=self._slow)
+        outcome, why = self.recall
+        if planner.next_arm(graph, driver.site, mapper.here):
+            return outcome, self._arrival() + why
+        outcome, summary = self._summary()
+        return outcome, f"{summary}; {self._arrival()}"
+
+    def _arrival(self) -> str:
+        start = self.driver.near(self.driver.site.start)
+        if (away := abs(start - self.driver.place)) <= HOME:
+            return "returned to the start"
+        why = " (as near as the fence allows)" if self.driver.inside(start) != start else ""
+        return f"came back to {away:.2f} m from the start{why}"
 
     def _set_off(self) -> Moves[Node]:
         """The shorter way first, so as not to come back for it."""

@@ -21,7 +21,7 @@ const NEAR = { margin: 1.2, volts: 1.05 }; // times the limit, under which a til
 
 let tapped = -Infinity;
 
-function showGate({ time, gate }) {
+function showGate({ time, gate, fence }) {
   const lost = time ? ["No gate", "bad", "It has fallen silent"] : ["No link", "bad", "Trying…"];
   let [name, level, why] = lost;
   if (gate) {
@@ -29,7 +29,8 @@ function showGate({ time, gate }) {
     [name, level] = MODES[mode] ?? [mode, "bad"];
     why = PLAIN[reason] ?? (reason && `Braked: ${reason}`);
     if (hazard && hazard !== reason) why = [why, sentence(hazard)].filter(Boolean).join(". ");
-    if (mode === "recovery") why = ["No fence", why].filter(Boolean).join(". ");
+    const unfenced = !fence && ["armed", "manual", "recovery"].includes(mode);
+    if (unfenced) why = ["No fence", why].filter(Boolean).join(". ");
     if (level === "good" && (hazard || (reason && !PLAIN[reason]))) level = "warn";
   }
   write("#mode", name);
@@ -95,10 +96,18 @@ export function start(setup) {
   for (const button of all("[data-order]")) {
     button.onclick = () => {
       robot.order(button.dataset.order);
+      set("#setting-start", { hidden: true });
       tapped = performance.now();
       showButtons(robot.state);
     };
   }
+  $("#keep-start").onclick = () => set("#setting-start", { hidden: true });
+  $("#ask-start").onclick = () => {
+    set("#setting-start", { hidden: false });
+    $("#setting-start").scrollIntoView({ block: "nearest" });
+    tapped = performance.now();
+    showButtons(robot.state);
+  };
   for (const button of all("[data-aim]")) button.onclick = () => aim(button, setup.aim);
   // Two buttons and no default: the wrong answer would put the fence in the wrong place.
   for (const button of all("[data-lifted]")) {

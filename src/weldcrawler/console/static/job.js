@@ -1,7 +1,6 @@
 // The job's form.
 
 import { $, all, sentence, set } from "./dom.js";
-import * as map from "./map.js";
 import * as robot from "./robot.js";
 import { read } from "./server.js";
 
@@ -40,7 +39,7 @@ function fill(answer) {
   $("#welds").replaceChildren();
   job.welds.forEach(addWeld);
   $("#reviewer").value ||= job.inspector;
-  map.show({ job });
+  set("#left-over", { hidden: !answer.left_over });
 }
 
 /** Two numbers, of which one left empty is the usual one; null if both are empty. */
@@ -51,7 +50,7 @@ function pair(names, usual) {
 
 function collect() {
   const datum = pair(["datum_u", "datum_v"], setup.start);
-  const edges = (axis) => [axis, pair([`${axis}0`, `${axis}1`], setup.fence?.[axis])];
+  const edges = (axis) => [axis, pair([`${axis}0`, `${axis}1`], setup.own_area?.[axis])];
   return {
     ...Object.fromEntries(TEXTS.map((name) => [name, field(name).value])),
     thickness_mm: number("thickness_mm"),
@@ -69,7 +68,7 @@ async function save(event) {
   event.preventDefault();
   try {
     fill(await read("job", { method: "PUT", body: { job: collect(), revision: revision ?? "" } }));
-    say("saved, for the next run");
+    say("saved; the map shows the fence that now holds");
   } catch (error) {
     say(`not saved: ${error.message}`, "error");
   }
@@ -77,11 +76,14 @@ async function save(event) {
 
 export function start(given) {
   setup = given;
-  AXES.forEach((axis, n) => {
-    for (const end of [0, 1]) field(axis + end).placeholder = setup.fence?.[axis][end] ?? "";
-    field(`datum_${axis}`).placeholder = `${setup.start[n]}, the start`;
-  });
+  for (const axis of AXES) {
+    for (const end of [0, 1]) field(axis + end).placeholder = setup.own_area?.[axis][end] ?? "";
+  }
   Object.assign($("#job"), { onsubmit: save, oninput: () => say("") });
+  $("#new-job").onclick = () => {
+    $("#job").reset();
+    $("#welds").replaceChildren();
+  };
   $("#add-weld").onclick = () => {
     const [u, v] = robot.state.pose?.map((n) => n.toFixed(2)) ?? [];
     addWeld({ u, v });

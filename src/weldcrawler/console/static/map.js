@@ -25,13 +25,10 @@ const turns = (u) => (setup.turn ? Math.round((u - middle) / setup.turn) * setup
 const inTurn = ([u, v]) => [u - turns(u), v];
 const pixel = ([u, v]) => [view.x + u * view.scale, view.y - v * view.scale];
 
-/** The robot's own, narrowed by the job's. */
-function workArea() {
-  if (!setup.fence) return null;
-  const [u, v] = ["u", "v"].map((axis) => {
-    const [own, job] = [setup.fence[axis], shown.job?.work_area[axis] ?? setup.fence[axis]];
-    return [Math.max(own[0], job[0]), Math.min(own[1], job[1])];
-  });
+/** The corners of the gate's area, grown by `margin`. Null while the gate enforces none. */
+function workArea(margin) {
+  if (!shown.fence) return null;
+  const [u, v] = [shown.fence.u, shown.fence.v].map(([low, high]) => [low - margin, high + margin]);
   const around = setup.turn && u[1] - u[0] > setup.turn;
   const shift = turns((u[0] + u[1]) / 2);
   const [left, right] = around
@@ -113,10 +110,10 @@ function draw() {
   const { clientWidth: width, clientHeight: height } = canvas;
   if (width <= 2 * MARGIN || height <= 2 * MARGIN) return;
   const { seams, findings, chosen, pose } = shown;
-  const area = workArea();
+  const [area, fence] = [workArea(0), workArea(shown.fence?.outline)];
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   pen.scale(devicePixelRatio, devicePixelRatio);
-  view = frame(area, width, height);
+  view = frame(fence, width, height);
   pen.save();
   if (setup.turn) {
     pen.beginPath();
@@ -124,6 +121,7 @@ function draw() {
     pen.clip();
   }
   if (area) strokeAround(area, "#0047b3", 2, [3, 4]);
+  if (fence) strokeAround(fence, "#0047b3", 3);
   for (const points of seams.welds) strokeAround(points, "#222", 3);
   for (const { points } of seams.skipped) strokeAround(points, "#e65c00", 7, [9, 4]);
   pen.restore();
@@ -142,7 +140,7 @@ function draw() {
   drawScale(view);
 }
 
-/** Takes any of seams, findings, chosen, pose and job. */
+/** Takes any of seams, findings, chosen, pose and fence. */
 export function show(changes = {}) {
   Object.assign(shown, changes);
   if ("seams" in changes) {
@@ -150,7 +148,8 @@ export function show(changes = {}) {
     list("#skipped", [...reasons].slice(0, 3));
   }
   const [u, v] = shown.pose?.map((n) => (Math.round(n * 100) / 100).toFixed(2)) ?? [];
-  write("#place", shown.pose ? `Robot at u ${u} m, v ${v} m` : "No position");
+  const place = shown.pose ? `Robot at u ${u} m, v ${v} m` : "No position";
+  write("#place", shown.fence ? place : `${place}. No fence`);
   if (!due) setTimeout(draw, REDRAW);
   due = true;
 }
@@ -165,7 +164,7 @@ function nearestFinding({ offsetX, offsetY }) {
 
 export function start(given, pick) {
   setup = given;
-  const u = setup.fence?.u;
+  const u = setup.own_area?.u;
   middle = u && u[1] - u[0] <= setup.turn ? (u[0] + u[1]) / 2 : setup.start[0];
   for (const [button, factor] of [["#zoom-in", 2], ["#zoom-out", 0.5]]) {
     $(button).onclick = () => {

@@ -30,7 +30,11 @@ function start(setup) {
   });
   for (const part of [controls, drive, video, findings, job]) part.start(setup);
   let last;
-  robot.watch(({ pose }) => last !== (last = String(pose)) && map.show({ pose }));
+  robot.watch(({ pose, fence }) => {
+    const now = JSON.stringify([pose, fence]);
+    if (now !== last) map.show({ pose, fence });
+    last = now;
+  });
   robot.connect();
 }
 

@@ -25,7 +25,7 @@ from weldcrawler.stack.topics import TOPICS
 
 FRAMES = "camera/image_raw/compressed"
 FLUSH = 0.5  # s
-FILE_SIZE = 250e6  # bytes. It bounds the index in memory, and what mending has to read.
+FILE_SIZE = 50e6  # bytes. It bounds the index in memory, and what mending and resuming read.
 # Each of these messages replaces the one before, and they grow with the run.
 SNAPSHOTS, SNAPSHOT_RATE = ("map/seams", "seam/path"), 20e3  # bytes a second
 PERIODS = {"seam/path": 0.45, "/tf": 0.09}  # s, for what is only there to look at

@@ -13,6 +13,7 @@ import numpy as np
 
 from weldcrawler.arrays import Floats, Image
 from weldcrawler.sim import steel
+from weldcrawler.sim.endless import EndlessPlate
 from weldcrawler.sim.flaws import flaw
 from weldcrawler.sim.scenery import PLATE_PIXELS, PLATE_TILE, beside, photo_strip, steps
 from weldcrawler.sim.world import Seam, World
@@ -37,7 +38,7 @@ class Canvas:
     def __init__(self, world: World, photos: Path, seed: int) -> None:
         self._world, rng = world, np.random.default_rng(seed)
         plate = steel.plate(world.surface, (PLATE_PIXELS, PLATE_PIXELS), rng)
-        self._plate = np.tile(cv2.convertScaleAbs(plate * 255), (3, 3, 1))
+        self._plate = EndlessPlate(cv2.convertScaleAbs(plate * 255))
         self._strips = [self._strip(seam, photos, plate.mean((0, 1)), rng) for seam in world.seams]
         self._square = lru_cache(4)(self._paint)
 
@@ -64,8 +65,7 @@ class Canvas:
 
     def _paint(self, column: int, row: int) -> Image:
         side, world, wall = CELL + 2 * MARGIN, self._world, self._world.wall
-        top, left = row % PLATE_PIXELS, column % PLATE_PIXELS
-        square = self._plate[top : top + side, left : left + side].copy()
+        square = self._plate.window(column, row, side)
         u, v = ((first + np.arange(side)) * PIXEL for first in (column, row))
         square[(v < 0) | (v > wall.height)] = SKY
         if not wall.diameter:

@@ -6,6 +6,7 @@ import cmath
 import itertools
 import math
 import time
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -19,26 +20,41 @@ from weldcrawler.robot import Robot
 from weldcrawler.seam.projection import Projector
 from weldcrawler.signals import Aim, Pose
 from weldcrawler.sim import steel
+from weldcrawler.sim.endless import EndlessPlate
 from weldcrawler.sim.mock.bench import Bench
 
 BEAD_WIDTH, BEAD_PIXELS = 0.014, 24
 PIXEL = BEAD_WIDTH / BEAD_PIXELS
+CELL, CELLS = steel.TILE_ALONG * BEAD_PIXELS, 3  # pixels; and how many each way hold any view
 
 
-def _tile() -> Image:
-    """The bead runs along the middle row."""
-    rng, length = np.random.default_rng(1), steel.TILE_ALONG * BEAD_PIXELS
-    plate = steel.plate("bare", (2 * length, length), rng)
-    bead = steel.bead("bare", plate.mean((0, 1)), rng, BEAD_PIXELS)
-    rows = slice(length - len(bead.colour) // 2, length + len(bead.colour) // 2)
-    plate[rows] = steel.blend(plate[rows], bead.colour, bead.opacity)
-    return cv2.convertScaleAbs(plate * 255)
+class _Wall:
+    """The bead runs along row 0."""
+
+    def __init__(self) -> None:
+        rng = np.random.default_rng(1)
+        plate = steel.plate("bare", (CELL, CELL), rng)
+        bead = steel.bead("bare", plate.mean((0, 1)), rng, BEAD_PIXELS)
+        self._plate = EndlessPlate(cv2.convertScaleAbs(plate * 255))
+        self._bead = np.tile(cv2.convertScaleAbs(bead.colour * 255), (1, CELLS, 1))
+        self._opacity = np.tile(bead.opacity.astype(np.float32), (1, CELLS))
+        self.around = lru_cache(2)(self._paint)
+
+    def _paint(self, across: int, down: int) -> tuple[Image, complex]:
+        """The cells around this one, and the place of their first pixel."""
+        column, row = ((index - CELLS // 2) * CELL for index in (across, down))
+        square = self._plate.window(column, row, CELLS * CELL)
+        top = -row - len(self._bead) // 2
+        if 0 <= top <= len(square) - len(self._bead):
+            band = square[top : top + len(self._bead)]
+            band[:] = cv2.blendLinear(self._bead, band, self._opacity, 1 - self._opacity)
+        return square, complex(column, row + 0.5)
 
 
 class MockCamera:
     def __init__(self, parameters: Parameters, robot: Robot, bench: Bench) -> None:
         settings, site = parameters.camera, parameters.site
-        self._bench, self._tile, self._project = bench, _tile(), Projector(robot, 0)
+        self._bench, self._wall, self._project = bench, _Wall(), Projector(robot, 0)
         self._origin = complex(site.start_u, site.start_v)
         self._along = cmath.rect(PIXEL, math.radians(site.start_heading_deg))
         self._size = settings.width, settings.height
@@ -61,15 +77,14 @@ class MockCamera:
             places = self._project(
                 self._corners, self._lens, Pose(complex(bench.u, bench.v), bench.heading)
             )
-            places = (places - self._origin) / self._along + 1j * (len(self._tile) - 1) / 2
-            length = self._tile.shape[1]
-            places -= places[0].real // length * length
+            places = (places - self._origin) / self._along
+            middle = places.mean() / CELL
+            square, corner = self._wall.around(math.floor(middle.real), math.floor(middle.imag))
+            places -= corner
             warp = cv2.getPerspectiveTransform(
                 np.c_[places.real, places.imag].astype(np.float32), self._corners
             )
-            view = cv2.warpPerspective(
-                self._tile, warp, self._lens.size, borderMode=cv2.BORDER_WRAP
-            )
+            view = cv2.warpPerspective(square, warp, self._lens.size, borderMode=cv2.BORDER_REFLECT)
             view[0, 0] = next(self._noise)
             self._image = cv2.resize(view, self._size)
         return self._image

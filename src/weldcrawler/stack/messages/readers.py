@@ -10,6 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from weldcrawler import signals
+from weldcrawler.area import Area
 from weldcrawler.arrays import Floats
 from weldcrawler.robot import SERVO_JOINTS, WHEEL_JOINTS
 from weldcrawler.seam_map import SeamMap
@@ -96,6 +97,18 @@ def _read_fix(m: Any, stamp: float) -> signals.Fix:
     return signals.Fix(stamp, complex(*_finite(m.offset, "offset")), m.uncertainty, m.basis)
 
 
+def _area(edges: Any) -> Area:
+    if np.isnan(edges).any():
+        raise ValueError("an edge is not a number")
+    return Area(*map(float, edges))
+
+
+def _read_fence(m: Any, stamp: float) -> signals.FenceState:
+    if m.status not in get_args(signals.FenceStatus):
+        raise ValueError("an unknown status")
+    return signals.FenceState(stamp, m.status, _area(m.edges), m.outline)
+
+
 def _read_gate(m: Any, stamp: float) -> signals.GateState:
     if m.mode not in get_args(signals.Mode) or m.hazard not in signals.HAZARDS:
         raise ValueError("an unknown mode or hazard")
@@ -129,7 +142,11 @@ READERS: dict[type, Callable[[Any, float], Any]] = {
     signals.Aim: _read_aim,
     signals.Command: lambda m, stamp: signals.Command(stamp, _twist(m.twist)),
     signals.DriveState: lambda m, stamp: signals.DriveState(stamp, m.button, m.fault),
+    signals.FenceState: _read_fence,
     signals.Fix: _read_fix,
+    signals.Placement: lambda m, stamp: signals.Placement(stamp, m.known, _read_fix(m.fix, stamp)),
+    signals.Start: lambda m, stamp: signals.Start(stamp, complex(m.point.x, m.point.y)),
+    signals.WorkArea: lambda m, stamp: signals.WorkArea(stamp, _area(m.edges)),
     signals.Inspected: _read_inspection,
     signals.Jpeg: lambda m, stamp: signals.Jpeg(stamp, bytes(m.data)),
     signals.RecordState: _read_record,

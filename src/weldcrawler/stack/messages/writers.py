@@ -191,6 +191,28 @@ def _write_fix(fix: signals.Fix, out: Any, blank: Blank) -> None:
     out.uncertainty, out.basis = float(fix.uncertainty), float(fix.basis)
 
 
+def _write_placement(placement: signals.Placement, out: Any, blank: Blank) -> None:
+    _head(out, placement.stamp, MAP_FRAME)
+    out.known = placement.known
+    _write_fix(placement.fix, out.fix, blank)
+
+
+def _write_start(start: signals.Start, out: Any, blank: Blank) -> None:
+    _head(out, start.stamp, MAP_FRAME)
+    out.point.x, out.point.y = start.place.real, start.place.imag
+
+
+def _write_area(work: signals.WorkArea | signals.FenceState, out: Any, blank: Blank) -> None:
+    _head(out, work.stamp, MAP_FRAME)
+    out.edges = np.array(work.area, float)
+
+
+def _write_fence(state: signals.FenceState, out: Any, blank: Blank) -> None:
+    _write_area(state, out, blank)
+    out.status = state.status
+    out.outline = state.outline
+
+
 def _write_map_transform(fix: signals.Fix, out: Any, blank: Blank) -> None:
     out.transforms.append(link := blank("geometry_msgs/msg/TransformStamped"))
     _head(link, fix.stamp, MAP_FRAME)
@@ -232,7 +254,11 @@ WRITERS: dict[tuple[type, str], Callable[[Any, Any, Blank], None]] = {
     (signals.Aim, "JointState"): _write_aim,
     (signals.Command, "TwistStamped"): _write_command,
     (signals.DriveState, "DriveState"): _write_drive,
+    (signals.FenceState, "FenceState"): _write_fence,
     (signals.Fix, "Fix"): _write_fix,
+    (signals.Placement, "Placement"): _write_placement,
+    (signals.Start, "PointStamped"): _write_start,
+    (signals.WorkArea, "WorkArea"): _write_area,
     (signals.Fix, "TFMessage"): _write_map_transform,
     (signals.Inspected, "Inspection"): _write_inspection,
     (signals.Jpeg, "CompressedImage"): _write_jpeg,

@@ -1,0 +1,139 @@
+"""The gate's fence: the work area in force, and whether the robot's place in it is known."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from weldcrawler.area import Area
+from weldcrawler.parameters import Parameters
+from weldcrawler.safety.limits import REACTION, stopping_speed
+from weldcrawler.signals import (
+    FenceState,
+    FenceStatus,
+    Fix,
+    Motion,
+    Placement,
+    Reply,
+    Start,
+    Twist,
+)
+
+OFF_THE_WALL = 0.15  # adhesion margin
+STANDING = 0.01  # m/s
+AT_START = 0.02  # m, beyond the uncertainty, by which `set_start` may move a known place
+MOVED = 0.001  # m of uncertainty. Until then, lifting the robot only chooses another start.
+
+
+class Fence:
+    """The area is the part that the robot's own, the saved job's and the run's share."""
+
+    def __init__(self, parameters: Parameters, lever: float, job: Area, outline: float) -> None:
+        """`outline` is how far any part of the robot reaches from its midpoint."""
+        self._site = parameters.site
+        self._lever = lever
+        self._outline = outline
+        self._motion: Motion | None = None
+        self._fix = Fix(0)
+        self._feels_lifting = False
+        self._rewinding = False  # the odometry was told to begin anew, and has not yet
+        self._start: Start | None = None  # still to be published
+        self._reported: FenceState | None = None
+        self.job_area = job
+        self.run_area = Area()
+        self.hazard: Literal["", "lifted", "unlocated"] = (
+            "" if parameters.gate.at_start else "unlocated"
+        )
+
+    @property
+    def area(self) -> Area:
+        return self._site.area & self.job_area & self.run_area
+
+    @property
+    def active(self) -> bool:
+        """Whether there is both an area and odometry to hold the robot to it."""
+        return self._motion is not None and self.area.bounded
+
+    def see_motion(self, motion: Motion) -> None:
+        if motion.rewound(self._motion):
+            if not self._rewinding:  # its node was restarted, and takes this place for the start
+                self.hazard = "unlocated"
+            self._fix = Fix(0)
+            self._rewinding = False
+        self._motion = motion
+
+    def see_fix(self, fix: Fix) -> None:
+        sane = cmath.isfinite(fix.offset + fix.basis) and 0 <= fix.uncertainty < math.inf
+        if sane and not self._rewinding:
+            self._fix = fix
+
+    def see_placement(self, placement: Placement) -> None:
+        self.see_fix(placement.fix)
+        self.hazard = "" if placement.known else self.hazard or "unlocated"
+
+    def see_margin(self, margin: float) -> None:
+        self._feels_lifting = True
+        moved = self._motion and self._fix.applied(self._motion).uncertainty > MOVED
+        if margin < OFF_THE_WALL and moved:
+            self.hazard = "lifted"
+
+    def set_start(self, now: float) -> Reply:
+        """Takes the operator's word that the robot is at the start, unless it knows better."""
+        if not self._motion:
+            return Reply(False, "no odometry")
+        if self._motion.twist.speed(self._lever) > STANDING:
+            return Reply(False, "the robot is moving")
+        why = self._site.not_at_start(self._fix.applied(self._motion), AT_START)
+        if why and self.active and self._feels_lifting and not self.hazard:
+            return Reply(False, why)
+        start = self._site.start
+        self.rewind()
+        self._start = Start(now, start)
+        return Reply(True, f"at u {start.real:g}, v {start.imag:g}")
+
+    def rewind(self) -> None:
+        """The robot is at the start, and the odometry is about to say so."""
+        if motion := self._motion:
+            self._fix = Fix(0, self._site.start - motion.pose.place, 0, motion.uncertainty)
+            self._rewinding = replace(motion, uncertainty=0).rewound(motion)
+        self.hazard = ""
+
+    def clip(self, twist: Twist, now: float, braking: float) -> Twist:
+        """The twist, less any speed towards an edge that the robot could not stop short of."""
+        assert self._motion
+        motion = self._fix.applied(self._motion)
+        delay = max(now - motion.stamp, REACTION) + REACTION
+
+        def clipped(speed: float, place: float, low: float, high: float) -> float:
+            room = (high - place if speed > 0 else place - low) - motion.uncertainty
+            return math.copysign(min(abs(speed), stopping_speed(room, delay, braking)), speed)
+
+        area = self.area
+        place = motion.pose.place
+        facing = cmath.rect(1, motion.pose.heading)
+        wanted = twist.linear * facing
+        allowed = complex(
+            clipped(wanted.real, place.real, area.u_min, area.u_max),
+            clipped(wanted.imag, place.imag, area.v_min, area.v_max),
+        )
+        return twist if allowed == wanted else Twist(allowed / facing, twist.turn)
+
+    def news(self, now: float, recovering: bool) -> Iterator[Start | FenceState]:
+        """What has changed since the last call."""
+        if start := self._start:
+            self._start = None
+            yield start
+        status: FenceStatus = "enforced"
+        if recovering:
+            status = "recovery"
+        elif self.hazard:
+            status = "unlocated"
+        elif not self.active:
+            status = "none"
+        last = self._reported
+        if not last or (last.status, last.area) != (status, self.area):
+            self._reported = FenceState(now, status, self.area, self._outline)
+            yield self._reported
