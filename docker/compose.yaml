@@ -12,7 +12,7 @@ services:
       - /dev:/dev  # so that a camera that is plugged back in is found
       - ~/.config/crawler:/root/.config/crawler
       - ~/crawler-runs:/root/crawler-runs
-    # A restarted robot would take the place where it hangs for its start, and so misplace its fence.
+    # A restart would clear a stop or a fault unseen, and the robot would not know its place.
     restart: "no"
 
   mock:

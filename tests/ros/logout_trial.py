@@ -37,6 +37,7 @@ def check(robot):
     robot.until(lambda: robot.bench.v < start - 0.05, lambda: robot.drive(-0.2), seconds=20)
     status = json.loads(shell(robot, "status --json").stdout)
     assert (status["source"], status["run"]["kind"]) == ("mock", "follow")
+    assert status["fence"]["u"] == status["fence"]["v"] == [-50, 50]
 
     assert shell(robot, "stop").returncode == 0
     robot.until(lambda: robot.gate.mode == "estop" and robot.bench.shorted, seconds=5)

@@ -12,15 +12,17 @@ import uuid
 import pytest
 
 from stop import with_private_shared_memory
+from weldcrawler.area import Area
 from weldcrawler.cli import main, running
 from weldcrawler.parameters import load_parameters
 from weldcrawler.resources import resource
-from weldcrawler.signals import DriveState, GateState, RunState, Voltage
+from weldcrawler.signals import DriveState, Motion, Pose, RunState, Twist, Voltage, WorkArea
 from weldcrawler.stack import gate_socket, transport
 from weldcrawler.stack.gate_requests import STATUS_TOPICS, GateRequests
 from weldcrawler.stack.gate_server import MOST_CLIENTS, GateServer
 from weldcrawler.stack.gate_socket import GateAddress
 from weldcrawler.stack.processes import node_environment
+from weldcrawler.stack.topics import carrying
 from weldcrawler.stack.wiring import STAGES
 
 
@@ -50,8 +52,8 @@ class ServedGate:
 
     def report(self, signals):
         for signal in signals:
-            if isinstance(signal, GateState):
-                self.requests.take("gate/state", signal)
+            for topic in carrying(signal, ("gate/state", "gate/fence")):
+                self.requests.take(topic, signal)
 
     @property
     def mode(self):
@@ -199,6 +201,33 @@ def test_status_shows_the_run_and_drops_a_silent_reading(serve, capsys, monkeypa
     monkeypatch.setitem(STATUS_TOPICS, "battery", 0)
     main(["status"])
     assert "battery   no reading" in capsys.readouterr().out
+
+
+def test_status_shows_an_area_only_while_the_gate_enforces_it(crawler, serve, capfd):
+    served = serve(201)
+    gate = served.gate
+
+    def check(fence, text):
+        served.report(gate.on_tick(time.time()))
+        shown = crawler("status")[1][0]["fence"]
+        shown.pop("outline", None)
+        assert shown == fence
+        main(["status"])
+        assert f"fence     {text}\n" in capfd.readouterr().out
+
+    def stand(uncertainty):
+        now = time.time()
+        served.report(gate.on_motion(Motion(now, Pose(0j, 0), Twist(), uncertainty), now))
+
+    stand(uncertainty=0.1)
+    check({"status": "none"}, "none")
+    served.report(gate.on_job_area(WorkArea(0, Area(-1, 1.5, -0.1, 2)), time.time()))
+    enforced = {"status": "enforced", "u": [-1, 1.5], "v": [-0.1, 2]}
+    check(enforced, "u -1 to 1.5 m, v -0.1 to 2 m, for the midpoint")
+    stand(uncertainty=0)  # as after a restart of the odometry
+    check({"status": "unlocated"}, "none until the robot's place is known")
+    gate.recover(True)
+    check({"status": "recovery"}, "none during recovery")
 
 
 @pytest.mark.parametrize(("script", "words"), [("scripts/crawler", []), ("run", ["crawler"])])

@@ -1,4 +1,4 @@
-"""Show each running robot's mode, why it brakes, its grip, its battery and its run."""
+"""Show each running robot's mode, why it brakes, its grip, battery, fence and run."""
 
 from __future__ import annotations
 
@@ -6,6 +6,13 @@ import argparse
 from typing import Any
 
 from weldcrawler.cli import running
+
+FENCE_TEXTS = {
+    "enforced": "u {u[0]:g} to {u[1]:g} m, v {v[0]:g} to {v[1]:g} m, for the midpoint",
+    "none": "none",
+    "unlocated": "none until the robot's place is known",
+    "recovery": "none during recovery",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +41,7 @@ def _describe(status: dict[str, Any]) -> str:
         "speed": _reading(status["speed"], "{:.2f} m/s"),
         "adhesion": _reading(status["margin"], "margin {:.2f}"),
         "battery": _reading(status["volts"], "{:.1f} V"),
+        "fence": FENCE_TEXTS[status["fence"]["status"]].format_map(status["fence"]),
         "run": _describe_run(status["run"]) if status["run"] else "none",
     }
     lines = [f"  {name:<8}  {text}" for name, text in rows.items() if text]

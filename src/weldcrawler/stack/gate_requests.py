@@ -20,6 +20,7 @@ OPEN_TO_ALL = "stop", "status"  # the others are for root and the user who start
 # topic: s after which its last signal is no longer shown
 STATUS_TOPICS = {
     "gate/state": math.inf,
+    "gate/fence": math.inf,
     "drive/state": math.inf,
     "adhesion": 1.0,
     "battery": 3.0,
@@ -73,7 +74,21 @@ class GateRequests:
             "speed": _rounded(abs(motion.twist.linear), 3) if motion else None,
             "margin": _rounded(adhesion.margin, 2) if adhesion and adhesion.valid else None,
             "volts": _rounded(battery.volts, 1) if battery else None,
+            "fence": self._fence(),
             "run": self._run(),
+        }
+
+    def _fence(self) -> dict[str, Any]:
+        """It has edges only while the gate enforces them."""
+        fence = self._fresh("gate/fence")
+        if not fence or fence.status != "enforced":
+            return {"status": fence.status if fence else "none"}
+        area = fence.area
+        return {
+            "status": fence.status,
+            "u": [area.u_min, area.u_max],
+            "v": [area.v_min, area.v_max],
+            "outline": _rounded(fence.outline, 3),
         }
 
     def _run(self) -> dict[str, Any] | None:
