@@ -27,10 +27,10 @@ SOUND = Weld(shape="sine", run=14, height=1.5)
 
 
 class User(Operator):
-    def __init__(self, kind, job="", **parameters):
+    def __init__(self, kind, files=None, **parameters):
         domain = claim_domain(None)
         parameters = {f"inspection.{k}": v for k, v in parameters.items()}
-        node = processes.RosNode.ours(kind, **parameters | ({"files.job": job} if job else {}))
+        node = processes.RosNode.ours(kind, **parameters | (files or {}))
         env = os.environ | processes.node_environment() | {"ROS_DOMAIN_ID": str(domain)}
         self.process = processes.start(node.command(), env)
         super().__init__(domain)
@@ -77,7 +77,8 @@ def optical_cloud(weld, rng):
 def test_the_depth_node_judges_by_the_runs_job_or_else_the_saved_one(tmp_path):
     _, cloud = optical_cloud(SOUND, np.random.default_rng(0))
     (job := tmp_path / "job.yaml").write_text("level: C\nthickness_mm: 10")
-    with User("depth", str(job), depth_units="mm", pixel_size=0.25) as user:
+    left_over = {"files.job": str(job), "files.old_job": f"saved at {job.stat().st_mtime_ns}"}
+    with User("depth", left_over, depth_units="mm", pixel_size=0.25) as user:
         clouds, runs = user.outlet(PointCloud2, "depth/points"), advertise(user.node, "run/state")
 
         def judged_by(level, thickness):
@@ -88,6 +89,8 @@ def test_the_depth_node_judges_by_the_runs_job_or_else_the_saved_one(tmp_path):
             user.until(lambda: standard() == (level, thickness))
             return user.results[-1].verdict
 
+        assert judged_by(None, None) == "not assessed"
+        job.touch()
         assert judged_by("C", 10) == "accept"
         job.write_text("level: D\nthickness_mm: 12")
         assert judged_by("D", 12) == "accept"

@@ -22,7 +22,8 @@ from weldcrawler.inspection.depth.assembly import Assembler
 from weldcrawler.inspection.depth.scan import Scan
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.thermal.stream import Recorder
-from weldcrawler.job import current_job, parse_job
+from weldcrawler.job import Job, current_job, parse_job
+from weldcrawler.last_start import is_job_left_over
 from weldcrawler.robot import BASE_FRAME
 from weldcrawler.ros.common import subscribe
 from weldcrawler.ros.inspector import InspectorNode
@@ -92,6 +93,8 @@ class DepthNode(_Streaming):
         if run and (not run.outcome or laid_at < run.stamp + LAST_STRETCH):
             with library_errors("run/state", "its job is not JSON"):
                 job = parse_job(json.loads(run.job or "{}"), "the run's job")
+        elif is_job_left_over(self._configured):  # it may be another item's
+            job = Job()
         else:
             job = current_job(self._configured.files.job)
         assert isinstance(self._inspector, DepthInspector)
