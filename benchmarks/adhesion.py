@@ -1,4 +1,8 @@
-"""Seeded Gazebo runs into weak patches, across beads, and over obstacles."""
+"""Seeded Gazebo runs into dead steel, across beads, over obstacles and on tight shells.
+
+`offline` drives by hand into dead steel with no Gazebo. A folder's finished runs are kept, so an
+interrupted batch goes on where it stopped.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +10,7 @@ import argparse
 import cmath
 import json
 import math
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -16,16 +21,20 @@ from typing import Any
 import numpy as np
 import yaml
 
+from edges import trial
 from weldcrawler.sim.record import RunFolder
 
 PAYLOAD = 1.96
 HEADINGS = 90, -90, 0, 180, 45  # degrees
+APPROACHES = "up", "down", "across", "grazing"
+EDGES = 0.01, 0.02, 0.03, 0.06, 0.15  # m
 Case = tuple[str, dict[str, Any], list[str]]  # label, world, options
 
 
-def _world(seed: int, heading: float, length: float) -> tuple[dict[str, Any], Any]:
+def _world(seed: int, heading: float, length: float, back: float = 0) -> tuple[dict[str, Any], Any]:
     """A straight seam, and a function from (along, left) on it to [u, v]."""
-    ahead, start = cmath.rect(1, math.radians(heading)), 2 + 1.4j
+    ahead = cmath.rect(1, math.radians(heading))
+    start = 2 + 1.4j - back * ahead
 
     def at(along: float, left: float = 0) -> list[float]:
         place = start + ahead * complex(along, left)
@@ -40,12 +49,25 @@ def _world(seed: int, heading: float, length: float) -> tuple[dict[str, Any], An
 
 
 def weak(seed: int) -> Case:
-    rng, heading, payload = np.random.default_rng(seed), HEADINGS[seed % 5], PAYLOAD * (seed % 2)
-    radius, strength = rng.uniform(0.2, 0.5), 0.0 if seed % 3 < 2 else rng.uniform(0, 0.3)
-    world, at = _world(seed, heading, 1.1)
-    u, v = at(rng.uniform(0.45, 0.55) + radius, rng.uniform(-0.5, 0.5) * radius)
-    world["weak_patches"] = [{"u": u, "v": v, "radius": radius, "strength": strength}]
-    return f"{heading}°, {payload} kg, strength {strength:.2f}", world, [f"--payload={payload}"]
+    """Dead steel, with the payload. Each 20 seeds pair every approach with every edge."""
+    rng = np.random.default_rng(seed)
+    approach, edge = APPROACHES[seed % 4], EDGES[seed % 5]
+    headings = {"up": [90], "down": [-90], "across": [0, 180], "grazing": [90, 0, -90, 180]}
+    heading = headings[approach][seed // 4 % len(headings[approach])]
+    if approach == "grazing":
+        radius, angle = 20.0, rng.uniform(10, 25)
+        meets = (0.08 + edge) / math.sin(math.radians(angle)) + 0.2
+    else:
+        radius, angle = rng.uniform(0.3, 1), rng.uniform(65, 90)
+        meets = 0.3 + edge
+    # The seam meets the rim of the dead steel at this angle. A shell would wrap a large patch.
+    flat = approach == "grazing" or seed // 20 % 2
+    world, at = _world(2 if flat else 0, heading, meets + 0.5, back=meets / 2)
+    centre = meets + cmath.rect(radius, rng.choice([-1, 1]) * math.radians(90 - angle))
+    u, v = at(centre.real, centre.imag)
+    world["weak_patches"] = [{"u": u, "v": v, "radius": radius, "strength": 0.0, "edge": edge}]
+    label = f"{approach}, facing {heading}°, edge {edge} m at {angle:.0f}°"
+    return label, world, [f"--payload={PAYLOAD}"]
 
 
 def sound(seed: int) -> Case:
@@ -72,41 +94,71 @@ def obstacles(heights: list[float]) -> Iterator[Case]:
                 yield f"{height:g} mm, {heading}°, {payload} kg", world, [f"--payload={payload}"]
 
 
+def shell(diameter: float, heading: float) -> Case:
+    """Across a 4 mm bead that meets both wheels of an axle at once."""
+    world, at = _world(0, heading, 0.55)
+    world["wall"]["diameter"] = diameter
+    world["seams"].append({"height": 0.004, "points": [at(0.25, -0.3), at(0.25, 0.3)]})
+    return f"{diameter:g} m, {heading}°", world, [f"--payload={PAYLOAD}"]
+
+
+def _cases(args: argparse.Namespace) -> list[Case]:
+    seeds = range(args.first, args.first + args.runs)
+    if args.what == "obstacles":
+        return list(obstacles(args.heights))
+    if args.what == "shells":
+        return [shell(diameter, h) for diameter in args.diameters for h in (90, 0, 45, 60)]
+    if args.what == "unmonitored":
+        return [(label, w, [*o, "--no-monitor"]) for label, w, o in map(weak, seeds)]
+    return list(map(sound if args.what == "sound" else weak, seeds))
+
+
+def _offline(seeds: range) -> None:
+    trials = sorted(map(trial, seeds), key=lambda one: one.least_margin)
+    for one in trials[:5]:
+        print(f"true margin {one.least_margin:.2f}: {one.label}")
+    fell = sum(one.least_margin < 1 for one in trials)
+    print(f"{len(trials)} runs: {sum(one.stopped for one in trials)} were stopped, {fell} fell")
+
+
+def _result(out: Path, seed: int, world: dict[str, Any], options: list[str]) -> dict[str, Any]:
+    """Of the run that is in the folder, or of a new one if that was cut short."""
+    run = RunFolder(out / str(seed))
+    if not run.result.exists() or json.loads(run.result.read_text())["outcome"] == "interrupted":
+        if run.world_file.exists():
+            shutil.rmtree(run.path)
+        file = out / f"{seed}.yaml"
+        file.write_text(yaml.safe_dump(world))
+        command = ["sim", f"--world={file}", f"--seed={seed}", f"--out={run.path}", "--timeout=40"]
+        subprocess.run(
+            [sys.executable, "-m", "weldcrawler", *command, *options], stdout=subprocess.DEVNULL
+        )
+    result: dict[str, Any] = json.loads(run.result.read_text())
+    return result
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("weak", "unmonitored", "sound", "obstacles"))
-    parser.add_argument("--first", type=int, default=0, help="seed")
-    parser.add_argument("--runs", type=int, default=30)
-    parser.add_argument(
-        "--heights", type=float, nargs="+", default=[11], help="of obstacles, in mm"
-    )
-    parser.add_argument("--out", type=Path, default=Path("runs/adhesion"))
+    add = parser.add_argument
+    add("what", choices=("weak", "unmonitored", "sound", "obstacles", "shells", "offline"))
+    add("--first", type=int, default=0, help="seed")
+    add("--runs", type=int, default=30)
+    add("--heights", type=float, nargs="+", default=[11], help="of obstacles, in mm")
+    add("--diameters", type=float, nargs="+", default=[1.5], help="of shells, in m")
+    add("--out", type=Path, help="default: runs/adhesion/WHAT")
     args = parser.parse_args()
-    seeds = range(args.first, args.first + args.runs)
-    cases = list(map(sound if args.what == "sound" else weak, seeds))
-    if args.what == "unmonitored":
-        cases = [
-            (label, w, [*o, "--no-monitor"]) for label, w, o in cases if label.endswith("0.00")
-        ]
-    elif args.what == "obstacles":
-        cases = list(obstacles(args.heights))
-    args.out.mkdir(parents=True)
+    if args.what == "offline":
+        return _offline(range(args.first, args.first + args.runs))
+    out = args.out or Path("runs/adhesion", args.what)
+    out.mkdir(parents=True, exist_ok=True)
     outcomes: Counter[str] = Counter()
-    for number, (label, world, options) in enumerate(cases, args.first):
-        (file := args.out / f"{number}.yaml").write_text(yaml.safe_dump(world))
-        run = RunFolder(args.out / str(number))
-        command = ["sim", f"--world={file}", f"--seed={number}", f"--out={run.path}", *options]
-        subprocess.run(
-            [sys.executable, "-m", "weldcrawler", *command, "--timeout=30"], capture_output=True
-        )
-        result, truth = json.loads(run.result.read_text()), run.read_truth()
+    for number, (label, world, options) in enumerate(_cases(args), args.first):
+        result = _result(out, number, world, options)
         outcomes[result["outcome"]] += 1
-        weakest = min(run.world.strength(complex(u, v)) for u, v in truth[:, 1:3])
-        figures = (
-            f"{result['mean_speed_m_s']:.3f} m/s, weakest steel under its middle {weakest:.2f}"
-        )
-        print(f"{number} ({label}) {result['outcome']}: {result['reason']}; {figures}", flush=True)
+        ending = f"{result['outcome']}: {result['reason']}"
+        print(f"{number} ({label}) {ending}; {result['mean_speed_m_s']:.3f} m/s", flush=True)
     print(dict(outcomes))
+    return None
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ adhesion margin is given; its faults are of the sensors, and e-stops that are re
 from __future__ import annotations
 
 import argparse
-import cmath
 import contextlib
 import itertools
 import json
@@ -114,11 +113,7 @@ class Faulty(Loopback):
     fault, frozen, least_margin = "", None, np.inf
 
     def pull(self) -> float:
-        magnets, (place, heading) = self.robot.magnets, self.pose
-        shares = (
-            m.share * self.world.strength(place + cmath.rect(m.x, heading)) for m in magnets.modules
-        )
-        pull = magnets.pull * sum(shares)
+        pull = super().pull()
         if (adhesion := self.runner.latest.get("adhesion")) and adhesion.valid:
             self.least_margin = min(self.least_margin, pull / adhesion.needed)
         return np.nan if self.fault == "load cell" else pull

@@ -5,6 +5,7 @@
     files: {robot: "", model: "", calibration: "", job: "", old_job: "", mock: ""}
     site:  # the robot does not drive itself until the work area is set
       diameter: 0.0
+      inside: false
       thickness: 0.01
       coating: 0.0
       u_min: 0.0
@@ -35,7 +36,7 @@
       monitor: true
       stop_margin: 1.25
       delay: 0.04
-      edge: 0.15
+      bead: 0.004
     gate:
       max_speed: 0.25
       max_turn_rate: 1.0

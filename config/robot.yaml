@@ -18,10 +18,10 @@ magnets:
   pull: 366.12
   clearance: 0.011
   falloff: 0.0124
-  modules:
-    - {x: 0.085, share: 0.3}
-    - {x: 0.0, share: 0.4}
-    - {x: -0.085, share: 0.3}
+  modules:               # each pulls evenly over a rectangle of about its magnets' area
+    - {x: 0.085, share: 0.3, length: 0.07, width: 0.12}
+    - {x: 0.0, share: 0.4, length: 0.10, width: 0.12}
+    - {x: -0.085, share: 0.3, length: 0.07, width: 0.12}
   remanence: 1.455       # T
   discs: {count: 8, radius: 0.030, thickness: 0.005}
   blocks: {count: 2, length: 0.060, width: 0.040, thickness: 0.010}

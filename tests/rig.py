@@ -24,10 +24,10 @@ class Watched(Loopback):
     def __init__(self, world, parameters, tamper=None):
         super().__init__(world, parameters)
         self.tamper, self.frames, self.trail, self.speeds = tamper, 0, [], {}
-        self.grip = lambda place: self.robot.magnets.pull
+        self.grip = None  # or the pull at a place, instead of the world's
 
     def pull(self):
-        return self.grip(self.pose.place)
+        return self.grip(self.pose.place) if self.grip else super().pull()
 
     def picture(self, stamp, pose):
         self.frames += 1

@@ -7,6 +7,7 @@ import math
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
 from weldcrawler.errors import InputError
@@ -56,10 +57,19 @@ class Wheels(Model):
         across = (self.wheelbase * math.cos(heading)) ** 2 + (self.track * math.sin(heading)) ** 2
         return across * curvature / (1 + curvature * self.radius) / 8
 
+    def roll(self, curvature: float, heading: float) -> float:
+        """The angle by which the front axle raises the robot's left side on a shell."""
+        twist = self.wheelbase / 2 * math.cos(heading) * math.sin(heading)
+        return twist * curvature / (1 + curvature * self.radius)
+
 
 class Module(Model):
+    """A group of magnets. Its pull is spread evenly over a rectangle on the robot's centreline."""
+
     x: Offset
     share: Annotated[float, Field(gt=0, le=1)]
+    length: Length | None = None  # by default, what gives it its share of the magnets' area
+    width: Length | None = None  # by default, the body's
 
 
 class Discs(Model):
@@ -84,9 +94,19 @@ class Magnets(Model):
     discs: Discs
     blocks: Blocks
 
-    def pull_at(self, gap: float) -> float:
+    @property
+    def faces(self) -> list[tuple[float, float]]:
+        """The total area and the thickness of the discs, and of the blocks."""
+        discs, blocks = self.discs, self.blocks
+        return [
+            (discs.count * math.pi * discs.radius**2, discs.thickness),
+            (blocks.count * blocks.length * blocks.width, blocks.thickness),
+        ]
+
+    def pull_at(self, gap: Any) -> Any:
         """An inverse cube, fitted to the image-method force of the paper's array at 4 to 15 mm."""
-        return self.pull * ((self.clearance + self.falloff) / (max(gap, 0) + self.falloff)) ** 3
+        distance = np.maximum(gap, 0) + self.falloff
+        return self.pull * ((self.clearance + self.falloff) / distance) ** 3
 
 
 class Camera(Model):
@@ -122,10 +142,22 @@ class Robot(Model):
     scanner: Scanner
 
     @property
+    def module_sizes(self) -> list[tuple[float, float]]:
+        """The length and the width of each magnet module's footprint."""
+        total_area = sum(area for area, _ in self.magnets.faces)
+        sizes = []
+        for module in self.magnets.modules:
+            width = module.width or self.body.width
+            sizes.append((module.length or max(module.share * total_area / width, 0.01), width))
+        return sizes
+
+    @property
     def outline(self) -> float:
         """How far any part reaches from the midpoint. A wheel is taken to be as wide as tall."""
         wheels = self.wheels
+        modules = zip(self.magnets.modules, self.module_sizes, strict=True)
         return max(
+            *(math.hypot(abs(m.x) + length / 2, width / 2) for m, (length, width) in modules),
             math.hypot(self.body.length, self.body.width) / 2,
             math.hypot(wheels.wheelbase / 2 + wheels.radius, wheels.track / 2 + wheels.radius),
             math.hypot(self.camera.x, self.camera.y) + self.camera.arm,

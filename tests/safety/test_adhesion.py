@@ -1,4 +1,5 @@
 import cmath
+import itertools
 import math
 
 import cv2
@@ -12,12 +13,15 @@ from scipy.optimize import linprog
 from weldcrawler.hardware.grip import EXPONENTS
 from weldcrawler.parameters import load_parameters
 from weldcrawler.robot import WHEELS, load_robot
-from weldcrawler.safety.grip import OVERTURNING, SLIDING, conditions
-from weldcrawler.safety.magnets import Plate, array_pull, module_pulls
+from weldcrawler.safety.grip import OVERTURNING, SLIDING, Conditions
+from weldcrawler.safety.magnets import Footprint, Plate, array_pull
 from weldcrawler.safety.monitor import Monitor
 from weldcrawler.signals import Gravity, Pull
 
 ROBOT, UP = load_robot(), math.pi / 2
+FOOTPRINT = Footprint(ROBOT)
+HOLDING = Conditions(ROBOT, FOOTPRINT.places)
+SOUND = FOOTPRINT.sound_pulls(Plate(0.01), 0)
 
 
 def magnet_and_image(gap, block=False):
@@ -52,7 +56,7 @@ def test_a_hall_sensor_under_a_magnet_errs_on_the_safe_side():
 
 def test_thin_plate_coating_and_a_concave_wall_cost_pull():
     def pull(*plate):
-        return module_pulls(ROBOT, Plate(*plate), 0).sum()
+        return FOOTPRINT.sound_pulls(Plate(*plate), 0).sum()
 
     assert pull(0.05) == pull(0.01) == pytest.approx(366.12)
     assert pull(0.002) < pull(0.004) < pull(0.01)
@@ -61,20 +65,24 @@ def test_thin_plate_coating_and_a_concave_wall_cost_pull():
 
 
 def test_the_conditions_match_values_worked_by_hand():
-    even, weight = np.array([0.3, 0.4, 0.3]) * 366, 3.66 * 9.81
-    up = conditions(ROBOT, 1.96, UP, 0)
-    assert up.margin(even, SLIDING) == pytest.approx(0.8 * 366 / math.sqrt(2) / weight)
-    assert up.margin(even, OVERTURNING) == pytest.approx(183 * 0.16 / (weight * 0.046))
+    weight = 3.66 * 9.81
+    up = HOLDING.loads(1.96, UP)
+    assert HOLDING.margin(SOUND, up, SLIDING) == pytest.approx(0.8 * 366.12 / math.sqrt(2) / weight)
+    assert HOLDING.margin(SOUND, up, OVERTURNING) == pytest.approx(183.06 * 0.16 / (weight * 0.046))
     # Along a diagonal, only the two wheels whose rollers point that way hold it.
-    assert conditions(ROBOT, 1.96, UP / 2, 0).margin(even, SLIDING) == pytest.approx(
+    assert HOLDING.margin(SOUND, HOLDING.loads(1.96, UP / 2), SLIDING) == pytest.approx(
         0.8 * 183 / weight, rel=0.06
     )
 
 
-@given(st.floats(-4, 4), st.lists(st.floats(0, 120), min_size=3, max_size=3))
-def test_sliding_agrees_with_a_linear_program(heading, pulls):
-    holding = conditions(ROBOT, 1.96, heading, 0)
-    slack = holding.weights @ pulls - holding.loads
+def beside_an_edge(direction, distance):
+    """The cells' pulls, with dead steel from that distance on in that direction."""
+    return SOUND * ((FOOTPRINT.places / cmath.rect(1, direction)).real < distance)
+
+
+@given(st.floats(-4, 4), st.floats(-4, 4), st.floats(-0.05, 0.12))
+def test_sliding_agrees_with_a_linear_program(heading, direction, distance):
+    slack = HOLDING.weights @ beside_an_edge(direction, distance) - HOLDING.loads(1.96, heading)
     up, (x, y) = cmath.rect(3.66 * 9.81, UP - heading), np.array(list(WHEELS.values())).T
     if slack[OVERTURNING].min() > 0 and abs(slack.min()) > 1e-3:
         along = np.array([np.ones(4), -x * y]) / math.sqrt(2)
@@ -86,12 +94,32 @@ def test_sliding_agrees_with_a_linear_program(heading, pulls):
         assert found.success == (slack.min() > 0)
 
 
-@given(st.floats(-4, 4), st.lists(st.floats(0, 1), min_size=3, max_size=3), st.booleans())
-def test_whatever_slope_of_steel_gives_the_needed_pull_holds(heading, strengths, rising):
-    holding, sound = conditions(ROBOT, 1.96, heading, 1), module_pulls(ROBOT, Plate(0.01), heading)
-    pulls = sound * sorted(strengths, reverse=rising)
-    if pulls.sum() >= holding.needed(sound):
-        assert (holding.weights @ pulls >= holding.loads).all()
+@pytest.mark.parametrize("heading", np.radians([0, 45, 90, 200, 270]))
+def test_the_needed_pull_is_the_most_that_any_edge_leaves_of_a_failing_grip(heading):
+    loads = HOLDING.worst_loads(1.96, heading, 2)
+    edges = itertools.product(np.radians(range(0, 360, 5)), np.linspace(-0.02, 0.06, 41))
+    grips = (beside_an_edge(*edge) for edge in edges)
+    most = max(pulls.sum() for pulls in grips if HOLDING.margin(pulls, loads) < 1)
+    assert 0.97 < most / HOLDING.needed(SOUND, loads) <= 1
+
+
+def test_modules_with_no_size_get_their_share_of_the_magnets_area(tmp_path):
+    modules = "[{x: 0.085, share: 0.3}, {x: 0.0, share: 0.4}, {x: -0.085, share: 0.3}]"
+    (file := tmp_path / "robot.yaml").write_text(f"magnets: {{modules: {modules}}}")
+    lengths, widths = np.array(load_robot(file).module_sizes).T
+    assert lengths @ widths == pytest.approx(8 * math.pi * 0.03**2 + 2 * 0.06 * 0.04)
+
+
+def test_a_parameter_file_that_sets_the_edge_still_opens(tmp_path):
+    (file := tmp_path / "parameters.yaml").write_text("adhesion: {edge: 0.15, stop_margin: 1.3}")
+    assert load_parameters(file) == load_parameters(changes={"adhesion.stop_margin": 1.3})
+
+
+def test_the_monitor_and_the_follower_go_by_the_gates_acceleration():
+    gentle, brisk = (load_parameters(changes={"gate.acceleration": a}) for a in (0.5, 5))
+    assert (gentle.follower.acceleration, brisk.follower.acceleration) == (0.5, 1)
+    needed = [next(Monitor(ROBOT, p).on_pull(Pull(0, 366), 0)).needed for p in (gentle, brisk)]
+    assert needed[0] + 20 < needed[1]
 
 
 def watch(readings, down=None):
@@ -116,7 +144,7 @@ def test_frozen_or_impossible_readings_are_not_believed(readings):
 
 def test_the_margin_follows_the_heading_and_has_a_trend():
     up, sideways, unknown = (watch([366], down)[0].margin for down in (-9.81 + 0j, -9.81j, None))
-    assert up > sideways >= unknown > 1.8
+    assert up > sideways >= unknown > 1.65
     last = watch(366 - 2.0 * np.arange(60))[-1]
     assert last.trend == pytest.approx(-100 / last.needed, rel=0.02)
 
@@ -127,7 +155,8 @@ def test_the_margin_follows_the_heading_and_has_a_trend():
         ([], "holds"),
         (["--coating=6"], "marginal"),
         (["--thickness=2"], "falls"),
-        (["--payload=20"], "falls"),
+        (["--diameter=1.5"], "stalls"),
+        (["--diameter=1.5", "--inside"], "scrapes"),
     ],
 )
 def test_the_command(crawler, tmp_path, options, verdict):

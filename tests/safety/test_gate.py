@@ -58,7 +58,7 @@ class Wall:
             place += twist.linear * cmath.rect(STEP, heading)
             self.pose, margin = Pose(place, heading + twist.turn * STEP), self.margin(place)
             readings = {
-                gate.on_adhesion: Adhesion(now, True, 0, 0, margin, 0, (margin - 1) * 0.075, 0.06),
+                gate.on_adhesion: Adhesion(now, True, 0, 0, margin, 0, (margin - 1) * 0.2, 0.06),
                 gate.on_motion: Motion(now, self.pose, twist, self.uncertainty, self.slip),
                 gate.on_voltage: Voltage(now, self.volts),
                 gate.on_operator: hand and Command(now, hand),
@@ -262,9 +262,9 @@ def test_a_weak_patch_lets_the_operator_only_back_out(direction, other, recoveri
 
 def test_the_speed_lets_the_delay_and_the_braking_fit_the_margin():
     wall = Wall()
-    wall.margin = lambda place: 1.3
+    wall.margin = lambda place: 1.26
     speed = wall.armed().run(0.5, Twist(0.25)).twist.linear.real
-    assert speed * (0.06 + 0.1) + speed**2 / 4 == pytest.approx(0.3 * 0.075)
+    assert speed * (0.06 + 0.1) + speed**2 / 4 == pytest.approx(0.26 * 0.2)
 
 
 def test_put_down_on_weak_steel_it_moves_only_in_recovery():

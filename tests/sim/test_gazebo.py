@@ -128,8 +128,8 @@ def test_a_failed_camera_brakes_the_robot(tmp_path, fault):
     assert np.ptp(truth["v"][truth["t"] >= 2.2]) < 0.001
 
 
-@pytest.mark.parametrize("seed", [0, 1, 3], ids=["up", "down with the payload", "sideways with it"])
-def test_backs_out_of_steel_that_would_drop_it(tmp_path, seed):
+@pytest.mark.parametrize("seed", [0, 10, 15], ids=["up", "across", "grazing"])
+def test_backs_out_of_dead_steel_with_a_sharp_edge(tmp_path, seed):
     _, world, options = weak(seed)
     sim = Sim(tmp_path, yaml.safe_dump(world), *options)
     assert sim.result()["outcome"] == "low_adhesion"

@@ -1,4 +1,3 @@
-import cmath
 import math
 
 import numpy as np
@@ -38,11 +37,6 @@ class Survey(Watched):
         super().__init__(world, self.parameters, tamper)
         self.pose = at or self.pose
         self.observers = Observers(self.runner, self.parameters, inspecting)
-        self.grip = lambda place: sum(
-            self.robot.magnets.pull * module.share
-            * world.strength(place + cmath.rect(module.x, self.pose.heading))
-            for module in self.robot.magnets.modules
-        )  # fmt: skip
 
     def step(self):
         super().step()

@@ -19,6 +19,7 @@ from weldcrawler.hardware.drivers import build_driver, is_driven
 from weldcrawler.hardware.pace import Pace
 from weldcrawler.parameters import Parameters
 from weldcrawler.robot import GRAVITY
+from weldcrawler.safety.assessment import assess
 from weldcrawler.signals import Frame, Health
 from weldcrawler.stack.wiring import STAGES
 
@@ -45,7 +46,7 @@ class Doctor:
         yield "wiring", Health("ok", "no pin or address is used twice")
         for problem in checks.calibration_problems(parameters):
             yield "calibration", Health("error", str(problem))
-        for name in ("ros", "button", *LEFT_OUT, "model", "work_area"):
+        for name in ("ros", "button", *LEFT_OUT, "model", "wall", "work_area"):
             kind = getattr(parameters, name).kind if name in LEFT_OUT else ""
             if kind == "none":
                 yield name, Health("warn", f"left out: {LEFT_OUT[name]}")
@@ -154,6 +155,12 @@ class Doctor:
                 "warn", f"{text} is too slow; lower camera.rate or add perception.threads"
             )
         return Health("ok", text)
+
+    def _wall(self) -> Health:
+        result = assess(robot_of(self._parameters), self._parameters)
+        if result.verdict == "holds":
+            return Health("ok", result.cause)
+        return Health("error", f"{result.cause}, so no following; see `crawler adhesion`")
 
     def _work_area(self) -> Health:
         if not (site := self._parameters.site).fenced:

@@ -9,12 +9,6 @@ from weldcrawler.cli import options, robot_options
 from weldcrawler.cli.options import between
 from weldcrawler.errors import InputError
 
-MEANINGS = {
-    "holds": "it holds at every heading",
-    "marginal": "it would hang on, but with too little in hand: the monitor would stop it",
-    "falls": "it would slide or tip off",
-}
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -24,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--diameter", type=between(0.5, 200), metavar="M", help="of the shell (default: flat)")
     add("--inside", action="store_true", help="on the inside of the shell")
     add("--friction", type=between(0.01, 2), metavar="MU", help="of the rollers (default: 0.8)")
-    add("--bead", type=between(0, 20), default=4.0, metavar="MM", help="to cross (default: 4)")
+    add("--bead", type=between(0, 20), metavar="MM", help="to cross (default: 4)")
     add("--plot", type=Path, default=Path("adhesion.png"), metavar="FILE", help="%(default)s")
     robot_options.add_files(parser)
     options.add_json(parser)
@@ -32,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from weldcrawler.calibration import robot_of
-    from weldcrawler.safety.assessment import assess, plot
-    from weldcrawler.safety.magnets import Plate
+    from weldcrawler.safety.assessment import assess
+    from weldcrawler.safety.assessment_plot import plot
 
     if args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(args.plot, "a plot is a .png, .svg or .pdf file")
@@ -41,21 +35,20 @@ def run(args: argparse.Namespace) -> int:
         "site.thickness": args.thickness and args.thickness / 1000,
         "site.coating": args.coating and args.coating / 1000,
         "site.diameter": args.diameter,
+        "site.inside": args.inside or None,
+        "adhesion.bead": args.bead and args.bead / 1000,
     }
     parameters = robot_options.configure(args, changes)
-    robot, site = robot_of(parameters), parameters.site
+    robot = robot_of(parameters)
     robot.wheels.friction = args.friction or robot.wheels.friction
-    plate = Plate(site.thickness, site.coating, site.curvature * (-1 if args.inside else 1))
-    payload = robot.max_payload if args.payload is None else args.payload
-    limits = parameters.follower.acceleration, parameters.adhesion.stop_margin
-    result = assess(robot, plate, payload, args.bead / 1000, *limits)
+    result = assess(robot, parameters, args.payload)
     plot(result, args.plot)
     figures = result.figures()
     text = (
-        "{verdict}: {meaning}\n"
+        "{verdict}: {cause}\n"
         "pull {pull_n:.0f} N on a {bead:g} mm bead; {sliding_margin:.1f} times what sliding needs "
         "and {overturning_margin:.1f} times what overturning does\n"
         "monitor's margin {margin:.2f}, facing {worst_heading_deg}°; it stops at {stop:g}\n"
-    ).format(**figures, meaning=MEANINGS[result.verdict], bead=args.bead, stop=limits[1])
+    ).format(**figures, bead=result.bead * 1000, stop=result.stop_margin)
     options.emit(args, figures | {"plot": str(args.plot)}, f"{text}plot: {args.plot}")
     return 0 if figures["holds"] else 1

@@ -16,6 +16,7 @@ from weldcrawler.parameters import parts
 CONVERSION = 0.0125  # s, with the HX711's RATE pin high
 # The steel's own field at the magnet falls about as an inverse square, and the pull as a cube.
 EXPONENTS = {"hx711": 1.0, "hall": 1.5}
+UNEVENNESS = 1.5  # the most mean pull over the weakest module's that a bead or a shell explains
 
 
 class Hx711:
@@ -68,9 +69,14 @@ def open_grip(settings: parts.Grip, board: Board, modules: int) -> Hx711 | HallS
 
 def newtons(raw: Sequence[float], span: Span, shares: Sequence[float]) -> float:
     """`shares` are the modules'. A load cell has one channel for them all."""
-    total = 0.0
-    weights = shares if span.kind == "hall" else [1.0]
-    for value, free, held, share in zip(raw, span.free, span.held, weights, strict=True):
-        part = (value - free) / (held - free)
-        total += share * part * abs(part) ** (EXPONENTS[span.kind] - 1)
-    return total * span.pull
+    parts = [
+        (value - free) / (held - free)
+        for value, free, held in zip(raw, span.free, span.held, strict=True)
+    ]
+    parts = [part * abs(part) ** (EXPONENTS[span.kind] - 1) for part in parts]
+    if span.kind != "hall":
+        return parts[0] * span.pull
+    # A Hall sensor feels one spot. By the time that an edge reaches it, half of every module may
+    # be over the edge, so a loss at one sensor counts for all.
+    total = sum(share * part for share, part in zip(shares, parts, strict=True))
+    return min(total, UNEVENNESS * min(parts)) * span.pull

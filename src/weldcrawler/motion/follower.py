@@ -14,6 +14,7 @@ from weldcrawler.motion.path import Sighting
 from weldcrawler.motion.run import AT_FENCE, Ending
 from weldcrawler.parameters import Parameters
 from weldcrawler.robot import Robot
+from weldcrawler.safety.assessment import refusal
 from weldcrawler.seam.projection import Projector
 from weldcrawler.signals import (
     FENCE,
@@ -63,6 +64,7 @@ class Follower:
     def __init__(self, robot: Robot, parameters: Parameters) -> None:
         self._parameters = parameters
         self._project = Projector(robot, parameters.site.diameter)
+        self._unsafe_wall = refusal(robot, parameters)
         camera = robot.camera
         self._look = camera.x + camera.height / math.tan(math.radians(camera.pitch_deg))
         self._gate = GateState(0, "disarmed", "")
@@ -89,6 +91,7 @@ class Follower:
 
     def begin(self, task: Task, now: float) -> None:
         self._run, self._steered, self._trouble = task, now, "no camera frames"
+        task.ending = self._unsafe_wall or task.ending
 
     def cancel(self, now: float) -> Output:
         return self._abort(("interrupted", "the goal was cancelled"), now)
@@ -181,7 +184,9 @@ class Follower:
         self._trouble = unfit or "no camera frames"
         if view.stamp - self._command.stamp > self._parameters.gate.timeout:
             run.hold()  # the gate has braked meanwhile, so speed up from rest
-        if not view.frozen and (hazard == "low_adhesion" or (run.backing and not hazard)):
+        if self._unsafe_wall:
+            twist = run.hold()
+        elif not view.frozen and (hazard == "low_adhesion" or (run.backing and not hazard)):
             twist = run.back_out(motion, gripping=not hazard)
             self._steered = now if motion.twist.speed(self._look) > STANDING else self._steered
         elif unfit:

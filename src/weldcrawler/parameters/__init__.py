@@ -75,7 +75,12 @@ def load_parameters(
     for file in filter(None, (resource("config/crawler.yaml"), base, path)):
         values = overlaid(values, _read(file))
     source = path or "parameters"
-    parameters = validate(Parameters, overlaid(values, nested(changes or {})), source)
+    values = overlaid(values, nested(changes or {}))
+    if isinstance(values["adhesion"], dict):
+        values["adhesion"].pop("edge", None)  # in older files; any edge is now taken to be sharp
+    parameters = validate(Parameters, values, source)
+    follower = parameters.follower
+    follower.acceleration = min(follower.acceleration, parameters.gate.acceleration)
     if (speed := parameters.follower.speed) > (limit := parameters.gate.max_speed):
         raise InputError(source, f"follower.speed: {speed} m/s is over gate.max_speed, {limit}")
     return parameters

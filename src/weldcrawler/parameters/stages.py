@@ -27,6 +27,7 @@ class Site(Model):
     """All that the nodes know of the wall. Seen from outside, +u is right and +v is up."""
 
     diameter: Annotated[float, "m", "Of the shell; 0 for a flat wall", Field(ge=0, le=200)]
+    inside: Annotated[bool, "", "On the inside of the shell, where the pull is less"] = False
     thickness: Annotated[float, "m", "Of the plate", Field(ge=0.001, le=0.2)]
     coating: Annotated[float, "m", "Paint or lining over the steel", Field(ge=0, le=0.02)]
     u_min: Annotated[Place, "Left edge of the work area"]
@@ -94,7 +95,9 @@ class Odometry(Model):
 
 class Follower(Model):
     speed: Annotated[float, "m/s", "Along the seam", Field(ge=0.01, le=0.5)]
-    acceleration: Annotated[float, "m/s²", "Speeding up and slowing down", Field(ge=0.05, le=3)]
+    acceleration: Annotated[
+        float, "m/s²", "Its own ramp; at most gate.acceleration", Field(ge=0.05, le=3)
+    ]
     turn_rate: Annotated[
         float, "rad/s", "Curves that need more are taken slower", Field(ge=0.1, le=2)
     ]
@@ -127,8 +130,8 @@ class Adhesion(Model):
         float, "", "Stop at this many times the needed pull", Field(ge=1.2, le=10)
     ]
     delay: Annotated[float, "s", "Of the sensor itself", Field(ge=0, le=1)]
-    edge: Annotated[
-        float, "m", "The least distance over which steel goes bad", Field(ge=0.01, le=1)
+    bead: Annotated[
+        float, "m", "A run needs a wall where it can cross a bead this high", Field(ge=0, le=0.02)
     ]
 
 
@@ -137,7 +140,10 @@ class Gate(Model):
     max_turn_rate: Annotated[float, "rad/s", "Faster commands are scaled down", Field(ge=0.1, le=3)]
     timeout: Annotated[float, "s", "An older command means brake", Field(ge=0.05, le=0.5)]
     acceleration: Annotated[
-        float, "m/s²", "The most to speed up by, and the least that brakes do", Field(ge=0.2, le=5)
+        float,
+        "m/s²",
+        "For speeding up and planned braking; the grip must bear it",
+        Field(ge=0.2, le=5),
     ]
     crawl_speed: Annotated[
         float, "m/s", "Backing out, in recovery, and with no fence", Field(ge=0.02, le=0.1)

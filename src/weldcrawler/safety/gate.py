@@ -63,6 +63,7 @@ class Gate:
         self._fence = Fence(parameters, lever, job, outline)
         self._watch = Watch(parameters, lever)
         self._retreat = Retreat(parameters.adhesion.stop_margin, lever)
+        self._strafing = limits.HALL_STRAFING if parameters.grip.kind == "hall" else math.inf
         self._state: Mode = "disarmed"
         self._fault = ""
         self._drive = DriveState(0)
@@ -241,8 +242,9 @@ class Gate:
                 twist = limits.slowed(twist, settings.crawl_speed, lever)
             if adhesion:
                 delay = adhesion.delay + max(now - adhesion.stamp, REACTION) + REACTION
-                speed = limits.stopping_speed(adhesion.reach, delay, settings.acceleration)
-                twist = limits.slowed(twist, speed, lever)
+                braking = settings.acceleration
+                twist = limits.within_grip(twist, adhesion.reach, delay, braking, lever)
+                twist = limits.strafing_limited(twist, self._strafing)
         # A push almost square at the fence would otherwise creep along it.
         asked = limits.limited(command.twist, settings).speed(lever)
         held = asked > 0 and twist.speed(lever) < max(NOTICEABLE, GLANCING * asked * (why == FENCE))

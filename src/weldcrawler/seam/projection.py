@@ -19,7 +19,7 @@ def stance(robot: Robot, curvature: float, heading: float) -> tuple[Floats, floa
     The body rolls with the front axle, and the rear axle pivots to keep all four wheels down.
     """
     wheels, cos, sin = robot.wheels, math.cos(heading), math.sin(heading)
-    roll = wheels.wheelbase / 2 * cos * sin * curvature / (1 + curvature * wheels.radius)
+    roll = wheels.roll(curvature, heading)
     c, s = math.cos(roll), math.sin(roll)
     axes = np.array([[cos, -sin * c, sin * s], [sin, cos * c, -cos * s], [0, s, c]])
     return axes, wheels.radius - wheels.sag(curvature, heading)

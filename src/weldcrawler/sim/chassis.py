@@ -12,7 +12,7 @@ import numpy as np
 from weldcrawler.arrays import Floats
 from weldcrawler.motion.kinematics import Mecanum
 from weldcrawler.robot import BASE_FRAME, WHEEL_JOINTS, WHEELS, Robot
-from weldcrawler.safety.magnets import plate_share
+from weldcrawler.safety.magnets import Footprint
 from weldcrawler.signals import Pose
 from weldcrawler.sim import gazebo
 from weldcrawler.sim.description import AXLE_JOINT, SENSOR_RATE
@@ -39,7 +39,9 @@ class Chassis:
             joint.enable_velocity_check(ecm, True)
         self._robot, self._world, self._kinematics = robot, world, Mecanum(robot.wheels)
         face = robot.magnets.clearance - robot.wheels.radius
-        self._modules = [(self._vector(m.x, 0, face), m.share) for m in robot.magnets.modules]
+        self._footprint, self._plate = Footprint(robot), world.wall.plate
+        places = self._footprint.places
+        self._cells = np.column_stack([places.real, places.imag, np.full(len(places), face)])
         self._slides: deque[tuple[float, float]] = deque(maxlen=SLIDE_SECONDS * SENSOR_RATE)
         self._driven_up = 0.0
         self.pose = Pose(
@@ -48,20 +50,23 @@ class Chassis:
         self.gap, self.total_pull = robot.magnets.clearance, robot.magnets.pull
 
     def pull(self, ecm: Any) -> None:
-        """Each module pulls towards the wall, by its own gap and the steel under it."""
-        pose, wall, gaps, total = self._base.world_pose(ecm), self._world.wall, [], 0.0
-        origin, turn, magnets = pose.pos(), pose.rot(), self._robot.magnets
-        for offset, share in self._modules:
-            at = origin + turn.rotate_vector(offset)
-            place, gap, (x, y) = wall.from_space(at.x(), at.y(), at.z())
-            force = share * magnets.pull_at(gap) * self._world.strength(place)
-            force *= plate_share(magnets, wall.thickness, max(gap, 0))
-            self._base.add_world_wrench(
-                ecm, self._vector(-force * x, -force * y, 0), self._vector.ZERO, offset
-            )
-            gaps.append(gap)
-            total += force
-        self.gap, self.total_pull = sum(gaps) / len(gaps), total
+        """Each cell of the magnets pulls towards the wall, by its own gap and the steel there."""
+        pose, footprint = self._base.world_pose(ecm), self._footprint
+        turn = pose.rot()
+        axes = turn.x_axis(), turn.y_axis(), turn.z_axis()
+        arms = self._cells @ np.array([(axis.x(), axis.y(), axis.z()) for axis in axes])
+        origin = np.array([pose.x(), pose.y(), pose.z()])
+        places, gaps, normals = self._world.wall.unroll(arms + origin)
+        pulls = footprint.pulls(gaps, self._plate)
+        pulls *= self._world.strength(places, footprint.cell_size)
+        forces = -pulls[:, None] * normals
+        moments = arms.T @ forces
+        torque = (moments - moments.T)[(1, 2, 0), (2, 0, 1)]  # the sum of arm x force
+        self._base.add_world_wrench(
+            ecm, self._vector(*forces.sum(0)), self._vector(*torque), self._vector.ZERO
+        )
+        total = float(pulls.sum())
+        self.gap, self.total_pull = float(gaps.mean()), total
         self._cushion(ecm, total / len(self._wheels))
 
     def _cushion(self, ecm: Any, load: float) -> None:

@@ -78,7 +78,10 @@ def links(robot: Robot, payload: float = 0.0) -> list[Link]:
         Part((0, 0, centre), (body.length, body.width, body.height), ORANGE),
         Part((body.length / 2 - 0.02, 0, mast / 2 + 0.01), (0.012, 0.03, mast + 0.02), GREY),
         Part((camera.x - 0.015, 0, mast + 0.02), (0.06, 0.1, 0.02), DARK),
-        *(Part((m.x, 0, floor + 0.005), (0.04, 0.1, 0.01), GREY) for m in robot.magnets.modules),
+        *(
+            Part((module.x, 0, floor + 0.005), (*size, 0.01), GREY)
+            for module, size in zip(robot.magnets.modules, robot.module_sizes, strict=True)
+        ),
     ]
     beam = Part(ORIGIN, (0.01, wheels.track, 0.01), GREY)
     tyre = Part(ORIGIN, (wheels.radius, 0.03), DARK)

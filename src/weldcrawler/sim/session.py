@@ -64,7 +64,7 @@ def prepare(
     changes = changes | {f"site.{name}": value for name, value in world.safe_site().items()}
     # The robot's own parameter file will do: Gazebo stands in for its parts.
     changes |= {f"{part}.kind": "topic" for part in ("camera", "imu", "grip")}
-    changes |= {"battery.kind": "none", "site.coating": 0.0, "files.calibration": ""}
+    changes |= {"battery.kind": "none", "site.inside": False, "files.calibration": ""}
     files = load_parameters(parameter_file, changes).files
     changes |= {f"files.{name}": str(Path(file).absolute()) for name, file in files if file}
     for name, file in load_parameters(parameter_file, changes).inspection:

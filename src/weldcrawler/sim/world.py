@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +14,9 @@ from pydantic import Field
 from weldcrawler.arrays import Floats
 from weldcrawler.errors import InputError
 from weldcrawler.resources import resource
+from weldcrawler.safety.magnets import Footprint, Plate
 from weldcrawler.schema import Model, read_yaml, validate
+from weldcrawler.signals import Pose
 from weldcrawler.sim.steel import Surface
 
 RIM = 0.2  # the default work area stays this far from the wall's edges
@@ -31,6 +34,11 @@ class Wall(Model):
     width: Annotated[float | None, Field(ge=0.5, le=200)] = None
     height: Annotated[float, Field(ge=0.5, le=50)]
     thickness: Annotated[float, Field(ge=0.001, le=0.2)] = 0.01
+    coating: Annotated[float, Field(ge=0, le=0.02)] = 0.0
+
+    @property
+    def plate(self) -> Plate:
+        return Plate(self.thickness, self.coating, 2 / self.diameter if self.diameter else 0.0)
 
     @property
     def span(self) -> float:
@@ -59,9 +67,22 @@ class Wall(Model):
         place = complex(math.atan2(y, x) * self.diameter / 2, z)
         return place, radius - self.diameter / 2, (x / radius, y / radius)
 
-    def holds(self, place: complex, slack: float = 0.0) -> bool:
-        across = bool(self.diameter) or -slack <= place.real <= self.span + slack
-        return across and -slack <= place.imag <= self.height + slack
+    def unroll(self, points: Floats) -> tuple[Floats, Floats, Floats]:
+        """As `from_space`, for rows of x, y, z. The normals are rows too."""
+        x, y, z = points.T
+        normals = np.zeros_like(points)
+        if not self.diameter:
+            normals[:, 0] = 1
+            return y + 1j * z, x, normals
+        radius = np.hypot(x, y)
+        normals[:, :2] = points[:, :2] / radius[:, None]
+        return np.arctan2(y, x) * self.diameter / 2 + 1j * z, radius - self.diameter / 2, normals
+
+    def holds(self, place: Any, slack: float = 0.0) -> Any:
+        """Whether a place u + iv, or each of an array of them, is on the wall."""
+        u, v = place.real, place.imag
+        across = bool(self.diameter) or (-slack <= u) & (u <= self.span + slack)
+        return across & (-slack <= v) & (v <= self.height + slack)
 
 
 class Line(Model):
@@ -154,14 +175,23 @@ class World(Model):
     conditions: Conditions = Conditions()
     start: Start
 
-    def strength(self, place: complex) -> float:
-        """The share of a magnet's pull that the steel at a place gives."""
-        share = float(self.wall.holds(place))
+    def strength(self, place: Any, cell_size: float = 1e-9) -> Any:
+        """The share of a magnet's pull that the steel gives at a place, or at each of an array.
+
+        A cell of a magnet's face crosses even the sharpest edge over its own size.
+        """
+        share = 1.0 * self.wall.holds(place)
         for patch in self.weak_patches:
             outside = abs(self.wall.nearest(place - complex(patch.u, patch.v))) - patch.radius
-            recovered = min(max(outside / max(patch.edge, 1e-9), 0), 1)
-            share = min(share, patch.strength + (1 - patch.strength) * recovered)
+            recovered = np.clip(0.5 + (outside - patch.edge / 2) / max(patch.edge, cell_size), 0, 1)
+            share = np.minimum(share, patch.strength + (1 - patch.strength) * recovered)
         return share
+
+    def pulls(self, footprint: Footprint, pose: Pose) -> Floats:
+        """Of each cell of the magnets, for a robot that stands on the plate at a pose."""
+        places = pose.place + footprint.places * cmath.rect(1, pose.heading)
+        strengths = self.strength(places, footprint.cell_size)
+        return footprint.sound_pulls(self.wall.plate, pose.heading) * strengths
 
     def site(self) -> dict[str, float]:
         """The `site` parameters: all that the nodes may know."""
@@ -171,6 +201,7 @@ class World(Model):
         return {
             "diameter": wall.diameter or 0.0,
             "thickness": wall.thickness,
+            "coating": wall.coating,
             "u_min": left,
             "u_max": right,
             "v_min": bottom,

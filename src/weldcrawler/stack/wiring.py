@@ -87,7 +87,7 @@ STAGES = {
     ),
     "adhesion": Stage(
         _adhesion,
-        {"gravity": "on_gravity", "adhesion/pull": "on_pull"},
+        {"gravity": "on_gravity", "odom": "on_motion", "adhesion/pull": "on_pull"},
         ("adhesion",),
         parts=("grip", "battery"),
     ),

@@ -16,6 +16,7 @@ from weldcrawler.motion.drive import Drive
 from weldcrawler.motion.kinematics import Mecanum, advance
 from weldcrawler.parameters import Parameters
 from weldcrawler.robot import GRAVITY
+from weldcrawler.safety.magnets import Footprint
 from weldcrawler.signals import Command, Frame, Inertial, Pose, Pull, Twist, WheelAngles
 from weldcrawler.sim.description import SENSOR_RATE
 from weldcrawler.sim.grip_sensor import GripSensor
@@ -41,6 +42,7 @@ class Loopback:
     ) -> None:
         self.world, self.robot = world, (robot := robot_of(parameters))
         self.runner = Runner(parameters)
+        self.footprint = Footprint(robot)
         self._drive, self._kinematics = (
             Drive(robot.wheels, parameters.gate.timeout),
             Mecanum(robot.wheels),
@@ -62,7 +64,7 @@ class Loopback:
         return self._steps * STEP
 
     def pull(self) -> float:
-        return self.robot.magnets.pull
+        return float(self.world.pulls(self.footprint, self.pose).sum())
 
     def picture(self, stamp: float, pose: Pose) -> Image | None:
         return self._optics(self._camera(pose), stamp, self.twist)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from weldcrawler.calibration import robot_of
 from weldcrawler.hardware.board import Board
 from weldcrawler.parameters import Parameters, parts
+from weldcrawler.safety.magnets import Footprint, Plate
 from weldcrawler.sim.mock import chips
 from weldcrawler.sim.mock.bench import open_bench
 from weldcrawler.sim.mock.drivetrain import Drivetrain
@@ -27,8 +28,15 @@ class MockBoard(Board):
             parameters.imu.address: chips.Mpu6050(bench, parameters.imu.yaw_deg),
             parameters.battery.address: chips.Ina219(bench),
             parameters.servos.address: chips.Pca9685(bench, parameters.servos),
-            parameters.grip.address: chips.Ads1115(bench, self._robot.magnets.pull),
+            parameters.grip.address: chips.Ads1115(bench, self._pull_share),
         }
+        self._footprint = Footprint(self._robot)
+
+    def _pull_share(self) -> float:
+        """Of the rated pull. The bench's is for flat, bare plate, and the site's wall scales it."""
+        rated = self._robot.magnets.pull
+        pulls = self._footprint.sound_pulls(Plate.of(self._parameters.site), self.bench.heading)
+        return float(self.bench.pull * pulls.sum() / rated**2)
 
     @cached_property
     def pins(self) -> Any:
@@ -40,7 +48,7 @@ class MockBoard(Board):
         )
         if grip.kind == "hx711":
             clock, data = factory.pin(grip.clock), factory.pin(grip.data)
-            self.hx711 = chips.Hx711(self.bench, self._robot.magnets.pull, clock, data)
+            self.hx711 = chips.Hx711(self._pull_share, clock, data)
         return factory
 
     def bus(self) -> Any:

@@ -10,6 +10,7 @@ import random
 import struct
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from weldcrawler.parameters import parts
@@ -58,15 +59,16 @@ class Ina219(Registers):
 
 
 class Ads1115(Registers):
-    def __init__(self, bench: Bench, rated: float) -> None:
+    def __init__(self, bench: Bench, share: Callable[[], float]) -> None:
+        """`share` gives the magnets' pull over their rated one."""
         super().__init__(bench)
-        self._rated = rated
+        self._share = share
 
     def read(self, register: int) -> bytes:
         if register == 1:
             return bytes([self.stored[1] | 0x80, self.stored[2]])
         free, held = SPANS["hall"]
-        field = (self._bench.pull / self._rated) ** (2 / 3) if self.stored[1] & 0x40 else 0
+        field = self._share() ** (2 / 3) if self.stored[1] & 0x40 else 0
         return struct.pack(">h", round(free + (held - free) * field + self._noise(0, 4)))
 
 
@@ -112,8 +114,8 @@ class Bus:
 class Hx711:
     """DOUT falls when a conversion is ready, and each clock pulse then shifts out a bit."""
 
-    def __init__(self, bench: Bench, rated: float, clock: Any, data: Any) -> None:
-        self._bench, self._rated, self._noise = bench, rated, random.Random(0).gauss
+    def __init__(self, share: Callable[[], float], clock: Any, data: Any) -> None:
+        self._share, self._noise = share, random.Random(0).gauss
         self._pulses, self._word, self._ready = 0, 0, 0.0
         self.period = 1 / 80
         self.next_words: list[int] = []  # in place of true ones
@@ -124,7 +126,7 @@ class Hx711:
             return
         if self._pulses == 0:
             free, held = SPANS["hx711"]
-            true = free + (held - free) * self._bench.pull / self._rated + self._noise(0, 300)
+            true = free + (held - free) * self._share() + self._noise(0, 300)
             self._word = self.next_words.pop(0) if self.next_words else round(true)
         self._pulses = (self._pulses + 1) % 25
         if self._pulses == 0:

@@ -1,0 +1,164 @@
+"""The monitor and the gate on a robot that is driven by hand into dead steel. No physics engine.
+
+The robot goes where the gate says, late and with the gate's acceleration. It counts as fallen once
+the cells' true pulls break a condition against sliding or overturning.
+"""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections import deque
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from weldcrawler.area import Area
+from weldcrawler.arrays import Floats
+from weldcrawler.calibration import Span, robot_of
+from weldcrawler.hardware.grip import EXPONENTS, newtons
+from weldcrawler.motion.kinematics import advance
+from weldcrawler.parameters import Parameters, load_parameters
+from weldcrawler.robot import GRAVITY
+from weldcrawler.safety import limits
+from weldcrawler.safety.gate import Gate
+from weldcrawler.safety.grip import Conditions
+from weldcrawler.safety.magnets import COLUMNS, ROWS, Footprint, Plate
+from weldcrawler.safety.monitor import Monitor
+from weldcrawler.signals import Command, GateState, Gravity, Motion, Pose, Pull, Twist
+from weldcrawler.sim.description import SENSOR_RATE
+from weldcrawler.sim.grip_sensor import GripSensor
+from weldcrawler.sim.world import World
+
+STEP = 1 / SENSOR_RATE
+LATE = 3  # steps from the gate's command to the wheels
+AREA = {"site.u_min": -1e3, "site.u_max": 1e3, "site.v_min": -1e3, "site.v_max": 1e3}
+START = 100 + 25j
+# At the gate's full speed.
+MOTIONS = {
+    "ahead": Twist(0.25),
+    "back": Twist(-0.25),
+    "strafing": Twist(0.25j),
+    "diagonal": Twist(0.18 - 0.18j),
+    "turning": Twist(0.2, 0.6),
+}
+WALLS: dict[str, dict[str, Any]] = {
+    "flat": {},
+    "4 m": {"site.diameter": 4.0},
+    "1.5 m": {"site.diameter": 1.5},
+    "inside 4 m": {"site.diameter": 4.0, "site.inside": True},
+    "3 mm of coating": {"site.coating": 0.003},
+    "5 mm plate": {"site.thickness": 0.005},
+}
+
+
+class Crawler:
+    """`strength` multiplies the pull of all sound steel, unknown to the monitor."""
+
+    def __init__(
+        self, parameters: Parameters, heading: float, seed: int = 0, strength: float = 1.0
+    ) -> None:
+        self.robot = robot_of(parameters)
+        self._plate, self._strength = Plate.of(parameters.site), strength
+        self._acceleration = parameters.gate.acceleration
+        self._footprint = Footprint(self.robot)
+        self._conditions = Conditions(self.robot, self._footprint.places)
+        self._monitor = Monitor(self.robot, parameters)
+        self._gate = Gate(parameters, self.robot.wheels.lever, Area(), self.robot.outline)
+        self._gate.arm(True)
+        self._sensor = GripSensor({}, seed)
+        self.hall = parameters.grip.kind == "hall"
+        self._commands = deque([Twist()] * LATE, LATE)
+        self._told = self.twist = Twist()
+        self.now, self.pose = 1.0, Pose(START, heading)
+        self.hazard = ""
+        self.least_margin = math.inf  # the true one
+        self.world: World | None = None
+        self.lift = 0.0, 0.0  # of the front and the rear axle
+
+    def step(self, wanted: Twist) -> None:
+        self.now += STEP
+        now, lever = self.now, self.robot.wheels.lever
+        due, before = self._commands[0], self.twist
+        change = Twist(due.linear - before.linear, due.turn - before.turn)
+        change = limits.slowed(change, self._acceleration * STEP, lever)
+        self.twist = Twist(before.linear + change.linear, before.turn + change.turn)
+        self.pose = place, heading = advance(self.pose, self.twist, STEP)
+        pulls = self._strength * self._footprint.sound_pulls(self._plate, heading, self.lift)
+        if self.world:
+            cells = place + self._footprint.places * cmath.rect(1, heading)
+            pulls *= self.world.strength(cells, self._footprint.cell_size)
+        loads = self._conditions.loads(self.robot.max_payload, heading, change.linear / STEP)
+        self.least_margin = min(self.least_margin, self._conditions.margin(pulls, loads))
+
+        motion = Motion(now, self.pose, self.twist)
+        self._monitor.on_gravity(Gravity(now, cmath.rect(GRAVITY, -math.pi / 2 - heading)), now)
+        self._monitor.on_motion(motion, now)
+        self._hear(self._gate.on_motion(motion, now))
+        reading = Pull(now, self._sensor(self._sensed(pulls), now) or 0.0)
+        for adhesion in self._monitor.on_pull(reading, now):
+            self._hear(self._gate.on_adhesion(adhesion, now))
+        self._hear(self._gate.on_operator(Command(now, wanted), now))
+        self._commands.append(self._told)
+
+    def drive(self, wanted: Twist, seconds: float) -> None:
+        """For that long, or until the gate has stopped it for its grip."""
+        for _ in range(round(seconds / STEP)):
+            self.step(wanted)
+            if self.hazard == "low_adhesion" and self.twist == Twist():
+                return
+
+    def _sensed(self, pulls: Floats) -> float:
+        """A load cell bears every cell's pull. A Hall sensor feels its module's middle ones."""
+        if not self.hall:
+            return float(pulls.sum())
+        magnets = self.robot.magnets
+        shares = [module.share for module in magnets.modules]
+        modules = pulls.reshape(-1, ROWS, COLUMNS)
+        middles = modules[:, ROWS // 2 - 1 : ROWS // 2 + 1, COLUMNS // 2 - 1 : COLUMNS // 2 + 1]
+        parts = middles.mean((1, 2)) * ROWS * COLUMNS / shares / magnets.pull
+        span = Span(kind="hall", free=[0] * len(shares), held=[1] * len(shares), pull=magnets.pull)
+        return newtons((parts ** (1 / EXPONENTS["hall"])).tolist(), span, shares)
+
+    def _hear(self, signals: Iterable[Any]) -> None:
+        for signal in signals:
+            if isinstance(signal, Command):
+                self._told = signal.twist
+            elif isinstance(signal, GateState):
+                self.hazard = signal.hazard
+
+
+class Trial(NamedTuple):
+    label: str
+    least_margin: float
+    stopped: bool
+
+
+def dead_patch(centre: complex, radius: float, edge: float) -> World:
+    patch = {"u": centre.real, "v": centre.imag, "radius": radius, "strength": 0, "edge": edge}
+    wall = {"shape": "flat", "width": 200, "height": 50}
+    start = {"u": START.real, "v": START.imag, "heading_deg": 0}
+    return World.model_validate({"wall": wall, "weak_patches": [patch], "start": start})
+
+
+def trial(seed: int, **changes: Any) -> Trial:
+    """Any heading, wall and way of driving, into an edge at up to 75 degrees from square."""
+    rng = np.random.default_rng(seed)
+    motion, wall = [*MOTIONS][seed % len(MOTIONS)], [*WALLS][seed % len(WALLS)]
+    heading, slant = rng.uniform(0, 360), rng.uniform(-75, 75)
+    edge, radius = rng.choice([0, 0.01, 0.01, 0.03, 0.15]), rng.choice([0.3, 1, 10])
+    strength = rng.choice([1, 1, 1.3])
+    parameters = load_parameters(changes=AREA | WALLS[wall] | changes)
+    robot = Crawler(parameters, math.radians(heading), seed, strength)
+    robot.drive(Twist(), 1.5 if strength > 1 else 0.1)
+    wanted = MOTIONS[motion]
+    # It would reach the patch's rim after 2 s. The normal there is kept clear of the start.
+    rim = advance(robot.pose, wanted, 2).place
+    away = rim - START
+    slant = math.copysign(min(abs(slant), math.degrees(math.acos(0.14 / abs(away)))), slant)
+    inward = away / abs(away) * cmath.rect(1, math.radians(slant))
+    robot.world = dead_patch(rim + inward * (radius + edge), radius, edge)
+    robot.drive(wanted, 30 if robot.hall else 6)
+    label = f"{motion} on {wall}, facing {heading:.0f}°, edge {edge:g} m at {slant:.0f}°"
+    return Trial(label, robot.least_margin, robot.hazard == "low_adhesion")
