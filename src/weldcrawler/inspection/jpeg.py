@@ -58,7 +58,7 @@ class Jpeg:
             file.write_bytes(self.content)
             video = cv2.VideoCapture(str(file), cv2.CAP_FFMPEG)
             video.set(cv2.CAP_PROP_CONVERT_RGB, float(self.channels > 1))
-            pixels = video.read()[1]
+            pixels: Image | None = video.read()[1]
             video.release()
         if pixels is None or self.channels > 1:
             return pixels

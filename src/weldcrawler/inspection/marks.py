@@ -103,7 +103,8 @@ def _blank_rows(side: Image, value: float) -> int:
 
 def _border_widths(film: Image, step: float) -> list[int]:
     """On each side, the rows of one value. A step must end them, or those of another side."""
-    widths, drawn = [], {}
+    widths = []
+    drawn: dict[float, int] = {}
     for side in _sides(film):
         value = float(side[0, 0])
         width = _blank_rows(side, value)
@@ -122,7 +123,7 @@ def _inside(shape: tuple[int, ...], widths: list[int]) -> Window:
 
 def _captions(steps: Image, fewest: int) -> Iterator[tuple[Window, Image]]:
     """Each group of steps: the window around it, and its own steps in that window."""
-    points = cv2.findNonZero(steps).reshape(-1, 2)
+    points: Floats = cv2.findNonZero(steps).reshape(-1, 2)
     columns, rows = (points // CELL).T
     cells = np.zeros((rows.max() + 1, columns.max() + 1), np.uint8)
     cells[rows, columns] = 1
@@ -143,7 +144,9 @@ def _strokes(shapes: Image) -> int:
     count, labels, stats, _ = cv2.connectedComponentsWithStats(shapes)
     inside = shapes > 0
     radii = np.zeros(count, np.float32)
-    np.maximum.at(radii, labels[inside], cv2.distanceTransform(shapes, cv2.DIST_L2, 5)[inside])
+    np.maximum.at(
+        radii, labels[inside].astype(int), cv2.distanceTransform(shapes, cv2.DIST_L2, 5)[inside]
+    )
     _, _, widths, heights, areas = stats.T
     long = areas > 2.5 * np.pi * radii**2
     square = (areas > 0.95 * widths * heights) & (areas > 50)
@@ -234,9 +237,10 @@ def _marks_at(film: Image, value: float, step: float, is_end: bool) -> Image | N
     if cv2.countNonZero(plateau) < fewest:
         return None
     depth = _depth(film, value)
-    marks, heights = np.zeros(film.shape, np.uint8), []
+    marks: Image = np.zeros(film.shape, np.uint8)
+    heights: list[float] = []
     for factor in HIGHER_STEPS:
-        steps = plateau & _beside_a_drop(depth, factor * step)
+        steps: Image = plateau & _beside_a_drop(depth, factor * step)
         if heights:
             steps &= ~marks
         if cv2.countNonZero(steps) < fewest:
@@ -264,7 +268,7 @@ def _solid_parts(body: Image, marks: Image) -> Image:
     outline = body > cv2.erode(body, _square(1))
     lengths = np.bincount(labels[outline], minlength=count)
     marked = np.bincount(labels[outline & (marks > 0)], minlength=count)
-    return _mask(marked > 0.7 * lengths)[labels]
+    return np.take(_mask(marked > 0.7 * lengths), np.asarray(labels, np.int32))
 
 
 def _filled(values: Image, weights: Image) -> Image:
@@ -331,7 +335,7 @@ def unmarked(film: Image) -> UnmarkedFilm:
         if hidden.all():
             break
         # A border with lettering in it, or one that compression has roughened
-        covered = cv2.erode(hidden, _square(FRINGE))
+        covered = cv2.erode(_mask(hidden), _square(FRINGE))
         widths = [
             next(n for n, row in enumerate(side) if not row.all()) for side in _sides(covered)
         ]
