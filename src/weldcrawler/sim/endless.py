@@ -14,7 +14,7 @@ import numpy as np
 from weldcrawler.arrays import Image
 
 GRAIN = 48  # pixels. Finer detail differs from tile to tile; what is coarser hides their joints.
-TURN = 15  # degrees either way, so that brushed steel keeps its direction
+KNOTS, WOBBLE = 12, 12  # along a tile's side, and the pixels by which the grain is pushed at each
 
 
 class EndlessPlate:
@@ -38,10 +38,12 @@ class EndlessPlate:
         return square
 
     def _make_tile(self, down: int, across: int) -> Image:
+        """The grain is shifted and bent at random, so that no two tiles have a view in common."""
         rng = np.random.default_rng([down % 2**32, across % 2**32])
-        warp = cv2.getRotationMatrix2D((0, 0), rng.uniform(-TURN, TURN), 1)
-        warp *= rng.choice([-1, 1], (2, 1))
-        warp[:, 2] = rng.uniform(0, self._side, 2)
-        size = self._side, self._side
-        grain = cv2.warpAffine(self._grain, warp, size, None, cv2.INTER_NEAREST, cv2.BORDER_WRAP)
+        pushes = rng.normal(rng.uniform(0, self._side, 2), WOBBLE, (KNOTS, KNOTS, 2))
+        field = cv2.resize(pushes.astype(np.float32), (self._side, self._side))
+        own = np.arange(self._side, dtype=np.float32)
+        columns = field[..., 0] + own
+        rows = field[..., 1] + own[:, None]
+        grain = cv2.remap(self._grain, columns, rows, cv2.INTER_NEAREST, None, cv2.BORDER_WRAP)
         return cv2.addWeighted(self._coarse, 1, grain, 1, -128)
