@@ -316,6 +316,16 @@ def test_the_fence_goes_by_the_map_until_the_odometry_begins_anew():
     assert wall.run(6, Twist(0.2)).pose.place.real == pytest.approx(1, abs=0.005)
 
 
+def test_a_robot_that_creeps_along_the_fence_is_steered_back_in():
+    wall = Wall().armed()
+    wall.pose = Pose(-0.9 + 1j * FITTED.site.v_min, 0)
+    for _ in range(80):
+        wall.run(0.1, Twist(0.1 - 0.1j))
+        wall.pose = Pose(wall.pose.place - 0.0003j, 0)
+    assert wall.pose.place.real > -0.2
+    assert wall.pose.place.imag > FITTED.site.v_min - 0.002
+
+
 def test_odometry_that_begins_anew_unasked_loses_the_place():
     wall = Wall().armed()
     wall.uncertainty = 0.02

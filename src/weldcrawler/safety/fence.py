@@ -25,6 +25,7 @@ from weldcrawler.signals import (
 OFF_THE_WALL = 0.15  # adhesion margin
 STANDING = 0.01  # m/s
 AT_START = 0.02  # m, beyond the uncertainty, by which `set_start` may move a known place
+STEERING, RETURN_RATE = 0.1, 4.0  # of the speed at most; m/s for each metre past an edge
 MOVED = 0.001  # m of uncertainty. Until then, lifting the robot only chooses another start.
 
 
@@ -102,7 +103,11 @@ class Fence:
         self.hazard = ""
 
     def clip(self, twist: Twist, now: float, braking: float) -> Twist:
-        """The twist, less any speed towards an edge that the robot could not stop short of."""
+        """The twist, less any speed towards an edge that the robot could not stop short of.
+
+        Wheels that roll also creep downhill. So a robot that moves on or past an edge is steered
+        back in, by a small share of its own speed.
+        """
         assert self._motion
         motion = self._fix.applied(self._motion)
         delay = max(now - motion.stamp, REACTION) + REACTION
@@ -118,6 +123,18 @@ class Fence:
         allowed = complex(
             clipped(wanted.real, place.real, area.u_min, area.u_max),
             clipped(wanted.imag, place.imag, area.v_min, area.v_max),
+        )
+        most = STEERING * Twist(allowed, twist.turn).speed(self._lever)
+
+        def steered(speed: float, place: float, low: float, high: float) -> float:
+            under = max(low + motion.uncertainty - place, 0)
+            over = max(place + motion.uncertainty - high, 0)
+            back = math.copysign(min(RETURN_RATE * abs(under - over), most), under - over)
+            return back if abs(speed) < abs(back) else speed
+
+        allowed = complex(
+            steered(allowed.real, place.real, area.u_min, area.u_max),
+            steered(allowed.imag, place.imag, area.v_min, area.v_max),
         )
         return twist if allowed == wanted else Twist(allowed / facing, twist.turn)
 
