@@ -14,7 +14,7 @@ import numpy as np
 from weldcrawler.arrays import Image
 
 GRAIN = 48  # pixels. Finer detail differs from tile to tile; what is coarser hides their joints.
-KNOTS, WOBBLE = 12, 12  # along a tile's side, and the pixels by which the grain is pushed at each
+LAYERS = 3  # so that no place in one tile correlates by much over a third with any in another
 
 
 class EndlessPlate:
@@ -23,7 +23,7 @@ class EndlessPlate:
         self._side = len(texture)
         padded = cv2.copyMakeBorder(texture, GRAIN, GRAIN, GRAIN, GRAIN, cv2.BORDER_WRAP)
         self._coarse = cv2.blur(padded, (GRAIN, GRAIN))[GRAIN:-GRAIN, GRAIN:-GRAIN]
-        self._grain = cv2.addWeighted(texture, 1, self._coarse, -1, 128)
+        self._grain = texture.astype(np.int16) - self._coarse
         self._tile = lru_cache(12)(self._make_tile)
 
     def window(self, column: int, row: int, side: int) -> Image:
@@ -38,12 +38,8 @@ class EndlessPlate:
         return square
 
     def _make_tile(self, down: int, across: int) -> Image:
-        """The grain is shifted and bent at random, so that no two tiles have a view in common."""
+        """Its grain is the sum of randomly shifted copies of the texture's."""
         rng = np.random.default_rng([down % 2**32, across % 2**32])
-        pushes = rng.normal(rng.uniform(0, self._side, 2), WOBBLE, (KNOTS, KNOTS, 2))
-        field = cv2.resize(pushes.astype(np.float32), (self._side, self._side))
-        own = np.arange(self._side, dtype=np.float32)
-        columns = field[..., 0] + own
-        rows = field[..., 1] + own[:, None]
-        grain = cv2.remap(self._grain, columns, rows, cv2.INTER_NEAREST, None, cv2.BORDER_WRAP)
-        return cv2.addWeighted(self._coarse, 1, grain, 1, -128)
+        shifts = rng.integers(self._side, size=(LAYERS, 2))
+        grain = sum(np.roll(self._grain, shift, (0, 1)) for shift in shifts)
+        return cv2.addWeighted(self._coarse, 1, np.asarray(grain), LAYERS**-0.5, 0, dtype=cv2.CV_8U)
