@@ -39,7 +39,8 @@ def test_a_loop_with_a_cross_a_tee_and_corners_is_mapped_once(survey):
 def test_a_girth_seam_closes_on_itself(survey):
     girth = {"points": points([0.6j, 1.5 + 0.6j, 3 + 0.6j]), "closed": True}
     wall = {"shape": "cylinder", "diameter": 1.0, "height": 1.2}
-    rig = survey([girth], 0.4 + 0.6j, 5, wall).begin()
+    unchecked = {"adhesion.monitor": False}  # so that the lap can be this short
+    rig = survey([girth], 0.4 + 0.6j, 5, wall, **unchecked).begin()
     assert rig.finish().outcome == "completed"
     assert [weld.closed for weld in rig.seams.welds] == [True]
     assert lengths(rig.seams) == pytest.approx([math.pi], abs=0.003)

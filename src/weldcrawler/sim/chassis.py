@@ -48,6 +48,9 @@ class Chassis:
             complex(world.start.u, world.start.v), math.radians(world.start.heading_deg)
         )
         self.gap, self.total_pull = robot.magnets.clearance, robot.magnets.pull
+        # Or, at a slant on a shell, the magnets would ram a rear wheel into the steel.
+        pivot = -2 * robot.wheels.roll(self._plate.curvature, self.pose.heading)
+        self._joints[AXLE_JOINT].reset_position(ecm, [pivot])
 
     def pull(self, ecm: Any) -> None:
         """Each cell of the magnets pulls towards the wall, by its own gap and the steel there."""
