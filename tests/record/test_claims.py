@@ -122,14 +122,15 @@ def test_only_more_surveying_changes_an_outcome(drive, reported, first, phase, t
 
 @pytest.mark.parametrize("options", [(), ("--survey",)])
 def test_bare_plate_before_a_weld_is_not_mapped_as_weld(crawler, tmp_path, options):
+    """A survey first turns to the nearer edge of the work area, and sees no bead that way."""
     (tmp_path / "world.yaml").write_text(
         "wall: {shape: flat, width: 2, height: 2}\n"
-        "seams: [{points: [[1, 0.5], [1, 0.9]]}]\n"
-        "start: {u: 1, v: 0.31, heading_deg: 90}"
+        "seams: [{points: [[1, 0.8], [1, 1.2]]}]\n"
+        "start: {u: 1, v: 0.58, heading_deg: 90}"
     )
     words = "--engine", "loopback", "--world", "world.yaml", "--inspect", "none", "--out", "run"
     crawler("sim", *words, *options)
     report = json.loads((tmp_path / "run/report.json").read_text())
     assert report["source"] == "simulation"
     assert report["coverage"]["surface"]["total_m"] == pytest.approx(0.4, abs=0.025)
-    assert report["open_ends"][-1]["place"] == pytest.approx([1, 0.9], abs=0.015)
+    assert report["open_ends"][-1]["place"] == pytest.approx([1, 1.2], abs=0.015)

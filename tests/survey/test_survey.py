@@ -65,10 +65,10 @@ def test_the_jobs_work_area_narrows_the_fence(survey):
 
 
 def test_a_long_break_in_the_bead_is_crossed_and_listed(survey):
-    rig = survey([{"points": points(UP), "gaps": [[0.4, 0.57]]}], 1 + 0.32j, 90).begin()
+    rig = survey([{"points": points(UP), "gaps": [[0.4, 0.7]]}], 1 + 0.32j, 90).begin()
     assert rig.finish().reason.endswith("left out 1 stretch")
     [stretch] = rig.seams.skipped
-    assert stretch.points == pytest.approx([1 + 0.7j, 1 + 0.87j], abs=0.025)
+    assert stretch.points == pytest.approx([1 + 0.7j, 1 + 1j], abs=0.025)
     assert lengths(rig.seams) == pytest.approx([1], abs=0.03)
 
 
@@ -188,7 +188,7 @@ def test_the_frame_rate_does_not_change_a_survey(survey, rate):
     speeds = np.array([*rig.speeds.values()])
     gained = speeds[15:] - speeds[:-15]  # in 0.3 s
     assert gained.max() / 0.3 < 1.35 * rig.parameters.follower.acceleration
-    assert rig.now == pytest.approx(34, rel=0.05)  # s, as at 20 Hz
+    assert rig.now == pytest.approx(42, rel=0.05)  # s, as at 20 Hz
 
 
 def test_the_start_is_one_place_after_driving_by_hand_and_resuming(survey):

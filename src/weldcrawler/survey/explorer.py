@@ -16,7 +16,7 @@ from weldcrawler.survey.planner import room
 
 ASIDE = 0.06  # m from a junction for a turn: right on it, all four wheels would meet beads at once
 SHORT = 0.22  # m of seam that is too little to take up with the camera
-LOST_REACH = 0.5  # m
+LOST_REACH, END_REACH = 0.5, search.PROBE  # m driven past a lost seam, and past a bead's end
 BLIND_STEP, BLIND_STEPS = 0.12, 4  # along a known seam that does not show
 WEAK_REACH = 2.5  # m across weak steel, between two ends of one seam
 
@@ -107,7 +107,9 @@ class Explorer:
 
     def _look_beyond(self, arm: Arm) -> Moves[None]:
         driver, end = self._driver, self._driver.near(arm.node.place)
-        self.phase, reach = "seeking", LOST_REACH if arm.stop == "lost" else 0
+        self.phase = "seeking"
+        lost = arm.stop == "lost"
+        reach = LOST_REACH if lost else END_REACH
         if (yield from search.look_beyond(driver, end, arm.direction, reach, self._slow)):
             place, direction = driver.first_knot()
             if not self._bridge(arm, abs(place - end) + 0.05, "break"):
@@ -115,8 +117,9 @@ class Explorer:
                 self._graph.link(arm, node.add(-direction), np.array([end, place]), "break")
                 node.add(direction)
             self.mapper.arrive(arm.far.node)
-        elif reach:
-            yield from driver.go(end, speed=self._slow)
+            return
+        yield from driver.go(end, speed=self._slow)
+        if lost:
             yield from self._check_camera(arm.node)
 
     def _check_camera(self, node: Node) -> Moves[None]:

@@ -168,10 +168,11 @@ class Mission:
             raise GiveUpError(NO_SEAM)
         place, direction = driver.path.at(driver.path.locate(driver.place)[0])
         ahead, behind = (planner.room(driver.site, place, way * direction) for way in (1, -1))
+        bead = lines.settled(driver.path, driver.place)[0]  # in case it sees none the other way
         if 2 * DUE < behind < ahead - 2 * DUE:
             yield from driver.go(place, -direction)
             yield from driver.seek()
-        place += DUE * direction
+        place = bead
         if driver.leg:
             yield from driver.await_inspector()
             place, direction = lines.settled(driver.path, driver.place)
