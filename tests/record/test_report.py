@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import json
 import re
 import shutil
 import time
@@ -165,11 +166,24 @@ def test_a_rebuilt_report_keeps_its_comparison(drive, crawler, tmp_path):
     assert crawler("report", now, "--out", "out")[1][0]["changes"] == changes
 
     shutil.rmtree(now.with_name("before"))
+    for _ in range(2):
+        assert crawler("report", now)[1][0]["changes"] == changes
+    assert "Against run before." in (now / "report.html").read_text()
+
+    aside = shutil.move(now / "compared-with", tmp_path / "aside")
     status, (said,), _ = crawler("report", now)
     assert (status, "--no-since" in said["error"]) == (2, True)
     assert "Changes since" in (now / "report.html").read_text()
+    shutil.move(aside, now / "compared-with")
     assert crawler("report", now, "--no-since")[1][0]["changes"] is None
     assert not (now / "changes.csv").exists()
+    assert not (now / "compared-with").exists()
+
+
+def test_a_stored_comparison_with_a_later_run_is_not_made_again(run, drive, reported):
+    later = reported(drive(name="later").end())
+    (run / "report.json").write_text(json.dumps(reported(run) | {"since": later}))
+    assert "changes" not in reported(run)
 
 
 def test_an_interrupted_report_leaves_every_file_as_it_was(run, crawler, monkeypatch):

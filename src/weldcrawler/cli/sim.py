@@ -173,10 +173,10 @@ def run(args: argparse.Namespace) -> int:
         why = "" if args.engine else "Gazebo is not installed, so "
         print(f"{why}this is the loopback engine, which has no physics", file=sys.stderr)
         result = run_loopback(folder, find_world(args.world).parent, _Progress(folder))
-    conclude(folder)
+    status = conclude(folder)
     options.emit(
         args,
         {"file": str(folder.path), **result},
-        f"{describe(result):<40}\nrun folder: {folder.path}",
+        f"{describe(result):<40}\nreport: {status}\nrun folder: {folder.path}",
     )
     return 0 if result["outcome"] == "completed" else 1

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from weldcrawler import atomic
 from weldcrawler.arrays import Floats
 from weldcrawler.errors import InputError
 from weldcrawler.job import Job, parse_job
@@ -62,6 +64,17 @@ class Store:
     def transaction(self) -> Iterator[Any]:
         with database.guarded(self.folder / database.NAME), self._database:
             yield self._database
+
+    def copy_to(self, folder: Path) -> None:
+        """Copies the record alone, without the bag and the attached files."""
+        folder.mkdir(parents=True, exist_ok=True)
+        file = folder / database.NAME
+        with (
+            database.guarded(file),
+            atomic.replacing(file) as draft,
+            closing(sqlite3.connect(draft)) as copy,
+        ):
+            self._database.backup(copy)
 
     def places(self, rows: list[Any]) -> Floats:
         """Of rows with `t`, `fixed`, `u` and `v`, on the map as it has been corrected since."""

@@ -162,21 +162,19 @@ def _changes(before: Content, now: Content) -> Iterator[Change]:
             yield Change(GONE if seen else UNKNOWN, None, lost, weld, distance, forward[0][n])
 
 
-def _check_comparable(before: Content, now: Content) -> None:
-    folder = before.store.folder
+def why_not_comparable(before: Content, now: Content) -> str:
+    """Empty if `before` can be the earlier run of `now`."""
     then, since = (datetime.fromisoformat(run.sessions[0]["date"]) for run in (before, now))
     if then == since:
-        raise InputError(folder, "this is the same run; --since takes an earlier one")
+        return "this is the same run; --since takes an earlier one"
     if then > since:
         dates = f"it began on {then:%F at %T %z}, after the run of {since:%F at %T %z}"
-        raise InputError(folder, f"{dates}; --since takes the earlier run, so swap the two")
+        return f"{dates}; --since takes the earlier run, so swap the two"
     if (before.source == "robot") != (now.source == "robot"):
-        raise InputError(
-            folder, f"a {before.source} run cannot be compared with a {now.source} run"
-        )
+        return f"a {before.source} run cannot be compared with a {now.source} run"
+    return ""
 
 
 def changes(before: Content, now: Content) -> list[Change]:
-    """Dismissed findings are left out. Raises InputError unless the runs can be compared."""
-    _check_comparable(before, now)
+    """Dismissed findings are left out."""
     return sorted(_changes(before, now), key=lambda change: ORDER.index(change.kind))

@@ -15,7 +15,7 @@ from weldcrawler.record.database import replacing
 from weldcrawler.record.recorder import BAG
 from weldcrawler.record.store import Store
 from weldcrawler.report import tables, written
-from weldcrawler.report.changes import changes
+from weldcrawler.report.changes import changes, why_not_comparable
 from weldcrawler.report.content import Content
 from weldcrawler.report.page import page
 
@@ -48,9 +48,12 @@ def write_report(
             return Content(store)
 
         content = read(folder)
-        if keep_since and not since:
-            since = written.compared_with(content.store, out)
-        earlier = read(since) if since else None
+        other = since or (written.compared_with(content.store, out) if keep_since else None)
+        earlier = read(other) if other else None
+        if earlier and (why := why_not_comparable(earlier, content)):
+            if since:
+                raise InputError(since, why)
+            earlier = None  # the first release took any run for the earlier one
         changed = changes(earlier, content) if earlier else []
         record = content.record()
         files: dict[str, Iterable[bytes]] = {
@@ -65,6 +68,8 @@ def write_report(
         html = page(content, earlier, changed)
         files["report.html"] = (part.encode(errors="replace") for part in html)
         _replace_all(out, files)
+        if out.samefile(folder):
+            written.keep_copy(folder, earlier.store if earlier else None, refresh=bool(since))
     if not earlier:
         (out / CHANGES).unlink(missing_ok=True)
     with suppress(InputError, OSError):  # the bag of a run that was cut off has no index yet

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.errors import InputError
+from weldcrawler.record.database import NAME
 from weldcrawler.record.store import Store
 
 JSON = "report.json"
+COPIES = "compared-with"  # in a run's folder: the record of the run that it is compared with
 
 
 def _last_report(store: Store, folder: Path) -> dict[str, Any]:
@@ -35,6 +37,20 @@ def link(folder: Path, earlier: Path) -> dict[str, str]:
     return {"path": str(path), "relative_path": os.path.relpath(path, folder.resolve())}
 
 
+def keep_copy(folder: Path, earlier: Store | None, refresh: bool) -> None:
+    """So that the comparison outlives the earlier run's folder. Any other run's copy is removed."""
+    copies = folder / COPIES
+    wanted = copies / earlier.folder.resolve().name if earlier else copies
+    if earlier and (refresh or not (wanted / NAME).exists()):
+        earlier.copy_to(wanted)
+    for file in list(copies.glob(f"*/{NAME}")):
+        if file.parent != wanted:
+            with suppress(OSError):
+                file.unlink()
+                file.parent.rmdir()
+                copies.rmdir()
+
+
 def compared_with(store: Store, out: Path) -> Path | None:
     """The earlier run of the report in `out`, or else of the one in the run's folder."""
     report = _last_report(store, out) or _last_report(store, store.folder)
@@ -42,7 +58,8 @@ def compared_with(store: Store, out: Path) -> Path | None:
         return None
     given = Path(since.get("path", since["run"]))
     folder = store.folder.resolve()
-    for place in (folder / since.get("relative_path", given), given, folder.with_name(given.name)):
+    moved_along = folder / since.get("relative_path", given)
+    for place in (moved_along, given, folder.with_name(given.name), folder / COPIES / given.name):
         with suppress(InputError), Store(place) as earlier:
             if earlier.sessions()[0]["date"] == since["date"]:
                 return place.resolve()

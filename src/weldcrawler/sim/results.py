@@ -9,17 +9,18 @@ from weldcrawler.record.store import Store
 from weldcrawler.sim.record import VERSION, RunFolder
 
 
-def conclude(run: RunFolder) -> None:
+def conclude(run: RunFolder) -> str:
+    """Returns the status of the run's report."""
     from weldcrawler.report import write_report
 
     try:
         store = Store(run.path)
     except InputError:  # no run was started
-        return
+        return "not inspected"
     with store:
         found = store.seam_map().content()
     if run.settings.survey:
         del found["graph"]
         scores = json.loads(run.result.read_text()).get("survey", {})
         run.survey.write_text(json.dumps({"version": VERSION, **scores, **found}) + "\n")
-    write_report(run.path)
+    return str(write_report(run.path)["status"])
