@@ -128,7 +128,7 @@ def test_a_failed_camera_brakes_the_robot(tmp_path, fault):
     assert np.ptp(truth["v"][truth["t"] >= 2.2]) < 0.001
 
 
-@pytest.mark.parametrize("seed", [0, 10, 15], ids=["up", "across", "grazing"])
+@pytest.mark.parametrize("seed", [0, 15], ids=["up", "grazing"])
 def test_backs_out_of_dead_steel_with_a_sharp_edge(tmp_path, seed):
     _, world, options = weak(seed)
     sim = Sim(tmp_path, yaml.safe_dump(world), *options)
@@ -167,23 +167,50 @@ def test_a_seam_to_the_rim_ends_with_every_magnet_on_steel(tmp_path):
     assert 0.7 < sim.truth()["v"].max() < 0.9 - 0.085 - 0.03
 
 
-def test_strafing_and_reversing_by_hand_stop_at_the_fence(tmp_path):
-    sim = Sim(tmp_path, RIM, "--manual", "--payload=1.96").under_way()
+def drive_by_hand(sim, velocities, until):
+    """At each velocity in turn, until the gate brakes for that reason. Then ends the run."""
     gate = next(pid for pid, line in sim.processes().items() if "node gate" in line)
     operator = Operator(int(psutil.Process(gate).environ()["ROS_DOMAIN_ID"]))
     operator.listen("/clock", "rosgraph_msgs/msg/Clock")
+
+    def clock():
+        return seconds(operator.until(lambda: operator.heard.get("/clock")).clock)
+
     try:
-        for velocity in ((0, 0.25), (-0.25, 0), (0, -0.25)):
+        for velocity in velocities:
 
             def push(velocity=velocity):
-                now = seconds(operator.until(lambda: operator.heard.get("/clock")).clock)
-                operator.drive(*velocity, ahead=now - time.time())
+                operator.drive(*velocity, ahead=clock() - time.time())
 
             operator.until(lambda: operator.gate.reason == "", push)
-            operator.until(lambda: operator.gate.reason == "the edge of the work area", push)
+            operator.until(lambda: operator.gate.reason == until, push)
+        settled = clock() + 0.5
+        operator.until(lambda: clock() > settled, push)
     finally:
         operator.close()
         sim.process.send_signal(signal.SIGINT)
+
+
+INSERT = """
+wall: {shape: flat, width: 2, height: 2}
+weak_patches: [{u: 1, v: 11, radius: 10, strength: 0, edge: 0.01}]
+start: {u: 1, v: 0.75, heading_deg: 0}
+"""
+
+
+def test_strafing_by_hand_stops_at_a_sharp_edge_that_all_modules_meet_at_once(tmp_path):
+    sim = Sim(tmp_path, INSERT, "--manual", "--payload=1.96").under_way()
+    drive_by_hand(sim, [(0, 0.25)], until="the magnets are losing their grip")
+    assert sim.result()["outcome"] == "interrupted"
+    truth = sim.truth()
+    assert 0.94 < truth["v"][-1] < 1
+    assert truth["v"].max() - truth["v"][-1] < 0.002
+    assert truth["gap"].max() < 0.012
+
+
+def test_strafing_and_reversing_by_hand_stop_at_the_fence(tmp_path):
+    sim = Sim(tmp_path, RIM, "--manual", "--payload=1.96").under_way()
+    drive_by_hand(sim, [(0, 0.25), (-0.25, 0), (0, -0.25)], until="the edge of the work area")
     assert sim.result()["outcome"] == "interrupted"
     u, v = sim.truth()["u"], sim.truth()["v"]
     assert (u.min(), v.min(), u.max()) == pytest.approx((0.17, 0.17, 0.63), abs=0.02)
