@@ -39,7 +39,7 @@ def test_an_operator_arms_drives_aims_and_follows_until_a_viewer_stops_it(robot,
     page = visit(browser, robot.port, robot.token, PHONE)
     expect(page.locator("#mode")).to_have_text("Disarmed")
     expect(page.locator("#volts")).to_contain_text("12.")
-    expect(page.locator("#margin")).to_contain_text("2.")
+    expect(page.locator("#margin")).to_contain_text("1.8")
     robot.until(lambda: page.evaluate(LINE))
     assert "/camera/image_raw/compressed" in subscribed(robot)
     page.click("[data-order=arm]")

@@ -176,6 +176,7 @@ def test_the_map_shows_only_the_fence_that_the_gate_enforces(server, page):
     def drawn():
         return "ffb34700" in page.evaluate(COLOURS)
 
+    page.click("nav >> text=Map")
     expect(page.locator("#place")).to_contain_text("No fence")
     assert not drawn()
     server.take("gate/fence", FenceState(0, "enforced", Area(-1, 1, -1, 1), 0.16))
@@ -185,6 +186,7 @@ def test_the_map_shows_only_the_fence_that_the_gate_enforces(server, page):
 
 
 def test_the_start_is_set_only_once_it_is_confirmed(server, page):
+    page.click("nav >> text=Run")
     page.click("text=Recover, or set the start")
     for answer in ("#keep-start", "[data-order=set_start]"):
         page.click("#ask-start")

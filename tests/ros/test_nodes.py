@@ -103,14 +103,14 @@ def user(monkeypatch):
 
 
 def test_an_operator_moves_the_robot_only_while_armed(user):
-    (command := blank("geometry_msgs/msg/TwistStamped")).twist.linear.x = 0.1
+    (command := blank("geometry_msgs/msg/TwistStamped")).twist.linear.x = 0.04
     user.until(
         lambda: user.speed() == 0 and "gate/state" in user.heard,
         lambda: user.send("cmd_vel", command),
     )
     assert user.heard["gate/state"].mode == "disarmed"
     assert user.call("arm", SetBool, data=True).success
-    user.until(lambda: user.speed() == 0.1, lambda: user.send("cmd_vel", command))
+    user.until(lambda: user.speed() == 0.04, lambda: user.send("cmd_vel", command))
     user.until(lambda: user.speed() == 0)  # the command went stale
     assert user.call("estop", Trigger).success
     assert not user.call("arm", SetBool, data=True).success
