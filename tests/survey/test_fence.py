@@ -197,7 +197,9 @@ SAMPLE = [
 
 
 @pytest.mark.parametrize(("change", "move", "seed"), SWEEP or SAMPLE)
-def test_the_robot_stays_inside_the_fence_that_the_page_shows(survey, change, move, seed):
+def test_it_stays_inside_the_fence_that_the_page_shows(survey, monkeypatch, change, move, seed):
+    for topic in STATE_TOPICS:  # they age by the computer's clock, and not the simulation's
+        monkeypatch.setitem(STATE_TOPICS, topic, math.inf)
     draw = random.Random(f"{change} {move} {seed}")
     rig = survey(SEAMS, START.place, 90, work_area=AREA, rate=10)
     operator = Operator(rig, draw)
