@@ -45,19 +45,21 @@ def shrink(monkeypatch, kind, preset, side):
 
 def test_fine_tuning_resumes_learns_a_new_class_and_exports(crawler, tmp_path, monkeypatch):
     from weldcrawler.training import loop
-    from weldcrawler.training.detection.batches import Batches
+    from weldcrawler.training.xray import job, model_files
 
-    shrink(monkeypatch, "xray", "pi", 96)
-    command = "train", "xray", films(tmp_path / "data"), "--steps", 100, "--out", "m"
-    allowed, draw = iter(range(3)), Batches.draw
+    monkeypatch.setattr(model_files, "CALIBRATION_VIEWS", 6)
+    monkeypatch.setattr(loop, "WATCHES", 2)
+    words = "--steps", 60, "--batch", 4, "--out", "m"
+    command = "train", "xray", films(tmp_path / "data"), *words
+    allowed, loss = iter(range(3)), job.film_loss
 
-    def draw_then_ctrl_c(*arguments):
+    def learn_then_ctrl_c(*arguments):
         if next(allowed, None) is None:
             raise KeyboardInterrupt
-        return draw(*arguments)
+        return loss(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Batches, "draw", draw_then_ctrl_c)
+        patch.setattr(job, "film_loss", learn_then_ctrl_c)
         patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
         assert crawler(*command)[0] == 130
     assert "other settings" in crawler(*command, "--seed", 5)[2]
@@ -71,6 +73,20 @@ def test_fine_tuning_resumes_learns_a_new_class_and_exports(crawler, tmp_path, m
     assert (report["verdict"], report["indications"][0]["label"]) == ("review", "wormhole")
     assert "not empty" in crawler(*command)[2]
     assert "none of the model's classes" in crawler("evaluate", "xray", "data")[2]
+
+
+def test_images_of_no_weld_train_a_yolo_whose_weights_can_be_trained_on(
+    crawler, tmp_path, monkeypatch
+):
+    shrink(monkeypatch, "xray", "pi", 64)
+    words = "train", "xray", spots(tmp_path / "data"), "--steps", 1, "--batch", 2
+    status, _, err = crawler(*words, "--out", "first")
+    assert (status, "so preset yolo is trained" in err) == (0, True)
+    status, (result,), _ = crawler(*words, "--start", "first/xray.pt")
+    inspector = open_inspector("xray", result["model"], min_score=0)
+    report = inspector(film())
+    assert (status, inspector.classes, report.details["weld_found"]) == (0, SPOTS, None)
+    assert inspector.network.metadata["training"]["start"] == "xray.pt"
 
 
 def test_two_processes_train_one_model_and_keep_a_known_class(tmp_path):
@@ -126,7 +142,7 @@ def test_a_pupil_learns_from_a_teacher_and_walls_and_ships_without_them(
     assert "has other classes" in crawler(*other)[2]
 
 
-@pytest.mark.parametrize("kind", ["surface", "xray"])
+@pytest.mark.parametrize("kind", ["surface"])
 def test_the_shipped_onnx_is_the_shipped_weights_at_any_size(kind):
     import torch
 
@@ -152,6 +168,7 @@ def test_the_shipped_onnx_is_the_shipped_weights_at_any_size(kind):
     [
         (("--start", resource("models/seam.pt")), "these are seam weights, not xray weights"),
         (("--start", resource("models/xray.pt"), "--preset", "paper"), "another preset"),
+        (("--start", resource("models/xray.pt"), "--preset", "yolo"), "another preset"),
         (("--start", "imagenet"), "starts from scratch"),
         (("--without", "ahiou"), "not a switch of the xray detector"),
         (("--sound", "fine"), "no such class among wormhole"),

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from weldcrawler.training.loop import Budget
 
 MINUTES = 7
+PRESETS = "pi", "paper", "teacher", "yolo"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="DATA",
         help="a folder of images with YOLO, COCO or LabelMe labels, masks (seam) or Pascal VOC;"
-        " for depth and thermal, see docs/depth.md and docs/thermal.md",
+        " for xray also the word `generated`; for depth and thermal, see docs/depth.md and"
+        " docs/thermal.md",
     )
     add("--out", type=Path, metavar="DIR", help="default: runs/KIND")
-    add("--preset", choices=("pi", "paper", "teacher"), default="pi", help="default: %(default)s")
+    add("--preset", choices=PRESETS, default="pi", help="default: %(default)s")
     add(
         "--start",
         metavar="FILE|imagenet|scratch",
@@ -85,7 +87,7 @@ def _seam(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, lis
 def _detector(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
     from weldcrawler.training.detection import job, presets
 
-    preset = presets.PRESETS[args.kind, args.preset]
+    preset = presets.PRESETS[args.kind, "pi" if args.preset == "yolo" else args.preset]
     changes = dict.fromkeys(args.on or [], True) | dict.fromkeys(args.off or [], False)
     recipe = replace(presets.switched(preset, changes), batch=args.batch or preset.batch)
     start = _start(args, recipe.origin, args.preset == "pi" and recipe.design == preset.design)
@@ -94,8 +96,36 @@ def _detector(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any,
     recipe = recipe if args.walls is None else replace(recipe, walls=presets.WALLS)
     extras = args.sound, args.seed, tuple(args.walls or ()), args.teacher
     result = job.train(job.Job(args.data, out, recipe, budget, start, *extras))
+    return result, _box_scores(result)
+
+
+def _xray(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
+    """The film network, unless the preset, a switch, the weights or the images call for YOLOv4."""
+    from weldcrawler.training.xray import data, job
+
+    yolo = argparse.Namespace(**{**vars(args), "preset": "yolo"})
+    if args.preset != "pi" or args.on or args.off:
+        return _detector(yolo if args.preset == "pi" else args, out, budget)
+    start = _start(args, "scratch", shipped_fits=True)
+    if start and not job.is_film_network(start):
+        return _detector(yolo, out, budget)
+    folders = [root for root in args.data if root != measuring.GENERATED or root.exists()]
+    generated, batch = folders != args.data, args.batch or job.BATCH
+    try:
+        result = job.train(
+            job.Job(folders, out, budget, generated, start, args.sound, batch, args.seed)
+        )
+    except data.NoWeldsError as error:
+        if generated or (start and args.start):
+            raise
+        print(f"{error}, so preset yolo is trained, which needs none")
+        return _detector(yolo, out, budget)
+    return result, _box_scores(result)
+
+
+def _box_scores(result: dict[str, Any] | None) -> list[str]:
     scores = result["scores"].get("fp32") if result else None  # a teacher is not exported
-    return result, [f"val: {evaluate.describe_boxes(scores)}"] if scores else []
+    return [f"val: {evaluate.describe_boxes(scores)}"] if scores else []
 
 
 def _depth(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
@@ -118,6 +148,7 @@ def _refuse_others(args: argparse.Namespace) -> None:
         "--walls": (args.walls is not None, ["surface"]),
         "--compile": (args.compile, ["seam"]),
         "--preset teacher": (args.preset == "teacher", ["seam", "surface"]),
+        "--preset yolo": (args.preset == "yolo", ["xray"]),
         "--plain": (args.plain, ["depth"]),
         "--pixel-size": (args.spacing, ["depth"]),
         "--start": (args.start, ["seam", "depth", *DETECTORS]),
@@ -134,7 +165,8 @@ def run(args: argparse.Namespace) -> int:
     from weldcrawler.training.loop import Budget
 
     budget = Budget(args.steps or math.inf, args.minutes or (math.inf if args.steps else MINUTES))
-    trainer = {"seam": _seam, "depth": _depth, "thermal": _thermal}.get(args.kind, _detector)
+    trainers = {"seam": _seam, "xray": _xray, "depth": _depth, "thermal": _thermal}
+    trainer = trainers.get(args.kind, _detector)
     with contextlib.redirect_stdout(sys.stderr):
         result, lines = trainer(args, args.out or Path("runs", args.kind), budget)
     if result:

@@ -55,7 +55,7 @@ class Detector(Inspector):
         try:
             self.classes = [str(name) for name in metadata["classes"]]
             self.defects = [name for name in self.classes if name in metadata["defects"]]
-            self.view = {key: float(metadata["input"][key]) for key in self.view_keys}
+            self._prepare_search(metadata)
             self.thresholds = {
                 name: float(metadata["thresholds"][name]) if min_score is None else min_score
                 for name in self.classes
@@ -67,6 +67,9 @@ class Detector(Inspector):
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(model, f"metadata: bad or missing {error}") from None
         self._floors = np.array([*self.thresholds.values()])
+
+    def _prepare_search(self, metadata: dict[str, Any]) -> None:
+        self.view = {key: float(metadata["input"][key]) for key in self.view_keys}
 
     @staticmethod
     @abstractmethod

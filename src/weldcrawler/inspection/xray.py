@@ -1,8 +1,9 @@
-"""Inner defects in radiographs, by YOLOv4-cs."""
+"""The weld in a radiograph and its inner defects, by the film network or by a YOLOv4."""
 
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,12 +12,15 @@ from weldcrawler import media
 from weldcrawler.arrays import Image
 from weldcrawler.errors import InputError
 from weldcrawler.inspection import dicom
+from weldcrawler.inspection.boxes import LOWEST_SCORE
 from weldcrawler.inspection.detector import Detector, SearchResult
-from weldcrawler.inspection.exposure import doubt_about_film, doubt_about_marks
+from weldcrawler.inspection.exposure import Doubt, doubt_about_film, doubt_about_marks
+from weldcrawler.inspection.film_search import FilmSearch
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.marks import as_grey, unmarked
 from weldcrawler.inspection.views import search_film
 
+NO_WELD = Doubt("no weld was found")
 OF_A_MARK = 0.5  # a box that lay under marks by this share shows only how they were filled in
 
 
@@ -53,16 +57,35 @@ class XrayInspector(Detector):
                 raise InputError("image", "some pixels are not numbers")
         return as_grey(pixels)
 
+    def _prepare_search(self, metadata: dict[str, Any]) -> None:
+        """The film network's metadata names its `round` classes. A YOLOv4's has none."""
+        self._film_search = None
+        if "round" in metadata:
+            self._film_search = FilmSearch(self.network, self.classes, metadata["round"])
+        else:
+            super()._prepare_search(metadata)
+
     def boxes(self, capture: Capture, floor: float = 0) -> SearchResult:
         whole = self.checked(capture.pixels)
         film = unmarked(whole)
-        details = {"marks": film.marks()}
-        if (doubt := doubt_about_marks(film, whole.size)) and doubt.hopeless:
+        # A YOLOv4 does not look for the weld, so it cannot say whether there is one.
+        details: dict[str, Any] = {"weld_found": False if self._film_search else None, "weld": []}
+        details["marks"] = film.marks()
+        hidden = doubt_about_marks(film, whole.size)
+        doubt = hidden if hidden and hidden.hopeless else self.doubt(film.pixels) or hidden
+        if doubt and doubt.hopeless:
             return SearchResult(np.zeros((0, 6)), doubt, details)
-        result = super().boxes(Capture(film.pixels), floor)
-        boxes = result.boxes[film.hidden_shares(result.boxes) < OF_A_MARK]
+        floor = max(floor, LOWEST_SCORE)
+        if self._film_search:
+            weld, boxes = self._film_search(film.pixels, floor, film.hidden)
+            if weld is None:
+                return SearchResult(boxes, NO_WELD, details)
+            details |= {"weld_found": True, "weld": weld.record(film.corner)}
+        else:
+            boxes = search_film(self.network, film.pixels, floor, **self.view)
+        boxes = boxes[film.hidden_shares(boxes) < OF_A_MARK]
         boxes[:, :4] += film.corner * 2
-        return SearchResult(boxes, result.doubt or doubt, details)
+        return SearchResult(boxes, doubt, details)
 
     def picture(self, capture: Capture) -> Image:
         film = self.checked(capture.pixels)

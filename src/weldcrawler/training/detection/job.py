@@ -54,7 +54,7 @@ class Data:
     sources: dict[str, list[str]]  # the names of each folder's training images
 
 
-def _defects(classes: list[str], sound: list[str] | None) -> dict[str, bool]:
+def defect_classes(classes: list[str], sound: list[str] | None) -> dict[str, bool]:
     for name in sound or []:
         if same_class(name) not in map(same_class, classes):
             raise InputError(name, f"--sound: no such class among {', '.join(classes)}")
@@ -69,7 +69,7 @@ def load(
     kind = inspector_class(recipe.kind)
     sets = [read_boxes(root, kind.suffixes) for root in roots]
     classes = united(*(data.classes for data in sets))
-    defects = _defects(classes, sound)
+    defects = defect_classes(classes, sound)
     examples, groups, val, sources, memory = [], [], [], {}, 0
     for data in sets:
         data.samples.print_notes()
