@@ -62,10 +62,10 @@ def desk(tmp_path_factory):
     dicom.save_as(folder / "film.dcm")
     shutil.copy(resource("models/seam.onnx"), folder / "new.onnx")
     (world := folder / "world.yaml").write_text(WORLD)
-    options = f"sim --engine loopback --inspect surface --world {world} --out {folder}/RUN"
-    assert main(options.split()) == 0
-    for name in ("EARLIER_RUN", "runs/first"):
-        shutil.copytree(folder / "RUN", folder / name)
+    for name in ("EARLIER_RUN", "RUN"):
+        options = f"sim --engine loopback --inspect surface --world {world} --out {folder}/{name}"
+        assert main(options.split()) == 0
+    shutil.copytree(folder / "RUN", folder / "runs/first")
     return folder
 
 
