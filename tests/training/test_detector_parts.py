@@ -91,7 +91,7 @@ def test_copy_paste_favours_rare_defects_and_covers_no_label():
     paste, random = Paster(examples, [False, True, True]), np.random.default_rng(0)
     labels = []
     for _ in range(400):
-        image, boxes, *_ = paste(examples[0], 1, random)
+        image, boxes, _ = paste(examples[0], 1, random)
         assert np.count_nonzero(iou(boxes, boxes)) == len(boxes)
         for left, top, right, bottom, x, _, label in boxes[1:]:
             assert image[int(top) + 2 : int(bottom) - 1, int(left) + 2 : int(right) - 1].min() > 100
@@ -109,7 +109,7 @@ def test_windows_keep_boxes_on_their_objects():
     example = Example(image, np.array([[50, 40, 90, 60, 70, 50, 0]], "f4"))
     for _ in range(20):
         panes = [window(example, (200, 200), 0.8, Spread(0.3, 0.1, 0), random) for _ in range(4)]
-        whole, boxes, *_ = mosaic(panes)
+        whole, boxes, _ = mosaic(panes)
         assert len(boxes) == 4
         for box in boxes:
             x, y = (box[4:6] // 200 * 200).astype(int)

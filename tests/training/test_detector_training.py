@@ -126,7 +126,7 @@ def test_a_pupil_learns_from_a_teacher_and_walls_and_ships_without_them(
     monkeypatch.setattr(timm, "create_model", lambda name, _, **more: create(name, False, **more))
     monkeypatch.setattr("weldcrawler.training.detection.feed.workers", lambda: 2)  # as for a GPU
     for key in ("surface", "teacher"), ("surface", "pi"):
-        monkeypatch.setitem(PRESETS, key, replace(PRESETS[key], side=64))
+        monkeypatch.setitem(PRESETS, key, replace(PRESETS[key], side=64, overview=0))
     words = "train", "surface", spots(tmp_path / "data"), "--steps", 1, "--batch", 4, "--walls"
     (teacher,) = crawler(*words, "--preset", "teacher", "--out", "t")[1]
     status, (pupil,), _ = crawler(*words, "--teacher", teacher["model"], "--out", "p")
@@ -140,29 +140,6 @@ def test_a_pupil_learns_from_a_teacher_and_walls_and_ships_without_them(
     assert "of the teacher preset" in crawler(*words, "--teacher", "p/surface.pt")[2]
     other = "train", "surface", films(tmp_path / "other"), "--teacher", teacher["model"]
     assert "has other classes" in crawler(*other)[2]
-
-
-def test_weights_from_before_weld_found_are_fine_tuned_with_photos_that_have_no_weld(
-    crawler, tmp_path, monkeypatch
-):
-    import torch
-
-    shrink(monkeypatch, "surface", "pi", 64)
-    stored = torch.load(resource("models/surface.pt"))
-    stored["design"] = {"full_size": False, "msbcspelan": False}
-    stored["weights"] = {k: v for k, v in stored["weights"].items() if "presence" not in k}
-    torch.save(stored, tmp_path / "earlier.pt")
-    for split in "train", "val":
-        (tmp_path / "rust" / split).mkdir(parents=True)
-        cv2.imwrite(str(tmp_path / "rust" / split / "a.png"), film()[:90, :90])
-    (tmp_path / "empty").mkdir()
-    words = "train", "surface", spots(tmp_path / "data"), "--start", "earlier.pt", "--steps", 2
-    assert "empty: holds no photos" in crawler(*words, "--no-weld", "empty")[2]
-    status, (result,), _ = crawler(*words, "--no-weld", "rust", "--beads", "data")
-    inspector = open_inspector("surface", result["model"])
-    assert (status, inspector.network.metadata["training"]["no_weld"]) == (0, ["rust"])
-    assert result["scores"]["fp32"]["images"] == 3  # two of the labelled ten, and one with no weld
-    assert inspector(tmp_path / "data/images/1.png").details["weld_found"] is True
 
 
 @pytest.mark.parametrize("kind", ["surface"])

@@ -1,11 +1,9 @@
 """The robot's-eye training views, and what the shipped surface model makes of new ones."""
 
-import cv2
 import numpy as np
+import pytest
 
 from weldcrawler.inspection import open_inspector
-from weldcrawler.training.detection import cutouts
-from weldcrawler.training.detection.scenes import Scenes
 from weldcrawler.training.detection.walls import SHAPE, Walls, generated_wall
 
 CLASSES = {"Good weld": False, "Crack": True, "Porosity": True, "Spatter": True}
@@ -19,7 +17,7 @@ def plain_wall():
 
 def test_a_defect_is_drawn_where_its_box_is_and_nowhere_else(monkeypatch):
     monkeypatch.setattr("weldcrawler.training.detection.walls.filmed", lambda image, _: image)
-    walls, seen = Walls(Scenes(), [], CLASSES), set()
+    walls, seen = Walls([], [], CLASSES), set()
     for seed in range(60):
         sound, flawed = (
             walls.view_of(plain_wall(), (256, 192), 1, np.random.default_rng(seed), flawed)
@@ -42,34 +40,16 @@ def test_a_photo_does_not_vouch_for_having_no_spatter(monkeypatch):
     monkeypatch.setattr(
         "weldcrawler.training.detection.walls.generated_wall", lambda _: plain_wall()
     )
-    walls, random = Walls(Scenes([plain_wall()]), [], CLASSES), np.random.default_rng(0)
-    views = [walls.view((64, 64), 1, random) for _ in range(20)]
-    known = {tuple(view.known) for view in views if view.weld}
+    walls, random = Walls([plain_wall()], [], CLASSES), np.random.default_rng(0)
+    known = {tuple(walls.view((64, 64), 1, random).known) for _ in range(20)}
     assert known == {(False, True, True, True), (False, True, True, False)}
 
 
-def test_a_view_says_whether_it_holds_a_weld():
-    walls, random = Walls(Scenes(), [], CLASSES), np.random.default_rng(0)
-    bare = plain_wall() * np.uint8([1, 1, 1, 0])
-    assert walls.view_of(plain_wall(), SHAPE, 1, random, False).weld is True
-    view = walls.view_of(bare, SHAPE, 1, random, True)
-    assert (view.weld, len(view.boxes)) == (False, 0)
-
-
-def test_a_crack_is_cut_from_its_photo_and_laid_at_another_length_and_heading():
-    photo, box = np.full((200, 200, 3), 150, np.uint8), np.array([20, 20, 180, 180])
-    assert cutouts.cut_crack(photo, box) is None
-    cv2.line(photo, (30, 30), (170, 170), (30, 30, 30), 2)
-    laid = cutouts.laid_crack(cutouts.cut_crack(photo, box), 60, 0, np.random.default_rng(0))
-    height, width = np.ptp(np.argwhere(laid.gain[..., 0] < 0.7), axis=0)
-    assert (height < 5, 50 < width <= 60) == (True, True)
-
-
-def test_the_shipped_model_finds_most_pores_on_new_walls_and_few_on_sound_ones(monkeypatch):
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+def test_the_shipped_model_finds_most_pores_on_new_walls_and_few_on_sound_ones(precision):
     """A model that was trained without walls finds about one in ten."""
-    monkeypatch.setattr("weldcrawler.training.detection.walls.SPECKLED", 0)  # pits drawn as pores
-    inspector, random = open_inspector("surface"), np.random.default_rng(2**41)
-    walls, false, hits = Walls(Scenes(), [], {"porosity": True}), 0, []
+    inspector, random = open_inspector("surface", precision=precision), np.random.default_rng(2**41)
+    walls, false, hits = Walls([], [], {"porosity": True}), 0, []
     for wall in [generated_wall(random) for _ in range(16)]:
         sound, flawed = (walls.view_of(wall, SHAPE[::-1], 1, random, on) for on in (False, True))
         none, pores = (
@@ -79,4 +59,4 @@ def test_the_shipped_model_finds_most_pores_on_new_walls_and_few_on_sound_ones(m
         false += len(none)
         for x, y in flawed.boxes[:, 4:6]:
             hits.append(any(box[0] < x < box[2] and box[1] < y < box[3] for box in pores))
-    assert (false <= 5, len(hits) > 10, np.mean(hits) > 0.5) == (True, True, True)
+    assert (false <= 2, len(hits) > 10, np.mean(hits) > 0.5) == (True, True, True)

@@ -59,20 +59,6 @@ def describe_boxes(scores: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def describe_images(counts: dict[str, Any]) -> list[str]:
-    """A line for each kind of image that the set has."""
-    rows = {
-        f"{name} named, of the images labelled with it": n for name, n in counts["named"].items()
-    }
-    rows["a defect listed, of the images labelled only as sound"] = counts["sound_flagged"]
-    rows["a defect listed, of the images with no label"] = counts["unlabelled_flagged"]
-    return [
-        f"  {text}: {hits} of {total} ({hits / total:.0%})"
-        for text, (hits, total) in rows.items()
-        if total
-    ]
-
-
 def _chosen(args: argparse.Namespace, root: Path, samples: Any) -> tuple[str, Any]:
     from tqdm import tqdm
 
@@ -125,9 +111,8 @@ def _boxes(args: argparse.Namespace, detector: Any, root: Path) -> None:
     record = {"file": str(root), "split": split, **scores, "sheet": str(sheet)}
     record["confusion"] = comparison.confusion(thresholds).tolist()
     record["notes"] = data.samples.notes
-    record["by_image"] = comparison.image_counts(thresholds, detector.defects)
-    lines = [f"{root} ({split}): {describe_boxes(scores)}", *describe_images(record["by_image"])]
-    options.emit(args, record, "\n".join([*lines, f"  curves and confusion: {sheet}"]))
+    text = f"{root} ({split}): {describe_boxes(scores)}\n  curves and confusion: {sheet}"
+    options.emit(args, record, text)
 
 
 def run(args: argparse.Namespace) -> int:

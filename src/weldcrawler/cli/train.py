@@ -61,9 +61,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="surface: also train on robot's-eye views with drawn defects, on generated steel"
         " and on these photos of sound seams",
     )
-    for flag, photos in (("--no-weld", "steel with no weld"), ("--beads", "welds, with no labels")):
-        help_text = f"surface: also train on these photos of {photos}"
-        add(flag, nargs="+", type=Path, metavar="DIR", help=help_text)
     for flag, verb in (("--with", "on"), ("--without", "off")):
         help_text = f"ideas of the paper to switch {verb}"
         add(flag, dest=verb, nargs="+", action="extend", metavar="SWITCH", help=help_text)
@@ -89,7 +86,6 @@ def _seam(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, lis
 
 def _detector(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
     from weldcrawler.training.detection import job, presets
-    from weldcrawler.training.detection.scenes import SceneFolders
 
     preset = presets.PRESETS[args.kind, "pi" if args.preset == "yolo" else args.preset]
     changes = dict.fromkeys(args.on or [], True) | dict.fromkeys(args.off or [], False)
@@ -98,8 +94,7 @@ def _detector(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any,
     recipe = presets.for_fine_tuning(recipe) if start else recipe
     recipe = presets.for_a_pupil(recipe) if args.teacher else recipe
     recipe = recipe if args.walls is None else replace(recipe, walls=presets.WALLS)
-    scenes = SceneFolders(args.walls or (), args.no_weld or (), args.beads or ())
-    extras = args.sound, args.seed, scenes, args.teacher
+    extras = args.sound, args.seed, tuple(args.walls or ()), args.teacher
     result = job.train(job.Job(args.data, out, recipe, budget, start, *extras))
     return result, _box_scores(result)
 
@@ -151,8 +146,6 @@ def _refuse_others(args: argparse.Namespace) -> None:
         "--without": (args.off, DETECTORS),
         "--teacher": (args.teacher, ["seam", "surface"]),
         "--walls": (args.walls is not None, ["surface"]),
-        "--no-weld": (args.no_weld, ["surface"]),
-        "--beads": (args.beads, ["surface"]),
         "--compile": (args.compile, ["seam"]),
         "--preset teacher": (args.preset == "teacher", ["seam", "surface"]),
         "--preset yolo": (args.preset == "yolo", ["xray"]),

@@ -92,10 +92,8 @@ class Detector(Inspector):
         pixels = self.checked(capture.pixels)
         if (doubt := self.doubt(pixels)) and doubt.hopeless:
             return SearchResult(np.zeros((0, 6)), doubt)
-        return self._searched(pixels, max(floor, LOWEST_SCORE), doubt)
-
-    def _searched(self, pixels: Image, floor: float, doubt: Doubt | None) -> SearchResult:
-        return SearchResult(type(self).search(self.network, pixels, floor, **self.view), doubt)
+        boxes = type(self).search(self.network, pixels, max(floor, LOWEST_SCORE), **self.view)
+        return SearchResult(boxes, doubt)
 
     def inspect(self, capture: Capture) -> Report:
         result = self.boxes(capture, self._floors.min())

@@ -12,15 +12,13 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from weldcrawler.arrays import Flags, Floats
-from weldcrawler.inspection.boxes import LOWEST_SCORE, iou
+from weldcrawler.arrays import Floats
+from weldcrawler.inspection.boxes import iou
 
 MATCH = 0.5  # IoU
 RECALL_WEIGHT = 2  # thresholds maximise F2, in which a miss costs four false indications
 THRESHOLD_RANGE = 0.05, 0.31  # val is small, and a higher one would trust it too far
 DEFAULT_THRESHOLD = 0.2
-NAMED, FLAGGED = 0.9, 0.04  # the shares of images that `image_thresholds` aims for
-LOWEST_CRITICAL, HIGHEST_DEFECT = 0.05, 0.4
 
 
 def _coco(images: list[Floats], classes: int) -> COCO:
@@ -129,64 +127,6 @@ class Comparison:
 
         means = {"map50": mean("ap50"), "map50_95": mean("ap50_95")}
         return {"images": len(self.truth), **means, "classes": rows}
-
-    @cached_property
-    def _best_scores(self) -> Floats:
-        """For each image and class, the highest score of a box."""
-        best = np.zeros((len(self.found), len(self.classes)))
-        for row, found in zip(best, self.found, strict=True):
-            np.maximum.at(row, found[:, -1].astype(int), found[:, 4])
-        return best
-
-    @cached_property
-    def _labelled(self) -> Flags:
-        """For each image and class, whether it has a label."""
-        return np.array([np.isin(range(len(self.classes)), truth[:, -1]) for truth in self.truth])
-
-    def image_thresholds(self, defects: list[str], critical: list[str]) -> dict[str, float]:
-        """`thresholds`, moved so that whole images are judged well.
-
-        That of a `critical` class falls until it is named in nine in ten images that have it.
-        That of another defect rises until it is listed in hardly any image that has no defect.
-        """
-        chosen, best = self.thresholds(), self._best_scores
-        flawless = ~self._labelled[:, np.isin(self.classes, defects)].any(1)
-        for name in defects:
-            label = self.classes.index(name)
-            if name in critical and (having := self._labelled[:, label]).any():
-                needed = np.quantile(best[having, label], 1 - NAMED, method="lower")
-                chosen[name] = min(chosen[name], max(np.floor(100 * needed) / 100, LOWEST_CRITICAL))
-            elif flawless.any():
-                quiet = np.quantile(best[flawless, label], 1 - FLAGGED, method="higher")
-                chosen[name] = max(chosen[name], min(np.ceil(100 * quiet) / 100, HIGHEST_DEFECT))
-        return {name: float(threshold) for name, threshold in chosen.items()}
-
-    def image_counts(self, thresholds: dict[str, float], defects: list[str]) -> dict[str, Any]:
-        """How whole images fare, wherever their boxes lie. Each count is [so many, out of].
-
-        `named`: for each defect, the images labelled with it in which it is listed.
-        `sound_flagged`: the images that have only labels such as `good_weld`, with a defect listed.
-        `unlabelled_flagged`: the images that have no label, with a defect listed.
-        """
-        floors = [max(thresholds[name], LOWEST_SCORE) for name in self.classes]
-        listed, labelled = self._best_scores >= floors, self._labelled
-        is_defect = np.isin(self.classes, defects)
-        flagged, unlabelled = listed[:, is_defect].any(1), ~labelled.any(1)
-        sound = ~labelled[:, is_defect].any(1) & ~unlabelled
-
-        def count(hits: Any, among: Any) -> list[int]:
-            return [int(hits[among].sum()), int(among.sum())]
-
-        named = {
-            name: count(listed[:, label], labelled[:, label])
-            for label, name in enumerate(self.classes)
-            if is_defect[label]
-        }
-        return {
-            "named": named,
-            "sound_flagged": count(flagged, sound),
-            "unlabelled_flagged": count(flagged, unlabelled),
-        }
 
     def confusion(self, thresholds: dict[str, float]) -> Floats:
         """Counts by labelled class (rows) and class found. The last of each is "nothing"."""

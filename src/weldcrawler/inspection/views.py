@@ -30,9 +30,9 @@ def photo_view(photo: Image, side: float) -> Image:
 
 
 def search_photo(
-    forward: Forward, photo: Image, floor: float, side: float, overview: float = 0
+    forward: Forward, photo: Image, floor: float, side: float, overview: float
 ) -> Floats:
-    """The first release's models look for large things at `overview`, and small ones at `side`."""
+    """With an `overview`, large things are looked for at that size and small ones at `side`."""
 
     def look(view: Image, shortest: float, longest: float) -> Floats:
         found = candidates(forward, cv2.cvtColor(view, cv2.COLOR_BGR2BGRA), floor)

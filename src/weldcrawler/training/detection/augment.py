@@ -22,7 +22,6 @@ class Example(NamedTuple):
     image: Image
     boxes: Floats  # x1, y1, x2, y2, the centroid's x and y, class
     known: Flags | None = None  # the classes of which everything has a label; by default, all
-    weld: bool | None = None  # whether a weld is in view, where that is known
 
 
 @dataclass(frozen=True)

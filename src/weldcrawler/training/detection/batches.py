@@ -20,14 +20,12 @@ from weldcrawler.inspection.views import (
 from weldcrawler.training.detection import augment, flaws
 from weldcrawler.training.detection.augment import Example, Size, Spread
 from weldcrawler.training.detection.presets import Recipe
-from weldcrawler.training.detection.scenes import Scenes
-from weldcrawler.training.detection.walls import Walls, filmed
+from weldcrawler.training.detection.walls import Walls
 
 PHOTO_RESERVE = 1.4  # photos are held this much larger than they are shown, for zooming in
-PHOTO_SPREAD, FILM_SPREAD = Spread(0.45, 0.2, 10), Spread(0.25, 0.15, 10, 0.2)
-WILD_SPREAD, BEAD_SPREAD = Spread(0.6, 0.3, 180), Spread(0.4, 0.3, 180)  # for views without boxes
-STRIPS = 0.4  # of the walls, which are seen closer than in a frame
-DEGRADED = 0.25  # of the photos, which pass through a poor camera as all walls do
+PHOTO_SPREAD, FILM_SPREAD = Spread(0.35, 0.2, 10), Spread(0.25, 0.15, 10, 0.2)
+WILD_SPREAD = Spread(0.6, 0.3, 180)  # for views that only a teacher labels
+CLOSE_UPS = 0.5  # of the views, when there is an overview too
 PLAIN_FROM = 0.92  # of the training, after which there are no mosaics and nothing is pasted
 
 
@@ -47,10 +45,9 @@ class Batches:
         examples: list[Example],
         groups: list[str],
         defects: dict[str, bool],
-        scenes: Scenes | None = None,
+        walls: Sequence[Image] = (),
     ) -> None:
-        self.scenes = scenes or Scenes()
-        self.walls = Walls(self.scenes, examples, defects)
+        self.walls = Walls([*walls], examples, defects) if recipe.walls else None
         self.recipe, self.examples, self.groups = recipe, examples, groups
         self.chances = augment.chances(groups)
         self.counts = augment.class_counts(examples, len(defects))
@@ -60,11 +57,21 @@ class Batches:
             for label, name in enumerate(map(same_class, defects))
             if recipe.generated and name in flaws.DEFECTS
         ]
-        shape = np.median([example.image.shape[1::-1] for example in examples], axis=0)
-        width, height = (
-            max(round(length / PHOTO_RESERVE / STRIDE), 2) * STRIDE for length in shape
-        )
+        self.far = (recipe.overview or recipe.side) / recipe.side / PHOTO_RESERVE
+        shape = np.median([example.image.shape[1::-1] for example in examples], axis=0) * self.far
+        width, height = (max(round(length / STRIDE), 2) * STRIDE for length in shape)
         self.size = width, height
+        # Close-ups are of what fits well inside one, and more often of the rare kinds.
+        longest = 0.6 * recipe.overview * PHOTO_RESERVE
+        self.small = [
+            (index, box)
+            for index, example in enumerate(examples)
+            for box in example.boxes
+            if (box[2:4] - box[:2]).max() < longest
+        ]
+        labels = np.array([box[6] for _, box in self.small], int)
+        weights = np.bincount(labels)[labels] ** -0.6 * self.chances[[n for n, _ in self.small]]
+        self.small_chances = weights / weights.sum()
         self.grain = np.random.default_rng(0).normal(size=(2 * recipe.side,) * 2).astype("f4")
 
     def draw(self, random: np.random.Generator, done: float, count: int) -> list[Example]:
@@ -74,62 +81,42 @@ class Batches:
         return [self._surface(random, done < PLAIN_FROM) for _ in range(count)]
 
     def _surface(self, random: np.random.Generator, mix: bool) -> Example:
-        recipe, scenes = self.recipe, self.scenes
-        shares = recipe.walls, recipe.no_weld, recipe.beads * bool(scenes.beads), recipe.unlabelled
-        wall, no_weld, bead, distorted = random.random() < np.cumsum(shares)
-        if wall:
-            scale = flaws.between(random, 1, 2.6) if random.random() < STRIPS else 1
+        chance = random.random()
+        if self.walls and chance < self.recipe.walls:
+            scale = 1 if random.random() < 0.6 else self.far * PHOTO_RESERVE
             return self.walls.view(self.size, scale, random)
-        if no_weld and not scenes.no_weld:
-            return self.walls.weld_free_view(self.size, random)
-        unknown = np.zeros(len(self.counts), bool)
-        if no_weld:
-            view = self._photo(random, mix, WILD_SPREAD, scenes.no_weld)._replace(weld=False)
-        elif bead:
-            view = self._photo(random, False, BEAD_SPREAD, scenes.beads)
-            view = view._replace(known=unknown, weld=True)
-        elif distorted:
-            view = self._distorted(random, mix)._replace(known=unknown)
-        else:
-            view = self._photo(random, mix, PHOTO_SPREAD)
-        if random.random() < DEGRADED:
-            return view._replace(image=filmed(view.image, random))
-        return view
-
-    def _distorted(self, random: np.random.Generator, mix: bool) -> Example:
-        """A view that only a teacher can label, perhaps blended with another."""
+        if chance < 1 - self.recipe.unlabelled:
+            return self._photo(random, mix, PHOTO_SPREAD)
         view = self._photo(random, mix, WILD_SPREAD)
         if random.random() < 0.5:
-            others = self.scenes.no_weld if random.random() < 0.3 else ()
-            other, share = self._photo(random, False, WILD_SPREAD, others), random.uniform(0, 0.5)
+            other, share = self._photo(random, False, WILD_SPREAD), random.uniform(0, 0.5)
             cv2.addWeighted(view.image, 1 - share, other.image, share, 0, view.image)
-        return Example(view.image, view.boxes[:0])
+        return Example(view.image, view.boxes[:0], np.zeros(len(self.counts), bool))
 
     def _any(self, random: np.random.Generator) -> Example:
         return self.examples[random.choice(len(self.examples), p=self.chances)]
 
-    def _photo(
-        self, random: np.random.Generator, mix: bool, spread: Spread, unboxed: Sequence[Image] = ()
-    ) -> Example:
-        """A view of the labelled photos, or else of those in `unboxed`."""
-        size, scale = self.size, 1 / PHOTO_RESERVE
+    def _photo(self, random: np.random.Generator, mix: bool, spread: Spread) -> Example:
+        close = bool(self.small) and random.random() < CLOSE_UPS
+        size, scale = self.size, 1 / PHOTO_RESERVE if close else self.far
 
         def pane(size: Size, scale: float) -> Example:
-            example = self._any(random)
-            if unboxed:
-                example = Example(unboxed[random.choice(len(unboxed))], example.boxes[:0])
-            view = augment.window(example, size, scale, spread, random)
+            example, focus = self._any(random), None
+            if close and random.random() < 0.8:
+                index, box = self.small[random.choice(len(self.small), p=self.small_chances)]
+                example, focus = self.examples[index], (box[:2] + box[2:4]) / 2
+            view = augment.window(example, size, scale, spread, random, focus)
             return Example(augment.relit(view.image, random), view.boxes)
 
         if mix and random.random() < self.recipe.mosaics:
             left, top = (int(side * random.uniform(0.35, 0.65)) for side in size)
             sizes = [(w, h) for h in (top, size[1] - top) for w in (left, size[0] - left)]
-            view = augment.mosaic([pane(part, 0.7 * scale) for part in sizes])
+            view = augment.mosaic([pane(part, scale * (1 if close else 0.7)) for part in sizes])
         else:
             view = pane(size, scale)
         if mix and self.paster and random.random() < 0.5:
             view = self.paster(view, scale, random)
-        return Example(view.image, view.boxes, weld=True if len(view.boxes) else None)
+        return view
 
     def _film(self, random: np.random.Generator) -> Example:
         """The paper's turning, cropping and contrast, and also grain and either sign."""

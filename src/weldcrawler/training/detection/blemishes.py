@@ -66,7 +66,7 @@ def spatter(radius: float, random: Random) -> Blemish:
     return Blemish(gain, core[..., None] * light, half, core)
 
 
-def crack(length: float, heading: float, scale: float, random: Random) -> Blemish:
+def crack(length: float, heading: float, random: Random) -> Blemish:
     """A thin, jagged, dark line that may taper, branch, and have one bright edge."""
     corners = max(4, int(length / between(random, 3, 11)))
     along = np.linspace(-0.5, 0.5, corners) * length
@@ -79,7 +79,7 @@ def crack(length: float, heading: float, scale: float, random: Random) -> Blemis
         lines.append(random.choice(lines[0]) + np.r_[0, aside.cumsum()] * min(length / 20, 4))
     points = np.concatenate(lines).view(float).reshape(-1, 2)
     middle, half = (points.max(0) + points.min(0)) / 2, np.ptp(points, axis=0) / 2 + 3.5
-    side, width, taper = 2 * int(half.max()) + 7, between(random, 0.9, 4 * scale), random.random()
+    side, width, taper = 2 * int(half.max()) + 5, between(random, 0.9, 4), random.random()
     fine = np.zeros((3 * side, 3 * side), np.uint8)
     for number, line in enumerate(lines):
         path = (3 * (line.view(float).reshape(-1, 2) - middle + side / 2)).astype(int).tolist()

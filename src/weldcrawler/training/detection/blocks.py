@@ -20,9 +20,6 @@ class Prediction(NamedTuple):
     extra: Tensor  # YOLO-Weld's logits for each side's distance; YOLOv4's objectness
     cells: Tensor  # the same for every image: x and y of the cell's middle, and its stride
     features: tuple[Tensor, ...] = ()  # the maps that a pupil and its teacher compare
-    presence: Tensor | None = (
-        None  # for each image, the logits that it shows each class, and a weld
-    )
 
 
 class _DepthwiseGradient(torch.autograd.Function):

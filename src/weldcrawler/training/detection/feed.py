@@ -22,7 +22,6 @@ class Batch(NamedTuple):
     images: Tensor  # BGR bytes, channels last
     labels: Tensor  # the rows of every view's boxes, each with the view's number after it
     known: Tensor  # for each view and class: whether all there is to find has a label
-    weld: Tensor  # for each view: 1 if a weld is in it, 0 if none is, else NaN
 
 
 def workers() -> int:
@@ -45,8 +44,7 @@ class Feed(IterableDataset[Batch]):
             labels = [np.insert(view.boxes, 7, n, axis=1) for n, view in enumerate(views)]
             known = [everything if view.known is None else view.known for view in views]
             arrays = np.stack([view.image for view in views]), np.vstack(labels), np.stack(known)
-            weld = np.array([view.weld for view in views], np.float32)
-            yield Batch(*map(torch.from_numpy, (*arrays, weld)))
+            yield Batch(*map(torch.from_numpy, arrays))
 
     def next(self, done: float) -> Batch:
         """On the device, for when the share `done` of the training is over."""

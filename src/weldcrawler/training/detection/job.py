@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -21,16 +22,14 @@ from weldcrawler.inspection.scoring import Comparison
 from weldcrawler.labelled import split_up
 from weldcrawler.training import loop, team
 from weldcrawler.training.detection import learning
-from weldcrawler.training.detection.batches import PHOTO_RESERVE, Batches, held
-from weldcrawler.training.detection.presets import Recipe
-from weldcrawler.training.detection.scenes import SceneFolders, photo_files, read_scenes
+from weldcrawler.training.detection.batches import Batches, held
+from weldcrawler.training.detection.presets import PRESETS, Recipe
 from weldcrawler.training.detection.shipping import write_model
 from weldcrawler.training.detection.teacher import Teacher, TeacherDesign
+from weldcrawler.training.detection.walls import read_walls
 from weldcrawler.training.weights import fill, read_weights, save_weights
 
 MAX_MEMORY_GB = 8  # of images, which are held in memory
-ADDED = "weld_aware", "patches"  # fields of a design that the first release's weights lack
-NO_SCENES = SceneFolders()
 SOUND = {"good", "good_weld", "good_welding", "ok", "normal", "sound", "no_defect"}
 
 
@@ -43,7 +42,7 @@ class Job:
     start: Path | None = None  # weights to fine-tune
     sound: list[str] | None = None  # the classes that are not defects; SOUND by default
     seed: int = 0
-    scenes: SceneFolders = NO_SCENES
+    walls: tuple[Path, ...] = ()  # photos of sound seams, with the bead outlined
     teacher: Path | None = None
 
 
@@ -64,10 +63,7 @@ def defect_classes(classes: list[str], sound: list[str] | None) -> dict[str, boo
 
 
 def load(
-    roots: list[Path],
-    recipe: Recipe,
-    sound: list[str] | None = None,
-    scenes: SceneFolders = NO_SCENES,
+    roots: list[Path], recipe: Recipe, sound: list[str] | None = None, walls: Sequence[Path] = ()
 ) -> Data:
     """Reads every image and label, so that a bad one is named before training starts."""
     kind = inspector_class(recipe.kind)
@@ -94,10 +90,7 @@ def load(
         raise InputError(roots[0], "no training image has a box")
     if not any(defects.values()):
         raise InputError(roots[0], "no class is a defect, so the model could never find one")
-    unboxed = read_scenes(scenes, recipe.side * PHOTO_RESERVE)
-    batches = Batches(recipe, examples, groups, defects, unboxed)
-    for file in (file for root in scenes.no_weld for file in photo_files(root, held_out=True)):
-        val.append((kind.read(file), np.zeros((0, 7), np.float32)))
+    batches = Batches(recipe, examples, groups, defects, read_walls(walls))
     return Data(defects, batches, val, sources)
 
 
@@ -107,18 +100,13 @@ def _network(job: Job, data: Data) -> learning.Detector:
     if not job.start:
         return network
     stored = read_weights(job.start, job.recipe.kind)
-    # Weights from before the networks were weld-aware gain that part afresh.
-    earlier = "weld_aware" not in stored["design"]
-    design = asdict(job.recipe.design)
-    if stored["design"] != {key: design[key] for key in design if not (earlier and key in ADDED)}:
+    if stored["design"] != asdict(job.recipe.design):
         raise InputError(job.start, "these weights are for another preset, or other switches")
     # A class keeps what was learnt under its name. A new one starts afresh.
     known = [same_class(name) for name in stored["classes"]]
     weights = stored["weights"]
     for key, fresh in network.state_dict().items():
-        if earlier and key.startswith("presence."):
-            weights[key] = fresh
-        elif "out_classes" in key:
+        if "out_classes" in key:
             old, new = weights[key].unflatten(0, (-1, len(known))), fresh.clone()
             for index, name in enumerate(map(same_class, classes)):
                 if name in known:
@@ -129,13 +117,12 @@ def _network(job: Job, data: Data) -> learning.Detector:
 
 
 def _teacher(path: Path, classes: list[str]) -> Teacher:
-    stored = read_weights(path, "surface")
-    if "backbone" not in stored["design"]:
+    stored, design = read_weights(path, "surface"), PRESETS["surface", "teacher"].design
+    if stored["design"] != asdict(design) or not isinstance(design, TeacherDesign):
         raise InputError(path, "--teacher takes weights of the teacher preset")
     if stored["classes"] != classes:
         raise InputError(path, f"this teacher has other classes: {', '.join(stored['classes'])}")
-    teacher = Teacher(TeacherDesign(**stored["design"]), len(classes), False)
-    fill(teacher, stored["weights"], path)
+    fill(teacher := Teacher(design, len(classes), False), stored["weights"], path)
     return teacher
 
 
@@ -143,7 +130,7 @@ def learn(job: Job, data: Data) -> tuple[learning.Detector, loop.Progress]:
     torch.manual_seed(job.seed)
     recipe, kind, network = job.recipe, inspector_class(job.recipe.kind), _network(job, data)
     teacher = _teacher(job.teacher, [*data.defects]) if job.teacher else None
-    inputs = data.defects, data.sources, job.scenes, job.teacher
+    inputs = data.defects, data.sources, job.walls, job.teacher
     settings = ascii((recipe, job.budget, job.seed, *inputs))
     checkpoint = team.from_leader(lambda: loop.claim(job.out, settings))
 
@@ -163,7 +150,7 @@ def learn(job: Job, data: Data) -> tuple[learning.Detector, loop.Progress]:
 def train(job: Job) -> dict[str, Any] | None:
     """Gives `model`, the path of what was made, and `scores` on val. Only in the first process."""
     with team.joined():
-        data = load(job.data, job.recipe, job.sound, job.scenes)
+        data = load(job.data, job.recipe, job.sound, job.walls)
         network, progress = learn(job, data)
         if team.rank():
             return None
@@ -178,7 +165,7 @@ def train(job: Job) -> dict[str, Any] | None:
         "processes": processes,
         "cpu_minutes": round(progress.cpu_seconds / 60, 1),
         "start": job.start.name if job.start else recipe.origin,
-        **{use: [root.resolve().name for root in roots] for use, roots in vars(job.scenes).items()},
+        "walls": [root.resolve().name for root in job.walls],
         "taught": bool(job.teacher),
         "device": team.device().type,
         "recipe": asdict(recipe),

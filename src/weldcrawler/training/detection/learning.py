@@ -63,9 +63,7 @@ def forward_of(network: Any, device: torch.device) -> Forward:
     @torch.no_grad()
     def forward(image: Image) -> Floats:
         with team.half_precision():
-            prediction = network(as_input([image[..., :3]], device))[0]
-        scores = network.scores(prediction)[..., : prediction.logits.shape[2]]  # not the weld's
-        return torch.cat([prediction.boxes, scores], 2)[0].cpu().numpy()
+            return Decoded(network)(as_input([image[..., :3]], device))[0].cpu().numpy()
 
     return forward
 

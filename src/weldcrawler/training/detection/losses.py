@@ -1,4 +1,4 @@
-"""YOLO-Weld's two losses, with the paper's equation numbers, and the loss for whole views."""
+"""YOLO-Weld's two losses. Equation numbers are the paper's; see docs/surface-model.md."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ EPSILON = 1e-7
 DELTA, K1, K2 = 0.1, 0.6, 0.4  # Eq. 2
 LOWER, UPPER, BEND = 0.0, 0.95, 0.3  # Eq. 5: d, sigma, and how far above d it turns linear
 SHAPE_SCALE, THETA = 0.5, 4  # Eqs. 6, 7 and 10
-PRESENCE_WEIGHT = 0.7
 
 
 def paired_iou(first: Tensor, second: Tensor) -> Tensor:
@@ -92,11 +91,3 @@ def dcn_weights(
     compensation = compensation_factor(logits[positives], labels, counts)
     weights[positives, labels] = sliding_factor(iou, iou.mean()) * compensation
     return 2 * weights
-
-
-def presence_loss(logits: Tensor, wanted: Tensor) -> Tensor:
-    """Cross-entropy of what each whole view is said to show. NaN in `wanted` counts for nothing."""
-    total = functional.binary_cross_entropy_with_logits(
-        logits, wanted.nan_to_num(), wanted.isfinite().float(), reduction="sum"
-    )
-    return PRESENCE_WEIGHT * total / len(logits)

@@ -14,7 +14,7 @@ from torchvision.ops import complete_box_iou_loss
 from weldcrawler.training.detection.anchors import shape_iou
 from weldcrawler.training.detection.blocks import Prediction
 from weldcrawler.training.detection.feed import Batch
-from weldcrawler.training.detection.losses import ahiou_loss, dcn_weights, paired_iou, presence_loss
+from weldcrawler.training.detection.losses import ahiou_loss, dcn_weights, paired_iou
 from weldcrawler.training.detection.yolo_weld import BINS, FIRST_BIN, expected_boxes
 
 TOP = 10  # candidates for each label
@@ -90,8 +90,6 @@ class WeldObjective:
 
     def __call__(self, predictions: list[Prediction], batch: Batch) -> Tensor:
         main, *auxiliary = (self._loss(prediction, batch) for prediction in predictions)
-        if (presence := predictions[0].presence) is not None:
-            main += presence_loss(presence, _shown(batch))
         return main + AUXILIARY_SHARE * sum(auxiliary)
 
     def _loss(self, p: Prediction, batch: Batch) -> Tensor:
@@ -110,13 +108,6 @@ class WeldObjective:
         sides = distribution_loss(spread, cells, truth)
         scores = scores * self.emphasis[classes]
         return (naming + ((4 * fit + sides) * scores).sum()) / scores.sum().clamp(min=len(p.boxes))
-
-
-def _shown(batch: Batch) -> Tensor:
-    """For each view, whether it shows each class and a weld: 1, 0, or NaN for not known."""
-    shown = torch.where(batch.known, 0, torch.nan)
-    shown[batch.labels[:, 7].long(), batch.labels[:, 6].long()] = 1
-    return torch.column_stack([shown, batch.weld])
 
 
 def _ciou(boxes: Tensor, truth: Tensor) -> Tensor:

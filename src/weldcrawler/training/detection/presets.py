@@ -26,10 +26,9 @@ class Recipe:
     ahiou: bool = False
     copy_paste: bool = False
     mosaics: float = 0.4  # shares of the views
+    overview: int = 0  # a second, smaller side for large things, and then the side of the windows
     balance: float = 0  # a class weighs the inverse of its count to this power
     walls: float = 0  # the share of views that are as the robot's camera has them
-    no_weld: float = 0  # the share that show no weld
-    beads: float = 0  # the share from photos of welds that have no boxes, where there are some
     unlabelled: float = 0  # the share that are too distorted for boxes, which a teacher can label
     # Films
     scale: float = 1
@@ -42,10 +41,6 @@ class Recipe:
     def view(self) -> dict[str, float]:
         """How the inspector is to show images to the network."""
         return {key: getattr(self, key) for key in inspector_class(self.kind).view_keys}
-
-    @property
-    def weld_aware(self) -> bool:
-        return isinstance(self.design, WeldDesign) and self.design.weld_aware
 
     @property
     def origin(self) -> str:
@@ -63,12 +58,12 @@ PRESETS = {
     ),
     # None of the paper's four changes won its ablation at this size: see docs/surface-model.md.
     ("surface", "pi"): Recipe(
-        "surface", WeldDesign(False, msbcspelan=False, weld_aware=True), 384, 12, 4e-3, 0.1,
-        backbone_rate=0.04, muon=True, mosaics=0.3, no_weld=0.1, beads=0.04,
+        "surface", WeldDesign(False, msbcspelan=False), 448, 12, 4e-3, 0.1,
+        backbone_rate=0.04, muon=True, overview=256,
     ),
     ("surface", "teacher"): Recipe(
-        "surface", TeacherDesign(False, False, weld_aware=True, patches=2), 384, 32, 2e-3, 0.1,
-        backbone_rate=0.02, muon=True, mosaics=0.3, balance=0.5, no_weld=0.1, beads=0.04,
+        "surface", TeacherDesign(False, msbcspelan=False), 448, 32, 2e-3, 0.1,
+        backbone_rate=0.02, muon=True, overview=256, balance=0.5,
     ),
     ("xray", "paper"): Recipe(
         "xray", CsDesign(True), 416, 8, 1e-3, 5e-5,
@@ -94,7 +89,7 @@ def for_fine_tuning(recipe: Recipe) -> Recipe:
 
 def for_a_pupil(recipe: Recipe) -> Recipe:
     """With a teacher, the whole network can learn at speed, and from views that have no labels."""
-    return replace(recipe, backbone_rate=0.3, decay=0.05, balance=0.5, beads=0.1, unlabelled=0.2)
+    return replace(recipe, backbone_rate=0.3, decay=0.05, balance=0.5, unlabelled=0.35)
 
 
 def switched(recipe: Recipe, changes: dict[str, bool]) -> Recipe:

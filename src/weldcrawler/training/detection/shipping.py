@@ -14,7 +14,6 @@ from weldcrawler.arrays import Floats
 from weldcrawler.inspection import inspector_class, plots
 from weldcrawler.inspection.evaluation import compare
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.labels import same_class
 from weldcrawler.runtime import METADATA_VERSION, int8_twin
 from weldcrawler.training import export
 from weldcrawler.training.detection.batches import Batches
@@ -24,7 +23,6 @@ from weldcrawler.training.float_twin import float_twin
 from weldcrawler.training.rounding import rounded, swamped
 
 CALIBRATION_VIEWS = 64
-CRITICAL = "crack", "porosity"  # a photo that shows one of these must not pass unnamed
 
 
 def for_inference(network: Detector) -> Decoded:
@@ -90,10 +88,6 @@ def write_model(
         export.save(graph, metadata, file)
         comparison = compare(kind(file, torch.get_num_threads(), "fp32"), val, classes)
         thresholds = comparison.thresholds()
-        if recipe.weld_aware:
-            flaws = [name for name in classes if defects[name]]
-            critical = [name for name in flaws if same_class(name) in CRITICAL]
-            thresholds = comparison.image_thresholds(flaws, critical)
         scores[precision] = comparison.scores(thresholds)
         measured = {"thresholds": thresholds, "recall": comparison.recalls()}
         export.save(graph, {**metadata, **measured, "scores": scores[precision]}, file)

@@ -9,23 +9,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from weldcrawler.inspection.boxes import STRIDE
 from weldcrawler.training import team
 from weldcrawler.training.detection.blocks import Prediction, unit
-from weldcrawler.training.detection.losses import presence_loss
-from weldcrawler.training.detection.yolo_weld import Head, Presence, WeldDesign, YoloWeld
+from weldcrawler.training.detection.yolo_weld import Head, WeldDesign, YoloWeld
 
 TOKEN, WIDTH, DETAIL = 384, 192, 64  # channels
-PATCH = 14  # pixels along a side of DINOv2's
+ENLARGED = 42 / 32  # three of DINOv2's patches span a cell of the coarsest level
 LAYERS = 2, 5, 8, 11
 OUTPUTS, FEATURES = 2, 2  # the weights of a lesson's parts, beside 1 for the labels
-TEMPERATURE = 2  # softens what the teacher says of a whole view, of which it is nearly always sure
 
 
 @dataclass(frozen=True)
 class TeacherDesign(WeldDesign):
     backbone: str = "vit_small_patch14_dinov2.lvd142m"
-    patches: int = 3  # that span a cell of the coarsest level
 
 
 class Teacher(nn.Module):
@@ -37,7 +33,6 @@ class Teacher(nn.Module):
     def __init__(self, design: TeacherDesign, classes: int, pretrained: bool) -> None:
         super().__init__()
         act = design.activation
-        self.zoom = design.patches * PATCH / STRIDE
         self.backbone = timm.create_model(
             design.backbone, pretrained, dynamic_img_size=True, drop_path_rate=0.15
         )
@@ -51,10 +46,9 @@ class Teacher(nn.Module):
             for level, below in enumerate((DETAIL, WIDTH, WIDTH))
         )
         self.head = Head((WIDTH,) * 3, classes, design)
-        self.presence = Presence(WIDTH, classes) if design.weld_aware else None
 
     def forward(self, images: Tensor) -> list[Prediction]:
-        rgb = functional.interpolate(images.flip(1), scale_factor=self.zoom, mode="bilinear")
+        rgb = functional.interpolate(images.flip(1), scale_factor=ENLARGED, mode="bilinear")
         tokens = self.backbone.forward_intermediates(
             rgb + 0.2,  # about ImageNet's mean
             LAYERS,
@@ -66,10 +60,7 @@ class Teacher(nn.Module):
         for block in self.levels:
             below = functional.max_pool2d(levels[-1], 2) if levels else self.detail(images)
             levels.append(block(torch.cat([_sized_as(context, below), below], 1)))
-        main = self.head(levels)._replace(features=(*levels, tokens[1], tokens[3]))
-        if self.presence:
-            main = main._replace(presence=self.presence(levels[-1], main.logits))
-        return [main]
+        return [self.head(levels)._replace(features=(*levels, tokens[1], tokens[3]))]
 
 
 def _sized_as(features: Tensor, other: Tensor) -> Tensor:
@@ -105,9 +96,6 @@ class Lesson:
             for ours, theirs in zip(told, meant.features, strict=True)
         )
         outputs = (naming + 2 * (sides * weights).sum()) / weights.sum().clamp(min=len(images))
-        if said.presence is not None and meant.presence is not None:
-            softened = (meant.presence / TEMPERATURE).sigmoid()
-            outputs += TEMPERATURE * presence_loss(said.presence / TEMPERATURE, softened)
         return OUTPUTS * outputs + FEATURES * unlike
 
 

@@ -29,7 +29,6 @@ FIRST_BIN = -1  # in cells: a pore can be smaller than a cell, and lie beside it
 class WeldDesign:
     full_size: bool  # the paper's GELAN with its auxiliary branch, or the robot's MobileNetV4
     msbcspelan: bool = True
-    weld_aware: bool = False  # it also says what the whole image shows
 
     @property
     def activation(self) -> Activation:
@@ -144,25 +143,6 @@ class Head(nn.Module):
         return Prediction(boxes, rows(logits, self.classes), spread, cells)
 
 
-class Presence(nn.Module):
-    """For a whole image, the logits that it shows each class, and that it shows a weld."""
-
-    def __init__(self, channels: int, classes: int) -> None:
-        super().__init__()
-        self.scene = unit(channels, 64, nn.ReLU)
-        self.out_classes, self.out_weld = nn.Conv2d(64, classes, 1), nn.Conv2d(64, 1, 1)
-        for layer in self.out_classes, self.out_weld:  # untrained, it holds nothing back
-            nn.init.zeros_(layer.weight)
-            nn.init.constant_(layer.get_parameter("bias"), 1)
-
-    def forward(self, features: Tensor, logits: Tensor) -> Tensor:
-        """A class is in view by its best candidate in `logits`, and by the look of the scene."""
-        scene = self.scene(features)
-        classes = logits.amax(1) + self.out_classes(scene).float().mean((2, 3))
-        weld = self.out_weld(scene).float()
-        return torch.cat([classes, weld.amax((2, 3)) + weld.mean((2, 3))], 1)
-
-
 class Auxiliary(nn.Module):
     """Programmable gradient information: a second backbone and head, for training only.
 
@@ -208,7 +188,6 @@ class YoloWeld(nn.Module):
         self.up_16 = block(fine + middle, middle, inner[1], 16)
         self.up_32 = block(middle + coarse, coarse, inner[2], 32)
         self.head = Head(widths, classes, design)
-        self.presence = Presence(coarse + at_32, classes) if design.weld_aware else None
         self.auxiliary = Auxiliary(design, classes) if design.full_size else None
         self.channels = *widths, at_16, at_32  # of a prediction's features
         self.translators: nn.Module | None = None  # of those into a teacher's, while it has one
@@ -222,20 +201,11 @@ class YoloWeld(nn.Module):
         middle = self.up_16(torch.cat([self.halve_8(fine), between], 1))
         coarse = self.up_32(torch.cat([self.halve_16(middle), context], 1))
         levels = [fine, middle, coarse]
-        main = self.head(levels)._replace(features=(*levels, at_16, at_32))
-        if self.presence:
-            main = main._replace(presence=self.presence(torch.cat([coarse, at_32], 1), main.logits))
-        predictions = [main]
+        predictions = [self.head(levels)._replace(features=(*levels, at_16, at_32))]
         if self.auxiliary and self.training:
             predictions.append(self.auxiliary(images, features))
         return predictions
 
     @staticmethod
     def scores(prediction: Prediction) -> Tensor:
-        """Each class's. A weld-aware network adds a last column: that a weld is in view."""
-        scores = prediction.logits.sigmoid()
-        if prediction.presence is None:
-            return scores
-        shown = prediction.presence.sigmoid()[:, None]
-        weld = shown[..., -1:].expand(-1, scores.shape[1], -1)
-        return torch.cat([scores * shown[..., :-1].sqrt(), weld], 2)
+        return prediction.logits.sigmoid()
