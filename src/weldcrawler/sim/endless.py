@@ -13,7 +13,7 @@ import numpy as np
 
 from weldcrawler.arrays import Image
 
-GRAIN = 48  # pixels. Finer detail differs from tile to tile; what is coarser hides their joints.
+GRAIN = 96  # pixels. Finer detail differs from tile to tile; what is coarser hides their joints.
 LAYERS = 3  # so that no place in one tile correlates by much over a third with any in another
 
 
