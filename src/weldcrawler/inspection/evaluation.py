@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from weldcrawler.arrays import Floats
+from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.detector import Detector
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.labels import BoxSet, same_class
+from weldcrawler.inspection.labels import BoxSet
 from weldcrawler.inspection.scoring import Comparison
 from weldcrawler.labelled import Labelled
 

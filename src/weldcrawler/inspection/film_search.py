@@ -12,8 +12,8 @@ import numpy as np
 from weldcrawler.arrays import Floats, Image
 from weldcrawler.inspection import film_maps
 from weldcrawler.inspection.boxes import STRIDE, VOTES_FROM, Forward, suppress
+from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.film_maps import BOX, BOX_UNIT, CELL, FIRST_CLASS, probability
-from weldcrawler.inspection.labels import same_class
 from weldcrawler.inspection.weld_location import Weld, levelled, locate_weld, reduced
 
 # In the reduced film's pixels. A tile answers for its core, and is shown the margin around it too.

@@ -18,6 +18,7 @@ from weldcrawler.datasets.descriptions import read_class_names
 from weldcrawler.datasets.shapes import Size, as_points, check_size, stated_size
 from weldcrawler.datasets.text import MAX_LABEL_MB, read_json, yolo_rows
 from weldcrawler.errors import InputError, read_bytes
+from weldcrawler.inspection.class_names import same_class
 from weldcrawler.labelled import Labelled, LabelledSet, find_labelled
 from weldcrawler.media import files_in
 
@@ -134,11 +135,6 @@ def _centroid(shape: _Shape) -> Floats:
     if len(polygon) < 3 or moments["m00"] <= 0:
         return (shape.corners.min(0) + shape.corners.max(0)) / 2
     return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-
-
-def same_class(name: str) -> str:
-    """What is left of a class's name when spellings that mean the same are made alike."""
-    return "_".join(name.casefold().replace("-", " ").replace("_", " ").split())
 
 
 @dataclass(frozen=True)

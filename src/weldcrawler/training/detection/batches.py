@@ -9,7 +9,7 @@ import numpy as np
 
 from weldcrawler.arrays import Floats, Image
 from weldcrawler.inspection.boxes import STRIDE
-from weldcrawler.inspection.labels import same_class
+from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.views import (
     FINE_NOISE,
     MEDIUM_NOISE,

@@ -15,9 +15,10 @@ from weldcrawler.arrays import Floats
 from weldcrawler.errors import InputError
 from weldcrawler.inspection import inspector_class, plots
 from weldcrawler.inspection.boxes import Forward
+from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.evaluation import loaded, united
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.labels import read_boxes, same_class
+from weldcrawler.inspection.labels import read_boxes
 from weldcrawler.inspection.scoring import Comparison
 from weldcrawler.labelled import split_up
 from weldcrawler.training import loop, team

@@ -11,7 +11,7 @@ import numpy as np
 
 from weldcrawler.arrays import Floats, Image
 from weldcrawler.inspection.boxes import iou
-from weldcrawler.inspection.labels import same_class
+from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.views import photo_view
 from weldcrawler.seam.labels import train_and_val
 from weldcrawler.sim import steel

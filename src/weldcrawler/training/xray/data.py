@@ -11,9 +11,10 @@ from tqdm import tqdm
 from weldcrawler.arrays import Floats
 from weldcrawler.errors import InputError
 from weldcrawler.inspection.boxes import Forward
+from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.evaluation import loaded, united
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.labels import read_boxes, same_class
+from weldcrawler.inspection.labels import read_boxes
 from weldcrawler.inspection.marks import unmarked
 from weldcrawler.inspection.xray import XrayInspector
 from weldcrawler.labelled import split_up

@@ -15,9 +15,9 @@ from torch import Tensor, nn
 from weldcrawler.arrays import Floats, Image
 from weldcrawler.inspection import plots
 from weldcrawler.inspection.boxes import Forward
+from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.film_maps import FIRST_CLASS
 from weldcrawler.inspection.film_search import FilmSearch
-from weldcrawler.inspection.labels import same_class
 from weldcrawler.inspection.scoring import Comparison
 from weldcrawler.inspection.xray import XrayInspector
 from weldcrawler.resources import resource
