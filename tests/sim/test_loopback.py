@@ -21,7 +21,8 @@ def test_it_stands_in_for_gazebo_and_writes_the_same_folder(crawler, tmp_path, m
     files = {file.name for file in (tmp_path / "run").iterdir()}
     assert {"result.json", "truth.csv", "report.html", "bag", "record.sqlite"} <= files
     coverage = json.loads((tmp_path / "run/report.json").read_text())["coverage"]["surface"]
-    assert (coverage["covered_m"], coverage["total_m"]) == pytest.approx((0, 0.6), abs=0.03)
+    seen = 0.6 - 0.12  # the camera never saw what lay under the robot at the start
+    assert (coverage["covered_m"], coverage["total_m"]) == pytest.approx((0, seen), abs=0.03)
 
 
 @pytest.mark.parametrize("words", [("--world", "weak"), ("--payload", 1), ("--manual",)])
