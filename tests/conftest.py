@@ -8,6 +8,8 @@ from hypothesis import settings
 from weldcrawler.threads import ONE_BLAS_THREAD
 
 os.environ.update(ONE_BLAS_THREAD)
+if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core, where PyTorch would take all
+    os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -10,6 +10,7 @@ from browsing import FORWARD, chromium, logged_port, settings, visit
 from mocked import CRAWLER
 
 
+@pytest.mark.system
 @pytest.mark.gazebo
 def test_the_page_drives_the_simulated_robot_and_stops_it(tmp_path):
     run, deadline = tmp_path / "run", time.monotonic() + 200

@@ -183,6 +183,7 @@ def test_a_frozen_and_then_dead_node_brakes_every_wheel(name):
         if name in ("gate", "drive"):
             assert robot.process.wait(30) == 1
         else:
+            robot.until(lambda: "was killed" in robot.log.read_text())
             robot.until(lambda: "nothing on" in said.get("gate: inputs", ""))
             robot.call("recover", True)
             robot.until(lambda: robot.speed() > 1, lambda: robot.drive(-0.05))

@@ -83,6 +83,7 @@ def test_follows_the_seam(tmp_path, world):
     assert ((green > blue + 80) & (green > red + 80)).sum() > 125  # the fitted line
 
 
+@pytest.mark.system
 def test_two_runs_at_once_keep_apart_and_agree(tmp_path):
     cv2.imwrite(str(tmp_path / "strip.png"), photo(degrees=0)[0][120:360])
     world = SHORT.replace("id: V1", "photo: {file: strip.png, width: 0.1}")
@@ -100,6 +101,7 @@ def test_a_large_camera_at_a_rate_that_gazebo_rounds(tmp_path):
     assert result["outcome"] == "completed"
 
 
+@pytest.mark.system
 def test_realtime(tmp_path):
     assert Sim(tmp_path, SHORT, "--realtime").result()["outcome"] == "completed"
 
@@ -198,6 +200,7 @@ start: {u: 1, v: 0.75, heading_deg: 0}
 """
 
 
+@pytest.mark.system
 def test_strafing_by_hand_stops_at_a_sharp_edge_that_all_modules_meet_at_once(tmp_path):
     sim = Sim(tmp_path, INSERT, "--manual", "--payload=1.96").under_way()
     drive_by_hand(sim, [(0, 0.25)], until="the magnets are losing their grip")
@@ -208,6 +211,7 @@ def test_strafing_by_hand_stops_at_a_sharp_edge_that_all_modules_meet_at_once(tm
     assert truth["gap"].max() < 0.012
 
 
+@pytest.mark.system
 def test_strafing_and_reversing_by_hand_stop_at_the_fence(tmp_path):
     sim = Sim(tmp_path, RIM, "--manual", "--payload=1.96").under_way()
     drive_by_hand(sim, [(0, 0.25), (-0.25, 0), (0, -0.25)], until="the edge of the work area")
@@ -221,6 +225,7 @@ def test_timeout(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "mark"), [("gazebo", "--headless"), ("pilot", "node pilot")])
+@pytest.mark.system
 def test_a_death_ends_the_run_and_is_named(tmp_path, name, mark):
     sim = Sim(tmp_path, "vertical").under_way()
     os.kill(next(pid for pid, line in sim.processes().items() if mark in line), signal.SIGKILL)
@@ -229,6 +234,7 @@ def test_a_death_ends_the_run_and_is_named(tmp_path, name, mark):
     assert result["reason"].startswith(f"{name} was killed")
 
 
+@pytest.mark.system
 def test_ctrl_c(tmp_path):
     sim = Sim(tmp_path, "vertical").under_way()
     assert len(sim.processes()) >= 6
