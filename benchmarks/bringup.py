@@ -31,7 +31,7 @@ def load(robot: Mocked, seconds: float) -> str:
 
 
 def loads(seconds: float) -> None:
-    with Mocked(AREA) as robot:
+    with Mocked(AREA, "--no-surface") as robot:
         time.sleep(8)
         print("disarmed:", load(robot, seconds))
         robot.arm()
@@ -48,7 +48,7 @@ def loads(seconds: float) -> None:
 
 
 def estop(count: int) -> None:
-    with Mocked(AREA) as robot:
+    with Mocked(AREA, "--no-surface") as robot:
         delays: list[float] = []
         for _ in range(count):
             robot.arm()
@@ -65,7 +65,7 @@ def estop(count: int) -> None:
 
 def deaths(repeats: int) -> None:
     def attempt(name: str, how: signal.Signals | None) -> float:
-        with Mocked(AREA) as robot:
+        with Mocked(AREA, "--no-surface") as robot:
             robot.arm()
             robot.follow()
             robot.until(lambda: robot.speed() > AT_SPEED)
