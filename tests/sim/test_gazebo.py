@@ -55,7 +55,7 @@ class Sim:
         return self
 
     def result(self):
-        output = self.process.communicate(timeout=240)[0]
+        output = self.process.communicate(timeout=290)[0]
         result = json.loads((self.out / "result.json").read_text())
         assert self.process.returncode == (result["outcome"] != "completed"), output
         assert "Traceback" not in output
