@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from weldcrawler.area import Area
 from weldcrawler.job import Job
+from weldcrawler.motion.odometry import STANDING
 from weldcrawler.motion.path import Sighting
 from weldcrawler.motion.run import Ending
 from weldcrawler.robot import Robot
@@ -15,7 +16,6 @@ from weldcrawler.signals import Motion, Twist
 from weldcrawler.survey.recognition import View, find_shift, flatten
 
 TRIES = 3  # frames that are compared
-STANDING = 0.01  # m/s
 NOT_RECOGNISED: Ending = (
     "seam_lost",
     "the wall here is not recognised as where the survey stopped; "
