@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from weldcrawler.seam.labels import train_and_val
+from weldcrawler.datasets.seam_labels import train_and_val
 from weldcrawler.training.loop import Budget
 from weldcrawler.training.network import SeamNet
 from weldcrawler.training.pool import build_pool, load_photos

@@ -22,7 +22,7 @@ import numpy as np
 import yaml
 
 from edges import trial
-from weldcrawler.sim.record import RunFolder
+from weldcrawler.sim.run_folder import RunFolder
 
 PAYLOAD = 1.96
 HEADINGS = 90, -90, 0, 180, 45  # degrees

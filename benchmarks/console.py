@@ -11,7 +11,7 @@ import numpy as np
 from playwright.sync_api import Browser, Page
 
 from browsing import PHONE, Relay, Served, Tab, chromium, visit
-from weldcrawler.stack.messages import seconds
+from weldcrawler.messages import seconds
 
 AT_SPEED = 7.5  # rad/s, nine tenths of the top speed
 WINDOW = 4.0  # s; a stalled page is dropped after five

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import cv2
 
+from weldcrawler.datasets.box_scores import Comparison
 from weldcrawler.inspection import inspector_class
-from weldcrawler.inspection.scoring import Comparison
 from weldcrawler.training import loop, team
 from weldcrawler.training.detection import job, learning, presets
 from weldcrawler.training.detection.batches import Batches

@@ -17,9 +17,9 @@ import torch
 import yaml
 
 from weldcrawler.cli.evaluate import describe_boxes
-from weldcrawler.inspection.evaluation import loaded
-from weldcrawler.inspection.labels import read_boxes
-from weldcrawler.inspection.scoring import Comparison
+from weldcrawler.datasets.box_labels import read_boxes
+from weldcrawler.datasets.box_scores import Comparison
+from weldcrawler.datasets.detector_evaluation import loaded
 from weldcrawler.inspection.surface import SurfaceInspector
 
 

@@ -15,26 +15,25 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.job import parse_job
-from weldcrawler.mount import ideal_lens
-from weldcrawler.parameters import load_parameters
-from weldcrawler.record.recorder import Recorder
-from weldcrawler.robot import load_robot
-from weldcrawler.seam.projection import Projector
-from weldcrawler.seam_map import SeamMap, Weld
-from weldcrawler.signals import (
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.geometry import Pose, Twist
+from weldcrawler.core.seam_map import SeamMap, Weld
+from weldcrawler.core.signals import (
     Adhesion,
-    Fix,
     Frame,
-    Inspected,
-    Motion,
-    Pose,
+    InspectionResult,
+    MapCorrection,
+    MotionEstimate,
     RecordState,
     RunState,
-    Twist,
 )
-from weldcrawler.sim import steel
+from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.projection import WallProjector
+from weldcrawler.record.recorder import Recorder
+from weldcrawler.settings.job import parse_job
+from weldcrawler.settings.parameters import load_parameters
+from weldcrawler.settings.robot import load_robot
+from weldcrawler.textures import steel
 
 SIZE, PIXELS, BEAD = (320, 240), 2048, 28  # of frames; and of a metre of wall, and of a bead
 SPEED = 0.2  # m/s
@@ -77,7 +76,7 @@ class Drive:
     ) -> None:
         self.parameters = load_parameters(changes={"record.room": 0} | changes)
         self.recorder, robot = Recorder(self.parameters), load_robot()
-        self._project = Projector(robot, self.parameters.site.diameter)
+        self._project = WallProjector(robot, self.parameters.site.diameter)
         self.lens = ideal_lens(robot.camera, SIZE)
         self.folder, self.defects, self.now, self.error = folder, defects, now, 0j
         self.job = parse_job(job or {}, "job").as_json()
@@ -90,7 +89,7 @@ class Drive:
 
     def introduce(self) -> None:
         self.send("camera/camera_info", self.lens)
-        self.send("map/fix", Fix(self.now))
+        self.send("map/fix", MapCorrection(self.now))
         self.announce("waiting")
         self.chart(self.welds)
 
@@ -115,7 +114,7 @@ class Drive:
         self.now += self.period
         self.announce(self.phase)
         believed = pose._replace(place=pose.place + self.error)
-        self.send("odom", Motion(self.now, believed, Twist(), self.uncertainty))
+        self.send("odom", MotionEstimate(self.now, believed, Twist(), self.uncertainty))
         margin = 3 + 0.4 * math.sin(3 * pose.place.imag) + self._rng.normal(0, 0.03)
         self.send("adhesion", Adhesion(self.now, True, 110 * margin, 110, margin, 0, 1, 0))
         corners = self._project(CORNERS, self.lens, pose)
@@ -127,7 +126,8 @@ class Drive:
             verdict = "review" if found else "no indication"
             details = {"recall": {"porosity": 0.51, "crack": 0.48}, "precision": "fp32"}
             self.send(
-                "indications", Inspected(self.now, "surface", SIZE, verdict, "", found, details)
+                "indications",
+                InspectionResult(self.now, "surface", SIZE, verdict, "", found, details),
             )
 
     def end(self, outcome: str = "completed") -> Path:

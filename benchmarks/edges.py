@@ -14,20 +14,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler.area import Area
-from weldcrawler.arrays import Floats
-from weldcrawler.calibration import Span, robot_of
+from weldcrawler.control import limits
+from weldcrawler.core.area import Area
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.geometry import Pose, Twist, advance
+from weldcrawler.core.signals import Command, GateState, Gravity, MotionEstimate, PullReading
+from weldcrawler.hardware.description import SENSOR_RATE
 from weldcrawler.hardware.grip import EXPONENTS, newtons
-from weldcrawler.motion.kinematics import advance
-from weldcrawler.parameters import Parameters, load_parameters
-from weldcrawler.robot import GRAVITY
-from weldcrawler.safety import limits
+from weldcrawler.safety.adhesion_monitor import AdhesionMonitor
 from weldcrawler.safety.gate import Gate
-from weldcrawler.safety.grip import Conditions
-from weldcrawler.safety.magnets import COLUMNS, ROWS, Footprint, Plate
-from weldcrawler.safety.monitor import Monitor
-from weldcrawler.signals import Command, GateState, Gravity, Motion, Pose, Pull, Twist
-from weldcrawler.sim.description import SENSOR_RATE
+from weldcrawler.safety.magnets import COLUMNS, ROWS, MagnetFootprint, Plate
+from weldcrawler.safety.stability import Conditions
+from weldcrawler.settings.calibration import Span, robot_of
+from weldcrawler.settings.parameters import Parameters, load_parameters
+from weldcrawler.settings.robot import GRAVITY
 from weldcrawler.sim.grip_sensor import GripSensor
 from weldcrawler.sim.world import World
 
@@ -62,9 +62,9 @@ class Crawler:
         self.robot = robot_of(parameters)
         self._plate, self._strength = Plate.of(parameters.site), strength
         self._acceleration = parameters.gate.acceleration
-        self._footprint = Footprint(self.robot)
+        self._footprint = MagnetFootprint(self.robot)
         self._conditions = Conditions(self.robot, self._footprint.places)
-        self._monitor = Monitor(self.robot, parameters)
+        self._monitor = AdhesionMonitor(self.robot, parameters)
         self._gate = Gate(parameters, self.robot.wheels.lever, Area(), self.robot.outline)
         self._gate.arm(True)
         self._sensor = GripSensor({}, seed)
@@ -92,11 +92,11 @@ class Crawler:
         loads = self._conditions.loads(self.robot.max_payload, heading, change.linear / STEP)
         self.least_margin = min(self.least_margin, self._conditions.margin(pulls, loads))
 
-        motion = Motion(now, self.pose, self.twist)
+        motion = MotionEstimate(now, self.pose, self.twist)
         self._monitor.on_gravity(Gravity(now, cmath.rect(GRAVITY, -math.pi / 2 - heading)), now)
         self._monitor.on_motion(motion, now)
         self._hear(self._gate.on_motion(motion, now))
-        reading = Pull(now, self._sensor(self._sensed(pulls), now) or 0.0)
+        reading = PullReading(now, self._sensor(self._sensed(pulls), now) or 0.0)
         for adhesion in self._monitor.on_pull(reading, now):
             self._hear(self._gate.on_adhesion(adhesion, now))
         self._hear(self._gate.on_operator(Command(now, wanted), now))

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.inspection.evaluation import compare, loaded
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.datasets.box_labels import read_boxes
+from weldcrawler.datasets.box_scores import Comparison
+from weldcrawler.datasets.detector_evaluation import compare, loaded
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.labels import read_boxes
-from weldcrawler.inspection.scoring import Comparison
 from weldcrawler.inspection.xray import XrayInspector
 
 FORMS: dict[str, Callable[[Image], Image]] = {

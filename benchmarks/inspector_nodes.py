@@ -25,7 +25,7 @@ from crawler.srv import Inspect
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import CompressedImage
 
-from weldcrawler import media
+from weldcrawler.core import media
 from weldcrawler.inspection import inspector_class, open_inspector
 from weldcrawler.sim.supervisor import claim_domain
 

@@ -19,7 +19,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from weldcrawler.threads import ONE_BLAS_THREAD
+from weldcrawler.core.threads import ONE_BLAS_THREAD
 
 CRAWLER = sys.executable, "-m", "weldcrawler"
 CORES = sorted(os.sched_getaffinity(0))

@@ -25,21 +25,22 @@ from rclpy.node import Node
 from std_srvs.srv import SetBool
 
 from mocked import AREA, Mocked
-from weldcrawler import media
-from weldcrawler.arrays import Image
-from weldcrawler.motion.kinematics import Mecanum
-from weldcrawler.mount import ideal_lens
-from weldcrawler.resources import resource
-from weldcrawler.robot import WHEEL_JOINTS, load_robot
+from weldcrawler import messages
+from weldcrawler.control.kinematics import Mecanum
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.geometry import Twist
+from weldcrawler.core.resources import resource
+from weldcrawler.core.signals import Frame
+from weldcrawler.core.threads import ONE_BLAS_THREAD
+from weldcrawler.messages.topics import TOPICS
+from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.detector import SeamDetector
 from weldcrawler.ros.common import blank, message_class, qos
 from weldcrawler.ros.stage import StageNode
-from weldcrawler.seam.detector import SeamDetector
-from weldcrawler.signals import Frame, Twist
+from weldcrawler.settings.robot import WHEEL_JOINTS, load_robot
 from weldcrawler.sim.supervisor import claim_domain
-from weldcrawler.stack import messages
-from weldcrawler.stack.topics import TOPICS
 from weldcrawler.stack.wiring import STAGES
-from weldcrawler.threads import ONE_BLAS_THREAD
 
 RATE, SIZE = 30, (640, 480)
 SETTINGS = "site.u_min:=-99 site.u_max:=99 site.v_min:=-99 site.v_max:=999 odometry.use_imu:=false"

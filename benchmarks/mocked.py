@@ -21,8 +21,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import SetBool, Trigger
 
+from weldcrawler.hardware.mock.bench import WATCHDOG, open_bench
 from weldcrawler.ros.common import blank, message_class, qos
-from weldcrawler.sim.mock.bench import WATCHDOG, open_bench
 from weldcrawler.sim.supervisor import claim_domain
 
 CRAWLER = sys.executable, "-m", "weldcrawler"

@@ -25,11 +25,11 @@ import torchvision
 from torch.utils.flop_counter import FlopCounterMode
 
 from ablation import ROWS
-from weldcrawler import media
-from weldcrawler.arrays import Image
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.inference import Precision
 from weldcrawler.inspection import open_inspector
-from weldcrawler.runtime import Precision
-from weldcrawler.seam.detector import SeamDetector
+from weldcrawler.perception.detector import SeamDetector
 from weldcrawler.training import export
 from weldcrawler.training.network import SeamNet
 from weldcrawler.training.presets import PAPER

@@ -10,11 +10,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from weldcrawler.datasets.box_labels import read_boxes
+from weldcrawler.datasets.detector_evaluation import compare, loaded
+from weldcrawler.datasets.labelled import split_up
 from weldcrawler.inspection import DETECTORS, inspector_class
-from weldcrawler.inspection.evaluation import compare, loaded
 from weldcrawler.inspection.interface import Report
-from weldcrawler.inspection.labels import read_boxes
-from weldcrawler.labelled import split_up
 
 
 def labels(report: Report) -> list[str]:

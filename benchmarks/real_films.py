@@ -17,7 +17,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection import open_inspector
 from weldcrawler.inspection.film_search import PLANAR
 from weldcrawler.inspection.interface import Indication, Report

@@ -20,15 +20,15 @@ import cv2
 import numpy as np
 import yaml
 
-from weldcrawler.arrays import Image
-from weldcrawler.media import files_in, read_image
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.jpeg import from_jpeg, to_jpeg
+from weldcrawler.core.media import files_in, read_image
+from weldcrawler.core.signals import Frame
+from weldcrawler.perception.detector import SeamDetector
+from weldcrawler.perception.stage import Perception
 from weldcrawler.record.bag import Bag, BagWriter, read_signals
 from weldcrawler.record.bag.writer import FRAMES
 from weldcrawler.replay.measures import MEASURES
-from weldcrawler.seam.detector import SeamDetector
-from weldcrawler.seam.perception import Perception
-from weldcrawler.signals import Frame
-from weldcrawler.stack.images import from_jpeg, to_jpeg
 
 SIZE = 640, 480
 

@@ -19,13 +19,13 @@ import cv2
 import numpy as np
 
 from drives import Defect, Drive, line
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.seam_map import Weld
 from weldcrawler.record import database
 from weldcrawler.record.bag import read_signals
 from weldcrawler.record.checkpoint import checkpoint
-from weldcrawler.record.store import Store
+from weldcrawler.record.store import RunRecord
 from weldcrawler.report import write_report
-from weldcrawler.seam_map import Weld
 
 FORK = multiprocessing.get_context("fork")
 WELD, COURSES = 6.0, 10  # m of each weld of the long run, and how many lie above each other
@@ -60,7 +60,7 @@ def _forked(folder: Path, limit: int = 0) -> tuple[Any, Any]:
 def _lost(folder: Path, seconds: float) -> float:
     """How much less than `seconds` the tables, or the bag, hold. They must be sound."""
     try:
-        with Store(folder) as store:
+        with RunRecord(folder) as store:
             assert store.rows("PRAGMA integrity_check")[0][0] == "ok"
             kept = [store.rows(f"SELECT max(t) FROM {table}")[0][0] for table in ("poses", "looks")]
             assert all(store.picture(finding.picture) for finding in store.findings())
@@ -96,7 +96,7 @@ def long_run(folder: Path, welds: int) -> None:
     drive = Drive(folder, lines, PORES, {"item": "Generated wall"})
     drive.period = 0.1
     drive.go(-0.15 + 1j, WELD - 0.2 + 1j).go(WELD + 0.15 + 1j, 0.75 * WELD + 1j).end()
-    with Store(folder) as store, store.transaction() as copying:
+    with RunRecord(folder) as store, store.transaction() as copying:
         counts = {t: store.rows(f"SELECT max(rowid) FROM {t}")[0][0] for t in (*PLACED, "pictures")}
         originals = {table: store.rows(f"SELECT * FROM {table}") for table in counts}
         for n, shift in enumerate(shifts[1:], 1):

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.random import Generator
 
 from walls import photo
-from weldcrawler import media
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection.depth.generated import Weld, clean_scan, surface
 from weldcrawler.inspection.thermal import generated
 

@@ -26,19 +26,19 @@ import numpy as np
 import psutil
 import yaml
 
-from weldcrawler.arrays import Image
-from weldcrawler.errors import InputError
-from weldcrawler.parameters import load_parameters
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.geometry import Pose
+from weldcrawler.core.resources import resource
+from weldcrawler.findings.finding import Finding
+from weldcrawler.mission.stage import Goal
 from weldcrawler.record.checkpoint import checkpoint
-from weldcrawler.record.findings import Finding
-from weldcrawler.record.store import Store
-from weldcrawler.resources import resource
-from weldcrawler.signals import Pose
+from weldcrawler.record.store import RunRecord
+from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.loopback.engine import Loopback
 from weldcrawler.sim.loopback.observers import INSPECTION, Observers
-from weldcrawler.sim.record import RunFolder
+from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.sim.world import World
-from weldcrawler.survey.stage import Goal
 
 PERIOD = 30.0  # simulated seconds between faults
 WARM_UP = 0.05  # of the soak, before memory counts
@@ -92,7 +92,7 @@ class Watcher:
 
 
 def _findings(folder: Path) -> dict[int, Finding]:
-    with contextlib.suppress(InputError), Store(folder) as store:
+    with contextlib.suppress(InputError), RunRecord(folder) as store:
         return {finding.id: finding for finding in store.findings()}
     return {}
 

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from mocked import AREA, Mocked
-from weldcrawler.resources import resource
+from weldcrawler.core.resources import resource
 
 NOBODY = 65534
 NOTICED = 7  # s in which Fast DDS finds that its files are gone

@@ -9,12 +9,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from weldcrawler.core.geometry import Pose
 from weldcrawler.inspection.surface import SurfaceInspector
-from weldcrawler.mount import ideal_lens
+from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.projection import WallProjector
 from weldcrawler.record.bag import read_signals
-from weldcrawler.robot import load_robot
-from weldcrawler.seam.projection import Projector
-from weldcrawler.signals import Pose
+from weldcrawler.settings.robot import load_robot
 from weldcrawler.sim.flaws import flaw
 from weldcrawler.sim.scenery import beside
 from weldcrawler.sim.world import load_world
@@ -33,7 +33,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     inspector, robot = SurfaceInspector(args.model, 1, args.precision), load_robot()
     world = load_world(args.run / "world.yaml")
-    wall, project = world.wall, Projector(robot, world.wall.diameter or 0)
+    wall, project = world.wall, WallProjector(robot, world.wall.diameter or 0)
     times, u, v, heading, _ = np.loadtxt(args.run / "truth.csv", delimiter=",", skiprows=1).T
     track = u, v, np.unwrap(np.radians(heading))
     planted = {}

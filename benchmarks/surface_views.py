@@ -10,13 +10,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Image
-from weldcrawler.inspection.evaluation import compare
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.media import resized
+from weldcrawler.datasets.detector_evaluation import compare
+from weldcrawler.datasets.seam_labels import train_and_val
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.surface import SurfaceInspector
 from weldcrawler.inspection.views import photo_view
-from weldcrawler.media import resized
-from weldcrawler.seam.labels import train_and_val
 from weldcrawler.training.detection.augment import Example
 from weldcrawler.training.detection.walls import SHAPE, Walls, generated_wall
 

@@ -21,15 +21,15 @@ import psutil
 import yaml
 
 from plates import plated_wall
-from weldcrawler.arrays import Flags, Floats
-from weldcrawler.motion.path import Sighting
-from weldcrawler.mount import ideal_lens
+from weldcrawler.control.path import WallChords
+from weldcrawler.core import polylines
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.geometry import Pose
+from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.projection import WallProjector
 from weldcrawler.record.bag import read_signals
-from weldcrawler.seam.projection import Projector
-from weldcrawler.signals import Pose
 from weldcrawler.sim import survey_scoring
-from weldcrawler.sim.record import RunFolder
-from weldcrawler.survey import lines
+from weldcrawler.sim.run_folder import RunFolder
 
 SAME = 0.03  # m between a finding and the defect that it is
 
@@ -38,7 +38,7 @@ def truly_inspected(run: RunFolder, places: Floats) -> Flags:
     """Which places lay in a frame that the inspector judged, by the robot's true pose."""
     world, truth = run.world, run.read_truth()
     robot = run.robot.pitched(world.conditions.pitch_error_deg)
-    project = Projector(robot, world.wall.diameter or 0)
+    project = WallProjector(robot, world.wall.diameter or 0)
     lens = ideal_lens(robot.camera, robot.camera.pixels)
     corners = np.array([[0.0, 1], [1, 1], [1, 0], [0, 0]]) * lens.size - 0.5
     track, headings = truth[:, 1] + 1j * truth[:, 2], np.unwrap(np.radians(truth[:, 3]))
@@ -46,7 +46,7 @@ def truly_inspected(run: RunFolder, places: Floats) -> Flags:
     for _, result, _ in read_signals(run.path / "bag", ["indications"]):
         if result.verdict != "not assessed":
             place, heading = (np.interp(result.stamp, truth[:, 0], x) for x in (track, headings))
-            view = Sighting(*[places] * 3, project(corners, lens, Pose(0j, heading)))  # type: ignore[call-arg]
+            view = WallChords(*[places] * 3, project(corners, lens, Pose(0j, heading)))  # type: ignore[call-arg]
             seen |= view.covers(world.wall.nearest(places - place))
     return seen
 
@@ -57,7 +57,7 @@ def coverage(run: RunFolder, report: dict[str, Any]) -> dict[str, float]:
     seen, claimed = truly_inspected(run, places), np.zeros(len(places), bool)
     for stretch in report["coverage"]["surface"]["covered"]:
         points = np.array(stretch["points"]) @ (1, 1j)
-        along = lines.distances(points)
+        along = polylines.distances(points)
         for place in np.interp(np.arange(0, along[-1], 0.004), along, points):
             gaps = np.abs(run.world.wall.nearest(places - place))
             claimed[gaps.argmin()] |= gaps.min() < SAME

@@ -14,11 +14,12 @@ import rclpy
 from crawler.srv import Inspect
 from rclpy.executors import SingleThreadedExecutor
 
-from weldcrawler import media
+from weldcrawler import messages
+from weldcrawler.core import media
+from weldcrawler.core.signals import Frame
 from weldcrawler.ros.common import advertise, blank, subscribe
-from weldcrawler.signals import Frame
 from weldcrawler.sim.supervisor import claim_domain
-from weldcrawler.stack import messages, processes
+from weldcrawler.stack import processes
 
 
 def _frames(node: Any, folder: Path, answers: list[Any]) -> Callable[[], Any]:

@@ -12,7 +12,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 from weldcrawler.sim import scoring
-from weldcrawler.sim.record import RunFolder
+from weldcrawler.sim.run_folder import RunFolder
 from worlds import strips, write_world
 
 KINDS = {"generated seams": 3, "real photo strips": 5}  # and the worst error allowed, in mm

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.sim import steel
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.textures import steel
 
 
 def draw_wall(

@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 import yaml
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.media import write_image
-from weldcrawler.seam.evaluation import has_one_seam
-from weldcrawler.seam.labels import train_and_val
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.media import write_image
+from weldcrawler.datasets.seam_labels import train_and_val
+from weldcrawler.datasets.seam_scores import has_one_seam
 
 LENGTH, STRIP_WIDTH = 1.6, 0.10
 SHAPES = ("vertical", "girth", "s-curve", "slant", "arc")

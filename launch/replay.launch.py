@@ -10,7 +10,7 @@ from launch import LaunchDescription
 from launch.actions import LogInfo, Shutdown
 
 from weldcrawler.cli.options import between
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.record.bag import Bag
 from weldcrawler.ros import launching
 from weldcrawler.ros.viewing import REPLAY, rviz

@@ -10,11 +10,11 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess, LogInfo, Shutdown
 
 from weldcrawler.cli import sim
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.ros import launching
 from weldcrawler.sim import session
-from weldcrawler.sim.record import RunFolder
 from weldcrawler.sim.results import conclude
+from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.stack.processes import death
 
 

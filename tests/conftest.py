@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from weldcrawler.threads import ONE_BLAS_THREAD
+from weldcrawler.core.threads import ONE_BLAS_THREAD
+
+pytest_plugins = ["mock_boards", "recorded_runs", "thermal_welds"]
 
 os.environ.update(ONE_BLAS_THREAD)
 if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core, where PyTorch would take all
@@ -31,14 +33,14 @@ def _free_domains():
 
 @pytest.fixture(scope="session")
 def robot():
-    from weldcrawler.robot import load_robot
+    from weldcrawler.settings.robot import load_robot
 
     return load_robot()
 
 
 @pytest.fixture(scope="session")
 def detector():
-    from weldcrawler.seam.detector import SeamDetector
+    from weldcrawler.perception.detector import SeamDetector
 
     return SeamDetector()
 

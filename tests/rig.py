@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from weldcrawler.parameters import load_parameters
+from weldcrawler.mission.stage import Goal
+from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.loopback.engine import Loopback
 from weldcrawler.sim.world import World
-from weldcrawler.survey.stage import Goal
 
 SIDE = 1.6
 

@@ -2,9 +2,9 @@ import re
 import subprocess
 import sys
 
+from weldcrawler.core.resources import resource
 from weldcrawler.hardware.board import overlay_line
-from weldcrawler.parameters import load_parameters
-from weldcrawler.resources import resource
+from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.world import load_world
 
 

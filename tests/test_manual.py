@@ -13,9 +13,9 @@ from pypcd4 import PointCloud
 from samples import depth_image, film
 from walls import photo
 from weldcrawler.cli import main, parse
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection.depth.generated import Weld, clean_scan
-from weldcrawler.job import load_job
-from weldcrawler.resources import resource
+from weldcrawler.settings.job import load_job
 
 PAGES = [resource("README.md"), resource("CHANGELOG.md"), *sorted(resource("docs").glob("*.md"))]
 LINES = [

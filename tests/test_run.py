@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from weldcrawler.resources import resource
+from weldcrawler.core.resources import resource
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from weldcrawler.parameters import Parameters, listed, load_parameters
-from weldcrawler.stack.topics import TOPICS
+from weldcrawler.messages.topics import TOPICS
+from weldcrawler.settings.parameters import Parameters, listed, load_parameters
 from weldcrawler.stack.wiring import NODES, PARTS, STAGES, members
 
 

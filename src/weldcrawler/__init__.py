@@ -12,28 +12,28 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
     "Capture": "inspection.interface",
-    "Detection": "seam.detector",
+    "Detection": "perception.detector",
     "Indication": "inspection.interface",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "Inspector": "inspection.interface",
     "Report": "inspection.interface",
-    "SeamDetector": "seam.detector",
+    "SeamDetector": "perception.detector",
     "open_inspector": "inspection",
-    "read_image": "media",
-    "read_video": "media",
+    "read_image": "core.media",
+    "read_video": "core.media",
 }
 
 if TYPE_CHECKING:
-    from weldcrawler.errors import InputError as InputError
+    from weldcrawler.core.errors import InputError as InputError
+    from weldcrawler.core.media import read_image as read_image
+    from weldcrawler.core.media import read_video as read_video
     from weldcrawler.inspection import open_inspector as open_inspector
     from weldcrawler.inspection.interface import Capture as Capture
     from weldcrawler.inspection.interface import Indication as Indication
     from weldcrawler.inspection.interface import Inspector as Inspector
     from weldcrawler.inspection.interface import Report as Report
-    from weldcrawler.media import read_image as read_image
-    from weldcrawler.media import read_video as read_video
-    from weldcrawler.seam.detector import Detection as Detection
-    from weldcrawler.seam.detector import SeamDetector as SeamDetector
+    from weldcrawler.perception.detector import Detection as Detection
+    from weldcrawler.perception.detector import SeamDetector as SeamDetector
 else:
     __all__ = list(_HOMES)
 

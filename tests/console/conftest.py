@@ -9,13 +9,21 @@ import pytest
 
 from weldcrawler.console import access
 from weldcrawler.console.server import Console
-from weldcrawler.job import Job
-from weldcrawler.mount import ideal_lens
-from weldcrawler.parameters import load_parameters
+from weldcrawler.core.geometry import Pose, Twist
+from weldcrawler.core.seam_map import Junction, SeamMap, Skipped, Weld
+from weldcrawler.core.signals import (
+    Frame,
+    InspectionResult,
+    MapCorrection,
+    MotionEstimate,
+    Reply,
+    RunState,
+)
+from weldcrawler.perception.camera_model import ideal_lens
 from weldcrawler.record.recorder import Recorder
-from weldcrawler.robot import load_robot
-from weldcrawler.seam_map import Junction, SeamMap, Skipped, Weld
-from weldcrawler.signals import Fix, Frame, Inspected, Motion, Pose, Reply, RunState, Twist
+from weldcrawler.settings.job import Job
+from weldcrawler.settings.parameters import load_parameters
+from weldcrawler.settings.robot import load_robot
 
 MARKUP = "<img src=x onerror=alert(1)> é"
 SITE = {"diameter": 2.0, "u_min": -9.0, "u_max": 9.0, "v_min": -0.5, "v_max": 2.0}
@@ -94,16 +102,18 @@ class Server:
         run = RunState(1.0, name, "survey", "following", job=job)
         lens = ideal_lens(load_robot().camera, size := (320, 240))
         signals = [("run/state", run), ("map/seams", seams), ("camera/camera_info", lens)]
-        signals.append(("map/fix", Fix(1.0)))
+        signals.append(("map/fix", MapCorrection(1.0)))
         pore = {"label": "porosity", "defect": True, "score": 0.9, "box": [155, 115, 165, 125]}
         for step in range(8):
             stamp, image = (
                 1 + step / 5,
                 np.random.default_rng(step).integers(200, size=(240, 320, 3)),
             )
-            motion = Motion(stamp, Pose(0.6j * (step // 4), math.pi / 2), Twist())
+            motion = MotionEstimate(stamp, Pose(0.6j * (step // 4), math.pi / 2), Twist())
             signals += [("odom", motion), ("camera/image_raw", Frame(stamp, image.astype("u1")))]
-            signals.append(("indications", Inspected(stamp, "surface", size, "", "", [pore], {})))
+            signals.append(
+                ("indications", InspectionResult(stamp, "surface", size, "", "", [pore], {}))
+            )
         if outcome:
             signals.append(("run/state", RunState(3, name, "survey", outcome=outcome, job=job)))
         recorder = Recorder(self.parameters)

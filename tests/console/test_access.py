@@ -10,8 +10,8 @@ import pytest
 from weldcrawler.console import access
 from weldcrawler.console.server import MAX_BODY, MAX_CONNECTIONS, Console
 from weldcrawler.console.sockets import MAX_PAGES
-from weldcrawler.errors import InputError
-from weldcrawler.parameters import load_parameters
+from weldcrawler.core.errors import InputError
+from weldcrawler.settings.parameters import load_parameters
 
 REQUESTS = [
     ("POST", "/api/stop"),

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from weldcrawler.calibration import config_folder
 from weldcrawler.console.job_file import JobFile
-from weldcrawler.errors import InputError
-from weldcrawler.job import MAX_WELDS, load_job
-from weldcrawler.parameters import load_parameters
+from weldcrawler.core.errors import InputError
+from weldcrawler.settings.calibration import config_folder
+from weldcrawler.settings.job import MAX_WELDS, load_job
+from weldcrawler.settings.parameters import load_parameters
 
 FENCE = {"site.u_max": 2.0, "site.v_max": 2.0}
 TRICKY = st.sampled_from(["no", "1e3", "012", "~", "2027-01-02", "a: b", "*x", "\x85", " a\n"])

@@ -7,8 +7,16 @@ import aiohttp
 import numpy as np
 import pytest
 
-from weldcrawler.console import helm, sockets, status
-from weldcrawler.signals import Adhesion, Fix, GateState, Jpeg, Motion, Pose, SeamView, Twist
+from weldcrawler.console import sockets, status, teleop
+from weldcrawler.core.geometry import Pose, Twist
+from weldcrawler.core.signals import (
+    Adhesion,
+    GateState,
+    Jpeg,
+    MapCorrection,
+    MotionEstimate,
+    SeamView,
+)
 
 AHEAD = {"press": 1, "forward": 1}
 
@@ -43,7 +51,7 @@ async def opened(server):
 @pytest.fixture
 def patient(monkeypatch):
     """So that a busy computer does not end a hold."""
-    monkeypatch.setattr(helm, "HOLD_LIFE", 5.0)
+    monkeypatch.setattr(teleop, "HOLD_LIFE", 5.0)
 
 
 async def test_a_hold_drives_within_the_limits_until_it_is_let_go(server, patient):
@@ -64,7 +72,7 @@ async def test_silence_brakes_and_the_same_press_does_not_start_again(server):
     await page.send(press=press, forward=1)
     assert (await page.state())["spent"] == press
     assert server.driven == []
-    assert helm.LATE in page.notices
+    assert teleop.LATE in page.notices
 
 
 async def test_closing_brakes_at_once_and_frees_the_controls(server, patient):
@@ -84,7 +92,7 @@ async def test_what_comes_late_moves_nothing(server, age, asked):
     await page.send(age, **asked)
     assert (await page.state())["control"] == "free"
     assert server.driven == server.asked == []
-    assert helm.LATE in page.notices
+    assert teleop.LATE in page.notices
 
 
 async def test_one_page_drives_and_any_page_stops(server, patient):
@@ -187,8 +195,8 @@ async def test_a_stalled_viewer_gets_the_newest_frame_and_holds_up_nobody(server
 async def test_the_state_is_on_the_map_and_leaves_out_what_is_stale(server, monkeypatch):
     page = await opened(server)
     server.take("gate/state", GateState(0, "armed", "no fresh command"))
-    server.take("odom", Motion(0, Pose(1 + 2j, math.pi / 2), Twist()))
-    server.take("map/fix", Fix(0, 0.5j))
+    server.take("odom", MotionEstimate(0, Pose(1 + 2j, math.pi / 2), Twist()))
+    server.take("map/fix", MapCorrection(0, 0.5j))
     server.take("adhesion", Adhesion(0, True, 0, 0, math.nan, 0, 0, 0))
     monkeypatch.setattr(status, "STATE_TOPICS", ages := dict.fromkeys(status.STATE_TOPICS, 60))
     state = await page.state()

@@ -11,13 +11,13 @@ import pytest
 from playwright.sync_api import expect
 
 from browsing import DESKTOP, PHONE, chromium, visit
-from weldcrawler.area import Area
-from weldcrawler.calibration import config_folder
 from weldcrawler.console import status
-from weldcrawler.job import load_job
-from weldcrawler.last_start import mark_leftovers, note_job
-from weldcrawler.record.store import Store
-from weldcrawler.signals import FenceState, GateState, RunState
+from weldcrawler.core.area import Area
+from weldcrawler.core.signals import FenceState, GateState, RunState
+from weldcrawler.record.store import RunRecord
+from weldcrawler.settings.calibration import config_folder
+from weldcrawler.settings.job import load_job
+from weldcrawler.settings.last_start import mark_leftovers, note_job
 
 pytestmark = pytest.mark.system
 
@@ -102,7 +102,7 @@ def test_findings_are_reviewed_and_text_stays_text(server, page, markup):
     page.click("nav >> text=Findings")
     page.click("[data-review=dismiss]")
     expect(page.locator("#to-review")).to_be_hidden()
-    with Store(folder) as store:
+    with RunRecord(folder) as store:
         first, second = store.findings()
     assert (first.state, first.label, second.state) == ("confirmed", "porosity", "dismissed")
     assert first.reviews[0][:3] == ("comment", markup, markup)

@@ -16,18 +16,18 @@ from pypcd4 import Encoding, PointCloud
 from inspection.scenes import write_dicom, write_set
 from samples import film
 from weldcrawler import SeamDetector, open_inspector, read_video
-from weldcrawler.calibration import load_calibration
+from weldcrawler.core.resources import resource
+from weldcrawler.datasets.box_labels import read_boxes
+from weldcrawler.datasets.seam_labels import find_samples
 from weldcrawler.inspection.depth.acceptance import Standard
 from weldcrawler.inspection.depth.generated import Weld, clean_scan
-from weldcrawler.inspection.labels import read_boxes
 from weldcrawler.inspection.thermal import ThermalInspector
 from weldcrawler.inspection.thermal.pipeline import Cooling, traits
 from weldcrawler.inspection.thermal.welds import read_welds
-from weldcrawler.job import load_job
-from weldcrawler.parameters import load_parameters
-from weldcrawler.resources import resource
-from weldcrawler.robot import load_robot
-from weldcrawler.seam.labels import find_samples
+from weldcrawler.settings.calibration import load_calibration
+from weldcrawler.settings.job import load_job
+from weldcrawler.settings.parameters import load_parameters
+from weldcrawler.settings.robot import load_robot
 from weldcrawler.sim.world import load_world
 
 WORDS = (

@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
-from weldcrawler import InputError, media, open_inspector, schema, tabular
+from weldcrawler import InputError, open_inspector
+from weldcrawler.core import media, tabular
 from weldcrawler.inspection.depth.generated import Weld, clean_scan
+from weldcrawler.settings import schema
 
 
 def test_a_vast_file_is_refused_without_being_read(tmp_path):

@@ -8,13 +8,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.geometry import Twist
+from weldcrawler.core.signals import Command, GateState, Gravity
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.checks import check
 from weldcrawler.hardware.drive import PERIOD, MotorDriver
+from weldcrawler.hardware.mock.pins import pin_factory
 from weldcrawler.hardware.motors import Bridge
-from weldcrawler.signals import Command, GateState, Gravity, Twist
-from weldcrawler.sim.mock.pins import pin_factory
 
 THREE_PINS = {
     "motors__kind": "pwm_dir",

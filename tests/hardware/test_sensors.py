@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 import pytest
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import CameraInfo, CameraMount, Frame, PanTiltState
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.drivers import build_driver
 from weldcrawler.hardware.pace import Pace
-from weldcrawler.signals import Aim, Frame, Lens, Mount
 
 
 def take(count, part, parameters, board, kind=object):
@@ -72,7 +72,9 @@ def test_an_unplugged_load_cell_is_named(mocked):
 
 def test_the_pan_tilt_moves_within_its_limits_and_takes_the_camera_along(mocked):
     parameters, board = mocked(servos__pan_limit=20.0, servos__tilt_scale=-10.0)
-    (driver := build_driver("servos", parameters, board)).on_aim(Aim(0, 3.0, math.radians(15)))
+    (driver := build_driver("servos", parameters, board)).on_aim(
+        PanTiltState(0, 3.0, math.radians(15))
+    )
     readings, aims = driver.readings(Pace()), []
     while not aims or any(aims[-1].rates):
         aims.append(next(readings))
@@ -87,8 +89,8 @@ def test_the_pan_tilt_moves_within_its_limits_and_takes_the_camera_along(mocked)
 
 def test_with_no_servos_the_camera_stays_put(mocked):
     parameters, board = mocked(servos__kind="none")
-    (driver := build_driver("servos", parameters, board)).on_aim(Aim(0, 1, 1))
-    mount = next(r for r in driver.readings(Pace()) if isinstance(r, Mount))
+    (driver := build_driver("servos", parameters, board)).on_aim(PanTiltState(0, 1, 1))
+    mount = next(r for r in driver.readings(Pace()) if isinstance(r, CameraMount))
     assert mount.place == pytest.approx([0.125, 0, 0.1])
 
 
@@ -155,4 +157,6 @@ def test_a_video_file_loops_at_the_cameras_size(mocked, tmp_path):
     parameters = mocked(camera__kind="video", camera__device=file)[0]
     frames = take(3, "camera", parameters, Board(), Frame)
     assert [f.image.mean() for f in frames] == pytest.approx([50, 150, 50], abs=3)
-    assert frames[0].image.shape[1::-1] == take(1, "camera", parameters, Board(), Lens)[0].size
+    assert (
+        frames[0].image.shape[1::-1] == take(1, "camera", parameters, Board(), CameraInfo)[0].size
+    )

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from weldcrawler.datasets.box_scores import Comparison
 from weldcrawler.inspection import views
 from weldcrawler.inspection.boxes import suppress
-from weldcrawler.inspection.scoring import Comparison
 
 
 def rows(*boxes):

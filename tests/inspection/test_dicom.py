@@ -11,7 +11,7 @@ from pydicom import encaps, uid
 
 from inspection.scenes import middles, write_dicom
 from samples import film
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 DEEP = film().astype(np.uint16) * 16
 PYDICOM_SAMPLES = Path(pydicom.__file__).parent / "data/test_files"

@@ -13,9 +13,9 @@ from pycocotools.coco import COCO
 from inspection.scenes import middles, write_dicom
 from samples import PORES, film
 from walls import photo
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection import open_inspector
-from weldcrawler.resources import resource
 
 
 def saved(path, pixels):

@@ -9,9 +9,10 @@ import pytest
 
 from samples import film
 from walls import photo
-from weldcrawler import SeamDetector, runtime
+from weldcrawler import SeamDetector
+from weldcrawler.core import inference
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection import open_inspector
-from weldcrawler.resources import resource
 
 PI_4 = "Features : fp asimd evtstrm crc32 cpuid"
 PI_5 = "Features : fp asimd evtstrm aes crc32 atomics cpuid asimdrdm asimddp"
@@ -21,11 +22,11 @@ PI_5 = "Features : fp asimd evtstrm aes crc32 atomics cpuid asimdrdm asimddp"
 def processor(tmp_path, monkeypatch):
     def pretend(description):
         (tmp_path / "cpuinfo").write_text(description)
-        monkeypatch.setattr(runtime, "CPU_INFO", tmp_path / "cpuinfo")
-        runtime.processor_features.cache_clear()
+        monkeypatch.setattr(inference, "CPU_INFO", tmp_path / "cpuinfo")
+        inference.processor_features.cache_clear()
 
     yield pretend
-    runtime.processor_features.cache_clear()
+    inference.processor_features.cache_clear()
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import pytest
 import weldcrawler
 from samples import film
 from walls import photo
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection.depth.generated import Weld, clean_scan
-from weldcrawler.resources import resource
 
 PAGE = resource("docs/api.md").read_text()
 

@@ -12,8 +12,8 @@ import pytest
 
 from samples import film
 from walls import photo
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection.depth.generated import Weld, clean_scan
-from weldcrawler.resources import resource
 
 WORLD = """wall: {shape: flat, width: 2, height: 1}
 seams: [{width: 0.014, height: 0.003, points: [[0.3, 0.5], [0.9, 0.5]]}]

@@ -17,15 +17,22 @@ from hypothesis import strategies as st
 
 import report as benchmark
 from drives import SIZE, Defect, line
-from weldcrawler.errors import InputError
-from weldcrawler.parameters import load_parameters
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.geometry import Pose, Twist
+from weldcrawler.core.resources import resource
+from weldcrawler.core.seam_map import LoopClosure
+from weldcrawler.core.signals import (
+    GateState,
+    InspectionResult,
+    MapCorrection,
+    MotionEstimate,
+    RunState,
+)
 from weldcrawler.record.bag import read_signals
 from weldcrawler.record.checkpoint import checkpoint
 from weldcrawler.record.recorder import Recorder
-from weldcrawler.record.store import Store
-from weldcrawler.resources import resource
-from weldcrawler.seam_map import Closure
-from weldcrawler.signals import Fix, GateState, Inspected, Motion, Pose, RunState, Twist
+from weldcrawler.record.store import RunRecord
+from weldcrawler.settings.parameters import load_parameters
 
 SHARED = settings(
     max_examples=12,
@@ -42,7 +49,7 @@ def test_the_record_names_its_models_and_config_and_what_happened(drive):
     run = drive(**{"follower.speed": 0.11, "perception.precision": "int8"}).go(1, 1 + 0.1j)
     for _ in range(2):
         run.send("gate/state", GateState(run.now, "estop", ""))
-    with Store(run.end("estop")) as store:
+    with RunRecord(run.end("estop")) as store:
         (session,), events = store.sessions(), store.rows("SELECT kind, text FROM events")
     model = hashlib.sha256(resource("models/surface.onnx").read_bytes()).hexdigest()
     (surface,), (seam,) = session["models"]["surface"], session["models"]["seam"]
@@ -57,7 +64,7 @@ def test_the_record_names_its_models_and_config_and_what_happened(drive):
 
 def test_an_int8_model_that_is_named_directly_is_recorded_as_that_file(drive):
     model = resource("models/seam.int8.onnx")
-    with Store(drive(**{"files.model": str(model)}).end()) as store:
+    with RunRecord(drive(**{"files.model": str(model)}).end()) as store:
         (seam,) = store.sessions()[0]["models"]["seam"]
     assert (seam["file"], seam["precision"], len(seam["sha256"])) == (str(model), "int8", 64)
 
@@ -80,7 +87,7 @@ def test_the_last_of_the_disk_is_kept_for_the_runs_end(drive, monkeypatch):
     run = drive(**{"record.room": 0.1}).go(1, 1 + 0.1j)
     monkeypatch.setattr("weldcrawler.record.recorder.free_gb", lambda _: 0.04)
     assert "no room" in run.go(1 + 0.1j, 1 + 0.2j).state.trouble
-    with Store(run.end("fault")) as store:
+    with RunRecord(run.end("fault")) as store:
         assert store.sessions()[0]["outcome"] == "fault"
 
 
@@ -118,23 +125,23 @@ def test_a_result_that_comes_just_after_the_end_is_kept_and_then_the_record_clos
     run = drive().go(1, 1 + 0.1j)
     run.announce("ended", "completed")
     found = [{"label": "crack", "defect": True, "score": 0.5, "box": [9, 9, 20, 20]}]
-    run.send("indications", Inspected(run.now, "surface", SIZE, "review", "", found, {}))
+    run.send("indications", InspectionResult(run.now, "surface", SIZE, "review", "", found, {}))
     assert [state.run for state in run.recorder.on_tick(run.now + 2)] == [""]
-    with Store(run.folder) as store:
+    with RunRecord(run.folder) as store:
         assert len(store.findings()) == 1
 
 
 def test_a_resumed_run_adds_to_the_record_though_the_clock_starts_again(drive, reported):
     pores, welds = [Defect(1 + 0.3j), Defect(1 + 0.8j)], [line(1 + 0.2j, 1 + 1j)]
     first = drive(pores).go(1, 1 + 0.3j)
-    first.chart(welds, graph={"arms": [1]}, closures=[Closure(1, first.now, 0.001j)])
-    first.send("odom", Motion(first.now + 0.5, Pose(1 + 0.35j, 1), Twist(), 0.02))
+    first.chart(welds, graph={"arms": [1]}, closures=[LoopClosure(1, first.now, 0.001j)])
+    first.send("odom", MotionEstimate(first.now + 0.5, Pose(1 + 0.35j, 1), Twist(), 0.02))
     first.recorder.close()
     saved = checkpoint(first.folder)
     assert (saved.seams.graph, saved.job.item, saved.uncertainty) == ({"arms": [1]}, "Tank 1", 0.02)
     second = drive(pores)
-    second.send("map/fix", Fix(0))
-    second.chart(welds, closures=[Closure(1, 1.1, 0.004j)])
+    second.send("map/fix", MapCorrection(0))
+    second.chart(welds, closures=[LoopClosure(1, 1.1, 0.004j)])
     report = reported(second.go(1 + 0.35j, 1 + 0.8j).end())
     distances = [finding["distance_m"] for finding in report["findings"]]
     assert distances == pytest.approx([0.3, 0.804], abs=0.0008)
@@ -174,7 +181,7 @@ def test_a_record_of_version_1_still_opens(tmp_path, reported):
 def test_reviews_are_written_while_the_run_goes_on_and_never_replace_anything(drive):
     run = drive([Defect(1 + 0.3j)]).go(1, 1 + 0.3j)
     actions, said = st.sampled_from(["confirm", "dismiss", "comment"]), []
-    with Store(run.folder) as store:
+    with RunRecord(run.folder) as store:
         (before,) = store.findings()
 
         @SHARED
@@ -203,7 +210,7 @@ def test_reviews_are_written_while_the_run_goes_on_and_never_replace_anything(dr
      (1, "comment", "x" * 2001), (1, "comment", "\ud800")],
 )  # fmt: skip
 def test_a_bad_review_is_refused(run, review):
-    with Store(run) as store:
+    with RunRecord(run) as store:
         with pytest.raises(InputError):
             store.review(*review)
         assert not store.findings()[0].reviews
@@ -222,8 +229,8 @@ def test_nonsense_from_an_inspector_or_the_odometry_stops_nothing(drive, boxes, 
     run = drive(name=uuid.uuid4().hex).go(1, 1 + 0.05j)
     found = [{"label": "crack", "defect": True, "score": box[0], "box": box[1:]} for box in boxes]
     run.recorder._bag = None  # whose messages could not hold all of these
-    run.send("indications", Inspected(run.now, "surface", size, "review", "", found, {}))
-    run.send("odom", Motion(run.now + 0.2, Pose(complex(u), 0), Twist()))
+    run.send("indications", InspectionResult(run.now, "surface", size, "review", "", found, {}))
+    run.send("odom", MotionEstimate(run.now + 0.2, Pose(complex(u), 0), Twist()))
     assert not run.go(1 + 0.1j, 1 + 0.15j).state.trouble
-    with Store(run.end()) as store:
+    with RunRecord(run.end()) as store:
         assert len(store.findings()) <= len(boxes)

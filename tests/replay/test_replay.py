@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 import pytest
 
+from recorded_bags import BEND, edited, foreign, record
 from weldcrawler.cli import main
+from weldcrawler.core.geometry import Twist
+from weldcrawler.core.jpeg import from_jpeg, to_jpeg
+from weldcrawler.core.resources import resource
+from weldcrawler.core.signals import Frame, InspectionResult, Jpeg
 from weldcrawler.record.bag import read_signals
-from weldcrawler.resources import resource
-from weldcrawler.signals import Frame, Inspected, Jpeg, Twist
-from weldcrawler.stack.images import from_jpeg, to_jpeg
-
-from .recording import BEND, edited, foreign, record
 
 RAW, JPEG = "camera/image_raw", "camera/image_raw/compressed"
 RECORDED = [*read_signals(BEND)]
@@ -120,7 +120,7 @@ def test_a_model_that_finds_nothing_is_shown_with_pictures(replay, tmp_path, cap
 
 def test_the_surface_inspector_is_held_against_the_recorded_one(replay, tmp_path):
     crack = {"label": "gremlin", "defect": True, "score": 0.9, "box": [1, 1, 9, 9]}
-    seen = Inspected(FRAMES[2][0].stamp, "surface", (320, 240), "review", "", [crack], {})
+    seen = InspectionResult(FRAMES[2][0].stamp, "surface", (320, 240), "review", "", [crack], {})
     signals = [(JPEG, JPEG, *frame) for frame in FRAMES[:16]]
     bag = foreign(tmp_path / "bag", [*signals, ("indications", "indications", seen, FRAMES[5][1])])
     assert replay(bag)["differences"] == []

@@ -10,11 +10,11 @@ import time
 import pytest
 
 from mocked import AREA, CRAWLER, Mocked
-from weldcrawler.area import Area
-from weldcrawler.record.store import Store
+from weldcrawler import messages
+from weldcrawler.core.area import Area
+from weldcrawler.core.signals import FENCE, WorkArea
+from weldcrawler.record.store import RunRecord
 from weldcrawler.ros.common import advertise, blank, message_class
-from weldcrawler.signals import FENCE, WorkArea
-from weldcrawler.stack import messages
 from weldcrawler.stack.wiring import NODES
 
 pytestmark = pytest.mark.system
@@ -234,7 +234,7 @@ def test_a_survey_stands_without_its_recorder_and_resumes_after_a_restart(tmp_pa
         result = robot.until(robot.survey(resume=folder.name, lifted=True).result).result
         assert (result.outcome, result.run) == ("completed", str(folder))
         assert 1.35 < robot.bench.v < 1.6
-    with Store(folder) as store:
+    with RunRecord(folder) as store:
         assert (len(store.sessions()), len(store.seam_map().welds)) == (2, 1)
 
 

@@ -13,14 +13,14 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 
 from walls import off_line, photo
-from weldcrawler.errors import InputError
-from weldcrawler.robot import WHEEL_JOINTS
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import WheelState
+from weldcrawler.messages.images import to_bgr
+from weldcrawler.messages.topics import TOPICS
 from weldcrawler.ros.common import blank, message_class, qos
 from weldcrawler.ros.stage import StageNode
-from weldcrawler.signals import WheelAngles
+from weldcrawler.settings.robot import WHEEL_JOINTS
 from weldcrawler.sim.supervisor import claim_domain
-from weldcrawler.stack.images import to_bgr
-from weldcrawler.stack.topics import TOPICS
 from weldcrawler.stack.wiring import STAGES
 
 pytestmark = pytest.mark.system
@@ -185,7 +185,7 @@ def test_a_looped_bag_puts_the_odometry_back_at_the_start(user):
         node.get_clock().set_ros_time_override(
             rclpy.time.Time(seconds=now, clock_type=node.get_clock().clock_type)
         )
-        node.feed("joint_states", WheelAngles(now, np.full(4, 10.0 * now)))
+        node.feed("joint_states", WheelState(now, np.full(4, 10.0 * now)))
         user.until(lambda count=count: len(places) == count)
     assert places == pytest.approx([0, 0.3, 0, 0.3])
 

@@ -12,17 +12,18 @@ import uuid
 import pytest
 
 from stop import with_private_shared_memory
-from weldcrawler.area import Area
 from weldcrawler.cli import main, running
-from weldcrawler.parameters import load_parameters
-from weldcrawler.resources import resource
-from weldcrawler.signals import DriveState, Motion, Pose, RunState, Twist, Voltage, WorkArea
+from weldcrawler.core.area import Area
+from weldcrawler.core.geometry import Pose, Twist
+from weldcrawler.core.resources import resource
+from weldcrawler.core.signals import BatteryVoltage, DriveState, MotionEstimate, RunState, WorkArea
+from weldcrawler.messages.topics import carrying
+from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.stack import gate_socket, transport
 from weldcrawler.stack.gate_requests import STATUS_TOPICS, GateRequests
 from weldcrawler.stack.gate_server import MOST_CLIENTS, GateServer
 from weldcrawler.stack.gate_socket import GateAddress
 from weldcrawler.stack.processes import node_environment
-from weldcrawler.stack.topics import carrying
 from weldcrawler.stack.wiring import STAGES
 
 
@@ -191,7 +192,7 @@ def test_rude_clients_change_nothing_and_do_not_block_a_stop(crawler, serve):
 
 def test_status_shows_the_run_and_drops_a_silent_reading(serve, capsys, monkeypatch):
     requests = serve(201).requests
-    requests.take("battery", Voltage(0, 11.94))
+    requests.take("battery", BatteryVoltage(0, 11.94))
     requests.take("run/state", RunState(0, "tank", "survey", "ended", 3.2, "fault", "no frames"))
     requests.take("run/state", RunState(0, phase="refused"))
     assert main(["status"]) == 0
@@ -217,7 +218,7 @@ def test_status_shows_an_area_only_while_the_gate_enforces_it(crawler, serve, ca
 
     def stand(uncertainty):
         now = time.time()
-        served.report(gate.on_motion(Motion(now, Pose(0j, 0), Twist(), uncertainty), now))
+        served.report(gate.on_motion(MotionEstimate(now, Pose(0j, 0), Twist(), uncertainty), now))
 
     stand(uncertainty=0.1)
     check({"status": "none"}, "none")

@@ -10,16 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
+from weldcrawler.core.signals import Gravity, PullReading
 from weldcrawler.hardware.grip import EXPONENTS
-from weldcrawler.parameters import load_parameters
-from weldcrawler.robot import WHEELS, load_robot
-from weldcrawler.safety.grip import OVERTURNING, SLIDING, Conditions
-from weldcrawler.safety.magnets import Footprint, Plate, array_pull
-from weldcrawler.safety.monitor import Monitor
-from weldcrawler.signals import Gravity, Pull
+from weldcrawler.safety.adhesion_monitor import AdhesionMonitor
+from weldcrawler.safety.magnets import MagnetFootprint, Plate, array_pull
+from weldcrawler.safety.stability import OVERTURNING, SLIDING, Conditions
+from weldcrawler.settings.parameters import load_parameters
+from weldcrawler.settings.robot import WHEELS, load_robot
 
 ROBOT, UP = load_robot(), math.pi / 2
-FOOTPRINT = Footprint(ROBOT)
+FOOTPRINT = MagnetFootprint(ROBOT)
 HOLDING = Conditions(ROBOT, FOOTPRINT.places)
 SOUND = FOOTPRINT.sound_pulls(Plate(0.01), 0)
 
@@ -118,16 +118,19 @@ def test_a_parameter_file_that_sets_the_edge_still_opens(tmp_path):
 def test_the_monitor_and_the_follower_go_by_the_gates_acceleration():
     gentle, brisk = (load_parameters(changes={"gate.acceleration": a}) for a in (0.5, 5))
     assert (gentle.follower.acceleration, brisk.follower.acceleration) == (0.5, 1)
-    needed = [next(Monitor(ROBOT, p).on_pull(Pull(0, 366), 0)).needed for p in (gentle, brisk)]
+    needed = [
+        next(AdhesionMonitor(ROBOT, p).on_pull(PullReading(0, 366), 0)).needed
+        for p in (gentle, brisk)
+    ]
     assert needed[0] + 20 < needed[1]
 
 
 def watch(readings, down=None):
-    monitor, results = Monitor(ROBOT, load_parameters()), []
+    monitor, results = AdhesionMonitor(ROBOT, load_parameters()), []
     for step, newtons in enumerate(readings):
         if down is not None:
             list(monitor.on_gravity(Gravity(step * 0.02, down), 0))
-        results += monitor.on_pull(Pull(step * 0.02, newtons), 0)
+        results += monitor.on_pull(PullReading(step * 0.02, newtons), 0)
     return results
 
 

@@ -8,11 +8,11 @@ import pytest
 
 from edges import AREA, MOTIONS, STEP, Crawler, dead_patch, trial
 from rig import Watched
-from weldcrawler.parameters import load_parameters
+from weldcrawler.core.geometry import Twist
+from weldcrawler.mission.stage import Goal
 from weldcrawler.safety.assessment import assess
-from weldcrawler.signals import Twist
+from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.world import World
-from weldcrawler.survey.stage import Goal
 
 
 @pytest.mark.parametrize("seed", range(15))

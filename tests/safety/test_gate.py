@@ -7,22 +7,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from weldcrawler.area import Area
-from weldcrawler.parameters import load_parameters
-from weldcrawler.safety.gate import Gate
-from weldcrawler.signals import (
+from weldcrawler.core.area import Area
+from weldcrawler.core.geometry import Pose, Twist
+from weldcrawler.core.signals import (
     FENCE,
     Adhesion,
+    BatteryVoltage,
     Command,
     DriveState,
-    Fix,
     GateState,
-    Motion,
-    Note,
-    Pose,
-    Twist,
-    Voltage,
+    LogMessage,
+    MapCorrection,
+    MotionEstimate,
 )
+from weldcrawler.safety.gate import Gate
+from weldcrawler.settings.parameters import load_parameters
 
 LEVER, STEP = 0.17, 0.02
 AUTO, HAND = Twist(0.04), Twist(0.03j)
@@ -47,7 +46,7 @@ class Wall:
                 self.twist = signal.twist
             elif isinstance(signal, GateState):
                 self.state = signal
-            elif isinstance(signal, Note):
+            elif isinstance(signal, LogMessage):
                 self.notes.append(signal.text)
 
     def run(self, seconds, hand=None, auto=None):
@@ -59,8 +58,8 @@ class Wall:
             self.pose, margin = Pose(place, heading + twist.turn * STEP), self.margin(place)
             readings = {
                 gate.on_adhesion: Adhesion(now, True, 0, 0, margin, 0, (margin - 1) * 0.2, 0.06),
-                gate.on_motion: Motion(now, self.pose, twist, self.uncertainty, self.slip),
-                gate.on_voltage: Voltage(now, self.volts),
+                gate.on_motion: MotionEstimate(now, self.pose, twist, self.uncertainty, self.slip),
+                gate.on_voltage: BatteryVoltage(now, self.volts),
                 gate.on_operator: hand and Command(now, hand),
                 gate.on_follower: auto and Command(now, auto),
             }
@@ -306,8 +305,10 @@ def test_one_bad_reading_and_then_silence_brakes_but_latches_nothing():
 def test_the_fence_goes_by_the_map_until_the_odometry_begins_anew():
     wall = Wall().armed()
     wall.uncertainty = 0.5
-    wall.take(wall.gate.on_fix(Fix(wall.now, 0.3, 0.1, 0.5), wall.now))
-    wall.take(wall.gate.on_fix(Fix(wall.now, 0, -1, 0.5), wall.now))  # nonsense, and ignored
+    wall.take(wall.gate.on_fix(MapCorrection(wall.now, 0.3, 0.1, 0.5), wall.now))
+    wall.take(
+        wall.gate.on_fix(MapCorrection(wall.now, 0, -1, 0.5), wall.now)
+    )  # nonsense, and ignored
     assert wall.run(5, Twist(0.2)).pose.place.real == pytest.approx(0.6, abs=0.005)
     wall.margin = lambda place: 0
     wall.run(0.1).margin = lambda place: 2

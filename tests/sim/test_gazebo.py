@@ -17,9 +17,9 @@ from adhesion import sound, weak
 from mocked import Operator
 from surveys import score
 from walls import photo
-from weldcrawler.sim.record import RunFolder
+from weldcrawler.messages import seconds
+from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.sim.world import find_world, load_world
-from weldcrawler.stack.messages import seconds
 
 pytestmark = pytest.mark.gazebo
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from weldcrawler.errors import InputError
-from weldcrawler.parameters import load_parameters
-from weldcrawler.resources import resource
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.resources import resource
+from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.world import find_world, load_world
 
 WORLD = find_world("vertical").read_text()

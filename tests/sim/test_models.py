@@ -4,9 +4,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from weldcrawler.parameters import load_parameters
+from weldcrawler.hardware.description import sdf_model, urdf
+from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim import scoring
-from weldcrawler.sim.description import sdf_model, urdf
 from weldcrawler.sim.scenery import Scenery
 from weldcrawler.sim.world import Conditions, World, find_world, load_world
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from weldcrawler.resources import resource
+from weldcrawler.core.resources import resource
 
 
 @pytest.fixture(autouse=True)

@@ -11,8 +11,8 @@ import pytest
 
 from inspection.scenes import write_set
 from samples import film
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection import open_inspector
-from weldcrawler.resources import resource
 
 pytestmark = [pytest.mark.torch, pytest.mark.timeout(900)]
 SPOTS = ["good", "guBao", "xuHan", "duanLie", "shaoHanDian", "jiaJiao", "shaoJiao", "a", "b", "c"]

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from samples import film
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection import film_maps, open_inspector
 from weldcrawler.inspection.weld_location import levelled
-from weldcrawler.resources import resource
 
 pytestmark = pytest.mark.torch
 

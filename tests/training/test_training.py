@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from walls import off_line, photo
-from weldcrawler.resources import resource
+from weldcrawler.core.resources import resource
 
 pytestmark = [pytest.mark.torch, pytest.mark.timeout(900)]
 
@@ -68,8 +68,8 @@ def test_a_bad_label_is_named_before_training(crawler, photos, tmp_path):
 def test_the_shipped_onnx_is_the_shipped_weights():
     import torch
 
-    from weldcrawler.media import landscape
-    from weldcrawler.seam.detector import SeamDetector
+    from weldcrawler.core.media import landscape
+    from weldcrawler.perception.detector import SeamDetector
     from weldcrawler.training.export import normalise
     from weldcrawler.training.network import SeamNet
     from weldcrawler.training.presets import PI
@@ -82,7 +82,7 @@ def test_the_shipped_onnx_is_the_shipped_weights():
 
 
 def test_the_papers_preset_trains_and_runs(crawler, photos, tmp_path):
-    from weldcrawler.runtime import Network
+    from weldcrawler.core.inference import Network
     from weldcrawler.training.network import SeamNet
     from weldcrawler.training.presets import PAPER
     from weldcrawler.training.weights import save_weights

@@ -1,0 +1,1 @@
+"""Starting a real robot: its configuration, calibration and checks."""

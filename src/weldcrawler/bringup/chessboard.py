@@ -9,10 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.errors import InputError
-from weldcrawler.mount import OPTICAL
-from weldcrawler.robot import Camera
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.errors import InputError
+from weldcrawler.perception.camera_model import OPTICAL
+from weldcrawler.settings.robot import Camera
 
 COLUMNS, ROWS, SQUARE = 9, 6, 0.010  # inner corners, and metres
 MIN_VIEWS, MAX_ERROR, MIN_TILT = 6, 0.002, math.radians(15)  # the error in image widths

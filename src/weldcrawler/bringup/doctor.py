@@ -11,16 +11,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any
 
-from weldcrawler.calibration import calibration_of, robot_of
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import Frame, Health
 from weldcrawler.hardware import checks, chips
-from weldcrawler.hardware.board import Board, library
+from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.drivers import build_driver, is_driven
+from weldcrawler.hardware.libraries import library
 from weldcrawler.hardware.pace import Pace
-from weldcrawler.parameters import Parameters
-from weldcrawler.robot import GRAVITY
 from weldcrawler.safety.assessment import assess
-from weldcrawler.signals import Frame, Health
+from weldcrawler.settings.calibration import calibration_of, robot_of
+from weldcrawler.settings.parameters import Parameters
+from weldcrawler.settings.robot import GRAVITY
 from weldcrawler.stack.wiring import STAGES
 
 LEFT_OUT = {

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from weldcrawler.bringup.wheels import Ask
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.chips import Mpu6050
-from weldcrawler.parameters import Parameters
-from weldcrawler.robot import GRAVITY
+from weldcrawler.settings.parameters import Parameters
+from weldcrawler.settings.robot import GRAVITY
 
 READINGS, STILL, LEVEL = 60, 0.2, 0.25 * GRAVITY
 PLACES = "Stand the robot on a table, and let go.", "Turn it half way round on the same spot."

@@ -5,13 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from weldcrawler.calibration import config_folder, load_calibration, robot_of, store
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.resources import resource
 from weldcrawler.hardware.checks import check
-from weldcrawler.parameters import Parameters, load_parameters, write_parameters
-from weldcrawler.resources import resource
-from weldcrawler.sim.description import urdf
-from weldcrawler.sim.mock import bench
+from weldcrawler.hardware.description import urdf
+from weldcrawler.hardware.mock import bench
+from weldcrawler.settings.calibration import config_folder, load_calibration, robot_of, store
+from weldcrawler.settings.parameters import Parameters, load_parameters, write_parameters
 from weldcrawler.stack.processes import RosNode, is_installed
 from weldcrawler.stack.wiring import NODES, STAGES
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from weldcrawler.bringup.wheels import Ask
-from weldcrawler.calibration import robot_of
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.grip import open_grip
-from weldcrawler.parameters import Parameters
+from weldcrawler.settings.calibration import robot_of
+from weldcrawler.settings.parameters import Parameters
 
 READINGS = 30
 CLEAR = 40  # times the noise that the two must be apart

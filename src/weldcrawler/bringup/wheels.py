@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.calibration import robot_of
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.encoders import Encoders
 from weldcrawler.hardware.motors import Motors
-from weldcrawler.parameters import Parameters
-from weldcrawler.robot import WHEELS
+from weldcrawler.settings.calibration import robot_of
+from weldcrawler.settings.parameters import Parameters
+from weldcrawler.settings.robot import WHEELS
 
 Ask = Callable[[str, tuple[str, ...]], str]  # a question and its answers; with none it only waits
 

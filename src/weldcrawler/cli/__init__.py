@@ -10,9 +10,9 @@ import sys
 from collections.abc import Sequence
 
 from weldcrawler.cli.options import Parser
-from weldcrawler.errors import InputError
-from weldcrawler.resources import version
-from weldcrawler.threads import ONE_BLAS_THREAD
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.resources import version
+from weldcrawler.core.threads import ONE_BLAS_THREAD
 
 COMMANDS = {  # each a module here, with `add_arguments` and `run`
     "track": "find the seam in photos and videos",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from weldcrawler.cli import options, robot_options
 from weldcrawler.cli.options import between
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from weldcrawler.calibration import robot_of
     from weldcrawler.safety.assessment import assess
     from weldcrawler.safety.assessment_plot import plot
+    from weldcrawler.settings.calibration import robot_of
 
     if args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(args.plot, "a plot is a .png, .svg or .pdf file")

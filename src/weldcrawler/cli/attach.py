@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.cli import batch, measuring, options
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import KINDS
 
 
@@ -29,11 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _attach(args: argparse.Namespace) -> None:
+    from weldcrawler.core.resources import resource
     from weldcrawler.record.attachments import attach, place_on
-    from weldcrawler.record.store import Store
-    from weldcrawler.resources import resource
+    from weldcrawler.record.store import RunRecord
 
-    with Store(args.run) as store:
+    with RunRecord(args.run) as store:
         place, job = place_on(store.layout(), args.weld, args.at), store.job()
         if args.file.is_dir():
             raise InputError(args.file, "only a file can be attached, not a folder")

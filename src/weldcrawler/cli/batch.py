@@ -10,12 +10,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from weldcrawler.cli import options
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 
 def files(paths: list[Path], outputs: list[Path], wanted: Callable[[Path], bool]) -> list[Path]:
     """Folders become their files, less what we wrote there earlier. An empty one stays."""
-    from weldcrawler import media
+    from weldcrawler.core import media
 
     found = []
     for path in paths:

@@ -69,8 +69,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def prepare(args: argparse.Namespace, folder: Path) -> tuple[list[RosNode], dict[str, str]]:
     """The nodes and their environment. `folder` must last as long as they run."""
     from weldcrawler.bringup.session import nodes
-    from weldcrawler.job import load_job
-    from weldcrawler.last_start import mark_leftovers, note_start
+    from weldcrawler.settings.job import load_job
+    from weldcrawler.settings.last_start import mark_leftovers, note_start
     from weldcrawler.stack.processes import node_environment
 
     changes = args.work_area | {"site.diameter": args.diameter, "files.model": args.model}

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from weldcrawler.cli import options, robot_options
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 if TYPE_CHECKING:
-    from weldcrawler.arrays import Image
-    from weldcrawler.parameters import Parameters
+    from weldcrawler.core.arrays import Image
+    from weldcrawler.settings.parameters import Parameters
 
 TILTED_VIEWS = 10
 
@@ -65,9 +65,9 @@ def _live_views(parameters: Parameters) -> Iterator[tuple[str, Image]]:
 
 
 def _camera(args: argparse.Namespace, parameters: Parameters) -> dict[str, Any]:
-    from weldcrawler import media
     from weldcrawler.bringup import chessboard
-    from weldcrawler.calibration import robot_of
+    from weldcrawler.core import media
+    from weldcrawler.settings.calibration import robot_of
 
     photos = ((str(photo), media.read_image(photo)) for photo in args.photos)
     size = parameters.camera.width, parameters.camera.height
@@ -87,9 +87,9 @@ def _camera(args: argparse.Namespace, parameters: Parameters) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from weldcrawler.calibration import config_folder, load_calibration, robot_of, store
     from weldcrawler.hardware.board import Board
     from weldcrawler.hardware.checks import wiring_problems
+    from weldcrawler.settings.calibration import config_folder, load_calibration, robot_of, store
 
     file, args.calibration = args.calibration, None
     parameters = robot_options.configure(args)

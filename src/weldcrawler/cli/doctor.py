@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from weldcrawler.bringup.doctor import Doctor
-    from weldcrawler.sim.mock.board import board_for
+    from weldcrawler.hardware.mock.board import board_for
 
     failed = False
     with tempfile.TemporaryDirectory(prefix="crawler-") as folder:

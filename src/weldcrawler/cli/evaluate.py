@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.cli import measuring, options
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import KINDS
 
 
@@ -73,9 +73,9 @@ def _chosen(args: argparse.Namespace, root: Path, samples: Any) -> tuple[str, An
 
 
 def _seam(args: argparse.Namespace, detector: Any, root: Path) -> None:
-    from weldcrawler.media import write_image
-    from weldcrawler.seam.evaluation import evaluate
-    from weldcrawler.seam.labels import find_samples
+    from weldcrawler.core.media import write_image
+    from weldcrawler.datasets.seam_labels import find_samples
+    from weldcrawler.datasets.seam_scores import evaluate
 
     found = find_samples(root)
     split, samples = _chosen(args, root, found)
@@ -94,9 +94,9 @@ def _seam(args: argparse.Namespace, detector: Any, root: Path) -> None:
 
 
 def _boxes(args: argparse.Namespace, detector: Any, root: Path) -> None:
-    from weldcrawler.inspection.evaluation import compare, loaded, united
-    from weldcrawler.inspection.labels import read_boxes
-    from weldcrawler.inspection.plots import draw_scores
+    from weldcrawler.datasets.box_labels import read_boxes
+    from weldcrawler.datasets.detector_evaluation import compare, loaded, united
+    from weldcrawler.datasets.score_plots import draw_scores
 
     data = read_boxes(root, detector.suffixes)
     split, samples = _chosen(args, root, data.samples)

@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from weldcrawler.atomic import replacing
 from weldcrawler.cli import batch, measuring, options, workers
-from weldcrawler.errors import InputError
+from weldcrawler.core.atomic import replacing
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import DETECTORS, KINDS
 
 if TYPE_CHECKING:
@@ -65,8 +65,8 @@ def _describe(file: Path, report: Report) -> str:
 def _inspect(
     inspector: Inspector, args: argparse.Namespace, targets: batch.Targets, file: Path
 ) -> Entry:
+    from weldcrawler.core.media import write_image
     from weldcrawler.inspection.tables import Entry
-    from weldcrawler.media import write_image
 
     try:
         if file.is_dir() and (file.suffix or not inspector.reads(file)):

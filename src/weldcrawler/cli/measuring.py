@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from weldcrawler.cli import options
 from weldcrawler.cli.options import numbers
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 if TYPE_CHECKING:
     from weldcrawler.inspection.interface import Report

@@ -7,12 +7,12 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import DETECTORS, KINDS
 
 if TYPE_CHECKING:
     from weldcrawler.hardware.board import Board
-    from weldcrawler.parameters import Parameters
+    from weldcrawler.settings.parameters import Parameters
 
 OBSERVERS = "recorder", "console", "markers", "player"  # each a module of `ros`, with its node
 
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _board(parameters: Parameters) -> Board:
     from weldcrawler.hardware.checks import check
-    from weldcrawler.sim.mock.board import board_for
+    from weldcrawler.hardware.mock.board import board_for
 
     check(parameters)
     return board_for(parameters)
@@ -57,9 +57,9 @@ def run(args: argparse.Namespace) -> int:
 
         spin(Bridge, ros_args)
     elif args.name == "referee" and args.run:
-        from weldcrawler.ros.referee import Referee
+        from weldcrawler.ros.sim_operator import SimOperator
 
-        spin(lambda: Referee(args.run), ros_args)
+        spin(lambda: SimOperator(args.run), ros_args)
     else:
         raise InputError(args.name, "no such node, or the referee without --run")
     return 0

@@ -53,7 +53,7 @@ def open_model(args: argparse.Namespace, kind: str, workers: int = 1, **options:
     import cv2
 
     from weldcrawler.inspection import DETECTORS, open_inspector
-    from weldcrawler.seam.detector import SeamDetector
+    from weldcrawler.perception.detector import SeamDetector
 
     threads = args.threads if args.threads and workers == 1 else 1
     precision: Any = args.precision or "auto"

@@ -8,7 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from weldcrawler.cli import batch, options
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 
 def topic(text: str) -> tuple[str, str]:

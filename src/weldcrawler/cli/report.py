@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.cli import batch, options
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,12 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _amend(run: Path, file: Path) -> None:
     """The work area stays the one that the robot kept to."""
-    from weldcrawler.job import parse_job
-    from weldcrawler.record.store import Store
-    from weldcrawler.schema import read_yaml
+    from weldcrawler.record.store import RunRecord
+    from weldcrawler.settings.job import parse_job
+    from weldcrawler.settings.schema import read_yaml
 
     edited = parse_job(fields := read_yaml(file, literal=True), file)
-    with Store(run) as store:
+    with RunRecord(run) as store:
         job = store.job()
         changes = {name: getattr(edited, name) for name in fields.keys() - {"work_area"}}
         if (amended := type(job)(**dict(job) | changes)) != job:

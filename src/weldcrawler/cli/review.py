@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from weldcrawler.cli import batch, options
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,12 +24,12 @@ def numbers(text: str) -> list[int]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from weldcrawler.record.store import Store
+    from weldcrawler.record.store import RunRecord
     from weldcrawler.report.written import shown_sizes
 
     status = 0
     try:
-        with Store(args.run) as store:
+        with RunRecord(args.run) as store:
             reviewer = store.job().inspector if args.by is None else args.by
             findings = store.findings()
             shown = shown_sizes(store)

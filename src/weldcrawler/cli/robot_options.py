@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from weldcrawler.parameters import Parameters
+    from weldcrawler.settings.parameters import Parameters
 
 FILES = {
     "params": "changes to config/crawler.yaml (default: ~/.config/crawler/parameters.yaml)",

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from weldcrawler.cli import options
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.stack.gate_socket import GateAddress, Request, ask, running_gates
 
 NO_ANSWER = {

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from weldcrawler.cli import options
 from weldcrawler.cli.options import between
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 if TYPE_CHECKING:
-    from weldcrawler.sim.record import RunFolder
+    from weldcrawler.sim.run_folder import RunFolder
 
 FAULTS = ("camera_freeze", "camera_drop", "camera_dark", "adhesion_freeze", "adhesion_drop")
 NEED_GAZEBO = "realtime", "manual", "scanner", "gui", "console", "rviz"
@@ -85,7 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def prepare(args: argparse.Namespace, engine: str) -> tuple[RunFolder, int]:
     """The run folder and the ROS domain."""
     from weldcrawler.sim import session, supervisor
-    from weldcrawler.sim.record import Settings
+    from weldcrawler.sim.run_folder import Settings
 
     for flag in NEED_GAZEBO if engine == "loopback" else ():
         if getattr(args, flag):

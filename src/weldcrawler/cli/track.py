@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from weldcrawler.cli import batch, options, workers
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 if TYPE_CHECKING:
-    from weldcrawler.arrays import Image
-    from weldcrawler.seam.detector import Detection, SeamDetector
+    from weldcrawler.core.arrays import Image
+    from weldcrawler.perception.detector import Detection, SeamDetector
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +64,7 @@ class _Views:
 
 class _Tracker:
     def __init__(self, args: argparse.Namespace, files: list[Path]) -> None:
-        from weldcrawler.media import is_video
+        from weldcrawler.core.media import is_video
 
         cores, videos = args.threads or workers.cores(), any(map(is_video, files))
         self.workers = cores if videos else min(cores, len(files))
@@ -74,13 +74,13 @@ class _Tracker:
         self._masks, self._overlays = args.masks, args.overlays
         self._targets, self._robot = batch.Targets(files if _outputs(args) else []), None
         if args.metres:
-            from weldcrawler.robot import load_robot
+            from weldcrawler.settings.robot import load_robot
 
             self._robot = load_robot(args.robot)
 
     def tasks(self, files: list[Path]) -> Iterator[Path | _Frame | InputError]:
         """A worker reads its own photo. A video can only be decoded in order, so that is here."""
-        from weldcrawler import media
+        from weldcrawler.core import media
 
         for file in files:
             try:
@@ -98,7 +98,7 @@ class _Tracker:
                 yield InputError(file, error.cause)
 
     def __call__(self, task: Path | _Frame | InputError) -> dict[str, Any] | InputError:
-        from weldcrawler.media import read_image
+        from weldcrawler.core.media import read_image
 
         try:
             if isinstance(task, Path):
@@ -119,8 +119,8 @@ class _Tracker:
     def _record(
         self, file: Path, number: int | None, image: Image | None, seam: Detection
     ) -> dict[str, Any]:
-        from weldcrawler.media import write_image
-        from weldcrawler.seam.overlay import overlay
+        from weldcrawler.core.media import write_image
+        from weldcrawler.perception.overlay import overlay
 
         mask, drawing = self._names(file, number)
         if mask:
@@ -131,7 +131,7 @@ class _Tracker:
         record = {"file": str(file), **({} if number is None else {"frame": number})}
         record |= seam.record()
         if self._robot:
-            from weldcrawler.seam.projection import on_flat_wall
+            from weldcrawler.perception.projection import on_flat_wall
 
             line = on_flat_wall(seam.centerline, seam.size, self._robot)
             record["centerline_m"] = line.round(5).tolist()
@@ -143,7 +143,7 @@ def _outputs(args: argparse.Namespace) -> list[Path]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from weldcrawler.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+    from weldcrawler.core.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
     suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES
     files = batch.files(args.paths, _outputs(args), lambda file: file.suffix.lower() in suffixes)

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from weldcrawler.cli import evaluate, measuring, options
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection import DETECTORS, KINDS
-from weldcrawler.resources import resource
 
 if TYPE_CHECKING:
     from weldcrawler.training.loop import Budget

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from aiohttp import web
 
-from weldcrawler.calibration import config_folder
-from weldcrawler.errors import InputError, read_bytes
-from weldcrawler.parameters import services
+from weldcrawler.core.errors import InputError, read_bytes
+from weldcrawler.settings.calibration import config_folder
+from weldcrawler.settings.parameters import services
 
 PROTOCOL = "crawler"  # a browser can give a socket no header but its protocols: this and the token
 REQUEST_RATE = 50  # a second

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from aiohttp import web
 
 from weldcrawler.console import runs
-from weldcrawler.console.clerk import Clerk
+from weldcrawler.console.background_worker import BackgroundWorker
 from weldcrawler.console.job_file import JobFile
 from weldcrawler.console.status import Status, drawing
-from weldcrawler.errors import InputError
-from weldcrawler.schema import Model, validate
+from weldcrawler.core.errors import InputError
+from weldcrawler.settings.schema import Model, validate
 
 BODY_TIME = 10.0  # s in which a request's body must arrive
 
@@ -52,7 +52,7 @@ def _compressed(text: str) -> web.Response:
 class Api:
     def __init__(self, status: Status, job: JobFile, known: runs.Runs) -> None:
         self._status, self._job, self._runs = status, job, known
-        self._reader, self._reporter = Clerk(linger=30), Clerk(linger=0)
+        self._reader, self._reporter = BackgroundWorker(linger=30), BackgroundWorker(linger=0)
         self._saving = asyncio.Lock()
 
     def routes(self) -> list[web.RouteDef]:

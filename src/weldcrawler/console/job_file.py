@@ -9,13 +9,13 @@ from typing import Any
 
 import yaml
 
-from weldcrawler.area import Area
-from weldcrawler.atomic import replacing
-from weldcrawler.errors import InputError
-from weldcrawler.job import Job, job_file, load_job, parse_job
-from weldcrawler.last_start import is_job_left_over, note_job
-from weldcrawler.parameters import Parameters
-from weldcrawler.schema import MAX_MB
+from weldcrawler.core.area import Area
+from weldcrawler.core.atomic import replacing
+from weldcrawler.core.errors import InputError
+from weldcrawler.settings.job import Job, job_file, load_job, parse_job
+from weldcrawler.settings.last_start import is_job_left_over, note_job
+from weldcrawler.settings.parameters import Parameters
+from weldcrawler.settings.schema import MAX_MB
 
 
 class JobFile:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-from weldcrawler.area import Area
-from weldcrawler.signals import Aim, Reply, Twist
+from weldcrawler.core.area import Area
+from weldcrawler.core.geometry import Twist
+from weldcrawler.core.signals import PanTiltState, Reply
 
 
 class Link(Protocol):
@@ -16,7 +17,7 @@ class Link(Protocol):
 
     def drive(self, twist: Twist) -> None: ...
 
-    def aim(self, aim: Aim) -> None: ...
+    def aim(self, aim: PanTiltState) -> None: ...
 
     def fence(self, area: Area) -> None:
         """Tell the gate the saved job's area. Any thread may call this."""

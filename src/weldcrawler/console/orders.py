@@ -9,9 +9,9 @@ from pydantic import Field
 
 from weldcrawler.console.link import Link
 from weldcrawler.console.runs import Runs
-from weldcrawler.errors import InputError
-from weldcrawler.schema import Model
-from weldcrawler.signals import Aim, Reply
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import PanTiltState, Reply
+from weldcrawler.settings.schema import Model
 
 Share = Annotated[float, Field(ge=-1, le=1)]
 Degrees = Annotated[float, Field(ge=-180, le=180)]
@@ -51,7 +51,7 @@ async def carry_out(message: Message, link: Link, runs: Runs) -> Reply:
     try:
         match message.order:
             case "aim":
-                link.aim(Aim(0, math.radians(message.pan), math.radians(message.tilt)))
+                link.aim(PanTiltState(0, math.radians(message.pan), math.radians(message.tilt)))
                 return Reply(True)
             case "follow":
                 return await link.start("follow_seam")

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from weldcrawler.console.status import Status, drawing
-from weldcrawler.errors import InputError
-from weldcrawler.parameters import services
+from weldcrawler.core.errors import InputError
 from weldcrawler.record.database import NAME
-from weldcrawler.schema import Model
+from weldcrawler.settings.parameters import services
+from weldcrawler.settings.schema import Model
 
 if TYPE_CHECKING:
-    from weldcrawler.record.store import Store
+    from weldcrawler.record.store import RunRecord
 
 MAX_LISTED = 30
 SHOWN = {
@@ -61,10 +61,10 @@ class Runs:
         return [*reversed(named.values())][:MAX_LISTED]
 
 
-def _opened(folder: Path) -> Store:
-    from weldcrawler.record.store import Store
+def _opened(folder: Path) -> RunRecord:
+    from weldcrawler.record.store import RunRecord
 
-    return Store(folder)
+    return RunRecord(folder)
 
 
 def summaries(folders: list[Path]) -> list[dict[str, Any]]:

@@ -14,16 +14,16 @@ from aiohttp.http import HttpProcessingError
 
 from weldcrawler.console import access
 from weldcrawler.console.api import Api
-from weldcrawler.console.helm import Helm
 from weldcrawler.console.job_file import JobFile
 from weldcrawler.console.link import Link
 from weldcrawler.console.orders import carry_out
 from weldcrawler.console.runs import Runs
 from weldcrawler.console.sockets import Sockets
 from weldcrawler.console.status import Status
-from weldcrawler.errors import InputError
-from weldcrawler.parameters import Parameters
-from weldcrawler.signals import Jpeg
+from weldcrawler.console.teleop import Teleop
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import Jpeg
+from weldcrawler.settings.parameters import Parameters
 
 MAX_BODY = 500_000  # bytes
 MAX_CONNECTIONS = 64  # besides the sockets of open pages
@@ -60,7 +60,7 @@ class Console:
         self._settings, self._status = parameters.console, Status(parameters)
         job, runs = JobFile(parameters, link.fence), Runs(parameters.record, self._status)
         orders = partial(carry_out, link=link, runs=runs)
-        self._sockets = Sockets(link, self._status, Helm(link, parameters.gate), orders)
+        self._sockets = Sockets(link, self._status, Teleop(link, parameters.gate), orders)
         self._api = Api(self._status, job, runs)
         self._files = {file.name: file.read_bytes() for file in STATIC.iterdir()}
         guard = access.Guard(access.load_token(access.token_file(self._settings)), self._file)

@@ -16,12 +16,13 @@ from aiohttp import WSCloseCode, WSMsgType, web
 
 from weldcrawler.console.access import PROTOCOL, Allowance
 from weldcrawler.console.api import parse
-from weldcrawler.console.helm import Helm, Viewer
 from weldcrawler.console.link import Link
 from weldcrawler.console.orders import Message
 from weldcrawler.console.status import Status
-from weldcrawler.errors import InputError
-from weldcrawler.signals import Jpeg, Reply, Twist
+from weldcrawler.console.teleop import Teleop, Viewer
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.geometry import Twist
+from weldcrawler.core.signals import Jpeg, Reply
 
 MAX_PAGES = 8
 MAX_MESSAGE, MESSAGE_RATE = 1024, 60  # bytes; a second
@@ -36,7 +37,7 @@ class Sockets:
         self,
         link: Link,
         status: Status,
-        helm: Helm,
+        helm: Teleop,
         carry_out: Callable[[Message], Awaitable[Reply]],
     ) -> None:
         self._link, self._status, self._helm, self._carry_out = link, status, helm, carry_out

@@ -9,10 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.parameters import Parameters
-from weldcrawler.seam_map import SeamMap, pairs
-from weldcrawler.signals import HAZARDS, FenceState, Fix
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.seam_map import SeamMap, pairs
+from weldcrawler.core.signals import HAZARDS, FenceState, MapCorrection
+from weldcrawler.settings.parameters import Parameters
 
 # topic: s after which its last signal is no longer shown
 STATE_TOPICS = {
@@ -123,7 +123,7 @@ class Status:
             state["volts"] = _number(battery.volts, 1)
         lost = gate and gate.hazard in ("lifted", "unlocated")
         if (motion := self.fresh("odom")) and not lost:
-            place, heading = (self.last("map/fix") or Fix(0)).applied(motion).pose
+            place, heading = (self.last("map/fix") or MapCorrection(0)).applied(motion).pose
             if np.isfinite([place, heading]).all():
                 state["pose"] = [*pairs(place), round(math.degrees(heading), 1)]
         if aim := self.fresh("pan_tilt/state"):

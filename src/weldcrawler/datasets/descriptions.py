@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from weldcrawler.core.errors import InputError, read_bytes
 from weldcrawler.datasets.text import read_text
-from weldcrawler.errors import InputError, read_bytes
-from weldcrawler.schema import MAX_MB, read_yaml
+from weldcrawler.settings.schema import MAX_MB, read_yaml
 
 USUAL_STEMS = "data", "dataset", "obj"
 NAME_FILES = "classes.txt", "_darknet.labels"

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
-from weldcrawler.media import IMAGE_SUFFIXES
+from weldcrawler.core.media import IMAGE_SUFFIXES
 
 Split = Literal["train", "val", "test", "unlisted"]
 

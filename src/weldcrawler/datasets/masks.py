@@ -16,10 +16,10 @@ import cv2
 import numpy as np
 from PIL import Image as Pillow
 
-from weldcrawler import media
-from weldcrawler.arrays import Image
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.errors import InputError
 from weldcrawler.datasets.text import read_text
-from weldcrawler.errors import InputError
 
 VOC_VOID = 224, 224, 192
 VOID_NUMBERS = 255, 65535

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, NamedTuple
 
+from weldcrawler.core.errors import InputError
 from weldcrawler.datasets import layout as names
 from weldcrawler.datasets.layout import Layout, Photos, stem
 from weldcrawler.datasets.splits import Splits
 from weldcrawler.datasets.text import read_json
-from weldcrawler.errors import InputError
 
 Format = Literal["mask", "labelme", "coco", "voc", "yolo", "background"]
 

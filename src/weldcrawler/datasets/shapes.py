@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler import media
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.errors import InputError
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.errors import InputError
 
 Size = tuple[int, int]  # height, width
 

@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.media import IMAGE_SUFFIXES
 from weldcrawler.datasets.descriptions import read_descriptions
 from weldcrawler.datasets.layout import SPLIT_WORDS, Layout, Photos, Split, split_named, stem
 from weldcrawler.datasets.text import read_text
-from weldcrawler.errors import InputError
-from weldcrawler.media import IMAGE_SUFFIXES
 
 # A list's line may go on with a mask's path, boxes, or VOC's flag.
 _PHOTO_PATH = re.compile(rf"(?i).*?({'|'.join(map(re.escape, IMAGE_SUFFIXES))})(?=[\s,;\"']|$)")

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.errors import InputError, read_bytes
+from weldcrawler.core.errors import InputError, read_bytes
 
 MAX_LABEL_MB = 200
 

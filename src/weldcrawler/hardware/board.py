@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-import importlib
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from weldcrawler.errors import InputError
-from weldcrawler.parameters import parts
+from weldcrawler.core.errors import InputError
+from weldcrawler.hardware.libraries import library
+from weldcrawler.settings.parameters import parts
 
 if TYPE_CHECKING:
     from weldcrawler.hardware.sources import Source
 
 HEADER_CHIPS = ("pinctrl-rp1", "pinctrl-bcm2711", "pinctrl-bcm2835")  # Pi 5, 4 and older
 COUNTER_RANGE = 65536
-
-
-def library(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError:
-        raise InputError(name, "not installed; see docs/build.md, or use --mock") from None
 
 
 def overlay_line(pins: list[int]) -> str:

@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from weldcrawler.calibration import calibration_of, robot_of
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import CameraInfo, Frame, Health
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.pace import Pace
-from weldcrawler.mount import ideal_lens
-from weldcrawler.parameters import Parameters
-from weldcrawler.signals import Frame, Health, Lens
+from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.settings.calibration import calibration_of, robot_of
+from weldcrawler.settings.parameters import Parameters
 
 IDLE_PERIOD = 0.5  # s between frames that nobody needs, and between repeats of the lens
 
@@ -34,14 +34,14 @@ class CameraDriver:
         if optics := self._optics:
             (fx, fy), (cx, cy) = optics.focal, optics.centre
             matrix = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
-            self._lens = Lens(optics.size, matrix, np.array(optics.distortion))
+            self._lens = CameraInfo(optics.size, matrix, np.array(optics.distortion))
 
     def health(self) -> Health:
         if not self._optics:
             return Health("warn", "not calibrated; run `crawler calibrate camera`")
         return Health("ok", "sending")
 
-    def readings(self, pace: Pace) -> Iterator[Frame | Lens]:
+    def readings(self, pace: Pace) -> Iterator[Frame | CameraInfo]:
         told = -math.inf
         with closing(self._board.camera(self._settings, self._exposure)) as source:
             while not pace.stopped.is_set():

@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from weldcrawler.calibration import calibration_of, robot_of
-from weldcrawler.errors import InputError
-from weldcrawler.parameters import Parameters
+from weldcrawler.core.errors import InputError
+from weldcrawler.settings.calibration import calibration_of, robot_of
+from weldcrawler.settings.parameters import Parameters
 
 I2C_PINS = 2, 3
 # Edges a second from each of four encoders. Past these, counts may be lost without a sign.

@@ -8,8 +8,8 @@ import struct
 import time
 from typing import Any
 
-from weldcrawler.errors import InputError
-from weldcrawler.robot import GRAVITY
+from weldcrawler.core.errors import InputError
+from weldcrawler.settings.robot import GRAVITY
 
 
 class Chip:

@@ -12,17 +12,25 @@ from collections.abc import Iterator
 import numpy as np
 from gpiozero import InputDevice
 
-from weldcrawler.calibration import Directions, calibration_of, robot_of
+from weldcrawler.control.drive import Drive
+from weldcrawler.control.kinematics import Mecanum
+from weldcrawler.control.wheel_loop import WheelLoop, open_loop
+from weldcrawler.core.signals import (
+    Command,
+    DriveState,
+    GateState,
+    Gravity,
+    Health,
+    Mode,
+    WheelState,
+)
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.encoders import Encoders
 from weldcrawler.hardware.motors import Motors
 from weldcrawler.hardware.pace import IDLE_PERIOD, Pace
-from weldcrawler.motion.drive import Drive
-from weldcrawler.motion.kinematics import Mecanum
-from weldcrawler.motion.wheel import WheelLoop, open_loop
-from weldcrawler.parameters import Parameters
-from weldcrawler.robot import GRAVITY, WHEELS
-from weldcrawler.signals import Command, DriveState, GateState, Gravity, Health, Mode, WheelAngles
+from weldcrawler.settings.calibration import Directions, calibration_of, robot_of
+from weldcrawler.settings.parameters import Parameters
+from weldcrawler.settings.robot import GRAVITY, WHEELS
 
 PERIOD, HOLDING_PERIOD, READING_PERIOD = 0.01, 0.02, 0.02
 LATE = 0.08  # s between cycles, after which the watchdog circuit may have braked
@@ -78,7 +86,7 @@ class MotorDriver:
         text = f"the loop ran at most {lateness * 1000:.1f} ms late"
         return Health("warn" if lateness > PERIOD else "ok", text)
 
-    def readings(self, pace: Pace) -> Iterator[WheelAngles | DriveState]:
+    def readings(self, pace: Pace) -> Iterator[WheelState | DriveState]:
         last, told, reported = time.monotonic(), -math.inf, None
         try:
             for _ in pace.every(PERIOD, HOLDING_PERIOD):
@@ -91,7 +99,7 @@ class MotorDriver:
                 period = READING_PERIOD if pace.live else IDLE_PERIOD
                 if self._encoders and steady - told > period - PERIOD / 2:
                     told = steady
-                    yield WheelAngles(now, self.angles.copy())
+                    yield WheelState(now, self.angles.copy())
         finally:
             with self._lock:
                 self._brake()

@@ -6,7 +6,7 @@ import pkgutil
 from typing import Any
 
 from weldcrawler.hardware.board import Board
-from weldcrawler.parameters import Parameters
+from weldcrawler.settings.parameters import Parameters
 
 _CLASSES = {
     "camera": "camera:CameraDriver",

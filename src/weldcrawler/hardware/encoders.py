@@ -8,10 +8,10 @@ from typing import Any
 
 from gpiozero import RotaryEncoder
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.hardware.board import COUNTER_RANGE, Board, overlay_line
-from weldcrawler.parameters import parts
-from weldcrawler.robot import Wheels
+from weldcrawler.settings.parameters import parts
+from weldcrawler.settings.robot import Wheels
 
 ABS_X = 0
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from gpiozero import InputDevice, OutputDevice
 
-from weldcrawler.calibration import Span
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.chips import Ads1115
-from weldcrawler.parameters import parts
+from weldcrawler.settings.calibration import Span
+from weldcrawler.settings.parameters import parts
 
 CONVERSION = 0.0125  # s, with the HX711's RATE pin high
 # The steel's own field at the magnet falls about as an inverse square, and the pull as a cube.

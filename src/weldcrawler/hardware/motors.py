@@ -8,7 +8,7 @@ from typing import Any
 
 from gpiozero import DigitalOutputDevice, PWMOutputDevice
 
-from weldcrawler.parameters import parts
+from weldcrawler.settings.parameters import parts
 
 STEPS = 100  # lgpio cuts a duty cycle down to whole per cent
 

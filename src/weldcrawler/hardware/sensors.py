@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from weldcrawler.calibration import calibration_of, robot_of
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import BatteryVoltage, ImuReading, PullReading
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.chips import Ina219, Mpu6050
 from weldcrawler.hardware.pace import Pace
-from weldcrawler.parameters import Parameters
-from weldcrawler.signals import Inertial, Pull, Voltage
+from weldcrawler.settings.calibration import calibration_of, robot_of
+from weldcrawler.settings.parameters import Parameters
 
 
 class Sensor:
@@ -21,7 +21,7 @@ class Sensor:
 
 
 class ImuDriver(Sensor):
-    def readings(self, pace: Pace) -> Iterator[Inertial]:
+    def readings(self, pace: Pace) -> Iterator[ImuReading]:
         settings, offset = self._parameters.imu, calibration_of(self._parameters).imu
         zero = complex(offset.forward, offset.left) if offset else 0
         with closing(bus := self._board.bus()):
@@ -29,18 +29,18 @@ class ImuDriver(Sensor):
             # Odometry waits for the IMU, so a slow one would make it stale.
             for _ in pace.every(0.02, idle_period=0.04):
                 turn_rate, force, _ = chip.read()
-                yield Inertial(time.time(), turn_rate, force - zero)
+                yield ImuReading(time.time(), turn_rate, force - zero)
 
 
 class BatteryDriver(Sensor):
-    def readings(self, pace: Pace) -> Iterator[Voltage]:
+    def readings(self, pace: Pace) -> Iterator[BatteryVoltage]:
         with closing(Ina219(self._board.bus(), self._parameters.battery.address)) as chip:
             for _ in pace.every(0.5):
-                yield Voltage(time.time(), chip.volts())
+                yield BatteryVoltage(time.time(), chip.volts())
 
 
 class GripDriver(Sensor):
-    def readings(self, pace: Pace) -> Iterator[Pull]:
+    def readings(self, pace: Pace) -> Iterator[PullReading]:
         from weldcrawler.hardware.grip import newtons, open_grip
 
         if not (span := calibration_of(self._parameters).adhesion):
@@ -49,4 +49,4 @@ class GripDriver(Sensor):
         with closing(open_grip(self._parameters.grip, self._board, len(shares))) as sensor:
             for _ in pace.every(0.025):
                 if raw := sensor.read():
-                    yield Pull(time.time(), newtons(raw, span, shares))
+                    yield PullReading(time.time(), newtons(raw, span, shares))

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from weldcrawler.calibration import robot_of
+from weldcrawler.core.signals import CameraMount, PanTiltState
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.chips import Pca9685
 from weldcrawler.hardware.pace import Pace
-from weldcrawler.mount import camera_mount
-from weldcrawler.parameters import Parameters
-from weldcrawler.signals import Aim, Mount
+from weldcrawler.perception.camera_model import camera_mount
+from weldcrawler.settings.calibration import robot_of
+from weldcrawler.settings.parameters import Parameters
 
 PERIOD, SETTLING, REFRESH = 0.05, 0.15, 0.5  # s
 RATE = 1.0  # rad/s, which any hobby servo keeps up with
@@ -33,10 +33,10 @@ class ServoDriver:
         self._limits = np.minimum(limits, TRAVEL / np.maximum(np.abs(self._scales), 1e-9))
         self._target, self._angles = np.zeros(2), np.zeros(2)
 
-    def on_aim(self, aim: Aim) -> None:
+    def on_aim(self, aim: PanTiltState) -> None:
         self._target = np.clip([aim.pan, aim.tilt], -self._limits, self._limits)
 
-    def readings(self, pace: Pace) -> Iterator[Aim | Mount]:
+    def readings(self, pace: Pace) -> Iterator[PanTiltState | CameraMount]:
         with contextlib.ExitStack() as stack:
             chip = None
             if self._settings.kind == "pca9685":
@@ -57,5 +57,5 @@ class ServoDriver:
                     for channel, pulse in enumerate(CENTRE + self._scales * self._angles):
                         chip.pulse(channel, pulse)
                 told, (pan, tilt) = now, self._angles.tolist()
-                yield (aim := Aim(time.time(), pan, tilt, tuple(rates)))
+                yield (aim := PanTiltState(time.time(), pan, tilt, tuple(rates)))
                 yield camera_mount(self._robot, aim)

@@ -10,12 +10,12 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Image
-from weldcrawler.errors import InputError
-from weldcrawler.hardware.board import library
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.media import read_video
+from weldcrawler.hardware.libraries import library
 from weldcrawler.hardware.pace import Pace
-from weldcrawler.media import read_video
-from weldcrawler.parameters import parts
+from weldcrawler.settings.parameters import parts
 
 TIMEOUT = 2.0  # s without a frame
 

@@ -6,7 +6,7 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 if TYPE_CHECKING:
     from weldcrawler.inspection.interface import Inspector

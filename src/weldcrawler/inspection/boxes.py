@@ -7,7 +7,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core.arrays import Floats, Image
 
 # Takes BGRA bytes. Gives a row for each candidate: x1, y1, x2, y2, then each class's score.
 Forward = Callable[[Image], Floats]

@@ -11,7 +11,7 @@ import textwrap
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats, Image
+from weldcrawler.core.arrays import Flags, Floats, Image
 from weldcrawler.inspection.drawing import BLACK, FONT, WHITE, printable
 
 Colour = tuple[int, int, int]

@@ -11,8 +11,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.inference import Precision, open_network
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection.boxes import LOWEST_SCORE
 from weldcrawler.inspection.drawing import annotated
 from weldcrawler.inspection.exposure import Doubt
@@ -25,8 +27,6 @@ from weldcrawler.inspection.interface import (
     Inspector,
     Report,
 )
-from weldcrawler.resources import resource
-from weldcrawler.runtime import Precision, open_network
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from weldcrawler import media
-from weldcrawler.arrays import Image
-from weldcrawler.errors import InputError, library_errors, read_bytes
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.errors import InputError, library_errors, read_bytes
 from weldcrawler.inspection import jpeg
 from weldcrawler.inspection.interface import Capture
 

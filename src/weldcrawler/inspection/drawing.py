@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import cv2
 
-from weldcrawler.arrays import Image
+from weldcrawler.core.arrays import Image
 from weldcrawler.inspection.interface import Report
 
 FONT = cv2.FONT_HERSHEY_SIMPLEX

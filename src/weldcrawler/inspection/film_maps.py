@@ -12,7 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection.boxes import NEUTRAL, STRIDE, Forward
 
 CELL = 4  # pixels of a view for each value of a map

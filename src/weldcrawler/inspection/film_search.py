@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection import film_maps
 from weldcrawler.inspection.boxes import STRIDE, VOTES_FROM, Forward, suppress
 from weldcrawler.inspection.class_names import same_class

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler import tabular
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError
+from weldcrawler.core import tabular
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError
 
 MIN_SIDE = 16  # rows and columns
 MAX_LEADING = 4  # columns before the values

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from weldcrawler.arrays import Image
-from weldcrawler.errors import read_bytes
-from weldcrawler.media import MAX_FILE_MB
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.errors import read_bytes
+from weldcrawler.core.media import MAX_FILE_MB
 
 REVIEW, NO_INDICATION, NOT_ASSESSED = "review", "no indication", "not assessed"
 ACCEPT, REJECT = "accept", "reject"  # only from an inspector that measures

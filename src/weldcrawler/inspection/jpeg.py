@@ -12,7 +12,7 @@ from pathlib import Path
 
 import cv2
 
-from weldcrawler.arrays import Image
+from weldcrawler.core.arrays import Image
 
 START, END = b"\xff\xd8", b"\xff\xd9"
 LOSSY, LOSSLESS, JPEG_LS = {0xC0, 0xC1, 0xC2}, 0xC3, 0xF7  # the markers that start a frame

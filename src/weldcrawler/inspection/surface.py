@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from weldcrawler import media
-from weldcrawler.arrays import Image
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Image
 from weldcrawler.inspection.detector import Detector
 from weldcrawler.inspection.exposure import doubt_about_photo
 from weldcrawler.inspection.interface import Capture

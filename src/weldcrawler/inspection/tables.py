@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.interface import NOT_ASSESSED, Report
 
 COLUMNS = "file,verdict,reason,label,defect,score,x1,y1,x2,y2,width_mm,height_mm"

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from weldcrawler import media
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection.boxes import NEUTRAL, Forward, candidates, rescaled, suppress
 
 # In the network's pixels. A tile answers for its core, and is shown the margin around it too.

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection import film_maps
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.film_maps import BRIGHT, CELL, WELD
-from weldcrawler.seam.centerline import Fit, extended, fit_centerline
-from weldcrawler.seam.chords import find_chords
+from weldcrawler.perception.centerline import Fit, extended, fit_centerline
+from weldcrawler.perception.chords import find_chords
 
 # The overviews, each with about as many pixels as a square of this side. A larger one is looked at
 # only if the one before shows no weld, or too thin a one.

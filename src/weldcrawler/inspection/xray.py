@@ -8,9 +8,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weldcrawler import media
-from weldcrawler.arrays import Image
-from weldcrawler.errors import InputError
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import dicom
 from weldcrawler.inspection.boxes import LOWEST_SCORE
 from weldcrawler.inspection.detector import Detector, SearchResult

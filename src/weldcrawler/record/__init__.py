@@ -1,0 +1,1 @@
+"""A run's storage: its SQLite database and its bag."""

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from weldcrawler import media
-from weldcrawler.arrays import Image
-from weldcrawler.errors import InputError
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.seam_map import pairs
+from weldcrawler.findings.finding import BESIDE
+from weldcrawler.findings.pictures import jpeg
+from weldcrawler.findings.weld_layout import WeldLayout
 from weldcrawler.inspection.interface import Capture, Inspector, Report
 from weldcrawler.record import database
-from weldcrawler.record.findings import BESIDE
-from weldcrawler.record.pictures import jpeg
 from weldcrawler.record.results import findings_of, fingerprint, model_used
-from weldcrawler.record.store import Store
-from weldcrawler.record.welds import Layout
-from weldcrawler.seam_map import pairs
+from weldcrawler.record.store import RunRecord
 
 FOLDER = "attachments"
 PICTURE = 1400  # pixels along its longer side
@@ -47,7 +47,7 @@ class Attachment:
         return fields | where | {"place": pairs(self.place), "model": self.model, **self.result}
 
 
-def attachments(store: Store, layout: Layout) -> list[Attachment]:
+def attachments(store: RunRecord, layout: WeldLayout) -> list[Attachment]:
     places = store.places(rows := store.rows("SELECT * FROM attachments"))
     return [
         Attachment(
@@ -70,7 +70,7 @@ def attachments(store: Store, layout: Layout) -> list[Attachment]:
     ]
 
 
-def place_on(layout: Layout, name: str, distance: float) -> complex:
+def place_on(layout: WeldLayout, name: str, distance: float) -> complex:
     names = [weld.name for weld in layout.welds]
     if name not in names:
         known = ", ".join(names[:20]) + (" and more" if names[20:] else "") or "none"
@@ -96,7 +96,7 @@ def _keep(file: Path, folder: Path) -> dict[str, str]:
 
 
 def attach(
-    store: Store,
+    store: RunRecord,
     file: Path,
     capture: Capture,
     inspector: Inspector,

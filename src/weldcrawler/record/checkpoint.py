@@ -7,18 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.errors import InputError
-from weldcrawler.motion.history import History
-from weldcrawler.parameters.stages import Site
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.jpeg import from_jpeg
+from weldcrawler.core.signals import PanTiltState
+from weldcrawler.localization.place_recognition import CameraView
+from weldcrawler.localization.pose_history import PoseHistory
+from weldcrawler.messages import cdr
+from weldcrawler.mission.resume import Checkpoint
 from weldcrawler.record.bag import Bag
 from weldcrawler.record.bag.files import storage_files
 from weldcrawler.record.recorder import BAG, JPEG
-from weldcrawler.record.store import Store
-from weldcrawler.signals import Aim
-from weldcrawler.stack.images import from_jpeg
-from weldcrawler.stack.messages import cdr
-from weldcrawler.survey.recognition import View
-from weldcrawler.survey.resume import Checkpoint
+from weldcrawler.record.store import RunRecord
+from weldcrawler.settings.parameters.stages import Site
 
 # How many of each topic's last messages make a view.
 TAIL = {JPEG: 10, "odom": 100, "map/fix": 1, "camera/camera_info": 1, "pan_tilt/state": 1}
@@ -26,7 +26,7 @@ ADRIFT = 0.1  # m of uncertainty, with which a survey that was still anchoring h
 
 
 def checkpoint(folder: Path) -> Checkpoint:
-    with Store(folder) as store, store.snapshot():
+    with RunRecord(folder) as store, store.snapshot():
         if not (last := store.rows("SELECT uncertainty FROM poses ORDER BY rowid DESC LIMIT 1")):
             raise InputError(folder, "the record holds no position to resume from")
         uncertainty = last[0]["uncertainty"]
@@ -36,7 +36,7 @@ def checkpoint(folder: Path) -> Checkpoint:
         return Checkpoint(store.seam_map(), store.job(), area, uncertainty, view)
 
 
-def _had_anchored(store: Store) -> bool:
+def _had_anchored(store: RunRecord) -> bool:
     """By the last phase in which the robot drove."""
     for (text,) in store.rows("SELECT text FROM events WHERE kind = 'run' ORDER BY rowid DESC"):
         if (phase := text.partition(",")[0]) not in ("ended", "paused", "waiting"):
@@ -44,7 +44,7 @@ def _had_anchored(store: Store) -> bool:
     return False
 
 
-def _last_view(bag: Path) -> View | None:
+def _last_view(bag: Path) -> CameraView | None:
     """From the bag's last file, or the one before if the last was only just begun."""
     for file in storage_files(bag)[:-3:-1]:
         with suppress(InputError, ValueError):
@@ -61,15 +61,15 @@ def _tails(bag: Bag) -> dict[str, list[Any]]:
     return {topic: [cdr.decode(topic, data) for data in tail] for topic, tail in tails.items()}
 
 
-def _view(tails: dict[str, list[Any]]) -> View | None:
+def _view(tails: dict[str, list[Any]]) -> CameraView | None:
     if not (tails["map/fix"] and tails["camera/camera_info"]):
         return None
     [fix], [lens] = tails["map/fix"], tails["camera/camera_info"]
-    [aim] = tails["pan_tilt/state"] or [Aim(0)]
-    motions = History()
+    [aim] = tails["pan_tilt/state"] or [PanTiltState(0)]
+    motions = PoseHistory()
     for motion in tails["odom"]:
         motions.add(motion)
     for jpeg in reversed(tails[JPEG]):
         if motion := motions.at(jpeg.stamp):
-            return View(from_jpeg(jpeg).image, lens, aim, fix.applied(motion).pose)
+            return CameraView(from_jpeg(jpeg).image, lens, aim, fix.applied(motion).pose)
     return None

@@ -14,13 +14,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from weldcrawler import atomic
-from weldcrawler.errors import InputError
+from weldcrawler.core import atomic
+from weldcrawler.core.errors import InputError
 
 VERSION = 1
 NAME = "record.sqlite"
 MARK = int.from_bytes(b"WeCr")  # SQLite's application_id
-LONG = 0.04  # m. A longer finding is a stretch of weld, and is matched by overlap.
 
 TABLES = """
 CREATE TABLE sessions (

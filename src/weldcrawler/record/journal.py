@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.seam_map import SeamMap
+from weldcrawler.findings.pictures import jpeg
 from weldcrawler.record import database
-from weldcrawler.record.pictures import jpeg
-from weldcrawler.seam_map import SeamMap
 
 MAX_WAITING = 50_000  # rows, while the disk takes none
 

@@ -10,14 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.errors import InputError
-from weldcrawler.parameters import Parameters, write_parameters
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import RecordState, RunState
+from weldcrawler.findings.surface import BLURRED, LOST, NO_POSE
+from weldcrawler.messages import cdr
+from weldcrawler.messages.topics import TOPICS
 from weldcrawler.record.bag import BagWriter
 from weldcrawler.record.session import Session
-from weldcrawler.record.surface import BLURRED, LOST, NO_POSE
-from weldcrawler.signals import RecordState, RunState
-from weldcrawler.stack.messages import cdr
-from weldcrawler.stack.topics import TOPICS
+from weldcrawler.settings.parameters import Parameters, write_parameters
 
 BEAT = 0.5  # s between states, and at the most between commits
 LINGER = 1.0  # s after a run's end, for the results and the map that are still on their way

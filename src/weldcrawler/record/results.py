@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.arrays import Image
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.inference import Precision, model_file
+from weldcrawler.findings.pictures import closeup
 from weldcrawler.inspection.interface import REJECT
-from weldcrawler.record.pictures import closeup
-from weldcrawler.runtime import Precision, model_file
 
 
 def fingerprint(file: Path) -> dict[str, str]:

@@ -10,28 +10,27 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.calibration import robot_of
-from weldcrawler.errors import InputError
-from weldcrawler.job import parse_job
-from weldcrawler.motion.history import History
-from weldcrawler.parameters import Parameters
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.geometry import Pose, Twist
+from weldcrawler.core.inference import Precision
+from weldcrawler.core.resources import resource
+from weldcrawler.core.signals import (
+    Adhesion,
+    DriveState,
+    GateState,
+    InspectionResult,
+    MapCorrection,
+    MotionEstimate,
+    RunState,
+)
+from weldcrawler.findings.surface import ADRIFT, NO_POSE, Surface
+from weldcrawler.localization.pose_history import PoseHistory
 from weldcrawler.record import database
 from weldcrawler.record.journal import Journal, Noted
 from weldcrawler.record.results import findings_of, model_used
-from weldcrawler.record.surface import ADRIFT, NO_POSE, Surface
-from weldcrawler.resources import resource
-from weldcrawler.runtime import Precision
-from weldcrawler.signals import (
-    Adhesion,
-    DriveState,
-    Fix,
-    GateState,
-    Inspected,
-    Motion,
-    Pose,
-    RunState,
-    Twist,
-)
+from weldcrawler.settings.calibration import robot_of
+from weldcrawler.settings.job import parse_job
+from weldcrawler.settings.parameters import Parameters
 
 PERIOD = 0.1  # s between the poses that are kept, and the readings of adhesion
 PATIENCE = 0.3  # s that a result waits for its frame and its pose
@@ -53,15 +52,15 @@ class Session:
         self.journal = Journal(folder, state.stamp, facts | {"kind": state.kind})
         self.surface = Surface(self.journal, self._robot, site.diameter)
         self._began, self._job = state.stamp, ""
-        self._motions = History(READINGS)
-        self._fixes: deque[Fix] = deque(maxlen=READINGS)
+        self._motions = PoseHistory(READINGS)
+        self._fixes: deque[MapCorrection] = deque(maxlen=READINGS)
         self._mapped = state.kind == "survey"  # so a pose means nothing without a fix
         start = Pose(complex(site.start_u, site.start_v), math.radians(site.start_heading_deg))
-        self._last = Motion(state.stamp, start, Twist())  # on the map
+        self._last = MotionEstimate(state.stamp, start, Twist())  # on the map
         self._posed = -math.inf
         self._weakest: Adhesion | None = None
         self._gripped = -math.inf
-        self._waiting: deque[tuple[Inspected, float]] = deque()
+        self._waiting: deque[tuple[InspectionResult, float]] = deque()
         self._adrift = math.inf, math.inf  # from when to when a resumed run was anchoring
         self._said: dict[str, str] = {}
         self._ended = False
@@ -97,10 +96,10 @@ class Session:
     def on_drive(self, state: DriveState) -> None:
         self.tell(state.stamp, "drive", "the e-stop is pressed" if state.button else state.fault)
 
-    def on_fix(self, fix: Fix) -> None:
+    def on_fix(self, fix: MapCorrection) -> None:
         self._fixes.append(fix)
 
-    def on_motion(self, motion: Motion) -> None:
+    def on_motion(self, motion: MotionEstimate) -> None:
         if not self._motions.add(motion):
             self._posed = self._gripped = -math.inf
             self.tell(motion.stamp, "clock", "it stepped back")
@@ -121,7 +120,7 @@ class Session:
         elif reading.stamp - weakest.stamp > 1:  # it will never get a pose
             self._weakest = None
 
-    def expect(self, result: Inspected, now: float) -> None:
+    def expect(self, result: InspectionResult, now: float) -> None:
         self._waiting.append((result, now))
 
     def judged(self, now: float) -> Iterator[tuple[float, str]]:
@@ -155,7 +154,7 @@ class Session:
             self._said["recall"] = json.dumps(details["recall"])
             self.journal.note(recall=self._said["recall"])
 
-    def _spot(self, result: Inspected, motion: Motion, noted: Noted) -> None:
+    def _spot(self, result: InspectionResult, motion: MotionEstimate, noted: Noted) -> None:
         """Nothing says where another inspector was looking, so it goes at the scanner's line."""
         place = motion.pose.place + cmath.rect(self._robot.scanner.x, motion.pose.heading)
         said = {"verdict": result.verdict, "reason": result.reason, **result.details}
@@ -165,11 +164,11 @@ class Session:
         for finding in findings_of(row):
             self.journal.add("findings", finding | {"attachment": row})
 
-    def _at(self, stamp: float) -> tuple[Motion, Noted] | None:
+    def _at(self, stamp: float) -> tuple[MotionEstimate, Noted] | None:
         motion = self._motions.at(stamp)
         return self._on_map(motion) if motion else None
 
-    def _on_map(self, motion: Motion) -> tuple[Motion, Noted] | None:
+    def _on_map(self, motion: MotionEstimate) -> tuple[MotionEstimate, Noted] | None:
         fixes, clock = self._fixes, self.journal.clock
         if not cmath.isfinite(motion.pose.place + motion.pose.heading + motion.uncertainty):
             return None

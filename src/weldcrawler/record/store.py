@@ -11,23 +11,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from weldcrawler import atomic
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError
-from weldcrawler.job import Job, parse_job
-from weldcrawler.parameters.stages import Site
+from weldcrawler.core import atomic
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.seam_map import SeamMap
+from weldcrawler.findings.finding import Finding, gather
+from weldcrawler.findings.reviews import STATES, Sizes, unseen
+from weldcrawler.findings.weld_layout import WeldLayout
 from weldcrawler.record import database
-from weldcrawler.record.findings import Finding, gather
 from weldcrawler.record.provenance import Source, deciding_session, source_of
-from weldcrawler.record.reviews import STATES, Sizes, unseen
-from weldcrawler.record.welds import Layout
-from weldcrawler.seam_map import SeamMap
+from weldcrawler.settings.job import Job, parse_job
+from weldcrawler.settings.parameters.stages import Site
 
 ACTIONS = "confirm", "dismiss", "comment"
 MAX_COMMENT, MAX_NAME = 2000, 200  # characters
 
 
-class Store:
+class RunRecord:
     """Every method raises InputError for a record that cannot be read or written.
 
     Any thread may use it, but only one at a time.
@@ -122,14 +122,14 @@ class Store:
                 content[part].append(json.loads(item))
         return SeamMap.of(0, str(self.folder), content)
 
-    def layout(self) -> Layout:
+    def layout(self) -> WeldLayout:
         """The datum, and the welds with their names."""
         site = Site(**self.sessions()[0]["parameters"]["site"])
         seams, first = self.seam_map(), self.places(self.rows("SELECT * FROM poses LIMIT 1"))
         start = next(iter([*seams.starts, *first]), complex(site.start_u, site.start_v))
-        return Layout(seams.welds, site, self.job(), complex(start))
+        return WeldLayout(seams.welds, site, self.job(), complex(start))
 
-    def findings(self, layout: Layout | None = None) -> list[Finding]:
+    def findings(self, layout: WeldLayout | None = None) -> list[Finding]:
         """In the order in which they were first seen."""
         with self.snapshot():
             rows = self.rows("SELECT * FROM findings")

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from weldcrawler.core.seam_map import pairs
 from weldcrawler.replay.measures import Gap, Measure
-from weldcrawler.seam_map import pairs
 
 RECORDED, REPLAYED = "the recording", "the replay"
 BRIDGE = 0.6  # s between differences that are one stretch

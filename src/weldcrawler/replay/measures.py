@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.signals import Command, GateState, Inspected, SeamView, Twist
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.geometry import Twist
+from weldcrawler.core.signals import Command, GateState, InspectionResult, SeamView
 
 LEVER = 0.15  # m. A turn counts as the speed that it gives a point this far out, in the view.
 DOUBT = 0.25  # of the confidence. Nearer than this, found and not found are the same answer.
@@ -73,8 +74,8 @@ def _gate(state: GateState, others: Sequence[GateState]) -> Gap | None:
     return Gap(math.inf, f"{named(state)} in {{this}}, {named(others[-1])} in {{other}}")
 
 
-def _surface(result: Inspected, others: Sequence[Inspected]) -> Gap:
-    def labels(*results: Inspected) -> set[str]:
+def _surface(result: InspectionResult, others: Sequence[InspectionResult]) -> Gap:
+    def labels(*results: InspectionResult) -> set[str]:
         return {i["label"] for each in results for i in each.indications if i["defect"]}
 
     if alone := ", ".join(sorted(labels(result) - labels(*others))):

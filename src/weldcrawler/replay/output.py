@@ -11,12 +11,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weldcrawler.atomic import replacing
-from weldcrawler.errors import InputError
+from weldcrawler.core.atomic import replacing
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.jpeg import to_jpeg
+from weldcrawler.core.signals import Frame, InspectionResult, SeamView
+from weldcrawler.perception.overlay import MAGENTA, overlay
 from weldcrawler.replay.differences import RECORDED, REPLAYED, Stretch
-from weldcrawler.seam.overlay import MAGENTA, overlay
-from weldcrawler.signals import Frame, Inspected, SeamView
-from weldcrawler.stack.images import to_jpeg
 
 KEPT = 4.0  # s, by when every difference is known
 
@@ -48,7 +48,7 @@ class Output:
                 "centerline": signal.centerline.round(2).tolist(),
             }
             print(json.dumps(line), file=self._lines)
-        if isinstance(signal, Frame | SeamView | Inspected):
+        if isinstance(signal, Frame | SeamView | InspectionResult):
             self._recent.append((side, signal))
             while abs(signal.stamp - self._recent[0][1].stamp) > KEPT:
                 self._recent.popleft()
@@ -70,7 +70,7 @@ class Output:
         caption = f"{side}: {view.confidence:.2f}" if view else side
         picture = overlay(frame.image, view.centerline if view else np.zeros(0), caption)
         for result in results:
-            for found in result.indications if isinstance(result, Inspected) else ():
+            for found in result.indications if isinstance(result, InspectionResult) else ():
                 if found["defect"]:
                     left, top, right, bottom = np.nan_to_num(found["box"]).clip(0, 1e4).astype(int)
                     cv2.rectangle(picture, (left, top), (right, bottom), MAGENTA, 2)

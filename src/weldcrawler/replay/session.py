@@ -11,21 +11,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.calibration import robot_of
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import Command, Frame, InspectionResult
 from weldcrawler.inspection import open_inspector
-from weldcrawler.mount import ideal_lens
-from weldcrawler.parameters import Parameters
+from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.stage import Perception
 from weldcrawler.record.bag import Bag
-from weldcrawler.replay.ahead import Ahead
+from weldcrawler.replay.comparison import ReplayComparison
 from weldcrawler.replay.differences import RECORDED, REPLAYED
-from weldcrawler.replay.director import Director
-from weldcrawler.replay.judge import Judge
+from weldcrawler.replay.operator import ReplayOperator
 from weldcrawler.replay.output import Output
+from weldcrawler.replay.prefetch import PrefetchingDetector
 from weldcrawler.replay.settings import Options, parameters_for, steady
 from weldcrawler.replay.source import COMPRESSED, LENS, MADE_FROM, RAW, choose_topics, events
-from weldcrawler.seam.perception import Perception
-from weldcrawler.signals import Command, Frame, Inspected
+from weldcrawler.settings.calibration import robot_of
+from weldcrawler.settings.parameters import Parameters
 from weldcrawler.stack.runner import Runner
 from weldcrawler.stack.wiring import STAGES
 
@@ -41,7 +41,10 @@ class _Runner(Runner):
     """With a given detector. With `divert`, the follower's commands go there, not to the gate."""
 
     def __init__(
-        self, parameters: Parameters, detector: Ahead, divert: Callable[[Command], None] | None
+        self,
+        parameters: Parameters,
+        detector: PrefetchingDetector,
+        divert: Callable[[Command], None] | None,
     ) -> None:
         super().__init__(parameters)
         self._divert, seeing = divert, Perception(detector).on_frame
@@ -68,14 +71,14 @@ class Replay:
         with ExitStack() as stack:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crawler-")))
             self._parameters, self._notes = parameters_for(self.bag, topics, options, scratch)
-            self._detector = Ahead(self._parameters, options.threads or WORKERS)
+            self._detector = PrefetchingDetector(self._parameters, options.threads or WORKERS)
             self._inspector = self._open_inspector(options)
             self._runner = self._new_runner()
             output = stack.enter_context(Output(out)) if out else None
             self._stack = stack.pop_all()
         compared = topics.keys() - {"indications"} | ({"indications"} if self._inspector else set())
-        self._judge = Judge(compared, output)
-        self._director = Director(self._runner, topics, self._notes)
+        self._judge = ReplayComparison(compared, output)
+        self._director = ReplayOperator(self._runner, topics, self._notes)
         self._camera = robot_of(self._parameters).camera
         self._inspected, self._elapsed = -math.inf, 0.0
 
@@ -159,7 +162,7 @@ class Replay:
             self._inspected, report = frame.stamp, self._inspector(frame.image)
             found = [indication.record() for indication in report.indications]
             facts = size, report.verdict, report.reason, found, report.details
-            self._hear("indications", Inspected(frame.stamp, "surface", *facts), now)
+            self._hear("indications", InspectionResult(frame.stamp, "surface", *facts), now)
 
     def _steered(self, command: Command) -> None:
         self._judge.see(REPLAYED, STEERING, command)

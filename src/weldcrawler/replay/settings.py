@@ -9,13 +9,13 @@ from typing import Any
 
 import yaml
 
-from weldcrawler.parameters import Parameters, listed, load_parameters
+from weldcrawler.core.inference import int8_twin
+from weldcrawler.core.resources import resource
 from weldcrawler.record import database
 from weldcrawler.record.bag import Bag
 from weldcrawler.record.recorder import BAG, PARAMETERS
-from weldcrawler.record.store import Store
-from weldcrawler.resources import resource
-from weldcrawler.runtime import int8_twin
+from weldcrawler.record.store import RunRecord
+from weldcrawler.settings.parameters import Parameters, listed, load_parameters
 
 ANYWHERE = {"site.u_min": -1e4, "site.u_max": 1e4, "site.v_min": -1e4, "site.v_max": 1e4}
 
@@ -57,7 +57,7 @@ def parameters_for(
         "record.folder": str(scratch),
     }
     if run and (run / database.NAME).exists():
-        with Store(run) as store:
+        with RunRecord(run) as store:
             robot = store.sessions()[0]["robot"]
         if wanted.files.robot == recorded.files.robot:  # its file may be on the robot only
             (file := scratch / "robot.yaml").write_text(yaml.safe_dump(robot))

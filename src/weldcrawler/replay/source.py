@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.messages import is_readable
+from weldcrawler.messages.topics import TOPICS
 from weldcrawler.record.bag import Bag
-from weldcrawler.stack.messages import is_readable
-from weldcrawler.stack.topics import TOPICS
 
 RAW, COMPRESSED = "camera/image_raw", "camera/image_raw/compressed"
 LENS = "camera/camera_info"

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler.record.nearby import least, near
-from weldcrawler.record.welds import Layout, NamedWeld
-from weldcrawler.seam_map import SeamMap, pairs
+from weldcrawler.core.seam_map import SeamMap, pairs
+from weldcrawler.findings.neighbours import least, near
+from weldcrawler.findings.weld_layout import NamedWeld, WeldLayout
 
 LONGEST = 1.0  # m between two ends that can be the sides of one break
 AT_END = 0.03  # m within which two places are the same end
@@ -54,7 +54,7 @@ def _ends(weld: NamedWeld) -> tuple[End, End]:
     )
 
 
-def _crossed(seams: SeamMap, layout: Layout) -> list[Break]:
+def _crossed(seams: SeamMap, layout: WeldLayout) -> list[Break]:
     """Those that the robot crossed, so that its map runs on through them."""
     gaps = [each.points[[0, -1]] for each in seams.skipped if each.is_break]
     located = layout.locate(np.array([gap.mean() for gap in gaps]), 2 * AT_END)
@@ -66,7 +66,7 @@ def _crossed(seams: SeamMap, layout: Layout) -> list[Break]:
     return breaks
 
 
-def breaks_and_open_ends(seams: SeamMap, layout: Layout) -> tuple[list[Break], list[End]]:
+def breaks_and_open_ends(seams: SeamMap, layout: WeldLayout) -> tuple[list[Break], list[End]]:
     """An open end meets no other weld and faces none, so it may be one side of a break."""
     site = layout.site
     ends = [end for weld in layout.welds if not weld.closed for end in _ends(weld)]

@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
-from weldcrawler.errors import InputError
-from weldcrawler.record.database import LONG
-from weldcrawler.record.findings import Finding
-from weldcrawler.record.matching import RELABELLED, likeliest_first
-from weldcrawler.record.nearby import least, near
-from weldcrawler.record.reviews import has_grown
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.errors import InputError
+from weldcrawler.findings.finding import Finding
+from weldcrawler.findings.matching import LONG, RELABELLED, likeliest_first
+from weldcrawler.findings.neighbours import least, near
+from weldcrawler.findings.reviews import has_grown
 from weldcrawler.report.content import Content
-from weldcrawler.report.sight import Sight
+from weldcrawler.report.sight import CameraCoverage
 
 SAME_WELD = 0.15  # m by which the two maps may differ, once their datums are laid together
 ANCHOR = 3.0  # m within which a junction that both maps have says how they differ
@@ -107,7 +106,7 @@ def _inspected(run: Content, findings: list[Finding], moved: tuple[Floats, ...])
     places, ways, doubts = moved
     halves = np.array([(finding.length or 0) / 2 for finding in findings]) + doubts
     spots = (places + np.linspace(-1, 1, 21)[:, None] * ways * halves).ravel()
-    seen = Sight(run.store, run.layout, spots, np.tile(ways, 21)).reasons == ""
+    seen = CameraCoverage(run.store, run.layout, spots, np.tile(ways, 21)).reasons == ""
     inspected = seen.reshape(21, -1).all(0)
     weld, distance, _ = run.layout.locate(places, SAME_WELD)
     for n, finding in enumerate(findings):

@@ -7,16 +7,16 @@ from typing import Any, Literal
 
 import numpy as np
 
+from weldcrawler.core.polylines import distances
+from weldcrawler.core.seam_map import pairs
+from weldcrawler.findings.neighbours import least
 from weldcrawler.inspection import KINDS
 from weldcrawler.inspection.interface import OWN_LIMITS
 from weldcrawler.record.attachments import attachments
-from weldcrawler.record.nearby import least
-from weldcrawler.record.store import Store
+from weldcrawler.record.store import RunRecord
 from weldcrawler.report.breaks import breaks_and_open_ends
 from weldcrawler.report.coverage import attached_coverage, surface_coverage
 from weldcrawler.report.work_area import WorkArea
-from weldcrawler.seam_map import pairs
-from weldcrawler.survey.lines import distances
 
 Status = Literal["not inspected", "draft", "reviewed"]
 
@@ -25,7 +25,7 @@ GRIP_STEP = 0.05  # m of the way, in each of which the weakest reading is given
 
 
 class Content:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: RunRecord) -> None:
         self.store, self.sessions, self.job = store, store.sessions(), store.job()
         self.layout = layout = store.layout()
         order = {weld.name: n for n, weld in enumerate(layout.welds)}

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.polylines import distances
+from weldcrawler.core.seam_map import NO_BEAD, Skipped, pairs
+from weldcrawler.findings.neighbours import near
+from weldcrawler.findings.weld_layout import NamedWeld, WeldLayout, resampled
 from weldcrawler.inspection.interface import NOT_ASSESSED
 from weldcrawler.record.attachments import Attachment
-from weldcrawler.record.nearby import near
-from weldcrawler.record.store import Store
-from weldcrawler.record.welds import Layout, NamedWeld, resampled
+from weldcrawler.record.store import RunRecord
 from weldcrawler.report.breaks import Break
-from weldcrawler.report.sight import MARGIN, Sight
-from weldcrawler.seam_map import NO_BEAD, Skipped, pairs
-from weldcrawler.survey.lines import distances
+from weldcrawler.report.sight import MARGIN, CameraCoverage
 
 CELL = 0.005  # m of weld that is inspected or not as a whole
 SAME = 0.03  # m within which a skipped stretch is a weld of the map
@@ -108,7 +108,7 @@ def _widened(reasons: Floats, uncertainties: Floats, closed: bool) -> Floats:
     return np.where(doubtful, reasons[nearest % size], reasons)
 
 
-def _unmapped(skipped: list[Skipped], layout: Layout) -> list[Stretch]:
+def _unmapped(skipped: list[Skipped], layout: WeldLayout) -> list[Stretch]:
     """The skipped seam that is on no weld of the map."""
     stretches = []
     lines = [resampled(each.points, CELL) for each in skipped]
@@ -123,12 +123,14 @@ def _unmapped(skipped: list[Skipped], layout: Layout) -> list[Stretch]:
     return stretches
 
 
-def surface_coverage(store: Store, layout: Layout, breaks: Iterable[Break] = ()) -> Coverage:
+def surface_coverage(
+    store: RunRecord, layout: WeldLayout, breaks: Iterable[Break] = ()
+) -> Coverage:
     """A break is never inspected weld, even where the camera passed over it."""
     cells = [(weld, _middles(weld)) for weld in layout.welds]
     places = np.concatenate([[], *(weld.at(along) for weld, along in cells)])
     ways = np.concatenate([[], *(weld.direction(along) for weld, along in cells)])
-    sight = Sight(store, layout, places, ways)
+    sight = CameraCoverage(store, layout, places, ways)
     skipped = [
         each._replace(reason=each.reason or "it was skipped")
         for each in store.seam_map().skipped
@@ -155,7 +157,7 @@ def surface_coverage(store: Store, layout: Layout, breaks: Iterable[Break] = ())
 
 
 def attached_coverage(
-    attached: list[Attachment], layout: Layout, unmapped: list[Stretch]
+    attached: list[Attachment], layout: WeldLayout, unmapped: list[Stretch]
 ) -> Coverage:
     """Of one method. A result counts for the length that was stated or measured, if any."""
     stretches: list[Stretch] = []

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.record.findings import Finding
-from weldcrawler.record.welds import Layout, resampled
+from weldcrawler.core.arrays import Floats
+from weldcrawler.findings.finding import Finding
+from weldcrawler.findings.weld_layout import WeldLayout, resampled
 from weldcrawler.report.content import Content
 
 WIDTH, TALLEST = 660, 440  # of a drawing within its axes
@@ -34,7 +34,7 @@ def _path(points: Floats) -> str:
 class WallMap:
     """The wall unrolled and seen from outside, with the datum as its origin."""
 
-    def __init__(self, layout: Layout, lines: list[Floats], places: list[complex]) -> None:
+    def __init__(self, layout: WeldLayout, lines: list[Floats], places: list[complex]) -> None:
         self._layout = layout
         drawn = layout.from_datum(np.concatenate([[layout.datum], places, *lines]))
         low = complex(drawn.real.min(), drawn.imag.min())

@@ -9,11 +9,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.record.bag import mend
 from weldcrawler.record.database import replacing
 from weldcrawler.record.recorder import BAG
-from weldcrawler.record.store import Store
+from weldcrawler.record.store import RunRecord
 from weldcrawler.report import tables, written
 from weldcrawler.report.changes import changes, why_not_comparable
 from weldcrawler.report.content import Content
@@ -43,7 +43,7 @@ def write_report(
     with ExitStack() as stack:
 
         def read(run: Path) -> Content:
-            store = stack.enter_context(Store(run))
+            store = stack.enter_context(RunRecord(run))
             stack.enter_context(store.snapshot())
             return Content(store)
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
-from weldcrawler.record.looks import inset
-from weldcrawler.record.nearby import near
-from weldcrawler.record.store import Store
-from weldcrawler.record.welds import Layout
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.findings.footprint import inset
+from weldcrawler.findings.neighbours import near
+from weldcrawler.findings.weld_layout import WeldLayout
+from weldcrawler.record.store import RunRecord
 
 MARGIN = 0.0125  # m kept in hand at each frame's edges, for errors of the pose and of the map
 HALF_WIDTH = 0.0125  # m to each side of a weld's centreline that must be in view
@@ -26,11 +26,13 @@ UNJUDGED = "the inspector judged no frame of it"
 UNSEEN = "the camera did not pass over it"
 
 
-class Sight:
+class CameraCoverage:
     """For each place: its `reasons`, empty if it was inspected, and then the smallest `flaws`
     that would have shown and the pose's `uncertainties`."""
 
-    def __init__(self, store: Store, layout: Layout, places: Floats, directions: Floats) -> None:
+    def __init__(
+        self, store: RunRecord, layout: WeldLayout, places: Floats, directions: Floats
+    ) -> None:
         self._site, self._places, self._across = layout.site, places, 1j * HALF_WIDTH * directions
         self.reasons = np.full(len(places), UNSEEN, object)
         self.flaws, self.uncertainties = np.full((2, len(places)), np.inf)
@@ -39,7 +41,7 @@ class Sight:
             self._add(looks, store.places(looks))
         self.reasons[np.isfinite(self.flaws)] = ""
 
-    def _passed(self, store: Store) -> Flags:
+    def _passed(self, store: RunRecord) -> Flags:
         camera, poses = store.sessions()[0]["robot"]["camera"], store.rows("SELECT * FROM poses")
         ahead = camera["x"] + camera["height"] / math.tan(math.radians(camera["pitch_deg"]))
         path = store.places(poses) + ahead * np.exp(1j * np.array([p["heading"] for p in poses]))
@@ -66,7 +68,7 @@ class Sight:
             np.minimum.at(least, place[~glared], values[look[~glared]])
 
 
-def _batches(store: Store) -> Iterator[list[Any]]:
+def _batches(store: RunRecord) -> Iterator[list[Any]]:
     sql, last = f"SELECT rowid, * FROM looks WHERE rowid > ? LIMIT {BATCH}", 0
     while looks := store.rows(sql, last):
         yield looks

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.record.looks import PATCH_PIXEL, PATCH_REACH, inset
-from weldcrawler.record.nearby import near
-from weldcrawler.record.pictures import jpeg
-from weldcrawler.record.store import Store
-from weldcrawler.record.welds import Layout, NamedWeld
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.findings.footprint import PATCH_PIXEL, PATCH_REACH, inset
+from weldcrawler.findings.neighbours import near
+from weldcrawler.findings.pictures import jpeg
+from weldcrawler.findings.weld_layout import NamedWeld, WeldLayout
+from weldcrawler.record.store import RunRecord
 
 WIDTH = 0.08  # m of wall across the picture
 COLUMNS, CELL = 1000, 8  # pixels in a full row, and between those that are worked out exactly
@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
 
 class Strips:
-    def __init__(self, store: Store, layout: Layout) -> None:
+    def __init__(self, store: RunRecord, layout: WeldLayout) -> None:
         self._store, self._site = store, layout.site
         self._shrink = 2 if sum(weld.length for weld in layout.welds) > LONG else 1
         self._pixel = PATCH_PIXEL * self._shrink

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from weldcrawler.parameters.stages import Site
+from weldcrawler.settings.parameters.stages import Site
 
 
 class WorkArea(NamedTuple):

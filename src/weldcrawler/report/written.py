@@ -8,15 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.record.database import NAME
-from weldcrawler.record.store import Store
+from weldcrawler.record.store import RunRecord
 
 JSON = "report.json"
 COPIES = "compared-with"  # in a run's folder: the record of the run that it is compared with
 
 
-def _last_report(store: Store, folder: Path) -> dict[str, Any]:
+def _last_report(store: RunRecord, folder: Path) -> dict[str, Any]:
     """Empty if the folder holds no readable report of this run."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         report: dict[str, Any] = json.loads((folder / JSON).read_bytes())
@@ -25,7 +25,7 @@ def _last_report(store: Store, folder: Path) -> dict[str, Any]:
     return {}
 
 
-def shown_sizes(store: Store) -> dict[int, dict[str, float]]:
+def shown_sizes(store: RunRecord) -> dict[int, dict[str, float]]:
     """The `largest_mm` of each finding in the report in the run's folder."""
     findings = _last_report(store, store.folder).get("findings", [])
     return {each["id"]: each["largest_mm"] for each in findings if "largest_mm" in each}
@@ -37,7 +37,7 @@ def link(folder: Path, earlier: Path) -> dict[str, str]:
     return {"path": str(path), "relative_path": os.path.relpath(path, folder.resolve())}
 
 
-def keep_copy(folder: Path, earlier: Store | None, refresh: bool) -> None:
+def keep_copy(folder: Path, earlier: RunRecord | None, refresh: bool) -> None:
     """So that the comparison outlives the earlier run's folder. Any other run's copy is removed."""
     copies = folder / COPIES
     wanted = copies / earlier.folder.resolve().name if earlier else copies
@@ -51,7 +51,7 @@ def keep_copy(folder: Path, earlier: Store | None, refresh: bool) -> None:
                 copies.rmdir()
 
 
-def compared_with(store: Store, out: Path) -> Path | None:
+def compared_with(store: RunRecord, out: Path) -> Path | None:
     """The earlier run of the report in `out`, or else of the one in the run's folder."""
     report = _last_report(store, out) or _last_report(store, store.folder)
     if not (since := report.get("since")):
@@ -60,7 +60,7 @@ def compared_with(store: Store, out: Path) -> Path | None:
     folder = store.folder.resolve()
     moved_along = folder / since.get("relative_path", given)
     for place in (moved_along, given, folder.with_name(given.name), folder / COPIES / given.name):
-        with suppress(InputError), Store(place) as earlier:
+        with suppress(InputError), RunRecord(place) as earlier:
             if earlier.sessions()[0]["date"] == since["date"]:
                 return place.resolve()
     raise InputError(

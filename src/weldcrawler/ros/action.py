@@ -10,12 +10,12 @@ from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.node import Node
 from rclpy.task import Future
 
-from weldcrawler.errors import InputError
-from weldcrawler.parameters import Parameters
-from weldcrawler.record.goals import read_goal, run_folder
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import Reply, RunProgress
+from weldcrawler.mission.stage import Goal
 from weldcrawler.ros.common import message_class
-from weldcrawler.signals import Progress, Reply
-from weldcrawler.survey.stage import Goal
+from weldcrawler.settings.parameters import Parameters
+from weldcrawler.stack.goals import read_goal, run_folder
 
 FEEDBACK_STEP = 0.01  # m
 
@@ -50,7 +50,7 @@ class RunServer:
             for name, kind in kinds.items()
         ]
 
-    def report(self, progress: Progress) -> None:
+    def report(self, progress: RunProgress) -> None:
         if progress.outcome:
             self._goal, ending, self._ending = None, self._ending, Future()
             ending.set_result(progress)

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 from rclpy.node import Node
 
-from weldcrawler.resources import resource
+from weldcrawler.core.resources import resource
 from weldcrawler.ros.common import message_class, qos
 from weldcrawler.sim import gazebo
 

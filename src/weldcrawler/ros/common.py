@@ -18,8 +18,8 @@ from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from weldcrawler.parameters import Parameters, listed, load_parameters
-from weldcrawler.stack.topics import TOPICS
+from weldcrawler.messages.topics import TOPICS
+from weldcrawler.settings.parameters import Parameters, listed, load_parameters
 
 
 @cache

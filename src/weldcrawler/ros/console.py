@@ -17,15 +17,16 @@ from rclpy.action import ActionClient
 from rclpy.node import Node
 from std_srvs.srv import SetBool, Trigger
 
-from weldcrawler.area import Area
+from weldcrawler import messages
 from weldcrawler.console import access
 from weldcrawler.console.orders import SERVICES
 from weldcrawler.console.server import Console
 from weldcrawler.console.status import STANDING_TOPICS, STATE_TOPICS
+from weldcrawler.core.area import Area
+from weldcrawler.core.geometry import Twist
+from weldcrawler.core.jpeg import to_jpeg
+from weldcrawler.core.signals import Command, Frame, PanTiltState, Reply, WorkArea
 from weldcrawler.ros.common import advertise, blank, declare_parameters, subscribe
-from weldcrawler.signals import Aim, Command, Frame, Reply, Twist, WorkArea
-from weldcrawler.stack import messages
-from weldcrawler.stack.images import to_jpeg
 
 ACTIONS = {"follow_seam": FollowSeam, "survey": Survey}
 OUTPUTS = "cmd_vel", "pan_tilt/command", "job/area"
@@ -73,8 +74,8 @@ class ConsoleNode(Node):
     def drive(self, twist: Twist) -> None:
         self._publish("cmd_vel", Command(self._now(), twist))
 
-    def aim(self, aim: Aim) -> None:
-        self._publish("pan_tilt/command", Aim(self._now(), aim.pan, aim.tilt))
+    def aim(self, aim: PanTiltState) -> None:
+        self._publish("pan_tilt/command", PanTiltState(self._now(), aim.pan, aim.tilt))
 
     def fence(self, area: Area) -> None:
         self._publish("job/area", WorkArea(self._now(), area))

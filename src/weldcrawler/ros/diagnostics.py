@@ -10,10 +10,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from weldcrawler.parameters import Parameters
+from weldcrawler.core.signals import Health
+from weldcrawler.messages.topics import TOPICS
 from weldcrawler.ros.common import advertise
-from weldcrawler.signals import Health
-from weldcrawler.stack.topics import TOPICS
+from weldcrawler.settings.parameters import Parameters
 
 PERIOD, SILENT = 1.0, 2.0  # s
 LEVELS = {"ok": DiagnosticStatus.OK, "warn": DiagnosticStatus.WARN, "error": DiagnosticStatus.ERROR}

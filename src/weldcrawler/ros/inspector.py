@@ -19,12 +19,12 @@ from crawler.srv import Inspect
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from sensor_msgs.msg import CompressedImage, Image
 
-from weldcrawler import media
-from weldcrawler.errors import InputError
+from weldcrawler.core import media
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import inspector_class, open_inspector
 from weldcrawler.inspection.interface import NOT_ASSESSED, Capture, Inspector, Report
+from weldcrawler.messages.images import to_bgr
 from weldcrawler.ros.common import declare_parameters, qos, spin
-from weldcrawler.stack.images import to_bgr
 
 NICENESS = 15
 FRESH_SECONDS = 2.0  # for how long the latest frame's result answers a request with no image

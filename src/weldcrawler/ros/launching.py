@@ -14,7 +14,7 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.stack.processes import RosNode
 
 TRUTHS = "true", "false", "True", "False"

@@ -15,12 +15,12 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 from visualization_msgs.msg import Marker, MarkerArray
 
-from weldcrawler.calibration import robot_of
-from weldcrawler.errors import InputError
+from weldcrawler import messages
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import Frame, Jpeg, MotionEstimate
 from weldcrawler.ros import shapes
 from weldcrawler.ros.common import advertise, blank, declare_parameters, subscribe
-from weldcrawler.signals import Frame, Jpeg, Motion
-from weldcrawler.stack import messages
+from weldcrawler.settings.calibration import robot_of
 
 RAW, COMPRESSED = "camera/image_raw", "camera/image_raw/compressed"
 OVERLAYS = {"seam/overlay": RAW, "seam/overlay/compressed": COMPRESSED}  # each with its like
@@ -91,7 +91,7 @@ class MarkersNode(Node):
         fresh = time.monotonic() - self._heard.get("adhesion", 0) < STALE
         return self._latest.get("adhesion") if fresh else None
 
-    def _extend_trail(self, motion: Motion) -> None:
+    def _extend_trail(self, motion: MotionEstimate) -> None:
         if not self._trail or abs(motion.pose.place - self._trail[-1][0]) > TRAIL_STEP:
             colour = shapes.grip_colour(self._adhesion(), self._settings.adhesion.stop_margin)
             self._trail.append((motion.pose.place, colour))
@@ -106,17 +106,17 @@ class MarkersNode(Node):
         return self._body if topic == "markers/robot" else self._findings(offset)
 
     def _findings(self, offset: complex) -> list[Marker]:
-        from weldcrawler.record.store import Store  # and SciPy, only if somebody looks
+        from weldcrawler.record.store import RunRecord  # and SciPy, only if somebody looks
 
         if (state := self._latest.get("run/state")) and state.run:
             folder = Path(self._settings.record.folder).expanduser() / state.run
-            with suppress(InputError), Store(folder) as store:  # there may be no record yet
+            with suppress(InputError), RunRecord(folder) as store:  # there may be no record yet
                 return shapes.findings(store.findings(), offset)
         return []
 
     def _overlay(self) -> None:
-        from weldcrawler.seam.overlay import overlay
-        from weldcrawler.stack.images import from_jpeg
+        from weldcrawler.core.jpeg import from_jpeg
+        from weldcrawler.perception.overlay import overlay
 
         view, now = self._latest.get("seam/centerline"), time.monotonic()
         frame = next((f for f in self._frames if view and f.stamp == view.stamp), None)

@@ -15,21 +15,21 @@ from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
-from weldcrawler.calibration import robot_of
-from weldcrawler.errors import InputError, library_errors
+from weldcrawler import messages
+from weldcrawler.core.errors import InputError, library_errors
+from weldcrawler.core.signals import RunState
 from weldcrawler.inspection.depth import DepthInspector
-from weldcrawler.inspection.depth.assembly import Assembler
+from weldcrawler.inspection.depth.assembly import ProfileAssembler
 from weldcrawler.inspection.depth.scan import Scan
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.thermal.stream import Recorder
-from weldcrawler.job import Job, current_job, parse_job
-from weldcrawler.last_start import is_job_left_over
-from weldcrawler.robot import BASE_FRAME
+from weldcrawler.inspection.thermal.stream import VideoSplitter
+from weldcrawler.messages.clouds import to_points
 from weldcrawler.ros.common import subscribe
 from weldcrawler.ros.inspector import InspectorNode
-from weldcrawler.signals import RunState
-from weldcrawler.stack import messages
-from weldcrawler.stack.clouds import to_points
+from weldcrawler.settings.calibration import robot_of
+from weldcrawler.settings.job import Job, current_job, parse_job
+from weldcrawler.settings.last_start import is_job_left_over
+from weldcrawler.settings.robot import BASE_FRAME
 
 DEPTH_UNITS = {"16UC1": "mm", "mono16": "mm", "32FC1": "m"}  # REP 118
 PAUSE = 0.5  # s of silence that end a thermal video
@@ -72,7 +72,7 @@ class DepthNode(_Streaming):
         return {name: value for name, value in given.items() if value}
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
-        self._assembler, self._ahead = Assembler(), robot_of(self._configured).scanner.x
+        self._assembler, self._ahead = ProfileAssembler(), robot_of(self._configured).scanner.x
         self._extras = (
             self._listen(CameraInfo, "depth/camera_info", lambda m: setattr(self, "_lens", m), 1),
             self._listen(PointCloud2, "depth/points", self._on_cloud, 1),
@@ -155,7 +155,7 @@ class ThermalNode(_Streaming):
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
         inspector: Any = self._inspector
-        self._recorder = Recorder(**inspector.metadata["stream"])
+        self._recorder = VideoSplitter(**inspector.metadata["stream"])
         # Deep, since a video with frames missing cannot be judged.
         self._frames = self._listen(Image, inspector.topic, self._on_frame, 1000)
         self._pause = self.create_timer(PAUSE, self._on_pause, autostart=False)

@@ -9,10 +9,10 @@ from typing import Any
 
 from rclpy.node import Node
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import Health
 from weldcrawler.hardware.pace import Pace
 from weldcrawler.ros.common import exit_on_error
-from weldcrawler.signals import Health
 
 RETRY = 1.0  # s
 

@@ -16,15 +16,15 @@ from rclpy.clock import Clock, ClockType
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 
-from weldcrawler.errors import InputError
+from weldcrawler import messages
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import MotionEstimate, RunState
+from weldcrawler.messages.topics import TOPICS
 from weldcrawler.replay.session import Replay
 from weldcrawler.replay.settings import Options, run_folder
 from weldcrawler.replay.summary import describe
 from weldcrawler.ros.common import blank, message_class, qos
 from weldcrawler.ros.viewing import REPLAY
-from weldcrawler.signals import Motion, RunState
-from weldcrawler.stack import messages
-from weldcrawler.stack.topics import TOPICS
 
 SHOWN = (
     "camera/image_raw", "camera/camera_info", "seam/centerline", "seam/mask", "seam/path", "odom",
@@ -83,7 +83,7 @@ class PlayerNode(Node):
         raise ExternalShutdownException
 
     def _show(self, topic: str, signal: Any, now: float) -> None:
-        if topic not in self._outlets or (topic == "/tf" and isinstance(signal, Motion)):
+        if topic not in self._outlets or (topic == "/tf" and isinstance(signal, MotionEstimate)):
             return
         if isinstance(signal, RunState):  # so that the recorded findings are found
             signal = replace(signal, run=str(run_folder(self._replay.bag) or ""))

@@ -19,11 +19,11 @@ from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from weldcrawler import messages
+from weldcrawler.core.signals import RecordState
+from weldcrawler.messages.topics import TOPICS
 from weldcrawler.record.recorder import BEAT, JPEG, RAW, Recorder
 from weldcrawler.ros.common import advertise, blank, declare_parameters, message_class, qos
-from weldcrawler.signals import RecordState
-from weldcrawler.stack import messages
-from weldcrawler.stack.topics import TOPICS
 
 NICENESS = 5
 POLL = 0.1  # s

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from geometry_msgs.msg import Point, Vector3
 from visualization_msgs.msg import Marker
 
-from weldcrawler.robot import BASE_FRAME, ODOM_FRAME, Robot
+from weldcrawler.core.seam_map import SeamMap
+from weldcrawler.core.signals import Adhesion
+from weldcrawler.hardware.description import links
 from weldcrawler.ros.common import message_class
-from weldcrawler.seam_map import SeamMap
-from weldcrawler.signals import Adhesion
-from weldcrawler.sim.description import links
+from weldcrawler.settings.robot import BASE_FRAME, ODOM_FRAME, Robot
 
 if TYPE_CHECKING:
-    from weldcrawler.record.findings import Finding
+    from weldcrawler.findings.finding import Finding
 
 Colour = Sequence[float]
 WHITE, GREY, BLUE = (0.95, 0.95, 0.95), (0.55, 0.55, 0.55), (0.35, 0.7, 1.0)

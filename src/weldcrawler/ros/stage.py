@@ -12,10 +12,12 @@ from typing import Any
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from weldcrawler.errors import InputError
+from weldcrawler import messages
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.signals import LIVE, GateState, LogMessage, Reply, RunProgress
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.drivers import build_driver, is_driven
-from weldcrawler.parameters import Parameters
+from weldcrawler.messages.topics import TOPICS, carrying
 from weldcrawler.ros.common import (
     advertise,
     blank,
@@ -26,12 +28,10 @@ from weldcrawler.ros.common import (
 )
 from weldcrawler.ros.diagnostics import Diagnostics
 from weldcrawler.ros.parts import PartThread
-from weldcrawler.signals import LIVE, GateState, Note, Progress, Reply
-from weldcrawler.stack import messages
+from weldcrawler.settings.parameters import Parameters
 from weldcrawler.stack.gate_requests import STATUS_TOPICS, GateRequests
 from weldcrawler.stack.gate_server import GateServer
 from weldcrawler.stack.gate_socket import GateAddress, Source
-from weldcrawler.stack.topics import TOPICS, carrying
 from weldcrawler.stack.wiring import PARTS, STAGES, members
 
 IDLE_TICK = 0.25  # s
@@ -169,9 +169,9 @@ class StageNode(Node):
     def _step(self, name: str, handler: str, *inputs: Any) -> None:
         with self._locks[name]:
             for signal in getattr(self._stages[name], handler)(*inputs, self._now()):
-                if isinstance(signal, Progress):
+                if isinstance(signal, RunProgress):
                     self._runs.report(signal)
-                elif isinstance(signal, Note):
+                elif isinstance(signal, LogMessage):
                     self.get_logger().info(signal.text)
                 self._deliver(STAGES[name].outputs, signal)
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from weldcrawler.errors import InputError
-from weldcrawler.resources import resource
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.resources import resource
 from weldcrawler.stack.processes import RosNode, is_installed
 
 REPLAY = "/replay"

@@ -11,13 +11,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.parameters import Parameters
-from weldcrawler.robot import GRAVITY, Robot
-from weldcrawler.safety.grip import OVERTURNING, SLIDING
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.signals import Outcome
 from weldcrawler.safety.magnets import Plate, array_pull
 from weldcrawler.safety.margin import Grip, GripModel
-from weldcrawler.signals import Outcome
+from weldcrawler.safety.stability import OVERTURNING, SLIDING
+from weldcrawler.settings.parameters import Parameters
+from weldcrawler.settings.robot import GRAVITY, Robot
 
 Verdict = Literal["holds", "marginal", "stalls", "scrapes", "falls"]
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from weldcrawler.safety.assessment import HEADINGS, Assessment
-from weldcrawler.safety.magnets import Footprint, array_pull
+from weldcrawler.safety.magnets import MagnetFootprint, array_pull
 
 
 def plot(result: Assessment, path: Path) -> None:
@@ -33,7 +33,7 @@ def plot(result: Assessment, path: Path) -> None:
     polar.legend(loc="center left", bbox_to_anchor=(1.1, 0.5), frameon=False)
 
     line, gaps = figure.add_subplot(1, 2, 2), np.linspace(-0.004, 0.014, 40)
-    footprint = Footprint(result.robot)
+    footprint = MagnetFootprint(result.robot)
     here = [footprint.sound_pulls(plate, math.pi / 2, (g, g)).sum() for g in gaps]
     gaps += magnets.clearance + plate.coating
     line.plot(gaps * 1000, here, label="on this wall")

@@ -8,22 +8,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from weldcrawler.area import Area
-from weldcrawler.parameters import Parameters
-from weldcrawler.safety.limits import REACTION, stopping_speed
-from weldcrawler.signals import (
+from weldcrawler.control.limits import REACTION, stopping_speed
+from weldcrawler.core.area import Area
+from weldcrawler.core.geometry import STANDING, Twist
+from weldcrawler.core.signals import (
     FenceState,
     FenceStatus,
-    Fix,
-    Motion,
+    MapCorrection,
+    MotionEstimate,
     Placement,
     Reply,
-    Start,
-    Twist,
+    StartPoint,
 )
+from weldcrawler.settings.parameters import Parameters
 
 OFF_THE_WALL = 0.15  # adhesion margin
-STANDING = 0.01  # m/s
 AT_START = 0.02  # m, beyond the uncertainty, by which `set_start` may move a known place
 STEERING, RETURN_RATE = 0.1, 4.0  # of the speed at most; m/s for each metre past an edge
 MOVED = 0.001  # m of uncertainty. Until then, lifting the robot only chooses another start.
@@ -37,11 +36,11 @@ class Fence:
         self._site = parameters.site
         self._lever = lever
         self._outline = outline
-        self._motion: Motion | None = None
-        self._fix = Fix(0)
+        self._motion: MotionEstimate | None = None
+        self._fix = MapCorrection(0)
         self._feels_lifting = False
         self._rewinding = False  # the odometry was told to begin anew, and has not yet
-        self._start: Start | None = None  # still to be published
+        self._start: StartPoint | None = None  # still to be published
         self._reported: FenceState | None = None
         self.job_area = job
         self.run_area = Area()
@@ -58,15 +57,15 @@ class Fence:
         """Whether there is both an area and odometry to hold the robot to it."""
         return self._motion is not None and self.area.bounded
 
-    def see_motion(self, motion: Motion) -> None:
+    def see_motion(self, motion: MotionEstimate) -> None:
         if motion.rewound(self._motion):
             if not self._rewinding:  # its node was restarted, and takes this place for the start
                 self.hazard = "unlocated"
-            self._fix = Fix(0)
+            self._fix = MapCorrection(0)
             self._rewinding = False
         self._motion = motion
 
-    def see_fix(self, fix: Fix) -> None:
+    def see_fix(self, fix: MapCorrection) -> None:
         sane = cmath.isfinite(fix.offset + fix.basis) and 0 <= fix.uncertainty < math.inf
         if sane and not self._rewinding:
             self._fix = fix
@@ -92,13 +91,15 @@ class Fence:
             return Reply(False, why)
         start = self._site.start
         self.rewind()
-        self._start = Start(now, start)
+        self._start = StartPoint(now, start)
         return Reply(True, f"at u {start.real:g}, v {start.imag:g}")
 
     def rewind(self) -> None:
         """The robot is at the start, and the odometry is about to say so."""
         if motion := self._motion:
-            self._fix = Fix(0, self._site.start - motion.pose.place, 0, motion.uncertainty)
+            self._fix = MapCorrection(
+                0, self._site.start - motion.pose.place, 0, motion.uncertainty
+            )
             self._rewinding = replace(motion, uncertainty=0).rewound(motion)
         self.hazard = ""
 
@@ -138,7 +139,7 @@ class Fence:
         )
         return twist if allowed == wanted else Twist(allowed / facing, twist.turn)
 
-    def news(self, now: float, recovering: bool) -> Iterator[Start | FenceState]:
+    def news(self, now: float, recovering: bool) -> Iterator[StartPoint | FenceState]:
         """What has changed since the last call."""
         if start := self._start:
             self._start = None

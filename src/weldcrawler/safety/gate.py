@@ -6,35 +6,35 @@ import math
 from collections.abc import Iterator
 from typing import Literal
 
-from weldcrawler.area import Area
-from weldcrawler.parameters import Parameters
-from weldcrawler.safety import limits
-from weldcrawler.safety.fence import Fence
-from weldcrawler.safety.limits import REACTION, SILENCE
-from weldcrawler.safety.retreat import Retreat
-from weldcrawler.safety.watch import Watch
-from weldcrawler.signals import (
+from weldcrawler.control import limits
+from weldcrawler.control.limits import REACTION, SILENCE
+from weldcrawler.core.area import Area
+from weldcrawler.core.geometry import Twist
+from weldcrawler.core.signals import (
     FENCE,
     HAZARDS,
     Adhesion,
+    BatteryVoltage,
     Command,
     DriveState,
     FenceState,
-    Fix,
     GateState,
     Health,
+    LogMessage,
+    MapCorrection,
     Mode,
-    Motion,
-    Note,
+    MotionEstimate,
     Placement,
     Reply,
-    Start,
-    Twist,
-    Voltage,
+    StartPoint,
     WorkArea,
 )
+from weldcrawler.safety.backtrack import BacktrackPath
+from weldcrawler.safety.fence import Fence
+from weldcrawler.safety.hazards import HazardMonitor
+from weldcrawler.settings.parameters import Parameters
 
-Output = Iterator[Command | GateState | FenceState | Start | Note]
+Output = Iterator[Command | GateState | FenceState | StartPoint | LogMessage]
 Event = Literal["arm", "disarm", "recover", "fail", "estop", "reset"]
 
 # state: {event: next state}. An event that is not listed is refused and changes nothing.
@@ -61,8 +61,8 @@ class Gate:
         """`job` is the saved job's area, and `outline` the robot's reach from its midpoint."""
         self._limits, self._lever = parameters.gate, lever
         self._fence = Fence(parameters, lever, job, outline)
-        self._watch = Watch(parameters, lever)
-        self._retreat = Retreat(parameters.adhesion.stop_margin, lever)
+        self._watch = HazardMonitor(parameters, lever)
+        self._retreat = BacktrackPath(parameters.adhesion.stop_margin, lever)
         self._strafing = limits.HALL_STRAFING if parameters.grip.kind == "hall" else math.inf
         self._state: Mode = "disarmed"
         self._fault = ""
@@ -96,12 +96,12 @@ class Gate:
             self._fence.see_margin(adhesion.margin)
         return self.on_follower(self._waiting, now) if self._waiting else self._decide(now)
 
-    def on_motion(self, motion: Motion, now: float) -> Output:
+    def on_motion(self, motion: MotionEstimate, now: float) -> Output:
         if self._watch.see_motion(motion, self._twist, now):
             self._fence.see_motion(motion)
         return self._decide(now)
 
-    def on_fix(self, fix: Fix, now: float) -> Output:
+    def on_fix(self, fix: MapCorrection, now: float) -> Output:
         self._fence.see_fix(fix)
         return iter(())
 
@@ -118,7 +118,7 @@ class Gate:
         self._fence.run_area = run.area
         return self._decide(now)
 
-    def on_voltage(self, voltage: Voltage, now: float) -> Output:
+    def on_voltage(self, voltage: BatteryVoltage, now: float) -> Output:
         self._watch.see_voltage(voltage, now)
         return self._decide(now)
 
@@ -260,10 +260,10 @@ class Gate:
             self._reported = state
             yield state
         if changed and {state.mode, last.mode} != {"armed", "manual"}:
-            yield Note(self.health(now).text)
+            yield LogMessage(self.health(now).text)
         if state.mode == "recovery" and self._twist != Twist() and now - self._logged >= LOG:
             self._logged, (linear, turn) = now, self._twist
-            yield Note(
+            yield LogMessage(
                 f"recovery: {linear.real:.3f} m/s forward, {linear.imag:.3f} m/s left, "
                 f"{turn:.2f} rad/s, with no fence"
             )

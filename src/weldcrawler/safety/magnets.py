@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.parameters.stages import Site
-from weldcrawler.robot import Magnets, Robot
+from weldcrawler.core.arrays import Floats
+from weldcrawler.settings.parameters.stages import Site
+from weldcrawler.settings.robot import Magnets, Robot
 
 MU_0 = 4e-7 * math.pi
 PERMEABILITY, SATURATION = 500, 1.6  # of structural steel: relative, and in tesla
@@ -53,7 +53,7 @@ def plate_share(magnets: Magnets, thickness: float, gap: Any) -> Any:
     return (thickness * SATURATION / np.maximum(flux, thickness * SATURATION)) ** 2
 
 
-class Footprint:
+class MagnetFootprint:
     """The magnets' faces, divided into cells. The simulators and the monitor share this model.
 
     Every array has one value for each cell, module by module and row by row.

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.parameters import Parameters
-from weldcrawler.robot import Robot
-from weldcrawler.safety.grip import Conditions
-from weldcrawler.safety.limits import STRAFING
-from weldcrawler.safety.magnets import Footprint, Plate
+from weldcrawler.control.limits import STRAFING
+from weldcrawler.core.arrays import Floats
+from weldcrawler.safety.magnets import MagnetFootprint, Plate
+from weldcrawler.safety.stability import Conditions
+from weldcrawler.settings.parameters import Parameters
+from weldcrawler.settings.robot import Robot
 
 HEADINGS = 72  # for which the pulls and the loads are worked out
 DEEPEST_DIP = 0.75  # the least share of the pull that a wheel on an obstacle is trusted to leave
@@ -46,7 +46,7 @@ class GripModel:
 
     def __init__(self, robot: Robot, parameters: Parameters) -> None:
         self.plate = Plate.of(parameters.site)
-        self.footprint = Footprint(robot)
+        self.footprint = MagnetFootprint(robot)
         self.conditions = Conditions(robot, self.footprint.places)
         headings = np.arange(HEADINGS) * math.tau / HEADINGS
         self._pulls = np.array([self.footprint.sound_pulls(self.plate, h) for h in headings])

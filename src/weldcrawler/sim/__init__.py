@@ -1,0 +1,1 @@
+"""Simulation: worlds, Gazebo, the loopback engine, and scoring against ground truth."""

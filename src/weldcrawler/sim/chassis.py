@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.motion.kinematics import Mecanum
-from weldcrawler.robot import BASE_FRAME, WHEEL_JOINTS, WHEELS, Robot
-from weldcrawler.safety.magnets import Footprint
-from weldcrawler.signals import Pose
+from weldcrawler.control.kinematics import Mecanum
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.geometry import Pose
+from weldcrawler.hardware.description import AXLE_JOINT, SENSOR_RATE
+from weldcrawler.safety.magnets import MagnetFootprint
+from weldcrawler.settings.robot import BASE_FRAME, WHEEL_JOINTS, WHEELS, Robot
 from weldcrawler.sim import gazebo
-from weldcrawler.sim.description import AXLE_JOINT, SENSOR_RATE
 from weldcrawler.sim.world import World
 
 FALLEN_GAP, FALLEN_SLIDE = 0.05, 0.1
@@ -39,7 +39,7 @@ class Chassis:
             joint.enable_velocity_check(ecm, True)
         self._robot, self._world, self._kinematics = robot, world, Mecanum(robot.wheels)
         face = robot.magnets.clearance - robot.wheels.radius
-        self._footprint, self._plate = Footprint(robot), world.wall.plate
+        self._footprint, self._plate = MagnetFootprint(robot), world.wall.plate
         places = self._footprint.places
         self._cells = np.column_stack([places.real, places.imag, np.full(len(places), face)])
         self._slides: deque[tuple[float, float]] = deque(maxlen=SLIDE_SECONDS * SENSOR_RATE)

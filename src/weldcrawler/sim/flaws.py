@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
+from weldcrawler.core.arrays import Floats
 from weldcrawler.sim.world import Defect, Seam
 
 CRACK_WIDTH = 0.0009

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections import deque
 
-from weldcrawler.sim.description import SENSOR_RATE
+from weldcrawler.hardware.description import SENSOR_RATE
 
 DELAY, NOISE = 0.04, 2.0  # s, N
 SPIKE_EVERY = 97  # readings

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.mount import ideal_lens
-from weldcrawler.robot import BASE_FRAME, CAMERA_FRAME, Camera
-from weldcrawler.signals import Command, Twist
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.geometry import Twist
+from weldcrawler.core.signals import Command
+from weldcrawler.hardware.description import RAW_IMAGE, RAW_IMU, STEP, STEPS_PER_READING
+from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.settings.robot import BASE_FRAME, CAMERA_FRAME, Camera
 from weldcrawler.sim import gazebo
-from weldcrawler.sim.description import RAW_IMAGE, RAW_IMU, STEP, STEPS_PER_READING
 
 OUTPUTS = {
     "clock": "Clock",

@@ -7,9 +7,9 @@ import math
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Image
-from weldcrawler.robot import Camera
-from weldcrawler.signals import Twist
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.geometry import Twist
+from weldcrawler.settings.robot import Camera
 from weldcrawler.sim.world import Conditions
 
 

@@ -14,14 +14,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
-from weldcrawler.motion.drive import Drive
-from weldcrawler.signals import Command, Outcome, Twist
+from weldcrawler.control.drive import Drive
+from weldcrawler.core.geometry import Twist
+from weldcrawler.core.signals import Command, Outcome
+from weldcrawler.hardware.description import STEP, STEPS_PER_READING
 from weldcrawler.sim.chassis import Chassis
-from weldcrawler.sim.description import STEP, STEPS_PER_READING
 from weldcrawler.sim.grip_sensor import GripSensor
 from weldcrawler.sim.link import Link
 from weldcrawler.sim.optics import Optics
-from weldcrawler.sim.record import RUN_VARIABLE, TRUTH_HEADER, RunFolder, truth_row
+from weldcrawler.sim.run_folder import RUN_VARIABLE, TRUTH_HEADER, RunFolder, truth_row
 from weldcrawler.sim.scanner import LineScanner
 
 SETTLE = 0.4  # simulated seconds in which the robot beds down and the renderer starts

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 
-from weldcrawler.errors import InputError
-from weldcrawler.record.store import Store
-from weldcrawler.sim.record import VERSION, RunFolder
+from weldcrawler.core.errors import InputError
+from weldcrawler.record.store import RunRecord
+from weldcrawler.sim.run_folder import VERSION, RunFolder
 
 
 def conclude(run: RunFolder) -> str:
@@ -14,7 +14,7 @@ def conclude(run: RunFolder) -> str:
     from weldcrawler.report import write_report
 
     try:
-        store = Store(run.path)
+        store = RunRecord(run.path)
     except InputError:  # no run was started
         return "not inspected"
     with store:

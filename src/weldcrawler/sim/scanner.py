@@ -6,11 +6,11 @@ import cmath
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.robot import Robot
-from weldcrawler.signals import Pose
-from weldcrawler.sim import steel
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.geometry import Pose
+from weldcrawler.settings.robot import Robot
 from weldcrawler.sim.world import World
+from weldcrawler.textures import steel
 
 NOISE, PIECE = 3e-5, 0.01  # m
 

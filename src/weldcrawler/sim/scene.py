@@ -9,11 +9,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from weldcrawler.mount import quaternion
-from weldcrawler.robot import Robot
-from weldcrawler.seam.projection import stance
-from weldcrawler.sim.description import STEP, add, sdf_model, to_xml
-from weldcrawler.sim.record import Settings
+from weldcrawler.hardware.description import STEP, add, sdf_model, to_xml
+from weldcrawler.perception.camera_model import quaternion
+from weldcrawler.perception.projection import stance
+from weldcrawler.settings.robot import Robot
+from weldcrawler.sim.run_folder import Settings
 from weldcrawler.sim.scenery import Mesh
 from weldcrawler.sim.world import World
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.media import read_image, shrunk, write_image
-from weldcrawler.sim import steel
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.media import read_image, shrunk, write_image
 from weldcrawler.sim.flaws import Flaw, flaw
 from weldcrawler.sim.world import Line, Photo, Seam, Wall, World
+from weldcrawler.textures import steel
 
 PLATE_TILE, PLATE_PIXELS = 0.5, 1024  # metres and pixels along each side of the wall's texture
 PIECE = 0.4  # beads are cut into meshes this long, so that those out of view cost nothing

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.motion.odometry import drift_rate
-from weldcrawler.parameters.stages import Odometry, Site
+from weldcrawler.core.arrays import Floats
+from weldcrawler.localization.odometry import drift_rate
+from weldcrawler.settings.parameters.stages import Odometry, Site
 from weldcrawler.sim.world import Seam, Wall, World
 
 SETTLING = 0.2  # m of travel before the error counts

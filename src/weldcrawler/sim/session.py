@@ -12,15 +12,15 @@ from typing import Any
 
 import yaml
 
-from weldcrawler.calibration import robot_of
-from weldcrawler.errors import InputError
-from weldcrawler.job import Job, load_job
-from weldcrawler.media import read_image
-from weldcrawler.parameters import load_parameters, write_parameters
-from weldcrawler.resources import resource
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.media import read_image
+from weldcrawler.core.resources import resource
+from weldcrawler.hardware.description import urdf
+from weldcrawler.settings.calibration import robot_of
+from weldcrawler.settings.job import Job, load_job
+from weldcrawler.settings.parameters import load_parameters, write_parameters
 from weldcrawler.sim import gazebo
-from weldcrawler.sim.description import urdf
-from weldcrawler.sim.record import RUN_VARIABLE, RunFolder, Settings
+from weldcrawler.sim.run_folder import RUN_VARIABLE, RunFolder, Settings
 from weldcrawler.sim.scene import scene_sdf
 from weldcrawler.sim.scenery import Scenery
 from weldcrawler.sim.world import find_world, load_world

@@ -13,9 +13,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.sim import session
-from weldcrawler.sim.record import RunFolder
+from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.stack import processes
 
 DOMAINS = range(60, 100)  # tried in turn when none is asked for

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
-from weldcrawler.parameters.stages import Site
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.settings.parameters.stages import Site
 from weldcrawler.sim.world import World
 
 SPACING = 0.005  # m between the points that stand for a seam

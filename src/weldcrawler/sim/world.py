@@ -11,13 +11,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError
-from weldcrawler.resources import resource
-from weldcrawler.safety.magnets import Footprint, Plate
-from weldcrawler.schema import Model, read_yaml, validate
-from weldcrawler.signals import Pose
-from weldcrawler.sim.steel import Surface
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.geometry import Pose
+from weldcrawler.core.resources import resource
+from weldcrawler.safety.magnets import MagnetFootprint, Plate
+from weldcrawler.settings.schema import Model, read_yaml, validate
+from weldcrawler.textures.steel import Surface
 
 RIM = 0.2  # the default work area stays this far from the wall's edges
 REACH = 0.16  # and none comes nearer than this, which keeps wheels and magnets on steel
@@ -187,7 +187,7 @@ class World(Model):
             share = np.minimum(share, patch.strength + (1 - patch.strength) * recovered)
         return share
 
-    def pulls(self, footprint: Footprint, pose: Pose) -> Floats:
+    def pulls(self, footprint: MagnetFootprint, pose: Pose) -> Floats:
         """Of each cell of the magnets, for a robot that stands on the plate at a pose."""
         places = pose.place + footprint.places * cmath.rect(1, pose.heading)
         strengths = self.strength(places, footprint.cell_size)

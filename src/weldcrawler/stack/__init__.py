@@ -1,0 +1,1 @@
+"""The wiring table, and what runs it: in one process, or as several."""

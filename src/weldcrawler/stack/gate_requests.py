@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from weldcrawler.signals import HAZARDS, Reply
+from weldcrawler.core.signals import HAZARDS, Reply
 from weldcrawler.stack.gate_socket import Request
 
 SERVICES: dict[Request, tuple[Any, ...]] = {  # the gate's service, and its arguments

@@ -14,8 +14,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from weldcrawler.core.threads import ONE_BLAS_THREAD
 from weldcrawler.stack import transport
-from weldcrawler.threads import ONE_BLAS_THREAD
 
 PR_SET_PDEATHSIG = 1
 

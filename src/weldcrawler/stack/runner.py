@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from weldcrawler.parameters import Parameters
-from weldcrawler.signals import Progress, Reply
-from weldcrawler.stack.topics import TOPICS, carrying
+from weldcrawler.core.signals import Reply, RunProgress
+from weldcrawler.messages.topics import TOPICS, carrying
+from weldcrawler.mission.stage import Goal
+from weldcrawler.settings.parameters import Parameters
 from weldcrawler.stack.wiring import STAGES
-from weldcrawler.survey.stage import Goal
 
 
 class Runner:
@@ -27,7 +27,7 @@ class Runner:
             for topic in TOPICS
         }
         self.listeners: list[Callable[[str, Any, float], None]] = []  # get topic, signal and time
-        self.progress = Progress(0)
+        self.progress = RunProgress(0)
 
     def publish(self, topic: str, signal: Any, now: float) -> None:
         """Deliver a signal, and everything that follows from it."""
@@ -50,7 +50,7 @@ class Runner:
         """`follow_seam` or `survey`. `progress` then says how it goes."""
         reply: Reply = getattr(self._stages["follower"], action)(goal, now)
         if reply.success:
-            self.progress = Progress(0)
+            self.progress = RunProgress(0)
         self.tick(now)
         return reply
 
@@ -60,7 +60,7 @@ class Runner:
 
     def _collect(self, name: str, outputs: Iterable[Any]) -> None:
         for signal in outputs:
-            if isinstance(signal, Progress):
+            if isinstance(signal, RunProgress):
                 self.progress = signal
             self._queue.extend((topic, signal) for topic in carrying(signal, STAGES[name].outputs))
 

@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from weldcrawler.resources import resource
+from weldcrawler.core.resources import resource
 
 # udp: our nodes receive over UDP. shared: they receive through shared memory.
 Transport = Literal["udp", "shared"]

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from weldcrawler.calibration import robot_of
-from weldcrawler.job import saved_area
-from weldcrawler.parameters import Parameters
+from weldcrawler.settings.calibration import robot_of
+from weldcrawler.settings.job import saved_area
+from weldcrawler.settings.parameters import Parameters
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Stage:
 def _perception(parameters: Parameters) -> Any:
     import cv2
 
-    from weldcrawler.seam.detector import SeamDetector
-    from weldcrawler.seam.perception import Perception
+    from weldcrawler.perception.detector import SeamDetector
+    from weldcrawler.perception.stage import Perception
 
     model, settings = parameters.files.model, parameters.perception
     cv2.setNumThreads(settings.threads)
@@ -42,27 +42,31 @@ def _perception(parameters: Parameters) -> Any:
 
 
 def _odometry(parameters: Parameters) -> Any:
-    from weldcrawler.motion.odometry import Odometry
+    from weldcrawler.control.kinematics import Mecanum
+    from weldcrawler.localization.odometry import Odometry
 
-    return Odometry(robot_of(parameters).wheels, parameters.site, parameters.odometry)
+    wheels = robot_of(parameters).wheels
+    return Odometry(Mecanum(wheels).twist, wheels.lever, parameters.site, parameters.odometry)
 
 
 def _follower(parameters: Parameters) -> Any:
-    from weldcrawler.survey.stage import Surveyor
+    from weldcrawler.mission.stage import Mission
 
-    return Surveyor(robot_of(parameters), parameters, saved_area(parameters.files.job))
+    return Mission(robot_of(parameters), parameters, saved_area(parameters.files.job))
 
 
 def _flow(parameters: Parameters) -> Any:
-    from weldcrawler.motion.flow import Flow
+    from weldcrawler.localization.visual_odometry import VisualOdometry
 
-    return Flow(robot_of(parameters), parameters.site.diameter, parameters.odometry.use_camera)
+    return VisualOdometry(
+        robot_of(parameters), parameters.site.diameter, parameters.odometry.use_camera
+    )
 
 
 def _adhesion(parameters: Parameters) -> Any:
-    from weldcrawler.safety.monitor import Monitor
+    from weldcrawler.safety.adhesion_monitor import AdhesionMonitor
 
-    return Monitor(robot_of(parameters), parameters)
+    return AdhesionMonitor(robot_of(parameters), parameters)
 
 
 def _gate(parameters: Parameters) -> Any:

@@ -21,7 +21,7 @@ from onnxruntime import quantization
 from torch import Tensor, nn
 from torch.nn import functional
 
-from weldcrawler.runtime import METADATA_KEY, METADATA_VERSION
+from weldcrawler.core.inference import METADATA_KEY, METADATA_VERSION
 
 ZERO, SCALE = 128, 1 / 64
 

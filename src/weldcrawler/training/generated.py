@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from weldcrawler.arrays import Flags, Floats, Image
-from weldcrawler.sim import steel
-from weldcrawler.sim.steel import Shape
+from weldcrawler.core.arrays import Flags, Floats, Image
+from weldcrawler.textures import steel
+from weldcrawler.textures.steel import Shape
 
 WELD_FREE_SHARE = 0.3
 

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel
 from tqdm import tqdm
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.training import team
 
 CHECKPOINT, SETTINGS = "checkpoint.pt", "job.txt"

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from weldcrawler.arrays import Image
-from weldcrawler.media import landscape
-from weldcrawler.seam.labels import Sample, weld_free_crop
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.media import landscape
+from weldcrawler.datasets.seam_labels import Sample, weld_free_crop
 from weldcrawler.training import generated
 from weldcrawler.training.augment import Pool
 from weldcrawler.training.presets import Recipe

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from weldcrawler.errors import InputError
-from weldcrawler.runtime import METADATA_VERSION, int8_twin
-from weldcrawler.seam.detector import SeamDetector
-from weldcrawler.seam.evaluation import Evaluation, evaluate
-from weldcrawler.seam.labels import Sample, train_and_val
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.inference import METADATA_VERSION, int8_twin
+from weldcrawler.datasets.seam_labels import Sample, train_and_val
+from weldcrawler.datasets.seam_scores import Evaluation, evaluate
+from weldcrawler.perception.detector import SeamDetector
 from weldcrawler.training import export
 from weldcrawler.training.augment import Pool, draw_batch
 from weldcrawler.training.loop import Budget, claim, release

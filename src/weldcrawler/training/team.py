@@ -10,7 +10,7 @@ from typing import TypeVar
 import torch
 from torch import distributed, nn
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 T = TypeVar("T")
 

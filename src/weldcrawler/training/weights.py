@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 VERSION = 1
 

@@ -10,16 +10,16 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from weldcrawler.arrays import Flags, Floats
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection.depth.analysis import Analysis, Seam
 from weldcrawler.inspection.depth.measures import COMPLETE_GAP
 from weldcrawler.inspection.depth.scan import Guess
 from weldcrawler.inspection.depth.toes import running_median
 from weldcrawler.inspection.interface import ACCEPT, NOT_ASSESSED, OWN_LIMITS, REJECT
-from weldcrawler.job import Job
-from weldcrawler.resources import resource
-from weldcrawler.schema import Model, read_yaml, validate
+from weldcrawler.settings.job import Job
+from weldcrawler.settings.schema import Model, read_yaml, validate
 
 Amount = Annotated[float, Field(ge=0, le=1000)]
 MAX_UNTRACED, MAX_HIDDEN, MIN_SCANNED = 0.05, 0.02, 0.5  # shares

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
+from weldcrawler.core.arrays import Flags, Floats
 from weldcrawler.inspection.depth.measures import FILLET_FOLD, Measured, measure
 from weldcrawler.inspection.depth.scan import Cloud
 from weldcrawler.inspection.depth.sections import cut

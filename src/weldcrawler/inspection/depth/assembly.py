@@ -8,19 +8,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.signals import MotionEstimate
 from weldcrawler.inspection.depth.scan import Scan
-from weldcrawler.signals import Motion
 
 STRETCH, OVERLAP, SHORTEST = 0.12, 0.02, 0.03  # m
 APART = 0.0002  # m between profiles that are kept, so that standing still adds none
 ODOMETRY_GAP, PAUSE = 0.15, 1.0  # s
 
 
-class Assembler:
+class ProfileAssembler:
     def __init__(self) -> None:
         self._waiting: deque[tuple[float, Floats]] = deque(maxlen=2000)  # for their odometry
-        self._motions: deque[Motion] = deque(maxlen=100)
+        self._motions: deque[MotionEstimate] = deque(maxlen=100)
         self._laid: list[tuple[float, Floats]] = []  # with the distance driven at each
         self._place, self._driven, self._moved = 0j, 0.0, 0.0
         self._reported = 0.0  # the distance up to which scans have been given
@@ -30,7 +30,7 @@ class Assembler:
         self._waiting.append((stamp, points[np.isfinite(points).all(1)]))
         return self._lay()
 
-    def on_motion(self, motion: Motion) -> Iterator[Scan]:
+    def on_motion(self, motion: MotionEstimate) -> Iterator[Scan]:
         if self._motions and motion.stamp <= self._motions[-1].stamp:
             self._motions.clear()
         self._motions.append(motion)

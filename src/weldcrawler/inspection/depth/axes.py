@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth.units import UNITS, WELD_EXTENT, guess_unit, unit_named
 
 

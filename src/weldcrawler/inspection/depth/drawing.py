@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Image
+from weldcrawler.core.arrays import Image
 from weldcrawler.inspection.chart import COLOURS, Chart, coloured, titled_sheet
 from weldcrawler.inspection.depth.acceptance import Check
 from weldcrawler.inspection.depth.analysis import FIGURES, Analysis, Seam

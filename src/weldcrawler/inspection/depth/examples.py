@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler import media
-from weldcrawler.arrays import Flags, Floats
-from weldcrawler.errors import InputError, read_bytes
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.errors import InputError, read_bytes
 from weldcrawler.inspection.depth import generated
 from weldcrawler.inspection.depth.scan import Scan, to_cloud
 from weldcrawler.inspection.depth.segmenter import JOINTS, Segments

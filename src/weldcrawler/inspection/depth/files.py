@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from weldcrawler import media
-from weldcrawler.errors import InputError, library_errors
+from weldcrawler.core import media
+from weldcrawler.core.errors import InputError, library_errors
 from weldcrawler.inspection.depth import text
 from weldcrawler.inspection.depth.scan import MAX_POINTS, Scan
 from weldcrawler.inspection.depth.units import stated_unit

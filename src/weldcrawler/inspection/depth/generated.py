@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from weldcrawler.arrays import Flags, Floats
+from weldcrawler.core.arrays import Flags, Floats
 
 # A bead's height over its chord, from one toe at -1 to the other at 1. Each peaks at 1.
 SHAPES: dict[str, Callable[[Floats], Floats]] = {

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.arrays import Image
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth import drawing, files
 from weldcrawler.inspection.depth.acceptance import Check, Standard, worst_of
 from weldcrawler.inspection.depth.analysis import Analysis, analyse
@@ -19,7 +19,7 @@ from weldcrawler.inspection.depth.scan import Scan, Triple, to_cloud
 from weldcrawler.inspection.depth.segmenter import Segmenter
 from weldcrawler.inspection.depth.units import millimetres
 from weldcrawler.inspection.interface import Capture, Indication, Inspector, Report
-from weldcrawler.job import Job
+from weldcrawler.settings.job import Job
 
 TABULATED = "height_mm", "undercut_mm", "misalignment_mm"  # whose worst gets a column in a CSV
 

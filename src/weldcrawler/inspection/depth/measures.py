@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
+from weldcrawler.core.arrays import Flags, Floats
 from weldcrawler.inspection.depth.sections import Sections
 from weldcrawler.inspection.depth.toes import BESIDE, find_side, running_median, undercut
 

@@ -7,7 +7,7 @@ import re
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
+from weldcrawler.core.arrays import Flags, Floats
 
 FAR = 1e12
 SAMPLE, MAX_CODES, REPEATS = 20_000, 8, 4

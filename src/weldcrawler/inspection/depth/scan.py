@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth import axes
 from weldcrawler.inspection.depth.axes import Axes, Places
 from weldcrawler.inspection.depth.nodata import measured, measured_pixels

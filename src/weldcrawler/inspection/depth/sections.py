@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats
+from weldcrawler.core.arrays import Floats
 from weldcrawler.inspection.depth.tracing import Track
 from weldcrawler.inspection.depth.view import HeightMap
 

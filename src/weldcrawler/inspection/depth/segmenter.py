@@ -8,10 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.inference import Network
+from weldcrawler.core.resources import resource
 from weldcrawler.inspection.depth.view import HeightMap
-from weldcrawler.resources import resource
-from weldcrawler.runtime import Network
 
 JOINTS = "none", "butt", "fillet", "lap"
 WIDEST = 56  # cells

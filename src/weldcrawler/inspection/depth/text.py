@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from weldcrawler import tabular
-from weldcrawler.errors import InputError
+from weldcrawler.core import tabular
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import grids
 from weldcrawler.inspection.depth.axes import Axes
 from weldcrawler.inspection.depth.scan import Scan

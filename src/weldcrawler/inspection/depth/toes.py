@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from weldcrawler.arrays import Flags, Floats
+from weldcrawler.core.arrays import Flags, Floats
 
 CLEAR, WELL_CLEAR = 2.5, 6.5  # mm from the mask at which the plate starts; past a wide undercut
 NEAR, MIN_PLATE = 5.5, 3.0  # mm of plate that a fit starts from, and that it needs

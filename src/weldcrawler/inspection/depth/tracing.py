@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
+from weldcrawler.core.arrays import Flags, Floats
 from weldcrawler.inspection.depth.view import HeightMap
 
 MIN_WIDTH, MIN_LENGTH = 2.5, 5.0  # mm

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 UNITS = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "um": 0.001, "nm": 1e-6, "in": 25.4}  # mm in each
 GUESSES = "m", "mm", "um"

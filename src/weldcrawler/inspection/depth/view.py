@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth.scan import sampled
 
 PITCH, MAX_CELLS = 0.5, 600 * 600  # mm, unless the scan is so large that it needs more cells

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.thermal.inspector import ThermalInspector, interval_of
 from weldcrawler.inspection.thermal.welds import SIZES, Sectioned
 

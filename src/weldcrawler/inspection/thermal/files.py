@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageSequence
 
-from weldcrawler import media
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError, library_errors, read_bytes
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError, library_errors, read_bytes
 from weldcrawler.inspection import grids
 from weldcrawler.inspection.thermal import folders
 from weldcrawler.inspection.thermal.folders import MIN_FRAMES

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from PIL import Image as Pillow
 
-from weldcrawler.errors import InputError, library_errors, read_bytes
+from weldcrawler.core.errors import InputError, library_errors, read_bytes
 from weldcrawler.inspection import grids
 
 TEXT_SUFFIXES = ".csv", ".tsv", ".asc", ".txt", ".dat"

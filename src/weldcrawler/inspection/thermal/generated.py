@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from weldcrawler.arrays import Floats
+from weldcrawler.core.arrays import Floats
 
 SHAPE, RATE, PIXEL = (61, 81), 100, 0.3  # rows and columns; frames a second; mm
 SHEET, DIFFUSIVITY = 0.92, 7.0  # mm; mm²/s

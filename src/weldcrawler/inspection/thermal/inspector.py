@@ -9,8 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.inference import Network
 from weldcrawler.inspection.chart import COLOURS, Chart, coloured, titled_sheet
 from weldcrawler.inspection.interface import (
     ACCEPT,
@@ -23,7 +24,6 @@ from weldcrawler.inspection.interface import (
 from weldcrawler.inspection.thermal import files, pipeline
 from weldcrawler.inspection.thermal.pipeline import Cooling
 from weldcrawler.inspection.thermal.welds import SIZES
-from weldcrawler.runtime import Network
 
 POOLED = 64  # instances at most
 HOW = (

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError
 
 Q, LEVELS, STACK, DELTA, SIDE = 50, (50, 60, 70, 80, 90), 3, 5, 64  # the paper's
 MOMENTS = 2, 8, 20, 40  # frames after the electrodes lift, at which contours are taken

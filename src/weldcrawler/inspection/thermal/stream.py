@@ -6,14 +6,14 @@ from collections import deque
 
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.thermal.pipeline import MOMENTS, brightness
 
 SPARK = 5  # frames that the hot spot must last
 
 
-class Recorder:
+class VideoSplitter:
     """Keeps as many frames before and after the lift as the model's own videos had."""
 
     def __init__(self, trigger: float, before: int, after: int) -> None:

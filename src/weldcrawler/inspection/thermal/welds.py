@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from weldcrawler import tabular
-from weldcrawler.errors import InputError
+from weldcrawler.core import tabular
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.thermal import files
 
 SIZES = "thickness_mm", "d_min_mm", "d_max_mm"

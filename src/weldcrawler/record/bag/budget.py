@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from weldcrawler.signals import Frame, Jpeg
-from weldcrawler.stack.images import JPEG_QUALITY, from_jpeg, to_jpeg
+from weldcrawler.core.jpeg import JPEG_QUALITY, from_jpeg, to_jpeg
+from weldcrawler.core.signals import Frame, Jpeg
 
 RATE = 780e3  # bytes a second: 4.7 GB in 100 minutes
 BURST = 2e6  # bytes that may be saved up

@@ -12,7 +12,7 @@ from mcap.records import Chunk, Header, McapRecord, Message, MessageIndex
 from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.summary import Summary
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 
 VERSION = 1
 LIBRARY = "crawler-bag/"  # and the version, in each file's header

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.record.bag.files import in_order, plain_name, storage_files
-from weldcrawler.schema import read_yaml
+from weldcrawler.settings.schema import read_yaml
 
 METADATA = "metadata.yaml"
 ROS1_ENDINGS = ".bag", ".bag.active"

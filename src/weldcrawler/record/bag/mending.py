@@ -17,7 +17,7 @@ from mcap.data_stream import RecordBuilder
 from mcap.summary import Summary
 from mcap.writer import MCAP0_MAGIC
 
-from weldcrawler.atomic import replacing
+from weldcrawler.core.atomic import replacing
 from weldcrawler.record.bag.files import (
     MENDED,
     DamageError,

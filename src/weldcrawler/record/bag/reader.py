@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
+from weldcrawler.messages import cdr, is_readable
+from weldcrawler.messages.topics import TOPICS
 from weldcrawler.record.bag import listing
 from weldcrawler.record.bag.compression import Unpacker, unpacked_message
 from weldcrawler.record.bag.files import DamageError, plain_name
 from weldcrawler.record.bag.ros1 import Ros1File
 from weldcrawler.record.bag.storage import McapFile, SqliteFile
-from weldcrawler.stack.messages import cdr, is_readable
-from weldcrawler.stack.topics import TOPICS
 
 
 class Bag:

@@ -14,8 +14,8 @@ from rosbags.rosbag1.reader import Header, RecordType, decompressors, read_bytes
 from rosbags.serde import SerdeError
 from rosbags.typesys.msg import normalize_msgtype
 
+from weldcrawler.messages import cdr
 from weldcrawler.record.bag.files import MAX_CHUNK, DamageError, Stored
-from weldcrawler.stack.messages import cdr
 
 MAGIC = b"#ROSBAG V2.0\n"
 

@@ -15,13 +15,13 @@ from typing import Any
 import yaml
 from mcap.writer import CompressionType, Writer
 
+from weldcrawler.core.signals import MotionEstimate
+from weldcrawler.messages import cdr
+from weldcrawler.messages.topics import TOPICS
+from weldcrawler.messages.writers import nanoseconds
 from weldcrawler.record.bag.budget import Budget
 from weldcrawler.record.bag.files import LIBRARY, VERSION, storage_files
 from weldcrawler.record.bag.mending import mend, write_metadata
-from weldcrawler.signals import Motion
-from weldcrawler.stack.messages import cdr
-from weldcrawler.stack.messages.writers import nanoseconds
-from weldcrawler.stack.topics import TOPICS
 
 FRAMES = "camera/image_raw/compressed"
 FLUSH = 0.5  # s
@@ -108,7 +108,7 @@ class BagWriter:
             self._budget.spend(0, now)
             if jpeg := self._budget.fit(signal):
                 self._add(FRAMES, cdr.encode(FRAMES, jpeg), now)
-        elif (topic == "/tf" and not isinstance(signal, Motion)) or self._is_due(
+        elif (topic == "/tf" and not isinstance(signal, MotionEstimate)) or self._is_due(
             topic, signal, now
         ):  # the others come too seldom to thin
             self._add(topic, cdr.encode(topic, signal), now)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Image
-from weldcrawler.mount import ideal_lens
-from weldcrawler.robot import Robot
-from weldcrawler.seam.projection import Projector
-from weldcrawler.signals import Pose
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.geometry import Pose
+from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.projection import WallProjector
+from weldcrawler.settings.robot import Robot
 from weldcrawler.sim.loopback.canvas import PIXEL, Canvas
 from weldcrawler.sim.world import World
 
@@ -20,7 +20,7 @@ class Camera:
     def __init__(self, robot: Robot, world: World, canvas: Canvas) -> None:
         self.lens, self._canvas = ideal_lens(robot.camera, robot.camera.pixels), canvas
         mounted = robot.pitched(world.conditions.pitch_error_deg)
-        self._project = Projector(mounted, world.wall.diameter or 0)
+        self._project = WallProjector(mounted, world.wall.diameter or 0)
         # One ray more on each side, because `cv2.resize` does not extrapolate.
         x, y = ((np.arange(-1, side / STRIDE + 1) + 0.5) * STRIDE - 0.5 for side in self.lens.size)
         self._rays = np.stack(np.meshgrid(x, y), -1)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.sim import steel
-from weldcrawler.sim.endless import EndlessPlate
+from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.sim.flaws import flaw
 from weldcrawler.sim.scenery import PLATE_PIXELS, PLATE_TILE, beside, photo_strip, steps
 from weldcrawler.sim.world import Seam, World
+from weldcrawler.textures import steel
+from weldcrawler.textures.endless_plate import EndlessPlate
 
 PIXEL = PLATE_TILE / PLATE_PIXELS
 CELL, MARGIN = 512, 384  # pixels: a square is a cell, and enough around it for any view

@@ -10,15 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from weldcrawler.arrays import Image
-from weldcrawler.calibration import robot_of
-from weldcrawler.motion.drive import Drive
-from weldcrawler.motion.kinematics import Mecanum, advance
-from weldcrawler.parameters import Parameters
-from weldcrawler.robot import GRAVITY
-from weldcrawler.safety.magnets import Footprint
-from weldcrawler.signals import Command, Frame, Inertial, Pose, Pull, Twist, WheelAngles
-from weldcrawler.sim.description import SENSOR_RATE
+from weldcrawler.control.drive import Drive
+from weldcrawler.control.kinematics import Mecanum
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.geometry import Pose, Twist, advance
+from weldcrawler.core.signals import Command, Frame, ImuReading, PullReading, WheelState
+from weldcrawler.hardware.description import SENSOR_RATE
+from weldcrawler.safety.magnets import MagnetFootprint
+from weldcrawler.settings.calibration import robot_of
+from weldcrawler.settings.parameters import Parameters
+from weldcrawler.settings.robot import GRAVITY
 from weldcrawler.sim.grip_sensor import GripSensor
 from weldcrawler.sim.loopback.camera import Camera
 from weldcrawler.sim.loopback.canvas import Canvas
@@ -42,7 +43,7 @@ class Loopback:
     ) -> None:
         self.world, self.robot = world, (robot := robot_of(parameters))
         self.runner = Runner(parameters)
-        self.footprint = Footprint(robot)
+        self.footprint = MagnetFootprint(robot)
         self._drive, self._kinematics = (
             Drive(robot.wheels, parameters.gate.timeout),
             Mecanum(robot.wheels),
@@ -103,7 +104,7 @@ class Loopback:
         if self._steps % LENS_PERIOD == 1:
             publish("camera/camera_info", self._camera.lens, now)
         if (pull := self._grip(self.pull(), now)) is not None:
-            publish("adhesion/pull", Pull(now, pull), now)
+            publish("adhesion/pull", PullReading(now, pull), now)
         heading, velocity = self.pose.heading, self._velocity
         self._velocity, turn_rate = (
             self.twist.linear * cmath.rect(1, heading),
@@ -113,9 +114,9 @@ class Loopback:
             1, (before + heading) / 2
         )
         force += complex(gauss(0, FORCE_NOISE), gauss(0, FORCE_NOISE))
-        publish("imu", Inertial(now, gauss(turn_rate, GYRO_NOISE), force), now)
+        publish("imu", ImuReading(now, gauss(turn_rate, GYRO_NOISE), force), now)
         count = math.tau / self.robot.wheels.counts_per_turn
-        publish("joint_states", WheelAngles(now, (self._angles / count).round() * count), now)
+        publish("joint_states", WheelState(now, (self._angles / count).round() * count), now)
         if self._steps % TICK == 0:
             self.runner.tick(now)
 

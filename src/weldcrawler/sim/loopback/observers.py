@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import deque
 from typing import Any
 
+from weldcrawler.core.signals import Frame, InspectionResult
 from weldcrawler.inspection import open_inspector
-from weldcrawler.parameters import Parameters
 from weldcrawler.record.recorder import Recorder
-from weldcrawler.signals import Frame, Inspected
+from weldcrawler.settings.parameters import Parameters
 from weldcrawler.stack.runner import Runner
 
 INSPECTION = 0.25  # simulated seconds that the inspector takes for a frame
@@ -34,7 +34,7 @@ class Observers:
             found = [indication.record() for indication in report.indications]
             size = frame.image.shape[1], frame.image.shape[0]
             fields = size, report.verdict, report.reason, found, report.details
-            self._outbox.append(("indications", Inspected(frame.stamp, "surface", *fields)))
+            self._outbox.append(("indications", InspectionResult(frame.stamp, "surface", *fields)))
         if self._newest and not self._taken:
             self._taken, self._newest = (self._newest, now), None
         while self._outbox:

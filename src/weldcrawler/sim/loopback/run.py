@@ -7,14 +7,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.job import current_job
-from weldcrawler.signals import Outcome
-from weldcrawler.sim.film import Film
+from weldcrawler.core.signals import Outcome
+from weldcrawler.mission.stage import Goal
+from weldcrawler.settings.job import current_job
+from weldcrawler.sim.camera_video import CameraVideo
 from weldcrawler.sim.loopback.engine import Loopback
 from weldcrawler.sim.loopback.observers import Observers
-from weldcrawler.sim.record import TRUTH_HEADER, RunFolder, truth_row
+from weldcrawler.sim.run_folder import TRUTH_HEADER, RunFolder, truth_row
 from weldcrawler.stack.processes import caught_interrupts
-from weldcrawler.survey.stage import Goal
 
 SETTLE = 0.6  # s until every input has been heard
 
@@ -25,7 +25,7 @@ def run_loopback(run: RunFolder, photos: Path, progress: Callable[[], None]) -> 
     with (
         caught_interrupts() as interrupts,
         closing(Observers(engine.runner, run.parameters, settings.inspect)) as observers,
-        closing(Film(run)) as film,
+        closing(CameraVideo(run)) as film,
         run.truth.open("w", buffering=1) as truth,
     ):
         engine.runner.listeners.append(lambda topic, signal, now: film.see(signal))

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
-from weldcrawler.arrays import Flags, Floats
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth import examples, generated
 from weldcrawler.inspection.depth.examples import Example
 from weldcrawler.inspection.depth.segmenter import JOINTS, Segmenter, network_input

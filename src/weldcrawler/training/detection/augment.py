@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Flags, Floats, Image
+from weldcrawler.core.arrays import Flags, Floats, Image
 from weldcrawler.inspection.boxes import NEUTRAL, iou
 
 Size = tuple[int, int]  # width, height

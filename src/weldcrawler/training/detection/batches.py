@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection.boxes import STRIDE
 from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.views import (

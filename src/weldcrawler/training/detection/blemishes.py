@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats
-from weldcrawler.sim.steel import blend
+from weldcrawler.core.arrays import Floats
+from weldcrawler.textures.steel import blend
 from weldcrawler.training.detection.flaws import Random, between
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats
+from weldcrawler.core.arrays import Floats
 from weldcrawler.inspection.boxes import NEUTRAL, iou
 from weldcrawler.inspection.views import FINE, FINE_NOISE, MEDIUM, MEDIUM_NOISE
 from weldcrawler.training.detection.augment import Example, moved

@@ -11,16 +11,17 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError
-from weldcrawler.inspection import inspector_class, plots
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError
+from weldcrawler.datasets import score_plots
+from weldcrawler.datasets.box_labels import read_boxes
+from weldcrawler.datasets.box_scores import Comparison
+from weldcrawler.datasets.detector_evaluation import loaded, united
+from weldcrawler.datasets.labelled import split_up
+from weldcrawler.inspection import inspector_class
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.evaluation import loaded, united
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.labels import read_boxes
-from weldcrawler.inspection.scoring import Comparison
-from weldcrawler.labelled import split_up
 from weldcrawler.training import loop, team
 from weldcrawler.training.detection import learning
 from weldcrawler.training.detection.batches import Batches, held
@@ -171,7 +172,7 @@ def train(job: Job) -> dict[str, Any] | None:
         "device": team.device().type,
         "recipe": asdict(recipe),
     }
-    plots.draw_history(progress.history, job.out / "curves.png")
+    score_plots.draw_history(progress.history, job.out / "curves.png")
     if isinstance(network, Teacher):  # it only teaches, so it is not exported
         model, scores = stem.with_suffix(".pt"), {}
     else:

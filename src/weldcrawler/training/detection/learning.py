@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.training import loop, team
 from weldcrawler.training.detection import anchors

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
 
-from weldcrawler.errors import InputError
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import inspector_class
 from weldcrawler.training.detection.teacher import TeacherDesign
 from weldcrawler.training.detection.yolo_cs import CsDesign

@@ -10,11 +10,12 @@ import numpy as np
 import onnx
 import torch
 
-from weldcrawler.arrays import Floats
-from weldcrawler.inspection import inspector_class, plots
-from weldcrawler.inspection.evaluation import compare
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.inference import METADATA_VERSION, int8_twin
+from weldcrawler.datasets import score_plots
+from weldcrawler.datasets.detector_evaluation import compare
+from weldcrawler.inspection import inspector_class
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.runtime import METADATA_VERSION, int8_twin
 from weldcrawler.training import export
 from weldcrawler.training.detection.batches import Batches
 from weldcrawler.training.detection.gelan import RepConv
@@ -91,5 +92,5 @@ def write_model(
         scores[precision] = comparison.scores(thresholds)
         measured = {"thresholds": thresholds, "recall": comparison.recalls()}
         export.save(graph, {**metadata, **measured, "scores": scores[precision]}, file)
-    plots.draw_scores(comparison, thresholds, path.with_name("scores.png"))
+    score_plots.draw_scores(comparison, thresholds, path.with_name("scores.png"))
     return scores

@@ -9,12 +9,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.datasets.seam_labels import train_and_val
 from weldcrawler.inspection.boxes import iou
 from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.views import photo_view
-from weldcrawler.seam.labels import train_and_val
-from weldcrawler.sim import steel
+from weldcrawler.textures import steel
 from weldcrawler.training import generated
 from weldcrawler.training.detection import augment, blemishes
 from weldcrawler.training.detection.augment import Example, Size

@@ -11,8 +11,8 @@ import torch
 from scipy import stats
 from tqdm import tqdm
 
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.thermal import files, pipeline
 from weldcrawler.inspection.thermal.inspector import POOLED, spread_over
 from weldcrawler.inspection.thermal.welds import SIZES, Sectioned

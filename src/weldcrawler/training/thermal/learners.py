@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from weldcrawler.arrays import Floats
+from weldcrawler.core.arrays import Floats
 
 BATCH = 32
 PENALTIES = np.logspace(-0.5, 2, 6)  # with less, 20 welds are fitted exactly by chance

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from weldcrawler.arrays import Floats
-from weldcrawler.errors import InputError
+from weldcrawler.core.arrays import Floats
+from weldcrawler.core.errors import InputError
+from weldcrawler.datasets.box_labels import read_boxes
+from weldcrawler.datasets.detector_evaluation import loaded, united
+from weldcrawler.datasets.labelled import split_up
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.evaluation import loaded, united
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.labels import read_boxes
 from weldcrawler.inspection.marks import unmarked
 from weldcrawler.inspection.xray import XrayInspector
-from weldcrawler.labelled import split_up
 from weldcrawler.training.detection.job import MAX_MEMORY_GB, defect_classes
 from weldcrawler.training.xray.flaws import LABELS, ROUND
 from weldcrawler.training.xray.samples import Classes

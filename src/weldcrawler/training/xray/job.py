@@ -12,15 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from weldcrawler.arrays import Floats, Image
-from weldcrawler.inspection import plots
+from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.resources import resource
+from weldcrawler.datasets import score_plots
+from weldcrawler.datasets.box_scores import Comparison
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.film_maps import FIRST_CLASS
 from weldcrawler.inspection.film_search import FilmSearch
-from weldcrawler.inspection.scoring import Comparison
 from weldcrawler.inspection.xray import XrayInspector
-from weldcrawler.resources import resource
 from weldcrawler.training import loop, team
 from weldcrawler.training.detection import augment
 from weldcrawler.training.detection.job import defect_classes
@@ -176,7 +176,7 @@ def train(job: Job) -> dict[str, Any] | None:
         if team.rank():
             return None
         training = save(job, data, network, progress)
-    plots.draw_history(progress.history, job.out / "curves.png")
+    score_plots.draw_history(progress.history, job.out / "curves.png")
     model = job.out / "xray.onnx"
     scores = write_model(network, data, training, model)
     loop.release(job.out)

@@ -7,10 +7,10 @@ from typing import Any
 
 import torch
 
-from weldcrawler.inspection import plots
-from weldcrawler.inspection.evaluation import compare
+from weldcrawler.core.inference import METADATA_VERSION, int8_twin
+from weldcrawler.datasets import score_plots
+from weldcrawler.datasets.detector_evaluation import compare
 from weldcrawler.inspection.xray import XrayInspector
-from weldcrawler.runtime import METADATA_VERSION, int8_twin
 from weldcrawler.training import export
 from weldcrawler.training.float_twin import float_twin
 from weldcrawler.training.rounding import rounded
@@ -62,7 +62,7 @@ def write_model(
         chosen = zip(comparison.thresholds().items(), classes.kinds, strict=True)
         thresholds.update(choice for choice, kind in chosen if kind < 0)
         metadata |= {"recall": comparison.recalls(), "scores": comparison.scores(thresholds)}
-        plots.draw_scores(comparison, thresholds, path.with_name("scores.png"))
+        score_plots.draw_scores(comparison, thresholds, path.with_name("scores.png"))
     for precision, (file, graph) in graphs.items():
         export.save(graph, {**metadata, "precision": precision}, file)
     return dict.fromkeys(graphs, metadata["scores"]) if data.val else {}

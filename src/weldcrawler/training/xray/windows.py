@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from weldcrawler.arrays import Floats, Image
+from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection.boxes import NEUTRAL, Forward
 from weldcrawler.inspection.film_maps import CELL, FIRST_CLASS
 from weldcrawler.inspection.film_search import MASK_MARGIN

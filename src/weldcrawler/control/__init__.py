@@ -1,0 +1,1 @@
+"""How the robot moves: kinematics, the path, steering, velocity limits and the wheel loop."""

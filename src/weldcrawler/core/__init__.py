@@ -1,0 +1,1 @@
+"""What every other folder uses: signals, states, errors, arrays, files and models."""

@@ -1,0 +1,19 @@
+"""Names for the kinds of array that pass between modules, each with its dtype."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+ImageBGR: TypeAlias = NDArray[np.uint8]  # height x width x 3
+ImageGrey: TypeAlias = NDArray[np.uint8]  # height x width
+RawImage: TypeAlias = NDArray[np.integer[Any] | np.floating[Any]]  # at its file's own bit depth
+Mask: TypeAlias = NDArray[np.bool_]
+FloatArray: TypeAlias = NDArray[np.floating[Any]]
+IntArray: TypeAlias = NDArray[np.integer[Any]]
+Points: TypeAlias = NDArray[np.complexfloating[Any, Any]]  # places or directions, as x + iy
+Polyline: TypeAlias = Points  # in order along a line
+
+Image: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[Any]
+Flags: TypeAlias = NDArray[Any]

@@ -1,0 +1,205 @@
+"""Reads photos and videos as a viewer shows them: upright, and 8-bit BGR unless asked otherwise."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image as Pillow
+from PIL import ImageOps, ImageSequence, TiffImagePlugin
+
+from weldcrawler.core import video_containers
+from weldcrawler.core.arrays import Image
+from weldcrawler.core.atomic import replacing
+from weldcrawler.core.errors import InputError, read_bytes
+
+IMAGE_SUFFIXES = {".bmp", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"}
+UNREAD_SUFFIXES = {".arw", ".avif", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".nef"}  # of photos
+MAX_FILES = 1_000_000  # below one folder
+MAX_MEGAPIXELS = 120
+MAX_FILE_MB = 800
+RETRIES = 100  # after a frame that cannot be read, to tell damage from the end of the video
+DAMAGE = EOFError, OSError, SyntaxError, TypeError, ValueError  # what Pillow raises for it
+
+# We report bad files ourselves, on one line.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+# NumPy's and MATLAB's usual numbers. Pillow can unpack them, but lists no such TIFF.
+TiffImagePlugin.OPEN_INFO[b"II", 1, (3,), 1, (64,), ()] = "F", "F;64F"
+
+
+def files_in(folder: Path, suffixes: set[str] | None = None) -> list[Path]:
+    """The files below `folder` with these suffixes in any letter case, except hidden ones."""
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += map(Path(parent).joinpath, (name for name in names if not name.startswith(".")))
+        if len(found) > MAX_FILES:
+            raise InputError(folder, f"holds more than the limit of {MAX_FILES} files")
+    return sorted(file for file in found if suffixes is None or file.suffix.lower() in suffixes)
+
+
+def check_header(source: str | Path, width: float, height: float, frames: int = 1) -> None:
+    if width * height > MAX_MEGAPIXELS * 1e6:
+        raise InputError(source, f"larger than the limit of {MAX_MEGAPIXELS} megapixels")
+    if frames > 1:
+        raise InputError(source, f"holds {frames} images; save each as a file of its own")
+
+
+@contextlib.contextmanager
+def _header(file: Path | io.BytesIO, source: str | Path) -> Iterator[Pillow.Image]:
+    try:
+        with warnings.catch_warnings(action="ignore"), Pillow.open(file) as header:
+            check_header(source, header.width, header.height)
+            yield header
+    except Pillow.DecompressionBombError:
+        check_header(source, sys.maxsize, 1)
+
+
+def _pages(tiff: Any) -> int:
+    """Not counting the smaller previews that scanners add."""
+    return sum(not page.getexif().get(254, 0) & 1 for page in ImageSequence.Iterator(tiff))
+
+
+def _end(tiff: Any) -> int:
+    """Of the first page's strips, which older OpenCV would read past, and complain aloud."""
+    starts, lengths = (tiff.tag_v2.get(tag, ()) for tag in (273, 279))
+    return max(map(sum, zip(starts, lengths, strict=False)), default=0)
+
+
+def decode(content: bytes, source: str | Path, colour: bool | None, whole: bool = True) -> Image:
+    """BGR, grey or, for None, whichever is stored, with as many bits as the file has.
+
+    `whole` refuses a TIFF of several pages.
+    """
+    try:
+        with _header(io.BytesIO(content), source) as header:
+            if header.format == "TIFF":
+                if _end(header) > len(content):
+                    raise EOFError
+                check_header(source, 1, 1, _pages(header) if whole else 1)
+            if header.format == "BMP" or (header.format == "JPEG" and content[-2:] != b"\xff\xd9"):
+                header.load()  # older OpenCV would complain aloud, or fill in the rest with grey
+            else:
+                header.verify()
+    except DAMAGE:
+        raise InputError(source, "not an image, or a damaged one") from None
+    planes = {True: cv2.IMREAD_COLOR, False: cv2.IMREAD_GRAYSCALE, None: cv2.IMREAD_ANYCOLOR}
+    flags = cv2.IMREAD_ANYDEPTH | planes[colour]
+    try:
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    except cv2.error:  # a side of over a million pixels
+        image = None
+    if image is None:
+        raise InputError(source, "the image data is damaged or cut short")
+    return image
+
+
+def read_pixels(path: Path, colour: bool | None, whole: bool = True) -> Image:
+    if path.suffix.lower() in UNREAD_SUFFIXES:
+        raise InputError(path, f"{path.suffix[1:].upper()} is not read; export it as JPEG")
+    with contextlib.suppress(*DAMAGE):
+        if path.stat().st_size > 10e6:  # too many pixels are refused before all this is read
+            with _header(path, path):
+                pass
+    return decode(read_bytes(path, MAX_FILE_MB), path, colour, whole)
+
+
+def read_stored(path: Path) -> tuple[Pillow.Image, bool]:
+    """An upright image with its palette and alpha, and whether its format is a lossy one."""
+    try:
+        with _header(io.BytesIO(read_bytes(path, MAX_FILE_MB)), path) as image:
+            lossy = image.format in ("JPEG", "MPO")
+            return ImageOps.exif_transpose(image), lossy
+    except DAMAGE:
+        raise InputError(path, "not an image, or a damaged one") from None
+
+
+def read_image(path: str | Path, whole: bool = False) -> Image:
+    """A photo as 8-bit BGR, turned upright."""
+    return as_bytes(read_pixels(Path(path), True, whole), path)
+
+
+def as_bgr(pixels: Image) -> Image:
+    """An array from a caller as 8-bit BGR."""
+    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
+        raise InputError("image", f"an array of shape {pixels.shape} is neither grey nor BGR")
+    pixels = as_bytes(pixels, "image")
+    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+
+
+def as_bytes(image: Image, source: str | Path) -> Image:
+    if image.dtype == np.uint8:
+        return image
+    if image.dtype != np.uint16:
+        raise InputError(source, f"{image.dtype} pixels; save it with 8 or 16 bits a channel")
+    # Cameras store 10, 12 or 14 bits in 16-bit files without scaling them up.
+    bits = next(bits for bits in (8, 10, 12, 14, 16) if image.max() < 1 << bits)
+    return cv2.convertScaleAbs(image, alpha=255 / ((1 << bits) - 1))
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def read_video(path: str | Path) -> Iterator[Image]:
+    """Each frame in turn, as 8-bit BGR."""
+    if not (path := Path(path)).is_file():
+        raise InputError(path, "no such file or directory")
+    video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # not every OpenCV turns a phone's video upright
+    counted = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
+    count = 0
+    try:
+        sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+        check_header(path, *(int(video.get(side)) for side in sides))
+        while (frame := video.read()[1]) is not None:
+            count += 1
+            yield frame
+        goes_on = any(video.grab() for _ in range(RETRIES))
+    finally:
+        video.release()
+    promised = video_containers.promise(path, counted, count)
+    if count == 0 and not promised.cut:
+        raise InputError(path, "not a video, or an empty or damaged one")
+    # A trim between key frames leaves a few frames that cannot be decoded.
+    if promised.cut or goes_on or count < 0.9 * promised.frames - 2:
+        raise InputError(path, f"the video is cut short or damaged; {count} frames could be read")
+
+
+def write_image(path: Path, image: Image) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+
+
+def shrunk(image: Image, side: int) -> Image:
+    """`image`, made smaller if it is longer than `side`."""
+    scale = min(1, side / max(image.shape[:2]))
+    size = [max(1, round(length * scale)) for length in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def resized(image: Image, size: tuple[int, int]) -> Image:
+    """`image` at `size` (width, height) without aliasing."""
+    width, height = size
+    # Exact halving is ten times quicker than OpenCV's general area resize.
+    while image.shape[1] >= 1.8 * width and image.shape[0] >= 1.8 * height:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return image if image.shape[:2] == (height, width) else cv2.resize(image, size)
+
+
+def landscape(image: Image, size: tuple[int, int]) -> Image:
+    """`image` at `size` (width, height); a portrait one is transposed."""
+    if image.shape[0] > image.shape[1]:
+        return cv2.transpose(resized(image, size[::-1]))
+    return resized(image, size)

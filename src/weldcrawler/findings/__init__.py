@@ -1,0 +1,1 @@
+"""From indications in frames to findings on the wall."""

@@ -1,0 +1,1 @@
+"""Where the robot is: odometry, visual odometry, the map correction and the seam graph."""

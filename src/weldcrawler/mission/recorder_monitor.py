@@ -1,0 +1,59 @@
+"""Whether the recorder has the run: a robot does not drive on, or claim an end, unrecorded."""
+
+from __future__ import annotations
+
+import math
+
+from weldcrawler.control.seam_follower import Ending
+from weldcrawler.core.signals import RecordState
+
+LATE, ABSENT, DEAD = 1.0, 3.0, 30.0  # s of its silence until a run stands, is refused, and ends
+
+
+class RecorderMonitor:
+    def __init__(self, required: bool) -> None:
+        """Unless `required`, a robot that has never heard a recorder follows seams without."""
+        self._required = required
+        self._state = RecordState(-math.inf)
+        self._run = ""  # that it must have; empty if it need not
+        self._confirmed = -math.inf  # when it last had that run
+
+    def see(self, state: RecordState, now: float) -> None:
+        self._state = state
+        if self._has_run():
+            self._confirmed = now
+
+    def objection(self, surveying: bool, now: float) -> str:
+        """Why no run can start; empty if one can."""
+        if now - self._state.stamp <= ABSENT:
+            return self._state.trouble and f"cannot record: {self._state.trouble}"
+        return "the recorder is not running" if surveying or self._was_heard() else ""
+
+    def expect(self, run: str, surveying: bool, now: float) -> None:
+        """A run has begun. With an empty name, it is not one to record."""
+        self._run = run if surveying or self._required or self._was_heard() else ""
+        self._confirmed = now
+
+    def is_waiting(self, now: float, from_the_start: bool) -> bool:
+        """Whether the robot is to stand. `from_the_start` allows no time to open the record."""
+        unopened = from_the_start and not self._has_run()
+        return bool(self._run) and (unopened or now - self._confirmed > LATE)
+
+    def has_saved(self, stamp: float) -> bool:
+        """Whether all up to this time is on the disk, as far as that is required."""
+        return not (self._required and self._run) or (
+            self._has_run() and self._state.stamp >= stamp
+        )
+
+    def failure(self, now: float) -> Ending | None:
+        if self._run and self._state.trouble:
+            return "fault", f"cannot record: {self._state.trouble}"
+        if self._run and now - self._confirmed > DEAD:
+            return "fault", "the recorder has stopped"
+        return None
+
+    def _has_run(self) -> bool:
+        return self._state.run == self._run and not self._state.trouble
+
+    def _was_heard(self) -> bool:
+        return self._state.stamp > -math.inf

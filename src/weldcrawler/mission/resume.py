@@ -1,0 +1,87 @@
+"""What a survey resumes from, and the check that the robot is still where its record ends."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+
+from weldcrawler.control.path import WallChords
+from weldcrawler.control.seam_follower import Ending
+from weldcrawler.core.area import Area
+from weldcrawler.core.geometry import STANDING, Twist
+from weldcrawler.core.seam_map import SeamMap
+from weldcrawler.core.signals import MotionEstimate
+from weldcrawler.localization.place_recognition import CameraView, find_shift, flatten
+from weldcrawler.settings.job import Job
+from weldcrawler.settings.robot import Robot
+
+TRIES = 3  # frames that are compared
+NOT_RECOGNISED: Ending = (
+    "seam_lost",
+    "the wall here is not recognised as where the survey stopped; "
+    "put the robot at the start, and resume it as lifted",
+)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The last that a survey's record holds. Places are on its map."""
+
+    seams: SeamMap
+    job: Job
+    area: Area  # that the robot was started with
+    uncertainty: float = 0.0  # of the robot's last place
+    view: CameraView | None = None  # the last frame, unless the place was in doubt then
+
+
+class PlaceCheck:
+    """Holds the robot still while its view is compared with the recorded one.
+
+    The follower steps it as it does a run. It either sets `offset`, or ends.
+    """
+
+    knots = None
+
+    def __init__(
+        self,
+        robot: Robot,
+        diameter: float,
+        recorded: CameraView | None,
+        look: Callable[[], CameraView | None],
+    ) -> None:
+        """`look` gives the newest frame, with its pose in the odometry's frame."""
+        self._robot = robot
+        self._diameter = diameter
+        self._work = self._compare(recorded, look) if recorded else iter(())
+        self.offset: complex | None = None  # from the odometry's frame to the map
+        self.ending: Ending | None = None
+        self.distance = 0.0
+        self.backing = False
+
+    def hold(self) -> Twist:
+        return Twist()
+
+    def back_out(self, motion: MotionEstimate, gripping: bool) -> Twist:
+        self.ending = "low_adhesion", "the grip is too weak to set off"
+        return self.hold()
+
+    def step(self, sighting: WallChords, found: bool, motion: MotionEstimate, age: float) -> Twist:
+        if motion.twist.speed(self._robot.wheels.lever) < STANDING:
+            try:
+                next(self._work)
+            except StopIteration as done:
+                self.offset = done.value
+                self.ending = NOT_RECOGNISED if done.value is None else None
+        return self.hold()
+
+    def _compare(
+        self, recorded: CameraView, look: Callable[[], CameraView | None]
+    ) -> Generator[None, None, complex | None]:
+        old = flatten(recorded, self._robot, self._diameter)
+        for _ in range(TRIES):
+            yield
+            if view := look():
+                offset = yield from find_shift(old, flatten(view, self._robot, self._diameter))
+                if offset is not None:
+                    return offset
+        return None

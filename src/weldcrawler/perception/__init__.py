@@ -1,0 +1,1 @@
+"""From a camera frame to the seam's centreline, and from pixels to metres on the wall."""

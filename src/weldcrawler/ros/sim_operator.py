@@ -1,0 +1,117 @@
+"""Plays the operator in a simulated run: arms, sends the goal, films, and records how it ended."""
+
+from __future__ import annotations
+
+import json
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+from crawler.action import FollowSeam, Survey
+from crawler.msg import Inspection
+from rclpy.action import ActionClient
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from std_srvs.srv import SetBool
+
+from weldcrawler import messages
+from weldcrawler.core.signals import LIVE, RunState
+from weldcrawler.ros.common import subscribe
+from weldcrawler.sim.camera_video import CameraVideo
+from weldcrawler.sim.run_folder import RunFolder
+from weldcrawler.sim.session import LAST_WORDS
+
+START_UP = 120  # s for Gazebo and the nodes to come up
+REFUSALS = 100  # of the goal, which is sent ten times a second
+
+
+class SimOperator(Node):
+    def __init__(self, folder: Path) -> None:
+        super().__init__("referee")
+        self._run = RunFolder(folder)
+        self._arm = self.create_client(SetBool, "arm")
+        self._action, name = (
+            (Survey, "survey") if self._run.settings.survey else (FollowSeam, "follow_seam")
+        )
+        self._follow = ActionClient(self, self._action, name)
+        self._asking: Any = None  # the request that is under way, and since when
+        self._asked, self._refusals = 0.0, 0
+        self._mode, self._following = "", False
+        self._deadline = time.monotonic() + START_UP
+        self._film, self._recorder, self._over = CameraVideo(self._run), False, math.inf
+        self._listen("gate/state", lambda state: setattr(self, "_mode", state.mode))
+        self._listen("record/state", lambda _: setattr(self, "_recorder", True))
+        self._listen("run/state", self._on_run)
+        for topic in ("camera/image_raw", "seam/centerline"):
+            self._listen(topic, self._film.see)
+        self._inspecting = False
+        self.create_subscription(Inspection, "indications", self._note, 100)
+        self.create_timer(0.1, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def destroy_node(self) -> None:
+        self._film.close()
+        super().destroy_node()
+
+    def _listen(self, topic: str, handler: Any) -> None:
+        subscribe(self, topic, lambda message: handler(messages.read(topic, message)))
+
+    def _on_run(self, state: RunState) -> None:
+        self._refusals += state.phase == "refused"
+        if self._refusals > REFUSALS:
+            self._run.finish("fault", f"the robot would not set off: {state.reason}")
+
+    def _note(self, found: Any) -> None:
+        if found.kind == "surface":  # whose results are in the record
+            self._inspecting = True
+            return
+        record = {"t": messages.seconds(found.header.stamp), "kind": found.kind}
+        record |= {"verdict": found.verdict, "reason": found.reason, **json.loads(found.details)}
+        with (self._run.path / "inspections.jsonl").open("a") as file:
+            print(json.dumps(record), file=file)
+
+    def _poll(self) -> None:
+        if self._run.result.exists():
+            self._over = min(self._over, time.monotonic() + LAST_WORDS)
+            if time.monotonic() > self._over:
+                raise ExternalShutdownException
+            return
+        if self._following:
+            return
+        if time.monotonic() > self._deadline:
+            missing = "the nodes" if self._film.latest >= 0 else "Gazebo's camera"
+            self._run.finish("fault", f"{missing} did not start within {START_UP} s; see logs/")
+        if self._run.settings.scanner and not self.count_subscribers("scanner/profile"):
+            return
+        if not self._recorder or (self._run.settings.inspect and not self._inspecting):
+            return
+        # A reply can be lost while DDS is still matching, so an unanswered request is repeated.
+        if self._film.latest < 0 or (
+            self._asking and not self._asking.done() and time.monotonic() < self._asked + 5
+        ):
+            return
+        self._asked = time.monotonic()
+        if self._mode not in LIVE and self._arm.service_is_ready():
+            self._asking = self._arm.call_async(SetBool.Request(data=True))
+        elif self._mode in LIVE and self._run.settings.manual:
+            self._following = True
+            self._run.started.write_text(str(self._film.latest))
+        elif self._mode == "armed" and self._follow.server_is_ready():
+            self._asking = self._follow.send_goal_async(self._action.Goal())
+            self._asking.add_done_callback(self._on_answer)
+
+    def _on_answer(self, answer: Any) -> None:
+        if (goal := answer.result()).accepted:
+            self._following = True
+            goal.get_result_async().add_done_callback(self._on_result)
+
+    def _on_result(self, answer: Any) -> None:
+        result = answer.result().result
+        if result.outcome in ("fault", "low_adhesion"):  # it may be falling as it says so
+            (draft := self._run.ending.with_suffix(".part")).write_text(
+                f"{result.outcome}\n{result.reason}"
+            )
+            draft.replace(self._run.ending)
+        else:
+            self._run.finish(result.outcome, result.reason)

@@ -1,0 +1,107 @@
+"""The job file: what is inspected, by whom and to what standard. Places are on the map, in m."""
+
+from __future__ import annotations
+
+import copy
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from weldcrawler.core.area import Area
+from weldcrawler.core.errors import InputError
+from weldcrawler.settings.calibration import config_folder
+from weldcrawler.settings.schema import Model, read_yaml, validate
+
+VERSION = 1
+MAX_WELDS = 2000
+
+Text = Annotated[str, Field(max_length=200)]
+Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
+
+
+class Place(Model):
+    u: Metres
+    v: Metres
+
+
+class WeldName(Place):
+    """For the weld that passes nearest to the place."""
+
+    name: Text
+
+
+class Edges(Model):
+    u: tuple[Metres, Metres] | None = None
+    v: tuple[Metres, Metres] | None = None
+
+
+class Job(Model):
+    version: int = VERSION
+    item: Text = ""
+    inspector: Text = ""
+    procedure: Text = ""
+    level: Literal["", "B", "C", "D"] = ""
+    thickness_mm: Annotated[float | None, Field(ge=1, le=200)] = None
+    work_area: Edges = Edges()
+    datum: Place | None = None  # the start, unless given
+    welds: list[WeldName] = Field(default_factory=list)
+
+    def as_json(self) -> str:
+        return json.dumps(self, default=dict)
+
+    @property
+    def area(self) -> Area:
+        return Area(**self.edges())
+
+    def within(self, area: Area) -> Job:
+        """The same job, with this bounded area for its own."""
+        job = copy.deepcopy(self)
+        job.work_area = Edges(u=(area.u_min, area.u_max), v=(area.v_min, area.v_max))
+        return job
+
+    def edges(self) -> dict[str, float]:
+        """Those of the work area that are given, named as the `site` parameters."""
+        return {
+            f"{axis}_{side}": edge
+            for axis, edges in self.work_area
+            for side, edge in zip(("min", "max"), edges or (), strict=False)
+        }
+
+
+def parse_job(fields: dict[str, Any], source: str | Path) -> Job:
+    """Raises InputError, which names the field."""
+    fields = {name: value for name, value in fields.items() if value is not None}
+    if (version := str(fields.get("version"))).isdecimal() and float(version) > VERSION:
+        raise InputError(source, f"version: {version} is newer than this crawler; upgrade it")
+    job = validate(Job, fields | {"level": str(fields.get("level", "")).strip().upper()}, source)
+    if len(job.welds) > MAX_WELDS:
+        raise InputError(source, f"welds: more than the limit of {MAX_WELDS}")
+    for axis, edges in job.work_area:
+        if edges and edges[0] >= edges[1]:
+            raise InputError(source, f"work_area.{axis}: the first value must be the smaller")
+    return job
+
+
+def load_job(path: Path) -> Job:
+    return parse_job(read_yaml(path, literal=True), path)
+
+
+def job_file(file: str) -> Path:
+    """`file`, or else the one that the operator's page saves."""
+    return Path(file or config_folder() / "job.yaml").absolute()
+
+
+def current_job(file: str) -> Job:
+    """From `job_file`. Only one that is named has to exist."""
+    path = job_file(file)
+    return load_job(path) if file or path.exists() else Job()
+
+
+def saved_area(file: str) -> Area:
+    """The current job's. A job that cannot be read stops runs, but not the robot's recovery."""
+    with suppress(InputError):
+        return current_job(file).area
+    return Area()

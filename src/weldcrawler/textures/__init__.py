@@ -1,0 +1,1 @@
+"""Generated pictures of steel and weld beads, for simulation, mock cameras and training."""

@@ -1,0 +1,58 @@
+import cmath
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from weldcrawler.core.geometry import Pose, Twist
+from weldcrawler.core.signals import Frame, MotionEstimate, SeamView
+from weldcrawler.localization.heading_filter import HeadingFilter
+from weldcrawler.localization.visual_odometry import VisualOdometry
+from weldcrawler.sim.loopback.camera import Camera
+from weldcrawler.sim.loopback.canvas import Canvas
+from weldcrawler.sim.optics import Optics
+from weldcrawler.sim.world import World
+
+
+def drive(robot, heading, slip, pitch=0.0, spoil=lambda image: image):
+    """A metre by the wheels. Gives the last that the stage said."""
+    world = World(
+        wall={"shape": "cylinder", "diameter": 4, "height": 3},
+        conditions={"pitch_error_deg": pitch, "noise": 3},
+        start={"u": 1, "v": 1, "heading_deg": 0},
+    )
+    camera, flow = Camera(robot, world, Canvas(world, Path(), 0)), VisualOdometry(robot, 4)
+    optics, said = Optics(robot.camera, world.conditions, {}, 0), []
+    flow.on_lens(camera.lens, 0)
+    for t in np.linspace(0, 1, 33):
+        place = 1 + 1j + cmath.rect(t, heading)
+        image = spoil(optics(camera(Pose(place + slip * t, heading)), t, Twist()))
+        view = SeamView(t, camera.lens.size, False, 0, False, np.zeros((0, 2)), np.zeros((0, 2, 2)))
+        said += [*flow.on_view(view, t), *flow.on_frame(Frame(t, image), t)]
+        said += flow.on_motion(MotionEstimate(t, Pose(place, heading), Twist()), t)
+    return said[-1]
+
+
+@pytest.mark.parametrize(("heading", "pitch"), [(0, 1.0), (np.pi / 2, -1.0)])
+def test_slip_is_measured_though_the_camera_is_tilted(robot, heading, pitch):
+    said = drive(robot, heading, -0.03j, pitch)
+    assert said.offset == pytest.approx(-0.03j, abs=0.003)
+    assert said.checked > 0.95
+
+
+def test_a_blank_view_checks_nothing(robot):
+    rng = np.random.default_rng(0)
+    said = drive(robot, 0, -0.03j, spoil=lambda image: rng.integers(90, 99, image.shape, np.uint8))
+    assert said.checked < 0.05
+
+
+def test_a_camera_at_odds_with_the_wheels_across_gravity_is_not_trusted(robot):
+    assert drive(robot, 0, 0.06).checked < 0.5
+
+
+def test_turning_shows_the_accelerometers_bias():
+    compass, true, believed = HeadingFilter(10), 0.0, 0.0
+    for turn in ([0] * 250 + [0.7] * 112) * 3 + [0] * 250:  # four sides of a plate
+        true, believed = true + turn * 0.02, believed + turn * 0.02
+        believed += compass.see(9.81j / cmath.rect(1, true) + 0.05 - 0.03j, believed, 0, turn, 0.02)
+    assert abs(believed - true) < 0.001  # the bias alone is worth 0.006
