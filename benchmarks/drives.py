@@ -27,6 +27,7 @@ from weldcrawler.core.signals import (
     RecordState,
     RunState,
 )
+from weldcrawler.core.states import Outcome, Phase, RunKind
 from weldcrawler.perception.camera_model import ideal_lens
 from weldcrawler.perception.projection import WallProjector
 from weldcrawler.record.recorder import Recorder
@@ -98,7 +99,16 @@ class Drive:
             pass
 
     def announce(self, phase: str, outcome: str = "") -> None:
-        state = RunState(self.now, str(self.folder), "survey", phase, 0, outcome, "", self.job)
+        state = RunState(
+            self.now,
+            str(self.folder),
+            RunKind.SURVEY,
+            Phase(phase),
+            0,
+            Outcome(outcome) if outcome else None,
+            "",
+            self.job,
+        )
         self.send("run/state", state)
 
     def chart(self, welds: Sequence[Weld], **more: Any) -> None:

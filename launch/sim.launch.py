@@ -11,6 +11,7 @@ from launch.actions import ExecuteProcess, LogInfo, Shutdown
 
 from weldcrawler.cli import sim
 from weldcrawler.core.errors import InputError
+from weldcrawler.core.states import Outcome
 from weldcrawler.ros import launching
 from weldcrawler.sim import session
 from weldcrawler.sim.results import conclude
@@ -21,11 +22,11 @@ from weldcrawler.stack.processes import death
 def _ended(run: RunFolder, name: str, event: Any, context: LaunchContext) -> list[Any]:
     """The first process to end, ends the run. The referee does so once there is a result."""
     if context.is_shutdown:
-        run.finish("interrupted", "the run was stopped")
+        run.finish(Outcome.INTERRUPTED, "the run was stopped")
         return []
     if name in session.EXPENDABLE:
         return []
-    result = run.finish("fault", death(name, event.returncode))
+    result = run.finish(Outcome.FAULT, death(name, event.returncode))
     return [LogInfo(msg=f"{sim.describe(result)}\nrun folder: {run.path}"), Shutdown()]
 
 

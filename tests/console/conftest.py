@@ -19,6 +19,7 @@ from weldcrawler.core.signals import (
     Reply,
     RunState,
 )
+from weldcrawler.core.states import Phase, RunKind
 from weldcrawler.perception.camera_model import ideal_lens
 from weldcrawler.record.recorder import Recorder
 from weldcrawler.settings.job import Job
@@ -99,7 +100,7 @@ class Server:
             [Skipped(np.linspace(4 + 1.2j, 4 + 1.9j), MARKUP)],
         )
         job = Job(item=MARKUP, welds=[{"name": MARKUP, "u": 0, "v": 0.5}]).as_json()
-        run = RunState(1.0, name, "survey", "following", job=job)
+        run = RunState(1.0, name, RunKind.SURVEY, Phase.FOLLOWING, job=job)
         lens = ideal_lens(load_robot().camera, size := (320, 240))
         signals = [("run/state", run), ("map/seams", seams), ("camera/camera_info", lens)]
         signals.append(("map/fix", MapCorrection(1.0)))
@@ -115,7 +116,9 @@ class Server:
                 ("indications", InspectionResult(stamp, "surface", size, "", "", [pore], {}))
             )
         if outcome:
-            signals.append(("run/state", RunState(3, name, "survey", outcome=outcome, job=job)))
+            signals.append(
+                ("run/state", RunState(3, name, RunKind.SURVEY, outcome=outcome, job=job))
+            )
         recorder = Recorder(self.parameters)
         for topic, signal in signals:
             assert not any(state.trouble for state in recorder.take(topic, signal, signal.stamp))

@@ -17,6 +17,7 @@ from weldcrawler.core.signals import (
     MotionEstimate,
     SeamView,
 )
+from weldcrawler.core.states import Hazard, Mode
 
 AHEAD = {"press": 1, "forward": 1}
 
@@ -194,14 +195,14 @@ async def test_a_stalled_viewer_gets_the_newest_frame_and_holds_up_nobody(server
 
 async def test_the_state_is_on_the_map_and_leaves_out_what_is_stale(server, monkeypatch):
     page = await opened(server)
-    server.take("gate/state", GateState(0, "armed", "no fresh command"))
+    server.take("gate/state", GateState(0, Mode.ARMED, "no fresh command"))
     server.take("odom", MotionEstimate(0, Pose(1 + 2j, math.pi / 2), Twist()))
     server.take("map/fix", MapCorrection(0, 0.5j))
     server.take("adhesion", Adhesion(0, True, 0, 0, math.nan, 0, 0, 0))
     monkeypatch.setattr(status, "STATE_TOPICS", ages := dict.fromkeys(status.STATE_TOPICS, 60))
     state = await page.state()
     assert (state["pose"], state["margin"]) == ([1, 2.5, 90], None)
-    server.take("gate/state", GateState(0, "armed", "no fresh command", "lifted"))
+    server.take("gate/state", GateState(0, Mode.ARMED, "no fresh command", Hazard.LIFTED))
     await page.state()  # may have been on its way
     state = await page.state()
     assert state["gate"]["hazard"].startswith("the robot was lifted")

@@ -14,6 +14,7 @@ from browsing import DESKTOP, PHONE, chromium, visit
 from weldcrawler.console import status
 from weldcrawler.core.area import Area
 from weldcrawler.core.signals import FenceState, GateState, RunState
+from weldcrawler.core.states import FenceStatus, Mode, Phase, RunKind
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.calibration import config_folder
 from weldcrawler.settings.job import load_job
@@ -44,7 +45,7 @@ def browser():
 @pytest.fixture
 def page(server, browser, monkeypatch):
     monkeypatch.setattr(status, "STATE_TOPICS", dict.fromkeys(status.STATE_TOPICS, 600))
-    server.take("gate/state", GateState(0, "armed", "no fresh command"))
+    server.take("gate/state", GateState(0, Mode.ARMED, "no fresh command"))
     errors = []
     (page := visit(browser, server.port, server.token, PHONE)).on("pageerror", errors.append)
     yield page
@@ -162,10 +163,10 @@ def test_the_job_is_edited_and_its_area_goes_to_the_gate(server, page, markup):
     page.click("nav >> text=Run")
     page.click("[data-order=survey]")
     eventually(lambda: server.asked == [("survey", {})])
-    server.take("run/state", RunState(0, phase="refused", reason="no room"))
+    server.take("run/state", RunState(0, phase=Phase.REFUSED, reason="no room"))
     expect(page.locator("#run")).to_have_text("Refused: no room")
     for phase, order in ("following", "pause"), ("paused", "go_on"), ("paused", "return"):
-        server.take("run/state", RunState(0, "a", "survey", phase))
+        server.take("run/state", RunState(0, "a", RunKind.SURVEY, phase))
         page.click(f"[data-order={order}]")
     eventually(lambda: len(server.asked) == 4)
     assert server.asked[1:] == [("pause", True), ("pause", False), ("return_to_start", None)]
@@ -179,9 +180,9 @@ def test_the_map_shows_only_the_fence_that_the_gate_enforces(server, page):
     page.click("nav >> text=Map")
     expect(page.locator("#place")).to_contain_text("No fence")
     assert not drawn()
-    server.take("gate/fence", FenceState(0, "enforced", Area(-1, 1, -1, 1), 0.16))
+    server.take("gate/fence", FenceState(0, FenceStatus.ENFORCED, Area(-1, 1, -1, 1), 0.16))
     eventually(drawn)
-    server.take("gate/fence", FenceState(1, "unlocated", Area(-1, 1, -1, 1), 0.16))
+    server.take("gate/fence", FenceState(1, FenceStatus.UNLOCATED, Area(-1, 1, -1, 1), 0.16))
     eventually(lambda: not drawn())
 
 

@@ -11,6 +11,7 @@ import pytest
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command, GateState, Gravity
+from weldcrawler.core.states import Mode
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.checks import check
 from weldcrawler.hardware.drive import PERIOD, MotorDriver
@@ -40,7 +41,7 @@ class Stand:
         self.gate("armed")
 
     def gate(self, mode):
-        self.driver.on_gate(GateState(0, mode, ""))
+        self.driver.on_gate(GateState(0, Mode(mode), ""))
 
     def run(self, seconds, twist=None, ahead=0, alive=True):
         """Gives the robot's displacement, with forward as real."""

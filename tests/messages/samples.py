@@ -7,6 +7,7 @@ from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.jpeg import to_jpeg
 from weldcrawler.core.seam_map import Junction, LoopClosure, SeamMap, Skipped, Weld
+from weldcrawler.core.states import FenceStatus, Hazard, Mode, Phase, RunKind
 from weldcrawler.messages.topics import TOPICS, carrying
 
 T = 1_800_000_000.25
@@ -28,7 +29,7 @@ SIGNALS = [
     s.StartPoint(T, 1 + 0.5j),
     s.Placement(T, True, s.MapCorrection(T, 1 - 1j, 0.5, 0.25)),
     s.WorkArea(T, Area(v_max=2.5)),
-    s.FenceState(T, "enforced", Area(-1, 1, 0, 2.5), 0.125),
+    s.FenceState(T, FenceStatus.ENFORCED, Area(-1, 1, 0, 2.5), 0.125),
     s.Gravity(T, -9j),
     s.PullReading(T, 150.0),
     s.Adhesion(T, True, 150, 50, 3, 0, 1, 0.125),
@@ -37,8 +38,8 @@ SIGNALS = [
     s.CameraMount(T, np.array([0.1, 0, 0.2]), np.eye(3)),
     s.DriveState(T, True, "front left"),
     s.Command(T, Twist(0.25, -0.5)),
-    s.GateState(T, "armed", "no command", "slip"),
-    s.RunState(T, "run", "follow", "following", 1.5),
+    s.GateState(T, Mode.ARMED, "no command", Hazard.SLIP),
+    s.RunState(T, "run", RunKind.FOLLOW, Phase.FOLLOWING, 1.5),
     s.RecordState(T, "run", "", T, True),
     s.InspectionResult(
         T, "surface", (8, 6), "review", "", [FOUND | {"size_mm": [1.0, 2.0]}, FOUND], {}

@@ -28,6 +28,7 @@ from weldcrawler.core.signals import (
     MotionEstimate,
     RunState,
 )
+from weldcrawler.core.states import Mode, Outcome, RunKind
 from weldcrawler.record.bag import read_signals
 from weldcrawler.record.checkpoint import checkpoint
 from weldcrawler.record.recorder import Recorder
@@ -48,7 +49,7 @@ def contents(folder):
 def test_the_record_names_its_models_and_config_and_what_happened(drive):
     run = drive(**{"follower.speed": 0.11, "perception.precision": "int8"}).go(1, 1 + 0.1j)
     for _ in range(2):
-        run.send("gate/state", GateState(run.now, "estop", ""))
+        run.send("gate/state", GateState(run.now, Mode.ESTOP, ""))
     with RunRecord(run.end("estop")) as store:
         (session,), events = store.sessions(), store.rows("SELECT kind, text FROM events")
     model = hashlib.sha256(resource("models/surface.onnx").read_bytes()).hexdigest()
@@ -115,7 +116,7 @@ def test_it_says_within_a_second_that_its_disk_has_failed(drive, monkeypatch, fa
 
 def test_idle_it_speaks_twice_a_second_and_an_old_ending_opens_nothing(tmp_path):
     recorder = Recorder(load_parameters(changes={"record.folder": str(tmp_path), "record.room": 0}))
-    recorder.take("run/state", RunState(0, "old", "survey", "ended", outcome="completed"), 0)
+    recorder.take("run/state", RunState(0, "old", RunKind.SURVEY, outcome=Outcome.COMPLETED), 0)
     states = [state for tick in range(1, 41) for state in recorder.on_tick(tick / 10)]
     assert [(state.run, state.trouble) for state in states] == [("", "")] * 8
     assert not [*tmp_path.iterdir()]

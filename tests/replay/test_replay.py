@@ -37,7 +37,7 @@ def kinds(result):
 
 
 def test_the_recorded_bend_replays_as_it_was_driven_and_the_same_each_time(replay):
-    """If a change of steering was meant, record it again with tests/replay/recording.py."""
+    """If a change of steering was meant, record it again with tests/recorded_bags.py."""
     result = replay(BEND, "--check")
     assert (result["frames"], result["differences"]) == (len(FRAMES), [])
     assert result["outcome"]["recorded"] == "completed"

@@ -12,7 +12,8 @@ import pytest
 from mocked import AREA, CRAWLER, Mocked
 from weldcrawler import messages
 from weldcrawler.core.area import Area
-from weldcrawler.core.signals import FENCE, WorkArea
+from weldcrawler.core.signals import WorkArea
+from weldcrawler.core.states import BrakeCause
 from weldcrawler.record.store import RunRecord
 from weldcrawler.ros.common import advertise, blank, message_class
 from weldcrawler.stack.wiring import NODES
@@ -247,7 +248,7 @@ def test_with_no_area_it_crawls_and_a_saved_area_holds_at_once():
         area = Area(-1, 1, -1, 0.4)
         message = messages.write("job/area", WorkArea(time.time(), area), blank)
         advertise(robot.node, "job/area").publish(message)
-        robot.until(lambda: robot.gate.reason == FENCE, lambda: robot.drive(0.2))
+        robot.until(lambda: robot.gate.reason == BrakeCause.FENCE.text, lambda: robot.drive(0.2))
         assert 0.35 < robot.bench.v < 0.4
         fence = messages.read("gate/fence", robot.heard["gate/fence"])
         assert (fence.status, fence.area) == ("enforced", area)

@@ -12,6 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from drives import Defect
 from weldcrawler import messages
 from weldcrawler.core.signals import GateState, PullReading
+from weldcrawler.core.states import Mode
 from weldcrawler.messages.topics import TOPICS
 from weldcrawler.record.bag import read_signals
 from weldcrawler.record.store import RunRecord
@@ -72,7 +73,7 @@ def test_it_listens_only_during_a_run_and_records_it(drive, monkeypatch, camera,
         run = drive([Defect(1 + 0.3j)], "unused")
         run.recorder.close()
         run.recorder, run.folder = robot, run.folder.with_name("run")
-        run.send("gate/state", GateState(0.5, "armed", ""))
+        run.send("gate/state", GateState(0.5, Mode.ARMED, ""))
         robot.until(lambda: robot.states and robot.listened())
         assert robot.listened() == {"run/state"}
         robot.until(lambda: run.announce("waiting") or robot.states[-1].run)

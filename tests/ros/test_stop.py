@@ -17,6 +17,7 @@ from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.resources import resource
 from weldcrawler.core.signals import BatteryVoltage, DriveState, MotionEstimate, RunState, WorkArea
+from weldcrawler.core.states import Outcome, Phase, RunKind
 from weldcrawler.messages.topics import carrying
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.stack import gate_socket, transport
@@ -193,8 +194,11 @@ def test_rude_clients_change_nothing_and_do_not_block_a_stop(crawler, serve):
 def test_status_shows_the_run_and_drops_a_silent_reading(serve, capsys, monkeypatch):
     requests = serve(201).requests
     requests.take("battery", BatteryVoltage(0, 11.94))
-    requests.take("run/state", RunState(0, "tank", "survey", "ended", 3.2, "fault", "no frames"))
-    requests.take("run/state", RunState(0, phase="refused"))
+    requests.take(
+        "run/state",
+        RunState(0, "tank", RunKind.SURVEY, Phase.ENDED, 3.2, Outcome.FAULT, "no frames"),
+    )
+    requests.take("run/state", RunState(0, phase=Phase.REFUSED))
     assert main(["status"]) == 0
     text = capsys.readouterr().out
     assert "battery   11.9 V" in text

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.signals import (
-    FENCE,
     Adhesion,
     BatteryVoltage,
     Command,
@@ -20,6 +19,7 @@ from weldcrawler.core.signals import (
     MapCorrection,
     MotionEstimate,
 )
+from weldcrawler.core.states import BrakeCause
 from weldcrawler.safety.gate import Gate
 from weldcrawler.settings.parameters import load_parameters
 
@@ -340,5 +340,5 @@ def test_a_very_slow_command_is_not_taken_for_the_fence():
 
 def test_a_push_almost_square_at_the_fence_stops_there():
     wall = Wall(heading=0.01).armed().run(6, Twist(0.25))
-    assert (wall.twist, wall.state.reason) == (Twist(), FENCE)
+    assert (wall.twist, wall.state.reason) == (Twist(), BrakeCause.FENCE.text)
     assert wall.pose.place.real == pytest.approx(1, abs=0.002)

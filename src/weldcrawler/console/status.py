@@ -11,7 +11,8 @@ import numpy as np
 
 from weldcrawler.core.arrays import Floats
 from weldcrawler.core.seam_map import SeamMap, pairs
-from weldcrawler.core.signals import HAZARDS, FenceState, MapCorrection
+from weldcrawler.core.signals import FenceState, MapCorrection
+from weldcrawler.core.states import FenceStatus, Phase
 from weldcrawler.settings.parameters import Parameters
 
 # topic: s after which its last signal is no longer shown
@@ -47,7 +48,7 @@ def _outline(points: Floats) -> Any:
 
 def _fence(fence: FenceState | None) -> dict[str, Any] | None:
     """None unless the gate enforces it."""
-    if not fence or fence.status != "enforced":
+    if not fence or fence.status != FenceStatus.ENFORCED:
         return None
     area = fence.area
     return {"u": [area.u_min, area.u_max], "v": [area.v_min, area.v_max], "outline": fence.outline}
@@ -71,8 +72,8 @@ class Status:
 
     def take(self, topic: str, signal: Any) -> None:
         if topic == "run/state":
-            self._refusal = signal.reason if signal.phase == "refused" else ""
-            if signal.phase == "refused":  # the run before it is still the last
+            self._refusal = signal.reason if signal.phase == Phase.REFUSED else ""
+            if signal.phase == Phase.REFUSED:  # the run before it is still the last
                 return
         self._latest[topic] = signal, time.monotonic()
 
@@ -86,7 +87,7 @@ class Status:
     @property
     def running(self) -> bool:
         run = self.fresh("run/state")
-        return bool(run and run.phase != "ended")
+        return bool(run and run.phase != Phase.ENDED)
 
     @property
     def seams(self) -> SeamMap:
@@ -114,14 +115,14 @@ class Status:
         state: dict[str, Any] = {"running": self.running, "map": self.seams.stamp}
         state["refusal"] = self._refusal
         if gate := self.fresh("gate/state"):
-            hazard = HAZARDS.get(gate.hazard, gate.hazard)
+            hazard = gate.hazard.text
             state["gate"] = {"mode": gate.mode, "reason": gate.reason, "hazard": hazard}
             state["fence"] = _fence(self.last("gate/fence"))
         if (adhesion := self.fresh("adhesion")) and adhesion.valid:
             state["margin"] = _number(adhesion.margin, 2)
         if battery := self.fresh("battery"):
             state["volts"] = _number(battery.volts, 1)
-        lost = gate and gate.hazard in ("lifted", "unlocated")
+        lost = gate and gate.hazard.loses_place
         if (motion := self.fresh("odom")) and not lost:
             place, heading = (self.last("map/fix") or MapCorrection(0)).applied(motion).pose
             if np.isfinite([place, heading]).all():
@@ -129,7 +130,7 @@ class Status:
         if aim := self.fresh("pan_tilt/state"):
             state["aim"] = [round(math.degrees(angle)) for angle in (aim.pan, aim.tilt)]
         if run := self.last("run/state"):
-            state["run"] = {name: getattr(run, name) for name in ("kind", "phase", "outcome")}
+            state["run"] = {"kind": run.kind, "phase": run.phase, "outcome": run.outcome or ""}
             state["run"] |= {"reason": run.reason, "distance": _number(run.distance, 1)}
             state["run"]["name"] = run.run.rstrip("/").rpartition("/")[2]
         if record := self.fresh("record/state"):

@@ -7,6 +7,7 @@ import math
 
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command
+from weldcrawler.core.states import BrakeCause
 from weldcrawler.settings.parameters import stages
 
 CLOCK_SKEW = 0.1  # s that a sender's clock may be ahead of ours
@@ -18,13 +19,13 @@ TURNING = 0.5  # for a turn's speed at the wheels' lever
 HALL_STRAFING = 0.03  # m/s. Hall sensors on the centreline feel an edge at the side very late.
 
 
-def objection(command: Command, now: float, timeout: float) -> str:
-    """Why a command must not be obeyed; empty if it may."""
+def objection(command: Command, now: float, timeout: float) -> BrakeCause | None:
+    """Why a command must not be obeyed; None if it may."""
     if not (cmath.isfinite(command.twist.linear) and math.isfinite(command.twist.turn)):
-        return "the command is not a number"
+        return BrakeCause.NOT_A_NUMBER
     if command.stamp > now + CLOCK_SKEW:
-        return "the command is stamped in the future"
-    return "" if now - command.stamp <= timeout else "no fresh command"
+        return BrakeCause.FUTURE_COMMAND
+    return None if now - command.stamp <= timeout else BrakeCause.NO_COMMAND
 
 
 def limited(twist: Twist, limits: stages.Gate) -> Twist:

@@ -11,8 +11,9 @@ import numpy as np
 from weldcrawler.control.path import BEHIND, CONFIRMED, SPACING, FusedPath, WallChords
 from weldcrawler.control.steering import safe_speed, steer
 from weldcrawler.core.arrays import Floats
+from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.core.geometry import Twist, advance
-from weldcrawler.core.signals import FENCE, MotionEstimate, Outcome
+from weldcrawler.core.signals import MotionEstimate
 from weldcrawler.localization.odometry import drift_rate
 from weldcrawler.settings.parameters import Parameters
 
@@ -20,12 +21,6 @@ ARRIVED = 0.002  # m short of the stop
 LONGEST_PERIOD = 0.1  # s between frames. A longer gap is a pause, in which the gate has braked.
 ENOUGH_KNOTS = 4  # to set off on
 LAP_OVERLAP = 0.01  # of a lap, since the wheels count a little more than the robot moves
-
-Ending = tuple[Outcome, str]
-AT_END: Ending = "completed", "reached the end of the bead"
-AT_FENCE: Ending = "completed", f"reached {FENCE}"
-LAPPED: Ending = "completed", "made one lap of a closed seam"
-LOST: Ending = "seam_lost", "the seam went out of sight before its end"
 
 
 class SeamFollower:
@@ -52,6 +47,10 @@ class SeamFollower:
         return self._origin is not None
 
     @property
+    def end_cause(self) -> EndCause | None:
+        return self.ending.cause if self.ending else None
+
+    @property
     def knots(self) -> Floats | None:
         """The path, as far as it is confirmed."""
         return self.path.knots[: self.path.last + 1].copy() if self.path else None
@@ -71,10 +70,10 @@ class SeamFollower:
         """Reverse until the grip is good again. The gate keeps that to the way that we came."""
         self.backing, self.ending = True, None
         if self._last is None or self._origin is None:
-            self.ending = "low_adhesion", "the grip is too weak to set off"
+            self.ending = EndCause.WEAK_AT_START.ending()
         elif gripping:
             back = abs(motion.pose.place - self._last.pose.place)
-            self.ending = "low_adhesion", f"the grip weakened, so it backed out {back:.2f} m"
+            self.ending = EndCause.BACKED_OUT.ending(distance=back)
         return self.hold() if self.ending else Twist(-self._crawl)
 
     def step(self, sighting: WallChords, found: bool, motion: MotionEstimate, age: float) -> Twist:
@@ -92,9 +91,9 @@ class SeamFollower:
 
         pose = advance(motion.pose, motion.twist, age)
         index = path.locate(pose.place)[0]
-        remaining, ending = self._stop_ahead(path, index, motion.uncertainty)
+        remaining, cause = self._stop_ahead(path, index, motion.uncertainty)
         if remaining < ARRIVED:
-            self.ending = ending
+            self.ending = cause.ending()
             return self.hold()
         self._speed = min(
             self.top_speed * min(1, 0.5 + 1.5 * path.support),
@@ -118,14 +117,14 @@ class SeamFollower:
                 self._origin = self.path.at(self.path.locate(motion.pose.place)[0])
                 return
         if motion.stamp - self._began > self._patience:
-            crosswise = "the seam in sight does not run the way that the robot faces"
-            self.ending = "seam_lost", crosswise if found else "no seam in sight"
+            self.ending = (EndCause.CROSSWISE_SEAM if found else EndCause.NO_SEAM).ending()
 
     def _stop_ahead(
         self, path: FusedPath, index: float, uncertainty: float
-    ) -> tuple[float, Ending]:
-        """The distance to the first reason to stop, and that reason."""
-        stops = [((path.last - index - 0.5) * SPACING, AT_END if path.end_seen else LOST)]
+    ) -> tuple[float, EndCause]:
+        """The distance to the first reason to stop, and its cause."""
+        last_knot = EndCause.BEAD_END if path.end_seen else EndCause.SEAM_LOST
+        stops = [((path.last - index - 0.5) * SPACING, last_knot)]
         first = max(math.floor(index), 0)
         # Inside the gate's fence, which goes by odometry, and by what the camera adds to that.
         knots = path.knots[first:]
@@ -135,11 +134,11 @@ class SeamFollower:
         if len(out := np.flatnonzero((margin[1:] < 0) & (margin[1:] < margin[:-1]))):
             inside = max(margin[out[0]], 0) / (margin[out[0]] - margin[out[0] + 1])
             edge = (first + out[0] + inside - index) * SPACING
-            stops.append((edge, AT_FENCE))
+            stops.append((edge, EndCause.FENCE))
         self._lap = self._lap or self._lap_distance(path, index)
         if self._lap:
-            stops.append((self._lap - self.distance, LAPPED))
-        return min(stops)
+            stops.append((self._lap - self.distance, EndCause.LAP))
+        return min(stops, key=lambda stop: stop[0])
 
     def _lap_distance(self, path: FusedPath, index: float) -> float | None:
         """Once the start comes into reach again, the whole length of the lap."""

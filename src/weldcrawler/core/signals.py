@@ -12,32 +12,9 @@ from typing import Any, Literal, NamedTuple
 
 from weldcrawler.core.area import Area
 from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.endings import Ending
 from weldcrawler.core.geometry import Pose, Twist
-
-Outcome = Literal[
-    "completed", "seam_lost", "fell", "low_adhesion", "low_battery", "estop", "fault", "timeout",
-    "interrupted",
-]  # fmt: skip
-Mode = Literal["disarmed", "armed", "manual", "recovery", "fault", "estop"]
-FenceStatus = Literal["enforced", "none", "unlocated", "recovery"]
-LIVE: tuple[Mode, ...] = ("armed", "manual", "recovery")  # in which the robot may move
-
-FENCE = "the edge of the work area"
-# What the gate may hold against driving.
-HAZARDS = {
-    "": "",
-    "low_adhesion": "the magnets are losing their grip",
-    "no_adhesion": "no working adhesion sensor",
-    "no_odometry": "no odometry",
-    "no_battery": "no battery readings",
-    "lifted": "the robot was lifted; put it at the start and call set_start",
-    "unlocated": "the robot's place is not known; put it at the start and call set_start",
-    "low_battery": "the battery is low",
-    "stall": "the wheels do not turn",
-    "slip": "the wheels are slipping",
-    "drive": "the drive has failed",
-    "clock": "the clock stepped back",
-}
+from weldcrawler.core.states import BrakeCause, FenceStatus, Hazard, Mode, Outcome, Phase, RunKind
 
 
 class Reply(NamedTuple):
@@ -246,7 +223,8 @@ class GateState:
     stamp: float
     mode: Mode
     reason: str  # why it is braking; empty while a command passes
-    hazard: str = ""  # one of HAZARDS
+    hazard: Hazard = Hazard.NONE
+    cause: BrakeCause | None = None  # what `reason` says, unless that is a hazard
 
 
 @dataclass(frozen=True)
@@ -263,11 +241,18 @@ class Health(NamedTuple):
 
 @dataclass(frozen=True)
 class RunProgress:
-    """Of a run. The last one has an outcome."""
+    """How far a run has come. The last one has an ending."""
 
     distance: float
-    outcome: Outcome | None = None
-    reason: str = ""
+    ending: Ending | None = None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.ending.outcome if self.ending else None
+
+    @property
+    def reason(self) -> str:
+        return self.ending.reason if self.ending else ""
 
 
 @dataclass(frozen=True)
@@ -276,10 +261,10 @@ class RunState:
 
     stamp: float
     run: str = ""  # its folder: a name under `record.folder`, or a whole path
-    kind: str = ""  # follow or survey
-    phase: str = "ended"
+    kind: RunKind = RunKind.NONE
+    phase: Phase = Phase.ENDED
     distance: float = 0.0
-    outcome: str = ""
+    outcome: Outcome | None = None
     reason: str = ""
     job: str = "{}"
     speed: float = 0.0  # the goal's

@@ -15,15 +15,8 @@ from gpiozero import InputDevice
 from weldcrawler.control.drive import Drive
 from weldcrawler.control.kinematics import Mecanum
 from weldcrawler.control.wheel_loop import WheelLoop, open_loop
-from weldcrawler.core.signals import (
-    Command,
-    DriveState,
-    GateState,
-    Gravity,
-    Health,
-    Mode,
-    WheelState,
-)
+from weldcrawler.core.signals import Command, DriveState, GateState, Gravity, Health, WheelState
+from weldcrawler.core.states import Mode
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.encoders import Encoders
 from weldcrawler.hardware.motors import Motors
@@ -54,7 +47,7 @@ class MotorDriver:
         self._motors = Motors(self._settings, signs.motors, board.pins)
         self._lock = threading.Lock()  # over the pins and the loops
         self._loops: list[WheelLoop] = []  # none while braked or open-loop
-        self._mode: Mode = "disarmed"
+        self._mode = Mode.DISARMED
         self._torques = [0.0] * 4
         self.angles = np.zeros(4)
         self._fault, self._pressed = "", False
@@ -69,10 +62,10 @@ class MotorDriver:
 
     def on_gate(self, state: GateState) -> None:
         with self._lock:
-            if state.mode == "disarmed" and self._mode != "disarmed":
+            if state.mode == Mode.DISARMED and self._mode != Mode.DISARMED:
                 self._fault = ""
             self._mode = state.mode
-            if state.mode == "estop":  # without waiting for the next cycle
+            if state.mode == Mode.ESTOP:  # without waiting for the next cycle
                 self._brake()
 
     def on_gravity(self, gravity: Gravity) -> None:
@@ -115,12 +108,12 @@ class MotorDriver:
 
     def _control(self, now: float, steady: float, seconds: float) -> None:
         self._pressed = self._button is not None and not self._button.is_active
-        limping = self._mode == "recovery" and bool(self._fault)
+        limping = self._mode == Mode.RECOVERY and bool(self._fault)
         turned = [0.0] * 4
         if self._encoders:
             with contextlib.suppress(*[OSError] * limping):
                 self.angles += (turned := self._encoders.turned())
-        if self._pressed or self._mode == "estop" or (self._fault and not limping):
+        if self._pressed or self._mode == Mode.ESTOP or (self._fault and not limping):
             self._brake()
             return
         targets = self._drive.wheel_speeds(now, steady).tolist()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from weldcrawler.core.area import Area
 from weldcrawler.core.arrays import Floats
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.seam_map import SeamMap
+from weldcrawler.core.states import BrakeCause, FenceStatus, Hazard, Mode, Outcome, Phase, RunKind
 from weldcrawler.settings.robot import SERVO_JOINTS, WHEEL_JOINTS
 
 LARGEST = 1e6  # of pixels, metres or metres a second
+BRAKE_CAUSES = {cause.text: cause for cause in BrakeCause}
 
 
 def _twist(message: Any) -> Twist:
@@ -108,20 +110,25 @@ def _area(edges: Any) -> Area:
 
 
 def _read_fence(m: Any, stamp: float) -> signals.FenceState:
-    if m.status not in get_args(signals.FenceStatus):
-        raise ValueError("an unknown status")
-    return signals.FenceState(stamp, m.status, _area(m.edges), m.outline)
+    return signals.FenceState(stamp, FenceStatus(m.status), _area(m.edges), m.outline)
 
 
 def _read_gate(m: Any, stamp: float) -> signals.GateState:
-    if m.mode not in get_args(signals.Mode) or m.hazard not in signals.HAZARDS:
-        raise ValueError("an unknown mode or hazard")
-    return signals.GateState(stamp, m.mode, m.reason, m.hazard)
+    cause = BRAKE_CAUSES.get(m.reason)
+    return signals.GateState(stamp, Mode(m.mode), m.reason, Hazard(m.hazard), cause)
 
 
 def _read_run(m: Any, stamp: float) -> signals.RunState:
     return signals.RunState(
-        stamp, m.run, m.kind, m.phase, m.distance_m, m.outcome, m.reason, m.job, m.speed
+        stamp,
+        m.run,
+        RunKind(m.kind),
+        Phase(m.phase),
+        m.distance_m,
+        Outcome(m.outcome) if m.outcome else None,
+        m.reason,
+        m.job,
+        m.speed,
     )
 
 

@@ -228,7 +228,8 @@ def _write_map(seams: SeamMap, out: Any, blank: Blank) -> None:
 def _write_run(state: signals.RunState, out: Any, blank: Blank) -> None:
     _head(out, state.stamp, "")
     out.distance_m, out.speed = float(state.distance), float(state.speed)
-    for name in ("run", "kind", "phase", "outcome", "reason", "job"):
+    out.outcome = state.outcome or ""
+    for name in ("run", "kind", "phase", "reason", "job"):
         setattr(out, name, getattr(state, name))
 
 

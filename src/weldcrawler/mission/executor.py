@@ -9,23 +9,20 @@ from typing import Protocol
 import numpy as np
 
 from weldcrawler.control.path import WallChords
-from weldcrawler.control.seam_follower import AT_FENCE, Ending
 from weldcrawler.core.arrays import Floats
+from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import (
-    FENCE,
-    HAZARDS,
     CameraInfo,
     Command,
     GateState,
-    Mode,
     MotionEstimate,
-    Outcome,
     PanTiltState,
     RunProgress,
     SeamPath,
     SeamView,
 )
+from weldcrawler.core.states import BrakeCause, Hazard, Mode, Phase
 from weldcrawler.localization.pose_history import PoseHistory
 from weldcrawler.perception.projection import WallProjector
 from weldcrawler.safety.assessment import refusal
@@ -35,11 +32,11 @@ from weldcrawler.settings.robot import Robot
 Output = Iterator[Command | SeamPath | RunProgress]
 
 STOPPED = 0.003  # m/s
-GATE_ENDINGS: dict[Mode, Ending] = {
-    "estop": ("estop", "the e-stop was called"),
-    "disarmed": ("interrupted", "the robot was disarmed"),
-    "manual": ("interrupted", "the operator took over"),
-    "recovery": ("interrupted", "the operator took over"),
+ENDED_BY_MODE = {
+    Mode.ESTOP: EndCause.ESTOP,
+    Mode.DISARMED: EndCause.DISARMED,
+    Mode.MANUAL: EndCause.OPERATOR,
+    Mode.RECOVERY: EndCause.OPERATOR,
 }
 
 
@@ -69,7 +66,7 @@ class TaskExecutor:
         self._unsafe_wall = refusal(robot, parameters)
         camera = robot.camera
         self._look = camera.x + camera.height / math.tan(math.radians(camera.pitch_deg))
-        self._gate = GateState(0, "disarmed", "")
+        self._gate = GateState(0, Mode.DISARMED, "")
         self._aimed = -math.inf  # frames before this were taken while the pan-tilt moved
         self._lens: CameraInfo | None = None
         self._motions = PoseHistory()
@@ -78,34 +75,36 @@ class TaskExecutor:
         self._command = Command(-math.inf, Twist())
         self._steered = 0.0  # when a view could last be used
         self._trouble = ""
-        self._held = ""  # why the run is to stand for now
+        self._held: Phase | None = None  # why the run is to stand for now
 
-    def objection(self, speed: float, excused: tuple[str, ...]) -> str:
+    def objection(self, speed: float, excused: tuple[Hazard, ...]) -> str:
         """Why no run can start; empty if one can. It may start despite `excused` hazards."""
         parameters, hazard = self._parameters, self._gate.hazard
         if self._run:
             return "a run is under way"
-        if self._gate.mode != "armed":
+        if self._gate.mode != Mode.ARMED:
             return f"the gate is in {self._gate.mode} mode, not armed"
         if not 0 <= speed <= parameters.gate.max_speed:
             return f"speed: {speed} is not between 0 and {parameters.gate.max_speed}"
-        return "" if hazard in ("low_adhesion", *excused) else HAZARDS[hazard]
+        return "" if hazard in (Hazard.LOW_ADHESION, *excused) else hazard.text
 
     def begin(self, task: Task, now: float) -> None:
         self._run, self._steered, self._trouble = task, now, "no camera frames"
         task.ending = self._unsafe_wall or task.ending
 
     def cancel(self, now: float) -> Output:
-        return self._abort(("interrupted", "the goal was cancelled"), now)
+        return self._abort(EndCause.CANCELLED.ending(), now)
 
     def on_gate(self, state: GateState, now: float) -> Output:
         self._gate = state
-        if state.mode in GATE_ENDINGS:
-            yield from self._abort(GATE_ENDINGS[state.mode], now)
-        elif state.mode == "fault":
-            outcome: Outcome = "low_battery" if state.hazard == "low_battery" else "fault"
-            yield from self._abort((outcome, state.reason), now)
-        elif state.reason == FENCE:
+        if state.mode in ENDED_BY_MODE:
+            yield from self._abort(ENDED_BY_MODE[state.mode].ending(), now)
+        elif state.mode == Mode.FAULT:
+            cause = (
+                EndCause.BATTERY_LOW if state.hazard == Hazard.LOW_BATTERY else EndCause.GATE_FAULT
+            )
+            yield from self._abort(cause.ending(why=state.reason), now)
+        elif state.cause is BrakeCause.FENCE:
             yield from self._at_fence(now)
 
     def on_aim(self, aim: PanTiltState, now: float) -> Output:
@@ -119,7 +118,7 @@ class TaskExecutor:
 
     def on_motion(self, motion: MotionEstimate, now: float) -> Output:
         if not self._motions.add(motion):
-            yield from self._abort(("fault", "the clock stepped back"), now)
+            yield from self._abort(EndCause.CLOCK.ending(), now)
         yield from self._steer(now)
 
     def on_view(self, view: SeamView, now: float) -> Output:
@@ -134,21 +133,22 @@ class TaskExecutor:
             self._steered = now
         if now - self._steered > self._parameters.follower.patience:
             gripless = self._run and self._run.backing
-            yield from self._abort(("low_adhesion" if gripless else "fault", self._trouble), now)
+            cause = EndCause.STUCK_BACKING_OUT if gripless else EndCause.NO_INPUT
+            yield from self._abort(cause.ending(why=self._trouble), now)
 
     def _abort(self, ending: Ending, now: float) -> Output:
         if run := self._run:
             self._run = None
             yield Command(now, Twist())
-            yield from self._report(RunProgress(run.distance, *ending), now)
+            yield from self._report(RunProgress(run.distance, ending), now)
 
     def _at_fence(self, now: float) -> Output:
         if self._run and self._run.backing:
-            yield from self._abort(("low_adhesion", f"it backed out as far as {FENCE}"), now)
+            yield from self._abort(EndCause.BACKED_TO_FENCE.ending(), now)
         elif self._run:
-            self._run.ending = self._run.ending or AT_FENCE
+            self._run.ending = self._run.ending or EndCause.FENCE.ending()
 
-    def _hazard(self) -> str:
+    def _hazard(self) -> Hazard:
         return self._gate.hazard
 
     def _may_end(self, ending: Ending, now: float) -> bool:
@@ -181,14 +181,14 @@ class TaskExecutor:
             return
         self._view = None
         hazard = self._hazard()
-        unfit = "the camera is frozen" if view.frozen else HAZARDS[hazard]
+        unfit = "the camera is frozen" if view.frozen else hazard.text
         unfit = unfit or ("the pan-tilt is moving" if view.stamp < self._aimed else "")
         self._trouble = unfit or "no camera frames"
         if view.stamp - self._command.stamp > self._parameters.gate.timeout:
             run.hold()  # the gate has braked meanwhile, so speed up from rest
         if self._unsafe_wall:
             twist = run.hold()
-        elif not view.frozen and (hazard == "low_adhesion" or (run.backing and not hazard)):
+        elif not view.frozen and (hazard == Hazard.LOW_ADHESION or (run.backing and not hazard)):
             twist = run.back_out(motion, gripping=not hazard)
             self._steered = now if motion.twist.speed(self._look) > STOPPED else self._steered
         elif unfit:
@@ -207,6 +207,6 @@ class TaskExecutor:
             yield SeamPath(view.stamp, knots)
         if run.ending and abs(motion.twist.linear) < STOPPED and self._may_end(run.ending, now):
             self._run = None
-            yield from self._report(RunProgress(run.distance, *run.ending), now)
+            yield from self._report(RunProgress(run.distance, run.ending), now)
         else:
             yield from self._report(RunProgress(run.distance), now)

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from weldcrawler.control.seam_follower import AT_END, AT_FENCE, Ending
 from weldcrawler.core import polylines
+from weldcrawler.core.endings import EndCause
+from weldcrawler.core.states import Phase
 from weldcrawler.localization.seam_graph import Arm, Kind, Node, SeamGraph
 from weldcrawler.mission import search
 from weldcrawler.mission.graph_builder import GraphBuilder
@@ -23,8 +24,8 @@ WEAK_REACH = 2.5  # m across weak steel, between two ends of one seam
 
 
 class GiveUpError(Exception):
-    def __init__(self, ending: Ending) -> None:
-        self.ending = ending
+    def __init__(self, cause: EndCause) -> None:
+        self.cause = cause
 
 
 class Explorer:
@@ -39,7 +40,7 @@ class Explorer:
         """`slow` is the speed off the seams. A leg ends early when `recalled` says so."""
         self._driver, self._graph, self._slow, self._recalled = driver, graph, slow, recalled
         self.mapper = GraphBuilder(driver, graph, here)
-        self.phase = "following"
+        self.phase = Phase.FOLLOWING
         self.doubtful = False  # whether the camera still works
 
     def take(self, arm: Arm) -> Moves[None]:
@@ -61,7 +62,7 @@ class Explorer:
         """Come up to the node, then turn at `place`, an offset from it."""
         driver = self._driver
         yield from driver.stop_at(at := driver.near(node.place))
-        self.phase = "turning"
+        self.phase = Phase.TURNING
         yield from driver.go(at + place, facing)
         return (yield from driver.seek())
 
@@ -80,7 +81,7 @@ class Explorer:
                     driver.leg, arm.stop = None, "lost"
                     yield from self._check_camera(arm.node)
                     return
-            self.phase, self.doubtful, arm = "following", False, mapper.begin(arm)
+            self.phase, self.doubtful, arm = Phase.FOLLOWING, False, mapper.begin(arm)
             leg = driver.leg
             assert leg
             while not (leg.ending or self._recalled()):
@@ -90,10 +91,10 @@ class Explorer:
                 yield twist
                 if met:
                     return
-            if leg.ending == AT_FENCE:
+            if leg.end_cause is EndCause.FENCE:
                 mapper.end_at_fence()
             elif leg.ending and not mapper.meet_unseen():
-                arm.stop = "end" if leg.ending == AT_END else "lost"
+                arm.stop = "end" if leg.end_cause is EndCause.BEAD_END else "lost"
                 yield from self._look_beyond(arm)
         except WeakGripError:
             mapper.retract()
@@ -113,7 +114,7 @@ class Explorer:
 
     def _look_beyond(self, arm: Arm) -> Moves[None]:
         driver, end = self._driver, self._driver.near(arm.node.place)
-        self.phase = "seeking"
+        self.phase = Phase.SEEKING
         lost = arm.stop == "lost"
         reach = LOST_REACH if lost else END_REACH
         if (yield from search.look_beyond(driver, end, arm.direction, reach, self._slow)):
@@ -146,7 +147,7 @@ class Explorer:
             yield from driver.go(self.mapper.origin + place, polylines.unit(facing))
             if (yield from driver.seek()):
                 return
-        raise GiveUpError(("seam_lost", "a seam that was seen before is out of sight"))
+        raise GiveUpError(EndCause.KNOWN_SEAM_LOST)
 
     def _retrace(self, arm: Arm) -> Moves[None]:
         driver, mapper, edge = self._driver, self.mapper, arm.edge
@@ -155,7 +156,7 @@ class Explorer:
         try:
             if not self._straight_on(arm):
                 yield from driver.stop_at(mapper.origin)
-                self.phase = "turning"
+                self.phase = Phase.TURNING
                 along = max(mapper.along(arm), ASIDE if arm.node.junction else 0)
                 if edge.length - along < SHORT:
                     yield from driver.go(
@@ -172,7 +173,7 @@ class Explorer:
     def _retrace_leg(self, arm: Arm) -> Moves[bool]:
         """False if the seam was lost on the way."""
         driver, mapper, far = self._driver, self.mapper, arm.far.node
-        self.phase, length = "retracing", polylines.distances(arm.way)[-1]
+        self.phase, length = Phase.RETRACING, polylines.distances(arm.way)[-1]
         fresh = any(not (other.edge or other.stop) for other in far.arms)
         leg = driver.leg
         assert leg
@@ -189,7 +190,7 @@ class Explorer:
         if length - mapper.along(arm) < SHORT + BLIND_STEP:
             driver.leg = None
             mapper.arrive(far)
-        elif leg.ending == AT_FENCE:
+        elif leg.end_cause is EndCause.FENCE:
             self._block(arm)
         else:
             return False
@@ -206,7 +207,7 @@ class Explorer:
         driver = self._driver
         self.mapper.leave()
         yield from driver.stop_at(self.mapper.origin)
-        self.phase = "detour"
+        self.phase = Phase.DETOUR
         for corner in self.mapper.origin + arm.way:
             yield from driver.go(corner, speed=self._slow)
         self.mapper.arrive(arm.far.node)
@@ -214,7 +215,7 @@ class Explorer:
     def _go_around(self, arm: Arm) -> Moves[None]:
         driver, graph = self._driver, self._graph
         yield from driver.stop_at(start := driver.near(arm.node.place))
-        self.phase, arm.stop = "detour", "impassable"
+        self.phase, arm.stop = Phase.DETOUR, "impassable"
         if room(driver.site, start, arm.direction) < search.BEYOND / 2:
             return
         yield from driver.go(start, arm.direction, self._slow)

@@ -11,7 +11,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from weldcrawler.control.path import SPACING, FusedPath, WallChords
-from weldcrawler.control.seam_follower import AT_FENCE, LONGEST_PERIOD, Ending, SeamFollower
+from weldcrawler.control.seam_follower import LONGEST_PERIOD, SeamFollower
+from weldcrawler.core.endings import EndCause
 from weldcrawler.core.geometry import Twist, advance
 from weldcrawler.core.seam_map import LoopClosure
 from weldcrawler.core.signals import MotionEstimate
@@ -27,7 +28,6 @@ THERE, FACING = 0.004, 0.04  # m, rad
 CLEARANCE = 0.003  # m inside the gate's fence
 GLANCE, GLANCES = 0.6, 8  # s that a seam has to show, and frames at the least
 STUCK = 3.0  # s of driving without getting nearer
-ARRIVED: Ending = "completed", "reached the node"
 
 
 class WeakGripError(Exception):
@@ -48,11 +48,12 @@ class Leg(SeamFollower):
 
     def _stop_ahead(
         self, path: FusedPath, index: float, uncertainty: float
-    ) -> tuple[float, Ending]:
+    ) -> tuple[float, EndCause]:
         stop = super()._stop_ahead(path, index, uncertainty)
         if self.target is None:
             return stop
-        return min(stop, ((path.locate(self.target)[0] - index) * SPACING, ARRIVED))
+        to_target = (path.locate(self.target)[0] - index) * SPACING
+        return (to_target, EndCause.TARGET) if to_target < stop[0] else stop
 
     def _lap_distance(self, path: FusedPath, index: float) -> None:
         return None
@@ -179,7 +180,7 @@ class Maneuvers:
         leg.top_speed = self.leash.speed(self.speed, self.now) if paced else self.speed
         self._twist = leg.step(*self.tick)
         if self.fenced:
-            self.fenced, leg.ending = False, AT_FENCE
+            self.fenced, leg.ending = False, EndCause.FENCE.ending()
         self._branches.see(self.tick.sighting, self.path)
         return self._twist, self._branches.decide(self.path, self.place)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from weldcrawler.control.seam_follower import Ending
+from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.core.signals import RecordState
 
 LATE, ABSENT, DEAD = 1.0, 3.0, 30.0  # s of its silence until a run stands, is refused, and ends
@@ -47,9 +47,9 @@ class RecorderMonitor:
 
     def failure(self, now: float) -> Ending | None:
         if self._run and self._state.trouble:
-            return "fault", f"cannot record: {self._state.trouble}"
+            return EndCause.CANNOT_RECORD.ending(why=self._state.trouble)
         if self._run and now - self._confirmed > DEAD:
-            return "fault", "the recorder has stopped"
+            return EndCause.RECORDER_STOPPED.ending()
         return None
 
     def _has_run(self) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
 from weldcrawler.control.path import WallChords
-from weldcrawler.control.seam_follower import Ending
 from weldcrawler.core.area import Area
+from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.core.geometry import STANDING, Twist
 from weldcrawler.core.seam_map import SeamMap
 from weldcrawler.core.signals import MotionEstimate
@@ -16,11 +16,6 @@ from weldcrawler.settings.job import Job
 from weldcrawler.settings.robot import Robot
 
 TRIES = 3  # frames that are compared
-NOT_RECOGNISED: Ending = (
-    "seam_lost",
-    "the wall here is not recognised as where the survey stopped; "
-    "put the robot at the start, and resume it as lifted",
-)
 
 
 @dataclass(frozen=True)
@@ -62,7 +57,7 @@ class PlaceCheck:
         return Twist()
 
     def back_out(self, motion: MotionEstimate, gripping: bool) -> Twist:
-        self.ending = "low_adhesion", "the grip is too weak to set off"
+        self.ending = EndCause.WEAK_AT_START.ending()
         return self.hold()
 
     def step(self, sighting: WallChords, found: bool, motion: MotionEstimate, age: float) -> Twist:
@@ -71,7 +66,7 @@ class PlaceCheck:
                 next(self._work)
             except StopIteration as done:
                 self.offset = done.value
-                self.ending = NOT_RECOGNISED if done.value is None else None
+                self.ending = EndCause.PLACE_NOT_RECOGNISED.ending() if done.value is None else None
         return self.hold()
 
     def _compare(

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from weldcrawler.control.path import BEHIND, SPACING, FusedPath
-from weldcrawler.control.seam_follower import AT_END, AT_FENCE, LAP_OVERLAP, LAPPED, Ending
+from weldcrawler.control.seam_follower import LAP_OVERLAP
 from weldcrawler.core import polylines
+from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.core.seam_map import Junction, SeamMap, Skipped, Weld
 
 UNKNOWN = 0.1  # m that stand for a stretch whose length nobody knows
@@ -38,19 +39,20 @@ class SeamTrace:
             self._first_direction = self._direction
 
     def seam_map(self, stamp: float, run: str, ending: Ending | None) -> SeamMap:
+        cause = ending.cause if ending else None
         points = polylines.simplified(self._points)
         length = polylines.distances(points)[-1]
         if length < SPACING:
             return SeamMap(stamp, run)
-        if ending == LAPPED:  # the lap overlaps itself
+        if cause is EndCause.LAP:  # the lap overlaps itself
             return SeamMap(
                 stamp, run, [Weld(polylines.cut(points, length / (1 + LAP_OVERLAP))[0], True)]
             )
         last = complex(points[-1])
         skipped = [beyond(points[0], -self._first_direction, BEFORE)]
-        if ending == AT_FENCE:
+        if cause is EndCause.FENCE:
             skipped.append(beyond(last, self._direction, OUTSIDE))
-        elif ending and ending != AT_END:
-            skipped.append(beyond(last, self._direction, f"the run ended here: {ending[1]}"))
-        junctions = [Junction(last, "end")] if ending == AT_END else []
+        elif ending and cause is not EndCause.BEAD_END:
+            skipped.append(beyond(last, self._direction, f"the run ended here: {ending.reason}"))
+        junctions = [Junction(last, "end")] if cause is EndCause.BEAD_END else []
         return SeamMap(stamp, run, [Weld(points)], junctions, skipped)

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.control.seam_follower import Ending, SeamFollower
+from weldcrawler.control.seam_follower import SeamFollower
 from weldcrawler.core.area import PUT_DOWN, Area
+from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.core.signals import (
-    HAZARDS,
     BatteryVoltage,
     Frame,
     MotionEstimate,
@@ -27,6 +27,7 @@ from weldcrawler.core.signals import (
     StartPoint,
     WorkArea,
 )
+from weldcrawler.core.states import BrakeCause, Hazard, Outcome, Phase, RunKind
 from weldcrawler.localization.localizer import Localizer
 from weldcrawler.localization.place_recognition import CameraView
 from weldcrawler.localization.seam_graph import SeamGraph
@@ -34,7 +35,7 @@ from weldcrawler.mission.executor import TaskExecutor
 from weldcrawler.mission.recorder_monitor import RecorderMonitor
 from weldcrawler.mission.resume import Checkpoint, PlaceCheck
 from weldcrawler.mission.seam_trace import SeamTrace
-from weldcrawler.mission.survey import RETURNED, SurveyTask
+from weldcrawler.mission.survey import SurveyTask
 from weldcrawler.settings.job import Job
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import Robot
@@ -42,7 +43,7 @@ from weldcrawler.settings.robot import Robot
 STATE_PERIOD, MAP_PERIOD = 0.5, 0.9  # s
 RECOGNISED = 0.02  # m that a place found in a recorded view may be off by
 OUTSIDE = 0.01  # m past the area's edge, from where no run starts
-NO_ROOM = "the job's work area is outside the robot's"
+NO_ROOM = EndCause.NO_ROOM.ending()
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Mission(TaskExecutor):
         self._accept(goal, now, origin=self._locator.fix.offset)
         self._trace = SeamTrace()
         self.begin(SeamFollower(self._speed(), self._look, self._settings), now)
-        return self._announce("follow", now)
+        return self._announce(RunKind.FOLLOW, now)
 
     def survey(self, goal: Goal, now: float) -> Reply:
         if why := self._objection(goal, now, surveying=True):
@@ -120,16 +121,16 @@ class Mission(TaskExecutor):
             return Reply(False, "no survey has been made since the robot was started")
         if not self._run:
             if not self._is_located():
-                return self.refuse(HAZARDS[self._gate.hazard])
+                return self.refuse(self._gate.hazard.text)
             ended = self._told
-            completed = self._completed or ended.reason * (ended.outcome == "completed")
+            completed = self._completed or ended.reason * (ended.outcome == Outcome.COMPLETED)
             seams = replace(self._mission.seam_map(motion.stamp, ""), starts=self._starts)
             saved = Checkpoint(seams, self._goal.job, self._area)
             goal = Goal(self._goal.speed, saved.job, self._state.run, saved)
             if not (reply := self.survey(goal, motion.stamp)).success:
                 return reply
             self._completed = completed
-        self._mission.recall, self._paused = RETURNED, False
+        self._mission.recall, self._paused = EndCause.RECALLED, False
         return Reply(True, "returning")
 
     def on_frame(self, frame: Frame, now: float) -> Iterator[Any]:
@@ -150,7 +151,7 @@ class Mission(TaskExecutor):
         yield from super().on_motion(motion, now)
 
     def on_start(self, start: StartPoint, now: float) -> Iterator[Any]:
-        yield from self._abort(("interrupted", "set_start was called"), now)
+        yield from self._abort(EndCause.START_SET.ending(), now)
         self._locator.see_start(start)
         self._map_area = Area()
         yield from self._tell_news()
@@ -165,7 +166,7 @@ class Mission(TaskExecutor):
         self._state = replace(self._state, job=self._goal.job.as_json())
         yield from self._tell_news()
         if self._area.empty:
-            yield from self._abort(("interrupted", NO_ROOM), now)
+            yield from self._abort(NO_ROOM, now)
 
     def on_record(self, state: RecordState, now: float) -> Iterator[Any]:
         self._recorder.see(state, now)
@@ -181,7 +182,7 @@ class Mission(TaskExecutor):
     def on_tick(self, now: float) -> Iterator[Any]:
         yield from self._tell_news()
         if self._refusal:
-            yield RunState(now, phase="refused", reason=self._refusal)
+            yield RunState(now, phase=Phase.REFUSED, reason=self._refusal)
             self._refusal = ""
         yield from self._check_record(now)
         yield from super().on_tick(now)
@@ -192,7 +193,7 @@ class Mission(TaskExecutor):
         return self._goal.speed or self._parameters.follower.speed
 
     def _is_located(self) -> bool:
-        return self._gate.hazard not in ("lifted", "unlocated")
+        return not self._gate.hazard.loses_place
 
     def _on_map(self) -> MotionEstimate:
         assert self._motions.latest
@@ -204,12 +205,12 @@ class Mission(TaskExecutor):
 
     def _objection(self, goal: Goal, now: float, surveying: bool) -> str:
         """Why this run cannot start; empty if it can."""
-        excused = ("unlocated", "lifted") if goal.lifted else ("unlocated",)
+        excused = (Hazard.UNLOCATED, Hazard.LIFTED) if goal.lifted else (Hazard.UNLOCATED,)
         if why := self.objection(goal.speed, excused if goal.saved else ()):
             return why
         area = self._area_of(goal)
         if area.empty or not area.bounded:
-            return NO_ROOM if area.empty else "the work area is not set"
+            return NO_ROOM.reason if area.empty else BrakeCause.NO_WORK_AREA.text
         if not self._motions.latest:
             return "no odometry"
         site = self._parameters.site.narrowed(area._asdict())
@@ -255,7 +256,7 @@ class Mission(TaskExecutor):
             self._accept(goal, now)
             self._news.append(Placement(now, False, locator.fix))
             self.begin(PlaceCheck(self._robot, site.diameter, saved.view, self._look_now), now)
-            self._state = RunState(now, "", "survey")  # nothing of this goes into the record
+            self._state = RunState(now, "", RunKind.SURVEY)  # nothing of this goes into the record
             self._recorder.expect("", True, now)
             return Reply(True, goal.resume)
         self._accept(goal, now)
@@ -282,21 +283,21 @@ class Mission(TaskExecutor):
         mission.slack = slack
         self._mission = mission
         self.begin(mission, now)
-        return self._announce("survey", now)
+        return self._announce(RunKind.SURVEY, now)
 
-    def _announce(self, kind: str, now: float) -> Reply:
+    def _announce(self, kind: RunKind, now: float) -> Reply:
         goal = self._goal
         name = self._parameters.record.run or time.strftime("%Y%m%d-%H%M%S", time.localtime(now))
         run = goal.resume or goal.name or name + f"-{len(self._made) + 1}" * (name in self._made)
         self._state = RunState(now, run, kind, job=goal.job.as_json(), speed=goal.speed)
         self._starts = [*(goal.saved.seams.starts if goal.saved else ()), self._on_map().pose.place]
         self._locator.closures, self._made[Path(run).name] = [], self._locator.starts
-        self._recorder.expect(run, kind == "survey", now)
+        self._recorder.expect(run, kind == RunKind.SURVEY, now)
         return Reply(True, run)
 
-    def _hazard(self) -> str:
-        checking = isinstance(self._run, PlaceCheck) and self._gate.hazard == "unlocated"
-        return "" if checking else super()._hazard()
+    def _hazard(self) -> Hazard:
+        checking = isinstance(self._run, PlaceCheck) and self._gate.hazard == Hazard.UNLOCATED
+        return Hazard.NONE if checking else super()._hazard()
 
     def _at_fence(self, now: float) -> Iterator[Any]:
         if self._mission:
@@ -306,7 +307,7 @@ class Mission(TaskExecutor):
 
     def _steer(self, now: float) -> Iterator[Any]:
         waiting = self._recorder.is_waiting(now, from_the_start=bool(self._mission))
-        self._held = "paused" if self._paused else "waiting" if waiting else ""
+        self._held = Phase.PAUSED if self._paused else Phase.WAITING if waiting else None
         yield from super()._steer(now)
         check, saved = self._run, self._goal.saved
         if isinstance(check, PlaceCheck) and check.offset is not None and saved:
@@ -318,7 +319,7 @@ class Mission(TaskExecutor):
 
     def _may_end(self, ending: Ending, now: float) -> bool:
         """A run is completed only once the recorder has all of it."""
-        if ending[0] != "completed":
+        if ending.outcome != Outcome.COMPLETED:
             return True
         self._finished = self._finished or now
         return self._recorder.has_saved(self._finished)
@@ -333,11 +334,11 @@ class Mission(TaskExecutor):
     def _report(self, progress: RunProgress, now: float) -> Iterator[Any]:
         if isinstance(self._run, SeamFollower) and self._run.path:
             self._trace.note(self._run.path, self._locator.fix.offset)
-        if progress.outcome == "seam_lost" and self._mission and self._mission.unanchored:
+        if progress.outcome == Outcome.SEAM_LOST and self._mission and self._mission.unanchored:
             self._news.append(Placement(now, False, self._locator.fix))
-        if progress.outcome and progress.outcome != "completed" and self._completed:
-            reason = f"{self._completed}; on the way back, {progress.reason}"
-            progress = RunProgress(progress.distance, "completed", reason)
+        if progress.outcome and progress.outcome != Outcome.COMPLETED and self._completed:
+            ending = EndCause.STOPPED_ON_RETURN.ending(covered=self._completed, why=progress.reason)
+            progress = RunProgress(progress.distance, ending)
         yield from self._tell_news()
         yield from self._tell(progress, now)
         yield progress
@@ -349,24 +350,24 @@ class Mission(TaskExecutor):
         while self._news:
             yield self._news.pop(0)
 
-    def _phase(self) -> str:
+    def _phase(self) -> Phase:
         if isinstance(self._run, PlaceCheck):
-            return "locating"
+            return Phase.LOCATING
         if self._finished:
-            return "saving"
-        return self._held or (self._mission.phase if self._mission else "following")
+            return Phase.SAVING
+        return self._held or (self._mission.phase if self._mission else Phase.FOLLOWING)
 
     def _tell(self, progress: RunProgress, now: float) -> Iterator[Any]:
         distance, outcome, reason = progress.distance, progress.outcome, progress.reason
         mission, told, run = self._mission, self._told, self._state.run
-        phase = "ended" if outcome else self._phase()
+        phase = Phase.ENDED if outcome else self._phase()
         state = replace(self._state, stamp=now, phase=phase, distance=distance)
         if not outcome and (phase != told.phase or not 0 <= now - told.stamp < STATE_PERIOD):
             self._told = state
             yield state
         if run and (outcome or not 0 <= now - self._mapped < MAP_PERIOD):
             self._locator.move(0, self._locator.uncertainty, now)  # for a recorder that came late
-            self._mapped, ending = now, (outcome, reason) if outcome else None
+            self._mapped, ending = now, progress.ending
             seams = (
                 mission.seam_map(now, run) if mission else self._trace.seam_map(now, run, ending)
             )

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 
 from weldcrawler.control.path import WallChords
-from weldcrawler.control.seam_follower import LOST, Ending
 from weldcrawler.core import polylines
 from weldcrawler.core.arrays import Floats
+from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.seam_map import SeamMap
 from weldcrawler.core.signals import BatteryVoltage, MotionEstimate
+from weldcrawler.core.states import Phase
 from weldcrawler.localization.localizer import Localizer
 from weldcrawler.localization.seam_graph import Arm, Node, SeamGraph
 from weldcrawler.mission import planner, search, weld_map
@@ -24,12 +25,7 @@ from weldcrawler.settings.parameters import Parameters
 LEVER = 0.17  # m, to weigh turning against driving
 RECENT = 0.02  # m of driving that say which way is back
 FARTHEST = 1.5  # m from a known seam, for a survey to be resumed
-NO_SEAM: Ending = "seam_lost", "no seam near the start"
 HOME = 0.03  # m from the start, within which the robot has returned to it
-# The outcome of each way of being called home, and what its reason ends with.
-RETURNED: Ending = "interrupted", ""
-DRAINED: Ending = "low_battery", " while the battery lasted"
-NOT_ANCHORED: Ending = "seam_lost", "the seams here do not match the survey's map"
 
 
 class SurveyTask:
@@ -55,7 +51,7 @@ class SurveyTask:
         self._weak = self._homing = False
         self._way_back = 0.0  # m from the last node, less the distance driven by then
         self.slack = 0.0  # m by which the robot may be off at first
-        self.recall: Ending | None = None  # why it is to return to the start
+        self.recall: EndCause | None = None  # why it is to return to the start
         self.distance = 0.0
         self.ending: Ending | None = None
         self.backing = False
@@ -72,12 +68,12 @@ class SurveyTask:
         return self._explorer.mapper.slack if self._explorer else self.slack
 
     @property
-    def phase(self) -> str:
+    def phase(self) -> Phase:
         if self.unanchored:
-            return "anchoring"
+            return Phase.ANCHORING
         if not self._explorer:
-            return "seeking"
-        return "returning" if self._homing else self._explorer.phase
+            return Phase.SEEKING
+        return Phase.RETURNING if self._homing else self._explorer.phase
 
     def seam_map(self, stamp: float, run: str) -> SeamMap:
         graph = self._graph
@@ -87,7 +83,7 @@ class SurveyTask:
     def see_voltage(self, voltage: BatteryVoltage) -> None:
         self._charge.see(voltage, self.distance)
         if not self._charge.covers(self._way_back + self.distance):
-            self.recall = self.recall or DRAINED
+            self.recall = self.recall or EndCause.BATTERY_RESERVE
 
     def hold(self) -> Twist:
         return self.driver.hold()
@@ -96,7 +92,7 @@ class SurveyTask:
         self._count(motion)
         self.backing, self._weak = not gripping, True
         if not (speed := self._recent.speed(LEVER)):
-            self.ending = "low_adhesion", "the grip is too weak to set off"
+            self.ending = EndCause.WEAK_AT_START.ending()
         if gripping or self.ending:
             return self.hold()
         return self._recent.scaled(-self._parameters.gate.crawl_speed / speed)
@@ -110,9 +106,9 @@ class SurveyTask:
         except StopIteration as stop:
             self.ending = stop.value
         except GiveUpError as error:
-            self.ending = error.ending
+            self.ending = error.cause.ending()
         except WeakGripError:
-            self.ending = "low_adhesion", "the grip weakened where there is no other way"
+            self.ending = EndCause.NO_WAY_AROUND.ending()
         else:
             step = twist.scaled(self.driver.period)
             kept = self._recent.scaled(math.exp(-step.speed(LEVER) / RECENT))
@@ -141,20 +137,19 @@ class SurveyTask:
             self._way_back = way + last - self.distance
             if not (arm := planner.next_arm(graph, driver.site, mapper.here)):
                 yield from driver.stop_at(driver.near(mapper.here.place))
-                return LOST if explorer.doubtful else self._summary()
+                return EndCause.SEAM_LOST.ending() if explorer.doubtful else self._summary()
             yield from explorer.take(arm)
         self._homing = True
         while arm := planner.way_to(graph, mapper.here, graph.nodes[0])[1]:
             yield from explorer.take(arm)
         yield from driver.stop_at(driver.near(mapper.here.place))
         if mapper.here is not graph.nodes[0]:
-            return "low_adhesion", "no safe way back to the start is known"
+            return EndCause.NO_WAY_HOME.ending()
         yield from driver.go(driver.near(driver.site.start), speed=self._slow)
-        outcome, why = self.recall
         if planner.next_arm(graph, driver.site, mapper.here):
-            return outcome, self._arrival() + why
-        outcome, summary = self._summary()
-        return outcome, f"{summary}; {self._arrival()}"
+            return self.recall.ending(arrival=self._arrival())
+        summary = self._summary()
+        return summary._replace(reason=f"{summary.reason}; {self._arrival()}")
 
     def _arrival(self) -> str:
         start = self.driver.near(self.driver.site.start)
@@ -167,7 +162,7 @@ class SurveyTask:
         """The shorter way first, so as not to come back for it."""
         driver = self.driver
         if not (yield from search.find_seam(driver, self._slow, lambda place, direction: True)):
-            raise GiveUpError(NO_SEAM)
+            raise GiveUpError(EndCause.NO_SEAM_NEARBY)
         place, direction = driver.path.at(driver.path.locate(driver.place)[0])
         ahead, behind = (planner.room(driver.site, place, way * direction) for way in (1, -1))
         bead = driver.path.settled(driver.place)[0]  # in case it sees none the other way
@@ -193,13 +188,13 @@ class SurveyTask:
             return graph.seam_near(place, direction, reach)
 
         if not (seam := graph.seam_near(driver.place, None, FARTHEST)):
-            raise GiveUpError(NOT_ANCHORED)
+            raise GiveUpError(EndCause.MAP_MISMATCH)
         arm, along, miss = seam
         here, onward = (polylines.at(arm.way, along + step) for step in (0, 2 * DUE))
         facing = max(onward - here, polylines.at(arm.way, along - 2 * DUE) - here, key=abs)
         yield from driver.go(driver.place + miss, polylines.unit(facing), self._slow)
         if not (yield from search.find_seam(driver, self._slow, mapped)):
-            raise GiveUpError(NOT_ANCHORED)
+            raise GiveUpError(EndCause.MAP_MISMATCH)
         place, direction = driver.path.at(driver.path.locate(driver.place)[0])
         arm, along, miss = mapped(place, direction) or seam
         driver.anchor(
@@ -221,15 +216,15 @@ class SurveyTask:
             while mapper.slack and (arm := planner.way_to(graph, mapper.here, node)[1]):
                 yield from explorer.take(arm)
         if mapper.slack and any(ways[node] >= 2 * DUE + self.slack for node in ranked):
-            raise GiveUpError(NOT_ANCHORED)
+            raise GiveUpError(EndCause.MAP_MISMATCH)
         mapper.slack, self.driver.speed = 0.0, speed
 
     def _summary(self) -> Ending:
         graph = self._graph
         if any(not arm.stop for arm in graph.loose_arms()):
-            return "low_adhesion", "no safe way is known to the seams that are left"
+            return EndCause.NO_WAY_ON.ending()
         length = sum(edge.length for edge in graph.edges if edge.kind in ("seam", "blocked"))
         missed = sum(arm.stop not in ("end", "fence") for arm in graph.loose_arms())
         missed += sum(edge.kind in weld_map.BETWEEN for edge in graph.edges)
         left_out = f", and left out {missed} stretch{'es' * (missed > 1)}" if missed else ""
-        return "completed", f"covered {length:.1f} m of seam{left_out}"
+        return EndCause.COVERED.ending(length=length, left_out=left_out)

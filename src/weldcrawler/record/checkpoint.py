@@ -10,6 +10,7 @@ from typing import Any
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.jpeg import from_jpeg
 from weldcrawler.core.signals import PanTiltState
+from weldcrawler.core.states import Phase
 from weldcrawler.localization.place_recognition import CameraView
 from weldcrawler.localization.pose_history import PoseHistory
 from weldcrawler.messages import cdr
@@ -39,8 +40,8 @@ def checkpoint(folder: Path) -> Checkpoint:
 def _had_anchored(store: RunRecord) -> bool:
     """By the last phase in which the robot drove."""
     for (text,) in store.rows("SELECT text FROM events WHERE kind = 'run' ORDER BY rowid DESC"):
-        if (phase := text.partition(",")[0]) not in ("ended", "paused", "waiting"):
-            return phase != "anchoring"
+        if (phase := text.partition(",")[0]) not in (Phase.ENDED, Phase.PAUSED, Phase.WAITING):
+            return phase != Phase.ANCHORING
     return False
 
 

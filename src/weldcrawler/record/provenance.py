@@ -5,10 +5,17 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any, Literal
 
+from weldcrawler.core.states import Outcome, Phase
+
 Source = Literal["robot", "simulation", "mock"]
 
 SIMULATED_LAG = 1e9  # s. A simulator's clock starts at 0, and so is decades behind the calendar.
-WORKING_PHASES = {"following", "retracing", "turning", "detour"}  # a return has none of these
+WORKING_PHASES = {
+    Phase.FOLLOWING,
+    Phase.RETRACING,
+    Phase.TURNING,
+    Phase.DETOUR,
+}  # a return has none of these
 
 
 def _session_source(session: dict[str, Any]) -> Source:
@@ -35,8 +42,8 @@ def deciding_session(sessions: list[dict[str, Any]], events: list[Any]) -> dict[
     last_worked = max(working, default=sessions[0]["t"])
     deciding = sessions[0]
     for session in sessions[1:]:
-        unfinished = deciding["outcome"] != "completed"
-        finishes = unfinished and session["outcome"] == "completed"
+        unfinished = deciding["outcome"] != Outcome.COMPLETED
+        finishes = unfinished and session["outcome"] == Outcome.COMPLETED
         if session["t"] <= last_worked or finishes or not deciding["outcome"]:
             deciding = session
     return deciding

@@ -12,6 +12,7 @@ from typing import Any
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import RecordState, RunState
+from weldcrawler.core.states import Phase
 from weldcrawler.findings.surface import BLURRED, LOST, NO_POSE
 from weldcrawler.messages import cdr
 from weldcrawler.messages.topics import TOPICS
@@ -127,13 +128,13 @@ class Recorder:
                     self._bag.write_raw(topic, data, now)
 
     def _announced(self, state: RunState, now: float) -> None:
-        over = state.phase == "ended"
+        over = state.phase == Phase.ENDED
         if state.run and not over and (state.run != self._state.run or self._ended):
             self.close()
             self._open(state, now)
         if state.run == self._state.run and not self._ended:
             self._heard, self._ended = now, over
-            self._beat = -math.inf if over or state.phase == "saving" else self._beat
+            self._beat = -math.inf if over or state.phase == Phase.SAVING else self._beat
 
     def _open(self, state: RunState, now: float) -> None:
         folder, self._beat, self._ended = self._root / state.run, -math.inf, False

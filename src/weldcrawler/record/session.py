@@ -23,6 +23,7 @@ from weldcrawler.core.signals import (
     MotionEstimate,
     RunState,
 )
+from weldcrawler.core.states import Phase, RunKind
 from weldcrawler.findings.surface import ADRIFT, NO_POSE, Surface
 from weldcrawler.localization.pose_history import PoseHistory
 from weldcrawler.record import database
@@ -54,7 +55,7 @@ class Session:
         self._began, self._job = state.stamp, ""
         self._motions = PoseHistory(READINGS)
         self._fixes: deque[MapCorrection] = deque(maxlen=READINGS)
-        self._mapped = state.kind == "survey"  # so a pose means nothing without a fix
+        self._mapped = state.kind == RunKind.SURVEY  # so a pose means nothing without a fix
         start = Pose(complex(site.start_u, site.start_v), math.radians(site.start_heading_deg))
         self._last = MotionEstimate(state.stamp, start, Twist())  # on the map
         self._posed = -math.inf
@@ -75,9 +76,11 @@ class Session:
         ending = f"{state.outcome}: {state.reason}" if state.outcome else state.reason
         self.tell(state.stamp, "run", ", ".join(filter(None, (state.phase, ending))))
         since, until = self._adrift
-        if state.phase == "anchoring" or (state.phase == "waiting" and self.journal.resumed):
+        if state.phase == Phase.ANCHORING or (
+            state.phase == Phase.WAITING and self.journal.resumed
+        ):
             self._adrift = min(since, state.stamp - 1), math.inf
-        elif since < until == math.inf and state.phase not in ("paused", "waiting"):
+        elif since < until == math.inf and state.phase not in (Phase.PAUSED, Phase.WAITING):
             self._adrift = since, state.stamp
         if state.outcome and not self._ended:
             self._ended = True

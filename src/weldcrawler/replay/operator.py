@@ -8,11 +8,12 @@ from typing import Any
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import GateState, RunState
+from weldcrawler.core.states import Mode, Phase, RunKind
 from weldcrawler.mission.stage import Goal
 from weldcrawler.settings.job import parse_job
 from weldcrawler.stack.runner import Runner
 
-ACTIONS = {"follow": "follow_seam", "survey": "survey"}
+ACTIONS = {RunKind.FOLLOW: "follow_seam", RunKind.SURVEY: "survey"}
 PATIENCE = 2.0  # s in which a start is tried again, since its inputs may follow it in the bag
 PAUSE = 2.0  # s without a command, after which the next one is of a new run
 
@@ -25,7 +26,7 @@ class ReplayOperator:
         self.restart(runner)
 
     def restart(self, runner: Runner) -> None:
-        self._runner, self._mode, self._state = runner, "disarmed", RunState(0)
+        self._runner, self._mode, self._state = runner, Mode.DISARMED, RunState(0)
         self._commanded = -PAUSE
         self._wanted: tuple[RunState, float] | None = None  # a run to start, and since when
 
@@ -42,32 +43,35 @@ class ReplayOperator:
 
     def _on_gate(self, state: GateState, now: float) -> None:
         """A fault is not copied: the replayed gate must find it for itself."""
-        last, mode = self._mode, "armed" if state.mode == "manual" else state.mode
+        last, mode = self._mode, Mode.ARMED if state.mode == Mode.MANUAL else state.mode
         self._mode, call = mode, self._runner.call
         if mode != last:
-            if mode in ("armed", "disarmed"):
+            if mode in (Mode.ARMED, Mode.DISARMED):
                 call("reset", now=now)
-            if mode == "estop":
+            if mode == Mode.ESTOP:
                 call("estop", now=now)
-            elif mode in ("armed", "recovery"):
-                call("arm" if mode == "armed" else "recover", True, now=now)
-            elif last == "recovery":
+            elif mode in (Mode.ARMED, Mode.RECOVERY):
+                call("arm" if mode == Mode.ARMED else "recover", True, now=now)
+            elif last == Mode.RECOVERY:
                 call("recover", False, now=now)
 
     def _on_run(self, state: RunState, now: float) -> None:
         if state.kind not in ACTIONS:
             return
         last, self._state = self._state, state
-        if state.phase == "ended":
+        if state.phase == Phase.ENDED:
             self._wanted = None
             self._runner.cancel(now)  # the recorded wheels will take it no further
-        elif last.phase == "ended" or last.run != state.run:
+        elif last.phase == Phase.ENDED or last.run != state.run:
             self._runner.cancel(now)
             self._wanted = state, now
-        elif "paused" in (state.phase, last.phase) and state.phase != last.phase:
-            self._runner.call("pause", state.phase == "paused", now=now)
+        elif Phase.PAUSED in (state.phase, last.phase) and state.phase != last.phase:
+            self._runner.call("pause", state.phase == Phase.PAUSED, now=now)
         own = self._runner.latest.get("run/state", RunState(0)).phase
-        if state.phase == "returning" != last.phase and own not in ("returning", "ended"):
+        if state.phase == Phase.RETURNING != last.phase and own not in (
+            Phase.RETURNING,
+            Phase.ENDED,
+        ):
             self._runner.call("return_to_start", now=now)
 
     def _guess(self, topic: str, signal: Any, now: float) -> None:
@@ -77,20 +81,20 @@ class ReplayOperator:
         else:
             due = not self._began and "cmd_vel_auto" not in self._topics
         if due and ("odom" in self._topics or "joint_states" in self._topics):
-            self._wanted, self._began = (RunState(now, kind="follow"), now), True
+            self._wanted, self._began = (RunState(now, kind=RunKind.FOLLOW), now), True
 
     def _start(self, state: RunState, since: float, now: float) -> None:
-        if state.kind == "survey" and self._surveyed:
+        if state.kind == RunKind.SURVEY and self._surveyed:
             return self._give_up("a survey was resumed, and from there only its seam is compared")
         if "gate/state" not in self._topics:
-            self._on_gate(GateState(now, "armed", ""), now)
+            self._on_gate(GateState(now, Mode.ARMED, ""), now)
         try:
             goal = Goal(state.speed, parse_job(dict(json.loads(state.job)), "job"), name=state.run)
         except (InputError, TypeError, ValueError):
             return self._give_up("a run could not start: its job cannot be read")
         if (reply := self._runner.start(ACTIONS[state.kind], goal, now)).success:
             self._wanted, self.steering = None, True
-            self._surveyed |= state.kind == "survey"
+            self._surveyed |= state.kind == RunKind.SURVEY
         elif now - since > PATIENCE:
             self._give_up(f"a run could not start: {reply.message}")
         return None

@@ -12,6 +12,7 @@ from rclpy.task import Future
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import Reply, RunProgress
+from weldcrawler.core.states import Outcome
 from weldcrawler.mission.stage import Goal
 from weldcrawler.ros.common import message_class
 from weldcrawler.settings.parameters import Parameters
@@ -88,7 +89,7 @@ class RunServer:
         distance, outcome, reason = result.distance, result.outcome, result.reason
         if goal.is_cancel_requested:
             goal.canceled()
-        elif outcome == "completed":
+        elif outcome == Outcome.COMPLETED:
             goal.succeed()
         else:
             goal.abort()

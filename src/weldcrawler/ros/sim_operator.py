@@ -17,7 +17,8 @@ from rclpy.node import Node
 from std_srvs.srv import SetBool
 
 from weldcrawler import messages
-from weldcrawler.core.signals import LIVE, RunState
+from weldcrawler.core.signals import RunState
+from weldcrawler.core.states import Mode, Outcome, Phase
 from weldcrawler.ros.common import subscribe
 from weldcrawler.sim.camera_video import CameraVideo
 from weldcrawler.sim.run_folder import RunFolder
@@ -38,7 +39,8 @@ class SimOperator(Node):
         self._follow = ActionClient(self, self._action, name)
         self._asking: Any = None  # the request that is under way, and since when
         self._asked, self._refusals = 0.0, 0
-        self._mode, self._following = "", False
+        self._mode = Mode.DISARMED
+        self._following = False
         self._deadline = time.monotonic() + START_UP
         self._film, self._recorder, self._over = CameraVideo(self._run), False, math.inf
         self._listen("gate/state", lambda state: setattr(self, "_mode", state.mode))
@@ -58,9 +60,9 @@ class SimOperator(Node):
         subscribe(self, topic, lambda message: handler(messages.read(topic, message)))
 
     def _on_run(self, state: RunState) -> None:
-        self._refusals += state.phase == "refused"
+        self._refusals += state.phase == Phase.REFUSED
         if self._refusals > REFUSALS:
-            self._run.finish("fault", f"the robot would not set off: {state.reason}")
+            self._run.finish(Outcome.FAULT, f"the robot would not set off: {state.reason}")
 
     def _note(self, found: Any) -> None:
         if found.kind == "surface":  # whose results are in the record
@@ -81,7 +83,9 @@ class SimOperator(Node):
             return
         if time.monotonic() > self._deadline:
             missing = "the nodes" if self._film.latest >= 0 else "Gazebo's camera"
-            self._run.finish("fault", f"{missing} did not start within {START_UP} s; see logs/")
+            self._run.finish(
+                Outcome.FAULT, f"{missing} did not start within {START_UP} s; see logs/"
+            )
         if self._run.settings.scanner and not self.count_subscribers("scanner/profile"):
             return
         if not self._recorder or (self._run.settings.inspect and not self._inspecting):
@@ -92,12 +96,12 @@ class SimOperator(Node):
         ):
             return
         self._asked = time.monotonic()
-        if self._mode not in LIVE and self._arm.service_is_ready():
+        if not self._mode.may_move and self._arm.service_is_ready():
             self._asking = self._arm.call_async(SetBool.Request(data=True))
-        elif self._mode in LIVE and self._run.settings.manual:
+        elif self._mode.may_move and self._run.settings.manual:
             self._following = True
             self._run.started.write_text(str(self._film.latest))
-        elif self._mode == "armed" and self._follow.server_is_ready():
+        elif self._mode == Mode.ARMED and self._follow.server_is_ready():
             self._asking = self._follow.send_goal_async(self._action.Goal())
             self._asking.add_done_callback(self._on_answer)
 
@@ -108,7 +112,10 @@ class SimOperator(Node):
 
     def _on_result(self, answer: Any) -> None:
         result = answer.result().result
-        if result.outcome in ("fault", "low_adhesion"):  # it may be falling as it says so
+        if result.outcome in (
+            Outcome.FAULT,
+            Outcome.LOW_ADHESION,
+        ):  # it may be falling as it says so
             (draft := self._run.ending.with_suffix(".part")).write_text(
                 f"{result.outcome}\n{result.reason}"
             )

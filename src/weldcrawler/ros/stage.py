@@ -14,7 +14,7 @@ from rclpy.node import Node
 
 from weldcrawler import messages
 from weldcrawler.core.errors import InputError
-from weldcrawler.core.signals import LIVE, GateState, LogMessage, Reply, RunProgress
+from weldcrawler.core.signals import GateState, LogMessage, Reply, RunProgress
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.drivers import build_driver, is_driven
 from weldcrawler.messages.topics import TOPICS, carrying
@@ -38,7 +38,7 @@ IDLE_TICK = 0.25  # s
 
 
 def _pace_timer(timer: Any, period: float, state: GateState) -> None:
-    wanted = round((period if state.mode in LIVE else IDLE_TICK) * 1e9)
+    wanted = round((period if state.mode.may_move else IDLE_TICK) * 1e9)
     if timer.timer_period_ns != wanted:
         timer.timer_period_ns = wanted
         timer.reset()
@@ -189,7 +189,7 @@ class StageNode(Node):
 
     def _set_pace(self, state: GateState) -> None:
         for thread in self._threads:
-            thread.pace.live = state.mode in LIVE
+            thread.pace.live = state.mode.may_move
 
     def _watched(self) -> bool:
         pictures = (topic for topic in self._outlets if topic.startswith(("camera/", "seam/")))

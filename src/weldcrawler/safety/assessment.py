@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from weldcrawler.core.arrays import Floats
-from weldcrawler.core.signals import Outcome
+from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.safety.magnets import Plate, array_pull
 from weldcrawler.safety.margin import Grip, GripModel
 from weldcrawler.safety.stability import OVERTURNING, SLIDING
@@ -140,8 +140,9 @@ def assess(robot: Robot, parameters: Parameters, payload: float | None = None) -
     )
 
 
-def refusal(robot: Robot, parameters: Parameters) -> tuple[Outcome, str] | None:
+def refusal(robot: Robot, parameters: Parameters) -> Ending | None:
     """How a run on this wall ends before it has set off; None if it may go."""
     if not parameters.adhesion.monitor or (result := assess(robot, parameters)).verdict == "holds":
         return None
-    return "low_adhesion" if result.verdict in ("marginal", "falls") else "fault", result.cause
+    cause = EndCause.WEAK_WALL if result.verdict in ("marginal", "falls") else EndCause.UNFIT_WALL
+    return cause.ending(why=result.cause)

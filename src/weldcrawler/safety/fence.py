@@ -6,20 +6,19 @@ import cmath
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
 from weldcrawler.control.limits import REACTION, stopping_speed
 from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import STANDING, Twist
 from weldcrawler.core.signals import (
     FenceState,
-    FenceStatus,
     MapCorrection,
     MotionEstimate,
     Placement,
     Reply,
     StartPoint,
 )
+from weldcrawler.core.states import FenceStatus, Hazard
 from weldcrawler.settings.parameters import Parameters
 
 OFF_THE_WALL = 0.15  # adhesion margin
@@ -44,9 +43,7 @@ class Fence:
         self._reported: FenceState | None = None
         self.job_area = job
         self.run_area = Area()
-        self.hazard: Literal["", "lifted", "unlocated"] = (
-            "" if parameters.gate.at_start else "unlocated"
-        )
+        self.hazard = Hazard.NONE if parameters.gate.at_start else Hazard.UNLOCATED
 
     @property
     def area(self) -> Area:
@@ -60,7 +57,7 @@ class Fence:
     def see_motion(self, motion: MotionEstimate) -> None:
         if motion.rewound(self._motion):
             if not self._rewinding:  # its node was restarted, and takes this place for the start
-                self.hazard = "unlocated"
+                self.hazard = Hazard.UNLOCATED
             self._fix = MapCorrection(0)
             self._rewinding = False
         self._motion = motion
@@ -72,13 +69,13 @@ class Fence:
 
     def see_placement(self, placement: Placement) -> None:
         self.see_fix(placement.fix)
-        self.hazard = "" if placement.known else self.hazard or "unlocated"
+        self.hazard = Hazard.NONE if placement.known else self.hazard or Hazard.UNLOCATED
 
     def see_margin(self, margin: float) -> None:
         self._feels_lifting = True
         moved = self._motion and self._fix.applied(self._motion).uncertainty > MOVED
         if margin < OFF_THE_WALL and moved:
-            self.hazard = "lifted"
+            self.hazard = Hazard.LIFTED
 
     def set_start(self, now: float) -> Reply:
         """Takes the operator's word that the robot is at the start, unless it knows better."""
@@ -101,7 +98,7 @@ class Fence:
                 0, self._site.start - motion.pose.place, 0, motion.uncertainty
             )
             self._rewinding = replace(motion, uncertainty=0).rewound(motion)
-        self.hazard = ""
+        self.hazard = Hazard.NONE
 
     def clip(self, twist: Twist, now: float, braking: float) -> Twist:
         """The twist, less any speed towards an edge that the robot could not stop short of.
@@ -139,18 +136,18 @@ class Fence:
         )
         return twist if allowed == wanted else Twist(allowed / facing, twist.turn)
 
-    def news(self, now: float, recovering: bool) -> Iterator[StartPoint | FenceState]:
+    def changes(self, now: float, recovering: bool) -> Iterator[StartPoint | FenceState]:
         """What has changed since the last call."""
         if start := self._start:
             self._start = None
             yield start
-        status: FenceStatus = "enforced"
+        status = FenceStatus.ENFORCED
         if recovering:
-            status = "recovery"
+            status = FenceStatus.RECOVERY
         elif self.hazard:
-            status = "unlocated"
+            status = FenceStatus.UNLOCATED
         elif not self.active:
-            status = "none"
+            status = FenceStatus.NONE
         last = self._reported
         if not last or (last.status, last.area) != (status, self.area):
             self._reported = FenceState(now, status, self.area, self._outline)

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Literal
+from enum import Enum, auto
 
 from weldcrawler.control import limits
 from weldcrawler.control.limits import REACTION, SILENCE
 from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import (
-    FENCE,
-    HAZARDS,
     Adhesion,
     BatteryVoltage,
     Command,
@@ -22,30 +20,44 @@ from weldcrawler.core.signals import (
     Health,
     LogMessage,
     MapCorrection,
-    Mode,
     MotionEstimate,
     Placement,
     Reply,
     StartPoint,
     WorkArea,
 )
+from weldcrawler.core.states import BrakeCause, Hazard, Mode
 from weldcrawler.safety.backtrack import BacktrackPath
 from weldcrawler.safety.fence import Fence
 from weldcrawler.safety.hazards import HazardMonitor
 from weldcrawler.settings.parameters import Parameters
 
 Output = Iterator[Command | GateState | FenceState | StartPoint | LogMessage]
-Event = Literal["arm", "disarm", "recover", "fail", "estop", "reset"]
 
-# state: {event: next state}. An event that is not listed is refused and changes nothing.
-TRANSITIONS: dict[Mode, dict[Event, Mode]] = {
-    "disarmed": {"arm": "armed", "disarm": "disarmed", "recover": "recovery"},
-    "armed": {"arm": "armed", "disarm": "disarmed", "recover": "recovery", "fail": "fault"},
-    "fault": {"disarm": "fault", "recover": "recovery"},
-    "recovery": {"disarm": "fault", "recover": "recovery"},
-    "estop": {"disarm": "estop"},
+
+class Event(Enum):
+    """What changes the gate's mode."""
+
+    ARM = auto()
+    DISARM = auto()
+    RECOVER = auto()
+    FAIL = auto()
+    ESTOP = auto()
+    RESET = auto()
+
+
+# mode: {event: next mode}. An event that is not listed is refused and changes nothing.
+_OPERABLE = {Event.ARM: Mode.ARMED, Event.DISARM: Mode.DISARMED, Event.RECOVER: Mode.RECOVERY}
+TRANSITIONS = {
+    Mode.DISARMED: _OPERABLE,
+    Mode.ARMED: _OPERABLE | {Event.FAIL: Mode.FAULT},
+    Mode.FAULT: {Event.DISARM: Mode.FAULT, Event.RECOVER: Mode.RECOVERY},
+    Mode.RECOVERY: {Event.DISARM: Mode.FAULT, Event.RECOVER: Mode.RECOVERY},
+    Mode.ESTOP: {Event.DISARM: Mode.ESTOP},
 }
-ALWAYS: dict[Event, Mode] = {"estop": "estop", "reset": "disarmed"}
+ALWAYS = {Event.ESTOP: Mode.ESTOP, Event.RESET: Mode.DISARMED}
+
+Objection = BrakeCause | Hazard | None  # to moving; None if there is none
 
 REPEAT, REPORT, LOG = 0.07, 0.5, 2.0  # s: a command that moves, the state, a line in recovery
 UP_TO_DATE = 0.06  # s that the adhesion reading may be old when a frame's command is judged
@@ -64,22 +76,22 @@ class Gate:
         self._watch = HazardMonitor(parameters, lever)
         self._retreat = BacktrackPath(parameters.adhesion.stop_margin, lever)
         self._strafing = limits.HALL_STRAFING if parameters.grip.kind == "hall" else math.inf
-        self._state: Mode = "disarmed"
-        self._fault = ""
+        self._state = Mode.DISARMED
+        self._fault = Hazard.NONE
         self._drive = DriveState(0)
         self._command: Command | None = None  # in force
         self._waiting: Command | None = None  # the follower's, for a newer adhesion reading
         self._by_hand = False
         self._twist = Twist()  # what the drive was last told
         self._now = self._heard = self._ramped = self._sent = self._logged = -math.inf
-        self._reported = GateState(-math.inf, "disarmed", "")
+        self._reported = GateState(-math.inf, Mode.DISARMED, "")
 
     def on_operator(self, command: Command, now: float) -> Output:
         self._command, self._by_hand, self._waiting = command, True, None
         return self._decide(now, command)
 
     def on_follower(self, command: Command, now: float) -> Output:
-        if self._state == "recovery" or self._mode(now) == "manual":
+        if self._state == Mode.RECOVERY or self._mode(now) == Mode.MANUAL:
             return
         adhesion = self._watch.adhesion
         if adhesion and UP_TO_DATE < now - adhesion.stamp <= SILENCE and command.twist != Twist():
@@ -125,26 +137,26 @@ class Gate:
     def on_drive(self, drive: DriveState, now: float) -> Output:
         self._drive = drive
         if drive.button:
-            self._take("estop")
+            self._take(Event.ESTOP)
         return self._decide(now)
 
     def on_tick(self, now: float) -> Output:
         return self._decide(now)
 
     def arm(self, armed: bool) -> Reply:
-        return self._take("arm" if armed else "disarm")
+        return self._take(Event.ARM if armed else Event.DISARM)
 
     def recover(self, wanted: bool) -> Reply:
-        return self._take("recover" if wanted else "disarm")
+        return self._take(Event.RECOVER if wanted else Event.DISARM)
 
     def estop(self) -> Reply:
-        return self._take("estop")
+        return self._take(Event.ESTOP)
 
     def reset(self) -> Reply:
         if self._drive.button:
             return Reply(False, "the e-stop button is pressed, or its wire is cut")
-        self._fault = ""
-        return self._take("reset")
+        self._fault = Hazard.NONE
+        return self._take(Event.RESET)
 
     def set_start(self) -> Reply:
         return self._fence.set_start(self._now)
@@ -155,38 +167,39 @@ class Gate:
 
     def health(self, now: float) -> Health:
         state = self._reported
-        text = ": ".join(filter(None, (state.mode, HAZARDS[state.hazard])))
-        if state.mode in ("fault", "estop"):
+        text = ": ".join(filter(None, (state.mode, state.hazard.text)))
+        if state.mode in (Mode.FAULT, Mode.ESTOP):
             return Health("error", text)
-        return Health("warn" if state.hazard or state.mode == "recovery" else "ok", text)
+        return Health("warn" if state.hazard or state.mode == Mode.RECOVERY else "ok", text)
 
     def _take(self, event: Event) -> Reply:
         if not (state := (TRANSITIONS[self._state] | ALWAYS).get(event)):
             return Reply(False, f"the gate is in {self._state} mode; call reset first")
         if state != self._state:
             self._state, self._command, self._waiting = state, None, None
-        return Reply(True, "stopped until reset" if state == "estop" else state)
+        return Reply(True, "stopped until reset" if state == Mode.ESTOP else state)
 
     def _mode(self, now: float) -> Mode:
         command, timeout = self._command, self._limits.timeout
         by_hand = self._by_hand and command and not limits.objection(command, now, timeout)
-        return "manual" if self._state == "armed" and by_hand else self._state
+        return Mode.MANUAL if self._state == Mode.ARMED and by_hand else self._state
 
     def _decide(self, now: float, asked: Command | None = None) -> Output:
         """Every event ends here. A command that was `asked` for is always answered."""
         if not now >= self._now:
             self._command = self._waiting = None
             self._sent = self._logged = self._ramped = -math.inf
-            self._fail("clock")
+            self._fail(Hazard.CLOCK)
         self._now = now
-        self._fail("drive" if self._drive.fault else self._watch.fault())
+        self._fail(Hazard.DRIVE if self._drive.fault else self._watch.fault())
         command = self._command
-        if (reason := self._objection(now)) or command is None:
+        if (objection := self._objection(now)) or command is None:
             twist, stamp = Twist(), asked.stamp if asked else now
             if command and limits.objection(command, now, self._limits.timeout):
                 self._command = None  # or one from the future would be obeyed in its time
         else:
-            (twist, reason), stamp = self._trimmed(command, now), command.stamp
+            twist, objection = self._trimmed(command, now)
+            stamp = command.stamp
         repeat = REPORT if twist == Twist() else REPEAT
         change = Twist(twist.linear - self._twist.linear, twist.turn - self._twist.turn)
         stopping = twist == Twist() != self._twist
@@ -198,46 +211,47 @@ class Gate:
         ):
             self._twist, self._sent = twist, now
             yield Command(stamp, twist)
-        yield from self._fence.news(now, self._state == "recovery")
-        yield from self._report(reason, now)
+        yield from self._fence.changes(now, self._state == Mode.RECOVERY)
+        yield from self._report(objection, now)
 
-    def _fail(self, hazard: str) -> None:
-        if hazard and self._take("fail").success:
+    def _fail(self, hazard: Hazard) -> None:
+        if hazard and self._take(Event.FAIL).success:
             self._fault = hazard
 
-    def _objection(self, now: float) -> str:
-        if self._state == "fault":
-            return self._drive.fault or HAZARDS[self._fault] or "recovery has ended"
-        if self._state not in ("armed", "recovery"):
-            return "e-stop" if self._state == "estop" else "disarmed"
+    def _objection(self, now: float) -> Objection:
+        if self._state == Mode.FAULT:
+            return Hazard.DRIVE if self._drive.fault else self._fault or BrakeCause.RECOVERY_ENDED
+        if self._state not in (Mode.ARMED, Mode.RECOVERY):
+            return BrakeCause.ESTOP if self._state == Mode.ESTOP else BrakeCause.DISARMED
         if self._command is None or not (self._by_hand or now - self._heard <= SILENCE):
-            return "no fresh command"
-        if reason := limits.objection(self._command, now, self._limits.timeout):
-            return reason
-        if self._state == "recovery":
-            return ""
+            return BrakeCause.NO_COMMAND
+        if cause := limits.objection(self._command, now, self._limits.timeout):
+            return cause
+        if self._state == Mode.RECOVERY:
+            return None
         if not (self._by_hand or self._fence.area.bounded):
-            return "the work area is not set"
-        return HAZARDS[self._watch.lack(now, self._by_hand) or self._fence.hazard]
+            return BrakeCause.NO_WORK_AREA
+        return self._watch.lack(now, self._by_hand) or self._fence.hazard or None
 
-    def _trimmed(self, command: Command, now: float) -> tuple[Twist, str]:
+    def _trimmed(self, command: Command, now: float) -> tuple[Twist, Objection]:
         """The twist within every limit, and the reason if that leaves nothing of it."""
-        settings, lever, recovering = self._limits, self._lever, self._state == "recovery"
+        settings, lever, recovering = self._limits, self._lever, self._state == Mode.RECOVERY
         adhesion, retreat = self._watch.adhesion, self._retreat
         # The follower's ramp runs on its frames' stamps, so that a replay gives the same one.
         time = now if self._by_hand else command.stamp
         seconds = FIRST_STEP if self._twist == Twist() else max(time - self._ramped, 0)
         self._ramped, step = time, settings.acceleration * min(seconds, SILENCE)
-        twist, why = limits.limited(command.twist, settings), ""
+        twist = limits.limited(command.twist, settings)
+        why: Objection = None
         if retreat.active and (not recovering or (retreat.known and self._watch.senses_grip(now))):
-            twist, why = retreat.allowed(twist), HAZARDS["low_adhesion"]
+            twist, why = retreat.allowed(twist), Hazard.LOW_ADHESION
         twist = limits.ramped(twist, self._twist, step, lever)
         if retreat.active or recovering:
             twist = limits.slowed(twist, settings.crawl_speed, lever)
         else:
             if self._fence.active:
                 inside = self._fence.clip(twist, now, settings.acceleration)
-                twist, why = inside, FENCE if inside != twist else ""
+                twist, why = inside, BrakeCause.FENCE if inside != twist else None
             else:
                 twist = limits.slowed(twist, settings.crawl_speed, lever)
             if adhesion:
@@ -247,21 +261,27 @@ class Gate:
                 twist = limits.strafing_limited(twist, self._strafing)
         # A push almost square at the fence would otherwise creep along it.
         asked = limits.limited(command.twist, settings).speed(lever)
-        held = asked > 0 and twist.speed(lever) < max(NOTICEABLE, GLANCING * asked * (why == FENCE))
-        return (Twist(), why) if held and why else (twist, "")
+        held = asked > 0 and twist.speed(lever) < max(
+            NOTICEABLE, GLANCING * asked * (why is BrakeCause.FENCE)
+        )
+        return (Twist(), why) if held and why else (twist, None)
 
-    def _report(self, reason: str, now: float) -> Output:
+    def _report(self, objection: Objection, now: float) -> Output:
+        reason = objection.text if objection else ""
+        if objection is Hazard.DRIVE:
+            reason = self._drive.fault or reason
+        cause = objection if isinstance(objection, BrakeCause) else None
         hazard = self._fault or self._watch.lack(now, by_hand=False) or self._fence.hazard
         if self._retreat.active and self._watch.senses_grip(now) and not self._fault:
-            hazard = "low_adhesion"
-        state, last = GateState(now, self._mode(now), reason, hazard), self._reported
+            hazard = Hazard.LOW_ADHESION
+        state, last = GateState(now, self._mode(now), reason, hazard, cause), self._reported
         changed = (state.mode, hazard) != (last.mode, last.hazard)
         if changed or reason != last.reason or not 0 <= now - last.stamp < REPORT:
             self._reported = state
             yield state
-        if changed and {state.mode, last.mode} != {"armed", "manual"}:
+        if changed and {state.mode, last.mode} != {Mode.ARMED, Mode.MANUAL}:
             yield LogMessage(self.health(now).text)
-        if state.mode == "recovery" and self._twist != Twist() and now - self._logged >= LOG:
+        if state.mode == Mode.RECOVERY and self._twist != Twist() and now - self._logged >= LOG:
             self._logged, (linear, turn) = now, self._twist
             yield LogMessage(
                 f"recovery: {linear.real:.3f} m/s forward, {linear.imag:.3f} m/s left, "

@@ -12,11 +12,12 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 from weldcrawler.control.drive import Drive
 from weldcrawler.core.geometry import Twist
-from weldcrawler.core.signals import Command, Outcome
+from weldcrawler.core.signals import Command
+from weldcrawler.core.states import Outcome
 from weldcrawler.hardware.description import STEP, STEPS_PER_READING
 from weldcrawler.sim.chassis import Chassis
 from weldcrawler.sim.grip_sensor import GripSensor
@@ -88,12 +89,12 @@ class Plant:
             return
         print(truth_row(now, chassis.pose, chassis.gap), file=self._truth)
         if how := chassis.fall():
-            self._end("fell", how)
+            self._end(Outcome.FELL, how)
         elif self._run.ending.exists():
             self._gave_up = min(self._gave_up, now)
             if now > self._gave_up + AFTERMATH:
                 outcome, _, reason = self._run.ending.read_text().partition("\n")
-                self._end(cast(Outcome, outcome), reason)
+                self._end(Outcome(outcome), reason)
         elif now > self._settings.timeout:
             self._end(*self._settings.timed_out)
 
@@ -155,7 +156,7 @@ class Plant:
                 self._gave_up = min(self._gave_up, self._due)
                 break
             if self._answered and time.monotonic() - since > GIVE_UP:
-                self._end("fault", f"{source} did not answer for {GIVE_UP} s")
+                self._end(Outcome.FAULT, f"{source} did not answer for {GIVE_UP} s")
             elif nudge:
                 nudge()
         return value
@@ -172,7 +173,7 @@ class Plant:
 
     def _die(self, reason: str) -> NoReturn:
         try:
-            self._end("fault", reason)
+            self._end(Outcome.FAULT, reason)
         finally:
             os._exit(1)
 

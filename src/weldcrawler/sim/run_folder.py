@@ -16,7 +16,7 @@ import numpy as np
 
 from weldcrawler.core.arrays import Floats
 from weldcrawler.core.geometry import Pose
-from weldcrawler.core.signals import Outcome
+from weldcrawler.core.states import Outcome
 from weldcrawler.settings.calibration import robot_of
 from weldcrawler.settings.job import load_job
 from weldcrawler.settings.parameters import Parameters, load_parameters
@@ -52,7 +52,7 @@ class Settings:
 
     @property
     def timed_out(self) -> tuple[Outcome, str]:
-        return "timeout", f"not done after {self.timeout:g} simulated seconds"
+        return Outcome.TIMEOUT, f"not done after {self.timeout:g} simulated seconds"
 
 
 class RunFolder:
@@ -119,10 +119,10 @@ class RunFolder:
 
             figures["lateral_error_mm"] = {"rms": None, "max": None}
             figures["survey"] = survey_scoring.figures(self.world, site, truth)
-        elif outcome == "completed" and (
+        elif outcome == Outcome.COMPLETED and (
             doubt := scoring.doubt(self.world, site, self.parameters.odometry, truth)
         ):
-            outcome, reason = "seam_lost", f"the robot reported that it {reason}, but {doubt}"
+            outcome, reason = Outcome.SEAM_LOST, f"the robot reported that it {reason}, but {doubt}"
         return {
             "version": VERSION,
             "outcome": outcome,

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.core.errors import InputError
+from weldcrawler.core.states import Outcome
 from weldcrawler.sim import session
 from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.stack import processes
@@ -53,15 +54,15 @@ def supervise(run: RunFolder, domain: int, progress: Callable[[], None]) -> dict
                 for name, process in started.items():
                     if (status := process.poll()) is not None and name not in session.EXPENDABLE:
                         if name == "gazebo_gui" and status == 0:
-                            return run.finish("interrupted", "the window was closed")
+                            return run.finish(Outcome.INTERRUPTED, "the window was closed")
                         cause = processes.death(name, status)
-                        return run.finish("fault", f"{cause}; see logs/{name}.log")
+                        return run.finish(Outcome.FAULT, f"{cause}; see logs/{name}.log")
                 progress()
                 time.sleep(0.05)
             time.sleep(session.LAST_WORDS)
-            return run.finish("interrupted", "the run was stopped")
+            return run.finish(Outcome.INTERRUPTED, "the run was stopped")
         except OSError as error:
-            return run.finish("fault", str(error))
+            return run.finish(Outcome.FAULT, str(error))
         finally:
             for name, process in started.items():
                 if name.startswith("gazebo"):  # it has nothing to save, and is slow to end

@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from weldcrawler.core.signals import HAZARDS, Reply
+from weldcrawler.core.signals import Reply
+from weldcrawler.core.states import BrakeCause, FenceStatus, Mode, Phase
 from weldcrawler.stack.gate_socket import Request
 
 SERVICES: dict[Request, tuple[Any, ...]] = {  # the gate's service, and its arguments
@@ -41,7 +42,7 @@ class GateRequests:
         self._latest: dict[str, tuple[Any, float]] = {}  # and when it came
 
     def take(self, topic: str, signal: Any) -> None:
-        if topic != "run/state" or signal.phase != "refused":  # a refusal ends no run
+        if topic != "run/state" or signal.phase != Phase.REFUSED:  # a refusal ends no run
             self._latest[topic] = signal, time.monotonic()
 
     def answer(self, request: Request, user: int) -> dict[str, Any]:
@@ -66,10 +67,10 @@ class GateRequests:
         battery = self._fresh("battery")
         motion = self._fresh("odom")
         return {
-            "mode": gate.mode if gate else "disarmed",
-            "reason": gate.reason if gate else "disarmed",
+            "mode": gate.mode if gate else Mode.DISARMED,
+            "reason": gate.reason if gate else BrakeCause.DISARMED.text,
             "hazard": gate.hazard if gate else "",
-            "hazard_text": HAZARDS[gate.hazard] if gate else "",
+            "hazard_text": gate.hazard.text if gate else "",
             "button": bool(drive and drive.button),
             "speed": _rounded(abs(motion.twist.linear), 3) if motion else None,
             "margin": _rounded(adhesion.margin, 2) if adhesion and adhesion.valid else None,
@@ -81,8 +82,8 @@ class GateRequests:
     def _fence(self) -> dict[str, Any]:
         """It has edges only while the gate enforces them."""
         fence = self._fresh("gate/fence")
-        if not fence or fence.status != "enforced":
-            return {"status": fence.status if fence else "none"}
+        if not fence or fence.status != FenceStatus.ENFORCED:
+            return {"status": fence.status if fence else FenceStatus.NONE}
         area = fence.area
         return {
             "status": fence.status,
@@ -93,13 +94,13 @@ class GateRequests:
 
     def _run(self) -> dict[str, Any] | None:
         run, _ = self._latest.get("run/state", (None, 0.0))
-        if not (run and run.kind) or (run.phase != "ended" and not self._fresh("run/state")):
+        if not (run and run.kind) or (run.phase != Phase.ENDED and not self._fresh("run/state")):
             return None
         return {
             "name": run.run,
             "kind": run.kind,
             "phase": run.phase,
             "distance": _rounded(run.distance, 2),
-            "outcome": run.outcome,
+            "outcome": run.outcome or "",
             "reason": run.reason,
         }

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.core.signals import Outcome
+from weldcrawler.core.states import Outcome
 from weldcrawler.mission.stage import Goal
 from weldcrawler.settings.job import current_job
 from weldcrawler.sim.camera_video import CameraVideo
@@ -52,10 +52,12 @@ def _conduct(
     goal = Goal(job=current_job(run.parameters.files.job))
     reply = runner.start("survey" if settings.survey else "follow_seam", goal, engine.now)
     if not reply.success:
-        return "fault", reply.message
+        return Outcome.FAULT, reply.message
     while not (outcome := runner.progress.outcome):
         step()
         if interrupts or engine.now > settings.timeout:
             runner.cancel(engine.now)
-            return ("interrupted", "the run was stopped") if interrupts else settings.timed_out
+            return (
+                (Outcome.INTERRUPTED, "the run was stopped") if interrupts else settings.timed_out
+            )
     return outcome, runner.progress.reason
