@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 
-from weldcrawler.datasets.box_scores import Comparison
+from weldcrawler.datasets.box_scores import BoxEvaluation
 from weldcrawler.inspection import inspector_class
 from weldcrawler.training import loop, team
 from weldcrawler.training.detection import job, learning, presets
@@ -60,7 +60,7 @@ def main() -> None:
         found = [
             kind.search(forward, capture.pixels, 0.001, **recipe.view) for capture, _ in data.val
         ]
-        comparison = Comparison([*data.defects], found, [truth for _, truth in data.val])
+        comparison = BoxEvaluation([*data.defects], found, [truth for _, truth in data.val])
         scores = comparison.scores(comparison.thresholds())
         by_class = {label: row["ap50"] for label, row in scores["classes"].items() if row["labels"]}
         print(

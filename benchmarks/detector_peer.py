@@ -18,8 +18,8 @@ import yaml
 
 from weldcrawler.cli.evaluate import describe_boxes
 from weldcrawler.datasets.box_labels import read_boxes
-from weldcrawler.datasets.box_scores import Comparison
-from weldcrawler.datasets.detector_evaluation import loaded
+from weldcrawler.datasets.box_scores import BoxEvaluation
+from weldcrawler.datasets.detector_evaluation import load_images
 from weldcrawler.inspection.surface import SurfaceInspector
 
 
@@ -51,11 +51,11 @@ def main() -> None:
             )  # fmt: skip
     val = [sample for sample in data.samples if sample.split == "val"]
     found, truth = [], []
-    for capture, boxes in loaded(SurfaceInspector, data, val, data.classes):
+    for capture, boxes in load_images(SurfaceInspector, data, val, data.classes):
         (result,) = model.predict(capture.pixels, conf=0.001, imgsz=args.size, verbose=False)
         found.append(np.asarray(result.boxes.data))
         truth.append(boxes)
-    comparison = Comparison(data.classes, found, truth)
+    comparison = BoxEvaluation(data.classes, found, truth)
     print(f"{model.trainer.epoch + 1} epochs:")
     print(describe_boxes(comparison.scores(comparison.thresholds())))
 

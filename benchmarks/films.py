@@ -10,8 +10,8 @@ import numpy as np
 
 from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.datasets.box_labels import read_boxes
-from weldcrawler.datasets.box_scores import Comparison
-from weldcrawler.datasets.detector_evaluation import compare, loaded
+from weldcrawler.datasets.box_scores import BoxEvaluation
+from weldcrawler.datasets.detector_evaluation import evaluate_detector, load_images
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.xray import XrayInspector
 
@@ -23,7 +23,7 @@ FORMS: dict[str, Callable[[Image], Image]] = {
 }
 
 
-def show(name: str, comparison: Comparison, thresholds: dict[str, float]) -> None:
+def show(name: str, comparison: BoxEvaluation, thresholds: dict[str, float]) -> None:
     rows = comparison.scores(thresholds)["classes"]
     print(f"{name}: AP50", {label: rows[label]["ap50"] for label in ("pore", "lack_of_fusion")})
 
@@ -50,17 +50,21 @@ def main() -> None:
     inspector = XrayInspector()
     data, classes = read_boxes(args.data, inspector.suffixes), inspector.classes
     samples = [sample for sample in data.samples if sample.split == "val"]
-    val = list(loaded(XrayInspector, data, samples, classes))
+    val = list(load_images(XrayInspector, data, samples, classes))
     for name, form in FORMS.items():
         images = ((Capture(form(capture.pixels)), boxes) for capture, boxes in val)
-        show(name, compare(inspector, images, classes), inspector.thresholds)
+        show(name, evaluate_detector(inspector, images, classes), inspector.thresholds)
 
     frames = [frame for frame in val if frame[0].pixels.shape == (816, 1182)]
     film, truth = long_film(frames)
-    apart = compare(inspector, (frames[index % len(frames)] for index in range(32)), classes)
+    apart = evaluate_detector(
+        inspector, (frames[index % len(frames)] for index in range(32)), classes
+    )
     show("the long film's frames, one by one", apart, inspector.thresholds)
     show(
-        "the long film", compare(inspector, [(Capture(film), truth)], classes), inspector.thresholds
+        "the long film",
+        evaluate_detector(inspector, [(Capture(film), truth)], classes),
+        inspector.thresholds,
     )
 
 

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from weldcrawler.datasets.box_labels import read_boxes
-from weldcrawler.datasets.detector_evaluation import compare, loaded
-from weldcrawler.datasets.labelled import split_up
+from weldcrawler.datasets.detector_evaluation import evaluate_detector, load_images
+from weldcrawler.datasets.samples import split_train_val
 from weldcrawler.inspection import DETECTORS, inspector_class
 from weldcrawler.inspection.interface import Report
 
@@ -32,7 +32,7 @@ def main() -> None:
     detectors = {name: kind(args.model, 1, name) for name in ("fp32", "int8")}
     classes = detectors["int8"].classes
     data = read_boxes(args.data, kind.suffixes)
-    val = list(loaded(kind, data, split_up(data.root, data.samples)[1], classes))
+    val = list(load_images(kind, data, split_train_val(data.samples)[1], classes))
     reports: dict[str, list[Report]] = {name: [] for name in detectors}
     seconds: dict[str, list[float]] = {name: [] for name in detectors}
     for capture, _ in val:
@@ -48,7 +48,7 @@ def main() -> None:
         "other_digits": sum(a.indications != b.indications for a, b in pairs),
     }
     for name, detector in detectors.items():
-        map50 = compare(detector, val, classes).scores(detector.thresholds)["map50"]
+        map50 = evaluate_detector(detector, val, classes).scores(detector.thresholds)["map50"]
         result[name] = {"map50": map50, "cpu_ms": round(1000 * np.median(seconds[name]), 1)}
     print(json.dumps(result))
 

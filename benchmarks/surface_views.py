@@ -12,7 +12,7 @@ import numpy as np
 
 from weldcrawler.core.arrays import Image
 from weldcrawler.core.media import resized
-from weldcrawler.datasets.detector_evaluation import compare
+from weldcrawler.datasets.detector_evaluation import evaluate_detector
 from weldcrawler.datasets.seam_labels import train_and_val
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.surface import SurfaceInspector
@@ -33,7 +33,9 @@ def indications(inspector: SurfaceInspector, images: Iterable[Image]) -> str:
 def recall(inspector: SurfaceInspector, views: list[Example], size: tuple[int, int]) -> str:
     factors = [*[size[0] / SHAPE[1]] * 6, 1]
     pairs = [(Capture(resized(view.image, size)), view.boxes * factors) for view in views]
-    rows = compare(inspector, pairs, inspector.classes).scores(inspector.thresholds)["classes"]
+    rows = evaluate_detector(inspector, pairs, inspector.classes).scores(inspector.thresholds)[
+        "classes"
+    ]
     return ", ".join(
         f"{name} {row['recall']:.2f} of {row['labels']}"
         for name, row in rows.items()

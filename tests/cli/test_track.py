@@ -11,7 +11,7 @@ from PIL import Image
 from walls import draw_wall, off_line, photo
 from weldcrawler.core.resources import resource
 from weldcrawler.datasets.seam_labels import train_and_val
-from weldcrawler.datasets.seam_scores import Evaluation
+from weldcrawler.datasets.seam_scores import SeamEvaluation
 from weldcrawler.perception.detector import SeamDetector
 
 PHOTO, MASK = photo()
@@ -146,7 +146,7 @@ def test_a_model_needs_no_int8_twin_and_tracking_needs_no_ros_or_torch(tmp_path)
 
 def test_scores_on_real_photos(crawler, data):
     fp32 = crawler("evaluate", "seam", data / "seam-vessel", "--precision=fp32")[1][0]
-    int8, detector = Evaluation(), SeamDetector(precision="int8")
+    int8, detector = SeamEvaluation(), SeamDetector(precision="int8")
     for sample in train_and_val(data / "seam-vessel")[1]:
         image, mask = sample.load()
         int8.add("", image, mask, detector(image))

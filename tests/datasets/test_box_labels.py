@@ -6,7 +6,7 @@ import pytest
 from inspection.scenes import write_set
 from weldcrawler.core.errors import InputError
 from weldcrawler.datasets.box_labels import read_boxes
-from weldcrawler.datasets.labelled import split_up
+from weldcrawler.datasets.samples import split_train_val
 
 CLASSES = ["good", "guBao"]
 BOXES = [("guBao", 10, 20, 30, 50), ("good", 0, 0, 100, 40)]
@@ -93,7 +93,7 @@ def test_yolo_classes_must_be_named(tmp_path):
 
 def test_a_group_is_held_out_whole_and_voc_lists_set_the_split(tmp_path):
     def split():
-        sides = split_up(tmp_path, read_boxes(tmp_path, {".png"}).samples)
+        sides = split_train_val(read_boxes(tmp_path, {".png"}).samples)
         return ["".join(sample.image.stem for sample in side) for side in sides]
 
     written(tmp_path, "voc", "abcdef")

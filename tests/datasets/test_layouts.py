@@ -10,7 +10,7 @@ from datasets.test_seam_labels import PHOTO, RUNS, labelme, write
 from weldcrawler.cli import main
 from weldcrawler.core.errors import InputError
 from weldcrawler.datasets.box_labels import read_boxes
-from weldcrawler.datasets.labelled import split_up
+from weldcrawler.datasets.samples import split_train_val
 
 BOX = "0 0.5 0.5 0.75 0.3333333"
 CORNERS = [10, 20, 70, 40]
@@ -104,7 +104,7 @@ def boxes(data, sample):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_layout_gives_the_same_split_and_boxes(tmp_path, layout):
     data = read(tmp_path, LAYOUTS[layout])
-    train, val = split_up(tmp_path, data.samples)
+    train, val = split_train_val(data.samples)
     assert [sorted(s.image.stem for s in side) for side in (train, val)] == [[*"abc"], ["d"]]
     assert val[0].split == "val"
     for sample in train + val:
@@ -149,7 +149,7 @@ def test_a_class_name_that_the_locale_cannot_spell_is_printed(tmp_path, monkeypa
 
 def test_a_val_that_repeats_train_is_no_val(tmp_path):
     data = read(tmp_path, yolo() | described("images", "images"))
-    assert [len(side) for side in split_up(tmp_path, data.samples)] == [3, 1]
+    assert [len(side) for side in split_train_val(data.samples)] == [3, 1]
     assert "repeats" in data.samples.notes[0]
 
 

@@ -10,7 +10,7 @@ from pycocotools import mask as rle
 from walls import photo
 from weldcrawler.core.errors import InputError
 from weldcrawler.datasets.seam_labels import find_samples, train_and_val
-from weldcrawler.datasets.seam_scores import Evaluation
+from weldcrawler.datasets.seam_scores import SeamEvaluation
 
 CORNERS = [[10, 20], [70, 20], [70, 40], [10, 40]]
 MASK = np.pad(np.full((20, 60), 255, np.uint8), ((20, 20), (10, 10)))
@@ -172,7 +172,7 @@ def test_void_is_neither_scored_nor_trained_on(tmp_path, detector):
     numbers[:240] = 255
     (sample,) = find_samples(write(tmp_path, {"a.png": image, "masks/a.png": numbers}))
     _, mask, void = sample.load_with_void()
-    result = Evaluation()
+    result = SeamEvaluation()
     result.add("a", image, mask, detector(image), void)
     assert result.scores()["bead_iou"] > 0.85
     assert result.pixels.sum() == 240 * 640

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from weldcrawler.datasets.box_scores import Comparison
+from weldcrawler.datasets.box_scores import BoxEvaluation
 from weldcrawler.inspection import views
 from weldcrawler.inspection.boxes import suppress
 
@@ -56,7 +56,7 @@ def test_scores_against_a_case_worked_by_hand():
         [0, 0, 10, 11, 0.7, 0],  # the first one again
         [20, 0, 30, 10, 0.3, 0],  # right
     )
-    comparison = Comparison(["a", "b", "c"], [found], [truth])
+    comparison = BoxEvaluation(["a", "b", "c"], [found], [truth])
     thresholds = dict.fromkeys("abc", 0.5)
     scores = comparison.scores(thresholds)
     a, b, c = scores["classes"].values()

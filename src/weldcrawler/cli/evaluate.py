@@ -95,15 +95,21 @@ def _seam(args: argparse.Namespace, detector: Any, root: Path) -> None:
 
 def _boxes(args: argparse.Namespace, detector: Any, root: Path) -> None:
     from weldcrawler.datasets.box_labels import read_boxes
-    from weldcrawler.datasets.detector_evaluation import compare, loaded, united
+    from weldcrawler.datasets.detector_evaluation import (
+        evaluate_detector,
+        load_images,
+        merge_classes,
+    )
     from weldcrawler.datasets.score_plots import draw_scores
 
     data = read_boxes(root, detector.suffixes)
     split, samples = _chosen(args, root, data.samples)
-    classes = united(detector.classes, data.classes)  # one that the model lacks scores 0
+    classes = merge_classes(detector.classes, data.classes)  # one that the model lacks scores 0
     if data.classes and len(classes) == len(detector.classes) + len(data.classes):
         raise InputError(root, f"has none of the model's classes: {', '.join(detector.classes)}")
-    comparison = compare(detector, loaded(type(detector), data, samples, classes), classes)
+    comparison = evaluate_detector(
+        detector, load_images(type(detector), data, samples, classes), classes
+    )
     thresholds = dict.fromkeys(classes, 1.0) | detector.thresholds
     sheet = args.out / f"{root.resolve().name}-{split}-scores.png"
     draw_scores(comparison, thresholds, sheet)

@@ -1,1 +1,1 @@
-"""The parts of a labelled data set as labelling tools save them: folders, lists, masks, shapes."""
+"""Reads labelled data sets as labelling tools save them, and scores models on them."""

@@ -1,193 +1,149 @@
-"""Reads labelled boxes: YOLO, COCO, Pascal VOC and LabelMe."""
+"""A data set for a detector: each image with its label as boxes, and the classes of all."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
-from xml.etree.ElementTree import ParseError
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from defusedxml import ElementTree
 
-from weldcrawler.core.arrays import Floats
-from weldcrawler.core.errors import InputError, read_bytes
+from weldcrawler.core.arrays import FloatArray
+from weldcrawler.core.errors import InputError
 from weldcrawler.core.media import files_in
-from weldcrawler.datasets import shapes as outlines
-from weldcrawler.datasets.descriptions import read_class_names
-from weldcrawler.datasets.labelled import Labelled, LabelledSet, find_labelled
-from weldcrawler.datasets.shapes import Size, as_points, check_size, stated_size
-from weldcrawler.datasets.text import MAX_LABEL_MB, read_json, yolo_rows
+from weldcrawler.datasets.formats import yolo
+from weldcrawler.datasets.formats.annotation import (
+    Annotation,
+    LabelFormat,
+    Shape,
+    ShapeRole,
+    Size,
+    as_points,
+    check_size,
+    is_near_image,
+)
+from weldcrawler.datasets.samples import Sample, SampleSet, list_samples
 from weldcrawler.inspection.class_names import same_class
 
 MAX_CLASSES = 200
 
 
-class _Shape(NamedTuple):
+class _Box(NamedTuple):
     name: str
-    corners: Floats  # two opposite ones of a box, or a polygon's
-    outline: Floats | None = None  # where a box comes with a polygon
+    corners: FloatArray  # the top left and the bottom right
+    centroid: FloatArray
 
 
-class _Label(NamedTuple):
-    size: Size | None  # of the image that it says it is for
-    shapes: list[_Shape]
+class _ImageBoxes(NamedTuple):
+    """The boxes of one image, with the `size` and `normalized` of their annotation."""
 
-
-def _yolo(sample: Labelled, names: list[str]) -> _Label:
-    shapes = []
-    for number, *row in yolo_rows(sample.label):
-        if float(number) not in range(len(names)):
-            raise ValueError(f"class {number} is not one of the {len(names)} that are named")
-        if len(row) < 4 or len(row) % 2:
-            raise ValueError("a line is not `class x y width height`, nor a polygon")
-        points = as_points(row)
-        if len(row) == 4:
-            if (points[1] < 0).any():
-                raise ValueError("a box has a negative size")
-            points = points[0] + np.outer([-0.5, 0.5], points[1])
-        shapes.append(_Shape(names[int(float(number))], points))
-    return _Label(None, shapes)
-
-
-def _coco(sample: Labelled) -> _Label:
-    entry, annotations, categories = sample.content
-    names, shapes = {category["id"]: category["name"] for category in categories}, []
-    size = stated_size(entry["height"], entry["width"])
-    for annotation in annotations:
-        if annotation["category_id"] not in names:
-            raise ValueError(f"category {annotation['category_id']} is not listed")
-        segmentation = annotation.get("segmentation")
-        outline = None
-        if segmentation and isinstance(segmentation, list):
-            outline = max(outlines.coco_polygons(segmentation), key=len)
-        if annotation.get("bbox") or not segmentation:
-            left, top, width, height = map(float, annotation["bbox"])
-        elif isinstance(segmentation, dict):
-            bitmap = outlines.coco_bitmap(segmentation, size)
-            left, top, width, height = cv2.boundingRect(bitmap.astype(np.uint8))
-        else:
-            points = np.vstack(outlines.coco_polygons(segmentation))
-            left, top = points.min(0)
-            width, height = points.max(0) - points.min(0)
-        if min(width, height) < 0:
-            raise ValueError("a box has a negative size")
-        corners = as_points([left, top, left + width, top + height])
-        shapes.append(_Shape(names[annotation["category_id"]], corners, outline))
-    return _Label(size, shapes)
-
-
-def _voc(sample: Labelled) -> _Label:
-    try:
-        root = ElementTree.fromstring(read_bytes(sample.label, MAX_LABEL_MB).lstrip())
-    except (ParseError, LookupError) as error:
-        raise InputError(sample.label, f"not valid XML: {error}") from None
-    for element in root.iter():
-        element.tag = element.tag.lower()
-    if root.tag != "annotation":
-        raise ValueError("it is not a Pascal VOC annotation")
-
-    def text(parent: Any, path: str) -> str:
-        if not (found := (parent.findtext(path) or "").strip()):
-            raise KeyError(path)
-        return str(found)
-
-    def numbers(parent: Any, folder: str, *names: str) -> list[float]:
-        return [float(text(parent, f"{folder}/{name}").replace(",", ".")) for name in names]
-
-    shapes = [
-        _Shape(
-            text(item, "name"), as_points(numbers(item, "bndbox", "xmin", "ymin", "xmax", "ymax"))
-        )
-        for item in root.findall("object")
-    ]
-    sides = ((root.findtext(f"size/{side}") or "").strip() for side in ("height", "width"))
-    return _Label(stated_size(*(side.replace(",", ".") for side in sides)), shapes)
-
-
-def _labelme(sample: Labelled) -> _Label:
-    record = read_json(sample.label)
-    shapes = [
-        _Shape(shape.name, shape.corners)
-        for shape in outlines.labelme_shapes(record)
-        if shape.name not in (outlines.LABELME_IGNORE, outlines.LABELME_BACKGROUND)
-    ]
-    return _Label(stated_size(record["imageHeight"], record["imageWidth"]), shapes)
-
-
-def _read_label(sample: Labelled, names: dict[Path, list[str]]) -> _Label:
-    """`names` holds YOLO's classes by folder, since merged exports number theirs differently."""
-    if sample.format == "background":
-        return _Label(None, [])
-    if sample.format == "yolo":
-        nearest = next(
-            (folder for folder in sample.label.parents if folder in names), next(iter(names))
-        )
-        return _yolo(sample, names[nearest])
-    return {"coco": _coco, "voc": _voc, "labelme": _labelme}[sample.format](sample)
-
-
-def _centroid(shape: _Shape) -> Floats:
-    polygon = shape.corners if shape.outline is None else shape.outline
-    moments = cv2.moments(polygon.astype(np.float32))
-    if len(polygon) < 3 or moments["m00"] <= 0:
-        return (shape.corners.min(0) + shape.corners.max(0)) / 2
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    boxes: list[_Box]
+    size: Size | None
+    normalized: bool
 
 
 @dataclass(frozen=True)
-class BoxSet:
-    """A folder of labelled images."""
+class BoxDataset:
+    """A folder of images whose labels have been read as boxes."""
 
     root: Path
-    samples: LabelledSet[Labelled]
+    samples: SampleSet[Sample]
     classes: list[str]
-    labels: dict[Path, _Label]
+    labels: dict[Path, _ImageBoxes]
 
-    def boxes(self, sample: Labelled, size: Size, classes: list[str]) -> Floats:
-        """Rows of x1, y1, x2, y2, the centroid's x and y, and the index into `classes`."""
+    def boxes(self, sample: Sample, size: Size, classes: list[str]) -> FloatArray:
+        """A sample's boxes in an image of `size`.
+
+        Each row is x1, y1, x2, y2, the centroid's x and y, and the index into `classes`.
+        """
         index = {same_class(name): number for number, name in enumerate(classes)}
-        label, extent = self.labels[sample.image], np.array(size[::-1])
-        unit = extent if sample.format == "yolo" else np.ones(2)
-        with sample.reading():
+        label = self.labels[sample.image]
+        unit = size[::-1] if label.normalized else (1, 1)
+        rows = []
+        with sample.label_errors():
             check_size(label.size, size)
-            return np.array(list(_rows(label.shapes, unit, extent, index)), "f4").reshape(-1, 7)
+            for box in label.boxes:
+                if not is_near_image(box.corners * unit, size):
+                    raise ValueError("a box's corner is outside the image, or not a number")
+                low, high = np.clip(box.corners * unit, 0, size[::-1])
+                if (high > low).all():  # a click that was never dragged leaves a box with no area
+                    rows.append([*low, *high, *box.centroid * unit, index[same_class(box.name)]])
+            return np.array(rows, np.float32).reshape(-1, 7)
 
 
-def _rows(
-    shapes: list[_Shape], unit: Floats, extent: Floats, index: dict[str, int]
-) -> Iterator[list[float]]:
-    for shape in shapes:
-        corners = shape.corners * unit
-        if not (np.abs(corners / extent - 0.5) < 0.6).all():
-            raise ValueError("a box's corner is outside the image, or not a number")
-        low, high = np.clip([corners.min(0), corners.max(0)], 0, extent)
-        if (high > low).all():  # a click that was never dragged leaves a box with no area
-            yield [*low, *high, *_centroid(shape) * unit, index[same_class(shape.name)]]
-
-
-def read_boxes(root: Path, suffixes: set[str]) -> BoxSet:
-    samples = find_labelled(root, Labelled, True, suffixes)
-    names = {}
-    if any(sample.format == "yolo" for sample in samples):
-        names = read_class_names(files_in(root))
-        if not names:
+def read_boxes(root: Path, suffixes: set[str]) -> BoxDataset:
+    """Reads every label below `root`, for the images that end in one of `suffixes`."""
+    samples = list_samples(root, Sample, True, suffixes)
+    yolo_names = {}
+    if any(sample.format == LabelFormat.YOLO for sample in samples):
+        yolo_names = yolo.read_class_names(files_in(root))
+        if not yolo_names:
             raise InputError(root, "YOLO labels need class names, in data.yaml or classes.txt")
-    listed = [name for own in names.values() for name in own]
-    labels, used = {}, set()
-    for sample in samples:
-        with sample.reading():
-            labels[sample.image] = label = _read_label(sample, names)
-            if not all(
-                isinstance(shape.name, str) and shape.name.strip() for shape in label.shapes
-            ):
-                raise ValueError("a box's class has no name")
-            used |= {shape.name.strip() for shape in label.shapes}
+    labels = {sample.image: _read_image_boxes(sample, yolo_names) for sample in samples}
+    listed = [name for names in yolo_names.values() for name in names]
+    used = {box.name for label in labels.values() for box in label.boxes}
     classes: dict[str, str] = {}
     for name in [*listed, *sorted(used, key=lambda name: (same_class(name), name.swapcase()))]:
         classes.setdefault(same_class(name), name.strip())
     if len(classes) > MAX_CLASSES:
         raise InputError(root, f"{len(classes)} classes; the limit is {MAX_CLASSES}")
-    return BoxSet(root, samples, list(classes.values()), labels)
+    return BoxDataset(root, samples, list(classes.values()), labels)
+
+
+def _read_image_boxes(sample: Sample, yolo_names: dict[Path, list[str]]) -> _ImageBoxes:
+    """Reads one sample's label as boxes.
+
+    `yolo_names` holds YOLO's classes by folder, since merged exports number theirs differently.
+    """
+    nearest = (yolo_names[folder] for folder in sample.label.parents if folder in yolo_names)
+    names = next(chain(nearest, yolo_names.values()), [])
+    with sample.label_errors():
+        annotation = sample.read_annotation()
+        boxes = [
+            _bounding_box(shape, _class_name(shape, annotation, sample.format, names))
+            for shape in annotation.shapes
+            if shape.role is ShapeRole.OBJECT
+        ]
+    return _ImageBoxes(boxes, annotation.size, annotation.normalized)
+
+
+def _class_name(
+    shape: Shape, annotation: Annotation, label_format: LabelFormat, yolo_names: list[str]
+) -> str:
+    name = shape.label
+    if label_format == LabelFormat.YOLO:
+        if float(shape.label) not in range(len(yolo_names)):
+            raise ValueError(f"class {name} is not one of the {len(yolo_names)} that are named")
+        name = yolo_names[int(float(shape.label))]
+    elif label_format == LabelFormat.COCO:
+        if shape.label not in annotation.categories:
+            raise ValueError(f"category {shape.label} is not listed")
+        name = annotation.categories[shape.label]
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError("a box's class has no name")
+    return name.strip()
+
+
+def _bounding_box(shape: Shape, name: str) -> _Box:
+    """The shape's own box, or else the one around it. A polygon also gives the centroid."""
+    if shape.box is None and shape.polygons:
+        points = np.vstack(shape.polygons)
+        corners = np.array([points.min(0), points.max(0)])
+    else:
+        box = shape.box
+        if box is None and shape.bitmap:
+            box = cv2.boundingRect(shape.bitmap().astype(np.uint8))
+        if box is None:
+            raise KeyError("bbox")
+        left, top, width, height = map(float, box)
+        if min(width, height) < 0:
+            raise ValueError("a box has a negative size")
+        corners = as_points([left, top, left + width, top + height])
+    centroid = corners.mean(0)
+    if shape.polygons:
+        moments = cv2.moments(max(shape.polygons, key=len).astype(np.float32))
+        if moments["m00"] > 0:
+            centroid = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    return _Box(name, corners, centroid)

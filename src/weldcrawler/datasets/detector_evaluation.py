@@ -4,26 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from weldcrawler.core.arrays import Floats
-from weldcrawler.datasets.box_labels import BoxSet
-from weldcrawler.datasets.box_scores import Comparison
-from weldcrawler.datasets.labelled import Labelled
+from weldcrawler.core.arrays import FloatArray
+from weldcrawler.datasets.box_labels import BoxDataset
+from weldcrawler.datasets.box_scores import BoxEvaluation
+from weldcrawler.datasets.samples import Sample
 from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.detector import Detector
 from weldcrawler.inspection.interface import Capture
 
 
-def united(*lists: list[str]) -> list[str]:
-    """Every class once, in the order and spelling in which it first comes."""
+def merge_classes(*lists: list[str]) -> list[str]:
+    """Every class of the lists once, in the order and spelling in which it first comes."""
     names: dict[str, str] = {}
     for name in (name for names in lists for name in names):
         names.setdefault(same_class(name), name)
     return list(names.values())
 
 
-def loaded(
-    kind: type[Detector], data: BoxSet, samples: Iterable[Labelled], classes: list[str]
-) -> Iterator[tuple[Capture, Floats]]:
+def load_images(
+    kind: type[Detector], data: BoxDataset, samples: Iterable[Sample], classes: list[str]
+) -> Iterator[tuple[Capture, FloatArray]]:
+    """Reads each sample's image as the detector `kind` would, and gives it with its boxes."""
     for sample in samples:
         embedded = sample.embedded_image()
         capture = kind.decode(embedded, sample.label) if embedded else kind.read(sample.image)
@@ -31,9 +32,12 @@ def loaded(
         yield capture, data.boxes(sample, (height, width), classes)
 
 
-def compare(
-    detector: Detector, images: Iterable[tuple[Capture, Floats]], classes: list[str]
-) -> Comparison:
-    """`classes` starts with the detector's own. An image that it cannot assess counts as missed."""
+def evaluate_detector(
+    detector: Detector, images: Iterable[tuple[Capture, FloatArray]], classes: list[str]
+) -> BoxEvaluation:
+    """Runs a detector on labelled images. One that it cannot assess counts as missed.
+
+    `classes` starts with the detector's own.
+    """
     pairs = [(detector.boxes(capture).boxes, truth) for capture, truth in images]
-    return Comparison(classes, [found for found, _ in pairs], [truth for _, truth in pairs])
+    return BoxEvaluation(classes, [found for found, _ in pairs], [truth for _, truth in pairs])

@@ -1,4 +1,4 @@
-"""What the names in a data set's folder mean, and which photo a name or a path refers to."""
+"""Interprets the folder and file names of a data set, and finds the photo that a path means."""
 
 from __future__ import annotations
 
@@ -41,19 +41,20 @@ def _standard_words(name: str) -> set[str]:
     return set() if words - ROLE_WORDS - FILLER_WORDS - SPLIT_WORDS.keys() else words
 
 
-def split_named(name: str) -> Split | None:
+def split_from_name(name: str) -> Split | None:
     """The split that a folder, a list or a COCO file is named after."""
     splits = {SPLIT_WORDS[word] for word in _standard_words(name) & SPLIT_WORDS.keys()}
     return splits.pop() if len(splits) == 1 else None
 
 
 def stem(file: Path | PureWindowsPath) -> str:
-    """In lower case. That of `a.jpg.txt` is `a` too."""
-    inner, suffix = os.path.splitext(name := file.stem.lower())
+    """A file's name in lower case with no suffix. `a.jpg` and `a.jpg.txt` both give `a`."""
+    name = file.stem.lower()
+    inner, suffix = os.path.splitext(name)
     return inner if suffix in IMAGE_SUFFIXES else name
 
 
-class Layout:
+class FolderLayout:
     """The meaning of the folders between a data set's root and each of its files."""
 
     def __init__(self, root: Path) -> None:
@@ -69,7 +70,7 @@ class Layout:
         return any(map(PREVIEW_FOLDER.search, self.folders(file)))
 
     def split(self, file: Path) -> Split | None:
-        return next(filter(None, map(split_named, self.folders(file))), None)
+        return next(filter(None, map(split_from_name, self.folders(file))), None)
 
     def key(self, file: Path) -> tuple[str, ...]:
         """What a photo and its label have in common: the stem, and folders that name no role."""
@@ -77,10 +78,10 @@ class Layout:
         return *(word for word in words if word not in ROLE_WORDS), stem(file)
 
 
-class Photos:
+class PhotoIndex:
     """Finds photos by the end of their path, since label files hold another computer's paths."""
 
-    def __init__(self, layout: Layout, files: Iterable[Path]) -> None:
+    def __init__(self, layout: FolderLayout, files: Iterable[Path]) -> None:
         self._layout = layout
         self._by_ending: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         self._by_key: dict[tuple[str, ...], list[Path]] = defaultdict(list)
@@ -96,16 +97,17 @@ class Photos:
     def with_stem(self, name: str) -> list[Path]:
         return self._by_ending.get((name,), [])
 
-    def named(self, reference: str, source: Path, split: Split | None = None) -> list[Path]:
+    def find(self, reference: str, source: Path, split: Split | None = None) -> list[Path]:
         """The photos that best fit a path written in the file `source`, which is for `split`."""
         path = PureWindowsPath(reference.strip().lower())
         name = path.name if self.with_stem(path.name) else stem(path)
         parts = *path.parts[:-1], name
         endings = (parts[start:] for start in range(len(parts)))
         found = next(filter(None, map(self._by_ending.get, endings)), [])
-        if stated := next(filter(None, map(split_named, path.parts[-3:-1])), None):
+        stated = next(filter(None, map(split_from_name, path.parts[-3:-1])), None)
+        if stated:
             found = [file for file in found if self._layout.split(file) in (stated, None)] or (
-                [] if stated == split else found  # another split's namesake is another photo
+                [] if stated == split else found  # the same name in another split is another photo
             )
         for fits in (
             lambda file: file.name.lower() == path.name,

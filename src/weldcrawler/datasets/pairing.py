@@ -1,81 +1,90 @@
-"""Finds the label of each photo in a data set's folder."""
+"""Matches each photo in a data set's folder with its label file."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.datasets import layout as names
-from weldcrawler.datasets.layout import Layout, Photos, stem
+from weldcrawler.datasets.formats import coco
+from weldcrawler.datasets.formats.annotation import LabelFormat
+from weldcrawler.datasets.formats.text import read_json
+from weldcrawler.datasets.layout import FolderLayout, PhotoIndex, stem
 from weldcrawler.datasets.splits import Splits
-from weldcrawler.datasets.text import read_json
-
-Format = Literal["mask", "labelme", "coco", "voc", "yolo", "background"]
 
 
-class Label(NamedTuple):
+class LabelSource(NamedTuple):
+    """Where a photo's label is stored."""
+
     file: Path
-    format: Format
-    content: Any = None  # of a COCO file: the image's entry, its annotations, and the categories
+    format: LabelFormat
+    coco_image: coco.CocoImage | None = None  # since a COCO file is parsed once for all its images
 
 
-def photos_and_masks(layout: Layout, images: list[Path]) -> tuple[list[Path], list[Path]]:
-    """An image in `masks` is a mask. So is `labels/a.png` or `a_mask.png`, if there is an `a`."""
+def separate_masks(layout: FolderLayout, images: list[Path]) -> tuple[list[Path], list[Path]]:
+    """Sorts images into photos and masks.
+
+    An image in `masks` is a mask. So is `labels/a.png` or `a_mask.png`, if there is an `a`.
+    """
     masks = {image for image in images if layout.is_under(image, names.MASK_WORDS)}
-    doubtful = {
+    candidates = {
         image
         for image in images
         if layout.is_under(image, names.LABEL_WORDS) or names.MASK_ENDING.search(stem(image))
     }
-    if doubtful:
-        keys = set(map(layout.key, set(images) - masks - doubtful))
-        masks |= {image for image in doubtful if _mask_key(layout, image) in keys}
+    if candidates:
+        keys = set(map(layout.key, set(images) - masks - candidates))
+        masks |= {image for image in candidates if _mask_key(layout, image) in keys}
     return sorted(set(images) - masks), sorted(masks)
 
 
-def _mask_key(layout: Layout, mask: Path) -> tuple[str, ...]:
+def _mask_key(layout: FolderLayout, mask: Path) -> tuple[str, ...]:
     *folders, name = layout.key(mask)
     return *folders, names.MASK_ENDING.sub("", name)
 
 
-class Pairing:
-    """Collects `labels` by photo. A photo with labels in several formats keeps the first."""
+class LabelMatcher:
+    """Collects each photo's label in `labels`. Of several formats, the first one added counts."""
 
-    def __init__(self, layout: Layout, photos: Photos, splits: Splits) -> None:
+    def __init__(self, layout: FolderLayout, photos: PhotoIndex, splits: Splits) -> None:
         self._layout = layout
         self._photos = photos
         self._splits = splits
-        self.labels: dict[Path, Label] = {}
+        self.labels: dict[Path, LabelSource] = {}
 
-    def add_files(self, files: list[Path], form: Format) -> None:
-        """Labels that are named after their photos."""
-        strays = []
+    def add_files(self, files: list[Path], label_format: LabelFormat) -> None:
+        """Adds label files that are named after their photos."""
+        unmatched = []
         for file in files:
-            if photo := self._namesake(file):
-                self.labels.setdefault(photo, Label(file, form))
+            if photo := self._matching_photo(file):
+                self.labels.setdefault(photo, LabelSource(file, label_format))
             else:
-                strays.append(file)
-        for file in strays:
-            if photo := self._unlabelled_namesake(file):
-                self.labels[photo] = Label(file, form)
-            elif form != "yolo" or self._layout.is_under(file, {"labels"}):
+                unmatched.append(file)
+        for file in unmatched:
+            if photo := self._photo_elsewhere(file):
+                self.labels[photo] = LabelSource(file, label_format)
+            elif label_format != LabelFormat.YOLO or self._layout.is_under(file, {"labels"}):
                 raise InputError(file, "no photo has this label's name")
 
     def add_json(self, file: Path) -> None:
+        """Adds a LabelMe or a COCO file. Any other JSON file is passed over."""
         record = read_json(file)
         if isinstance(record, dict) and "shapes" in record:
-            self.labels.setdefault(self._labelme_photo(file, record), Label(file, "labelme"))
+            self.labels.setdefault(
+                self._labelme_photo(file, record), LabelSource(file, LabelFormat.LABELME)
+            )
         elif isinstance(record, dict) and "annotations" in record:
             try:
-                for photo, content in self._coco_images(file, record):
-                    self.labels.setdefault(photo, Label(file, "coco", content))
+                for photo, image in self._coco_images(file, record):
+                    self.labels.setdefault(photo, LabelSource(file, LabelFormat.COCO, image))
             except (AttributeError, KeyError, TypeError) as error:
                 raise InputError(file, f"not a COCO file: bad or missing {error}") from None
 
-    def _namesake(self, label: Path) -> Path | None:
+    def _matching_photo(self, label: Path) -> Path | None:
+        """The photo with the label's name, in the folder that corresponds to the label's."""
         found = self._photos.with_key(self._layout.key(label))
         found = found or self._photos.with_key(_mask_key(self._layout, label))
         if len(found) > 1:
@@ -84,8 +93,8 @@ class Pairing:
             )
         return found[0] if found else None
 
-    def _unlabelled_namesake(self, label: Path) -> Path | None:
-        """For a label in a folder of the user's own naming."""
+    def _photo_elsewhere(self, label: Path) -> Path | None:
+        """An unlabelled photo with the label's name, for a label in a folder of no usual name."""
         split = self._layout.split(label)
         found = [
             photo
@@ -99,7 +108,7 @@ class Pairing:
         return found[0] if found else None
 
     def _labelme_photo(self, file: Path, record: dict[str, Any]) -> Path:
-        """The label file itself, if the only copy of the photo is inside it."""
+        """The photo of a LabelMe file, or that file itself if it holds the only copy."""
         reference = str(record.get("imagePath") or "")
         beside = [
             p for p in self._photos.with_key(self._layout.key(file)) if p.parent == file.parent
@@ -110,26 +119,26 @@ class Pairing:
         if os.path.isfile(pointed):
             known = self._photos.with_stem(stem(pointed))
             return next((photo for photo in known if photo.samefile(pointed)), pointed)
-        if photo := self._namesake(file):
+        if photo := self._matching_photo(file):
             return photo
-        found = self._photos.named(reference, file, self._layout.split(file))
+        found = self._photos.find(reference, file, self._layout.split(file))
         if len(found) == 1 and found[0] not in self.labels:
             return found[0]
-        if photo := self._unlabelled_namesake(file):
+        if photo := self._photo_elsewhere(file):
             return photo
         if record.get("imageData"):
             return file
         raise InputError(file, f"no photo has this label's name, or its imagePath {reference}")
 
-    def _coco_images(self, file: Path, record: dict[str, Any]) -> Iterator[tuple[Path, Any]]:
-        annotations: dict[int, list[dict[str, Any]]] = {e["id"]: [] for e in record["images"]}
-        for annotation in record["annotations"]:
-            annotations[annotation["image_id"]].append(annotation)
-        split = names.split_named(file.stem) or self._layout.split(file)
-        for entry in record["images"]:
-            found = self._photos.named(entry["file_name"], file, split)
+    def _coco_images(
+        self, file: Path, record: dict[str, Any]
+    ) -> Iterator[tuple[Path, coco.CocoImage]]:
+        split = names.split_from_name(file.stem) or self._layout.split(file)
+        for image in coco.list_images(record):
+            name = image.entry["file_name"]
+            found = self._photos.find(name, file, split)
             if len(found) != 1:
-                raise InputError(file, f"cannot tell which photo is {entry['file_name']}")
+                raise InputError(file, f"cannot tell which photo is {name}")
             if split and not self._layout.split(found[0]):
                 self._splits.add(split, found)
-            yield found[0], (entry, annotations[entry["id"]], record.get("categories"))
+            yield found[0], image

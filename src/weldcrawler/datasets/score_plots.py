@@ -1,4 +1,4 @@
-"""Pictures of a detector's scores: precision against recall, confusion, and training's course."""
+"""Plots a detector's scores, and the loss and mAP50 of a training run."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from weldcrawler.core.atomic import replacing
-from weldcrawler.datasets.box_scores import Comparison
+from weldcrawler.datasets.box_scores import BoxEvaluation
 
 
-def _plain(names: list[str]) -> list[str]:
+def _escaped(names: list[str]) -> list[str]:
+    """Class names as matplotlib shows them literally: `$` starts a formula, `_` hides a label."""
     return [name.replace("$", r"\$").lstrip("_") for name in names]
 
 
@@ -21,19 +22,21 @@ def _save(figure: Figure, path: Path) -> None:
         figure.savefig(draft, format="png")
 
 
-def draw_scores(comparison: Comparison, thresholds: dict[str, float], path: Path) -> None:
-    names = _plain(comparison.classes)
+def draw_scores(evaluation: BoxEvaluation, thresholds: dict[str, float], path: Path) -> None:
+    """Draws precision against recall for each class, beside the confusion matrix."""
+    names = _escaped(evaluation.classes)
     side = min(max(5, 0.5 * len(names) + 1), 30)
     figure = Figure((2.3 * side, side), layout="constrained")
     curves, grid = figure.subplots(1, 2)
-    for name, precision in zip(names, comparison.precisions[0].T, strict=True):
+    for name, precision in zip(names, evaluation.precisions[0].T, strict=True):
         if np.isfinite(precision).all():
             curves.plot(np.linspace(0, 1, 101), precision, label=f"{name} {precision.mean():.2f}")
     curves.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02), title="IoU 0.5")
     if curves.lines:
         curves.legend(title="AP50")
 
-    counts, ticks = comparison.confusion(thresholds), range(len(names) + 1)
+    counts = evaluation.confusion(thresholds)
+    ticks = range(len(names) + 1)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     grid.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for row, column in np.argwhere(counts):
@@ -46,6 +49,7 @@ def draw_scores(comparison: Comparison, thresholds: dict[str, float], path: Path
 
 
 def draw_history(history: list[dict[str, float]], path: Path) -> None:
+    """Draws the loss on train and mAP50 on val against the step."""
     figure = Figure((10, 4), layout="constrained")
     steps = [row["step"] for row in history]
     for axes, key in zip(figure.subplots(1, 2), ("loss", "mAP50"), strict=True):

@@ -1,4 +1,4 @@
-"""Scores a detector on labelled photos."""
+"""Scores a seam model on labelled photos: mIoU, centreline fits and false finds."""
 
 from __future__ import annotations
 
@@ -8,49 +8,56 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import FloatArray, ImageBGR, ImageGrey, IntArray, Mask
 from weldcrawler.core.media import shrunk
-from weldcrawler.datasets.seam_labels import Sample, weld_free_crop, without_void
+from weldcrawler.datasets.seam_labels import SeamSample, weld_free_crop, without_void
 from weldcrawler.perception.detector import Detection, SeamDetector
 from weldcrawler.perception.overlay import WHITE, outline, overlay
 
-TURNS, CROPS = 20, 5  # random angles and weld-free crops for each photo
-WORST = 12
+ROTATIONS = 20  # random angles at which each photo is fitted
+CROPS = 5  # weld-free ones from each photo
+WORST = 12  # photos on the sheet of worst cases
 TILE = 400, 300
 
 
-def turned(image: Image, degrees: float) -> Image:
-    """Rotated about its middle in the same frame, with black corners."""
+def rotated(image: ImageBGR, degrees: float) -> ImageBGR:
+    """The image rotated about its middle in the same frame, with black corners."""
     height, width = image.shape[:2]
     rotation = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1)
     return cv2.warpAffine(image, rotation, (width, height))
 
 
-def _bead_axis(mask: Image) -> tuple[Floats, Floats]:
+def _bead_axis(mask: ImageGrey) -> tuple[IntArray, FloatArray]:
     """The bead's pixels, and the direction in which they stretch."""
     pixels = np.reshape(cv2.findNonZero((mask > 127).view(np.uint8)), (-1, 2))
     return pixels, np.linalg.eigh(np.cov(pixels.T))[1][:, 1]
 
 
-def has_one_seam(mask: Image) -> bool:
-    """One bead, three times as long as wide, that cuts square to it meet only once."""
+def has_one_seam(mask: ImageGrey) -> bool:
+    """Whether the mask is one unbranched bead, at least three times as long as it is wide."""
     if cv2.connectedComponents(mask)[0] != 2 or np.count_nonzero(mask) < 50:
         return False
     pixels, axis = _bead_axis(mask)
-    along, across = pixels @ axis, pixels @ (-axis[1], axis[0])
+    along = pixels @ axis
+    across = pixels @ (-axis[1], axis[0])
     cut = ((along - along.min()) / 4).astype(int)
     area = np.bincount(cut) / 4
-    low, high = np.full(len(area), np.inf), np.full(len(area), -np.inf)
+    low = np.full(len(area), np.inf)
+    high = np.full(len(area), -np.inf)
     np.minimum.at(low, cut, across)
     np.maximum.at(high, cut, across)
     forked = (high - low > 1.5 * area + 4)[2:-2]
-    length, width = np.ptp(along), np.median(area)
+    length = np.ptp(along)
+    width = np.median(area)
     branched = area.max() > max(0.3 * length, 2 * width) or forked.sum() > 0.03 * len(forked)
     return bool(length > 3 * width and not branched)
 
 
-def fit_is_right(centerline: Floats, mask: Image) -> bool:
-    """90 % of the line is on the bead widened by 4 px in 640, and it spans 70 % of the bead."""
+def fit_is_right(centerline: FloatArray, mask: ImageGrey) -> bool:
+    """Whether a fitted centreline matches the labelled bead.
+
+    90 % of the line must be on the bead widened by 4 px in 640, and it must span 70 % of the bead.
+    """
     if len(centerline) < 2:
         return False
     arc = np.r_[0, np.cumsum(np.linalg.norm(np.diff(centerline, axis=0), axis=1))]
@@ -65,14 +72,16 @@ def fit_is_right(centerline: Floats, mask: Image) -> bool:
 
 
 @dataclass
-class Evaluation:
+class SeamEvaluation:
+    """The running totals from which a seam model's scores are worked out."""
+
     photos: int = 0
-    pixels: Floats = field(default_factory=lambda: np.zeros(3))  # bead, wrong, wall
+    pixels: FloatArray = field(default_factory=lambda: np.zeros(3))  # bead, wrong, wall
     fits: list[bool] = field(default_factory=list)
     # Whether a seam was found, and on what evidence, in views with and without a weld.
     welds: list[tuple[bool, float]] = field(default_factory=list)
     weld_free: list[tuple[bool, float]] = field(default_factory=list)
-    worst: list[tuple[float, Image]] = field(default_factory=list)
+    worst: list[tuple[float, ImageBGR]] = field(default_factory=list)
 
     def scores(self) -> dict[str, float | None]:
         def share(flags: list[bool]) -> float | None:
@@ -92,24 +101,29 @@ class Evaluation:
             "false_found": share([found for found, _ in self.weld_free]),
         }
 
-    def sheet(self) -> Image:
-        """The worst photos, worst first: the label in white, the prediction in magenta."""
+    def sheet(self) -> ImageBGR:
+        """A picture of the worst photos, worst first: label in white, prediction in magenta."""
         tiles = [tile for _, tile in self.worst]
         tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % 4)
         return np.vstack([np.hstack(tiles[row : row + 4]) for row in range(0, len(tiles), 4)])
 
     def add(
-        self, name: str, image: Image, mask: Image, detection: Detection, void: Image | None = None
+        self,
+        name: str,
+        image: ImageBGR,
+        mask: ImageGrey,
+        detection: Detection,
+        void: Mask | None = None,
     ) -> None:
-        """The pixels of `void` count neither way."""
-        truth, predicted = mask > 0, detection.mask()
+        """Counts one photo's detection against its mask. The pixels of `void` count neither way."""
+        truth = mask > 0
+        predicted = detection.mask()
         ignored = 0
         if void is not None:
             ignored = int(np.count_nonzero(void))
             predicted = np.where(void, 0, predicted)
-        bead, wrong = (
-            np.count_nonzero(op(truth, predicted)) for op in (np.logical_and, np.logical_xor)
-        )
+        bead = np.count_nonzero(np.logical_and(truth, predicted))
+        wrong = np.count_nonzero(np.logical_xor(truth, predicted))
         self.photos += 1
         self.pixels += bead, wrong, truth.size - ignored - bead - wrong
         if truth.any():
@@ -126,19 +140,27 @@ class Evaluation:
         self.worst = sorted([*self.worst, (iou, tile)], key=lambda entry: entry[0])[:WORST]
 
 
-def evaluate(detector: SeamDetector, samples: Iterable[Sample]) -> Evaluation:
-    result, rng = Evaluation(), np.random.default_rng(0)
+def evaluate(detector: SeamDetector, samples: Iterable[SeamSample]) -> SeamEvaluation:
+    """Runs the detector on each photo, on rotated copies of it, and on its weld-free crops."""
+    result = SeamEvaluation()
+    rng = np.random.default_rng(0)
     for sample in samples:
         image, mask, void = sample.load_with_void()
         result.add(sample.image.name, image, mask, detector(image), void)
         image = shrunk(without_void(image, void), 640)
         mask = shrunk(mask, 640)
         single = has_one_seam(mask // 128 * 255)
-        for degrees in rng.uniform(0, 360, TURNS):
-            if single and np.count_nonzero((label := turned(mask, degrees)) > 127) >= 50:
-                result.fits.append(fit_is_right(detector(turned(image, degrees)).centerline, label))
+        for degrees in rng.uniform(0, 360, ROTATIONS):
+            if not single:
+                continue
+            label = rotated(mask, degrees)
+            if np.count_nonzero(label > 127) >= 50:
+                result.fits.append(
+                    fit_is_right(detector(rotated(image, degrees)).centerline, label)
+                )
         for _ in range(CROPS):
-            if (crop := weld_free_crop(image, mask, rng)) is not None:
+            crop = weld_free_crop(image, mask, rng)
+            if crop is not None:
                 detection = detector(crop)
                 result.weld_free.append((detection.found, detection.evidence))
     return result

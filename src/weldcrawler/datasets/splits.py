@@ -11,18 +11,25 @@ from pathlib import Path, PureWindowsPath
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.media import IMAGE_SUFFIXES
-from weldcrawler.datasets.descriptions import read_descriptions
-from weldcrawler.datasets.layout import SPLIT_WORDS, Layout, Photos, Split, split_named, stem
-from weldcrawler.datasets.text import read_text
+from weldcrawler.datasets.formats.text import read_text
+from weldcrawler.datasets.formats.yolo import read_configs
+from weldcrawler.datasets.layout import (
+    SPLIT_WORDS,
+    FolderLayout,
+    PhotoIndex,
+    Split,
+    split_from_name,
+    stem,
+)
 
 # A list's line may go on with a mask's path, boxes, or VOC's flag.
 _PHOTO_PATH = re.compile(rf"(?i).*?({'|'.join(map(re.escape, IMAGE_SUFFIXES))})(?=[\s,;\"']|$)")
 
 
 class Splits:
-    """Lists and descriptions decide a photo's split. Where they are silent, its folder does."""
+    """Assigns photos to splits: by data.yaml and lists, or where those are silent, by folder."""
 
-    def __init__(self, layout: Layout, photos: Photos, notes: list[str]) -> None:
+    def __init__(self, layout: FolderLayout, photos: PhotoIndex, notes: list[str]) -> None:
         self._layout = layout
         self._photos = photos
         self._notes = notes
@@ -30,18 +37,21 @@ class Splits:
         self.lists: set[Path] = set()  # the files that were read as lists
 
     def read(self, files: list[Path], photos: list[Path], voc_task: str) -> None:
-        """Of VOC's `ImageSets`, only the folder `voc_task` is read if it is there."""
-        for split, place in self._described(files):
+        """Reads every data.yaml and split list among `files`.
+
+        Of VOC's `ImageSets`, only the folder `voc_task` is read if it is there.
+        """
+        for split, place in self._configured(files):
             if place.is_dir():
                 self.add(split, (photo for photo in photos if photo.is_relative_to(place)))
             else:
                 self._read_list(split, place)
-        described = set(self._members)
+        configured = set(self._members)
         lists = {
             file: named
             for file in files
             if file.suffix.lower() == ".txt"
-            and (named := split_named(file.stem))
+            and (named := split_from_name(file.stem))
             and not self._photos.with_stem(stem(file))
         }
         unread = [file for file in lists if file not in self.lists]
@@ -49,7 +59,7 @@ class Splits:
         for_task = [file for file in unread if file.parent.name.lower() == voc_task]
         for file in for_task or unread:
             divided = file.stem.lower() == "trainval" and file.with_stem("train") in lists
-            if lists[file] not in described and not divided:
+            if lists[file] not in configured and not divided:
                 self._read_list(lists[file], file)
 
     def add(self, split: Split, photos: Iterable[Path]) -> None:
@@ -59,7 +69,7 @@ class Splits:
         return any(photo in members for members in self._members.values())
 
     def assign(self, photos: Iterable[Path]) -> dict[Path, Split | None]:
-        """A photo that is listed for both training and scoring is not trained on."""
+        """Each photo's split. One listed for both training and scoring is not trained on."""
         train, val, test = (self._members[split] for split in ("train", "val", "test"))
         # Ultralytics demands a val, so people with none repeat their train.
         held_out = [set() if train and train <= side else side for side in (val, test)]
@@ -76,15 +86,15 @@ class Splits:
             splits[photo] = listed.get(photo, split)
         return splits
 
-    def _described(self, files: list[Path]) -> Iterator[tuple[Split, Path]]:
-        """The lists and folders that the first description in each folder gives for each split."""
+    def _configured(self, files: list[Path]) -> Iterator[tuple[Split, Path]]:
+        """The lists and folders that each folder's first data.yaml gives for each split."""
         folders = {
             parent for folder in {file.parent for file in files} for parent in folder.parents
         }
         places = {*files, *(file.parent for file in files), *folders}
         spelling = {os.path.normpath(place).lower(): place for place in places}
         done: set[Path] = set()
-        for file, fields in read_descriptions(files).items():
+        for file, fields in read_configs(files).items():
             if file.parent in done or not fields.keys() & SPLIT_WORDS.keys():
                 continue
             done.add(file.parent)
@@ -114,9 +124,9 @@ class Splits:
         missing = []
         for name in names:
             path = _PHOTO_PATH.match(name)
-            found = self._photos.named(path[0] if path else name, file, split)
+            found = self._photos.find(path[0] if path else name, file, split)
             if not (found or path):
-                found = self._photos.named(name.removesuffix(" 1").strip(), file, split)
+                found = self._photos.find(name.removesuffix(" 1").strip(), file, split)
             if len(found) > 1:
                 raise InputError(file, f"{name} could be {found[0]} or {found[1]}")
             self.add(split, found)
@@ -130,8 +140,9 @@ class Splits:
 
 
 def read_groups(root: Path) -> dict[str, str]:
-    """From groups.csv, if there is one: the group of each image's name."""
-    if not (file := next((f for f in root.iterdir() if f.name.lower() == "groups.csv"), None)):
+    """Each image's group by its name, from groups.csv if there is one."""
+    file = next((file for file in root.iterdir() if file.name.lower() == "groups.csv"), None)
+    if not file:
         return {}
     lines = read_text(file).lower().strip().splitlines() or [""]
     separator = max(",;\t", key=lines[0].count)

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from weldcrawler.core.arrays import Image
 from weldcrawler.core.media import landscape
-from weldcrawler.datasets.seam_labels import Sample, weld_free_crop
+from weldcrawler.datasets.seam_labels import SeamSample, weld_free_crop
 from weldcrawler.training import generated
 from weldcrawler.training.augment import Pool
 from weldcrawler.training.presets import Recipe
@@ -32,13 +32,13 @@ def _mirrored(crop: Image, size: tuple[int, int], zoom: float) -> Image:
     return np.dstack([frame, np.zeros_like(frame[..., 0])])
 
 
-def load_photos(samples: list[Sample], size: tuple[int, int]) -> Tensor:
+def load_photos(samples: list[SeamSample], size: tuple[int, int]) -> Tensor:
     """Photos with their masks as a fourth channel. Any bad label is found here."""
     progress = tqdm(samples, "reading", unit="photo", leave=False, disable=None)
     return _stack([landscape(np.dstack(sample.load()), size) for sample in progress])
 
 
-def build_pool(samples: list[Sample], recipe: Recipe, device: torch.device, seed: int) -> Pool:
+def build_pool(samples: list[SeamSample], recipe: Recipe, device: torch.device, seed: int) -> Pool:
     width, height = recipe.architecture.size
     photos = load_photos(samples, (2 * width, 2 * height))
     groups = [(photos, PHOTOS)]

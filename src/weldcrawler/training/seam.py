@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.inference import METADATA_VERSION, int8_twin
-from weldcrawler.datasets.seam_labels import Sample, train_and_val
-from weldcrawler.datasets.seam_scores import Evaluation, evaluate
+from weldcrawler.datasets.seam_labels import SeamSample, train_and_val
+from weldcrawler.datasets.seam_scores import SeamEvaluation, evaluate
 from weldcrawler.perception.detector import SeamDetector
 from weldcrawler.training import export
 from weldcrawler.training.augment import Pool, draw_batch
@@ -52,7 +52,7 @@ def _network(job: Job) -> nn.Module:
     return network
 
 
-def calibrate(evaluations: list[Evaluation]) -> dict[str, float]:
+def calibrate(evaluations: list[SeamEvaluation]) -> dict[str, float]:
     """Logistic regression of "there is a weld" on the evidence, with both kinds equally likely.
 
     It is pulled towards the defaults, which is all that holds it when val is small or perfectly
@@ -76,7 +76,7 @@ def write_model(
     network: nn.Module,
     recipe: Recipe,
     samples: Tensor,
-    val: dict[str, list[Sample]],
+    val: dict[str, list[SeamSample]],
     training: dict[str, Any],
     path: Path,
 ) -> dict[str, Any]:
@@ -98,7 +98,7 @@ def write_model(
         for precision, (file, graph) in graphs.items():
             export.save(graph, {**metadata, "precision": precision}, file)
 
-    def assess(precision: str) -> dict[str, Evaluation]:
+    def assess(precision: str) -> dict[str, SeamEvaluation]:
         detector = SeamDetector(graphs[precision][0], precision="fp32")
         return {name: evaluate(detector, photos) for name, photos in val.items()}
 

@@ -15,9 +15,9 @@ from weldcrawler.core.arrays import Floats
 from weldcrawler.core.errors import InputError
 from weldcrawler.datasets import score_plots
 from weldcrawler.datasets.box_labels import read_boxes
-from weldcrawler.datasets.box_scores import Comparison
-from weldcrawler.datasets.detector_evaluation import loaded, united
-from weldcrawler.datasets.labelled import split_up
+from weldcrawler.datasets.box_scores import BoxEvaluation
+from weldcrawler.datasets.detector_evaluation import load_images, merge_classes
+from weldcrawler.datasets.samples import split_train_val
 from weldcrawler.inspection import inspector_class
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.class_names import same_class
@@ -70,14 +70,14 @@ def load(
     """Reads every image and label, so that a bad one is named before training starts."""
     kind = inspector_class(recipe.kind)
     sets = [read_boxes(root, kind.suffixes) for root in roots]
-    classes = united(*(data.classes for data in sets))
+    classes = merge_classes(*(data.classes for data in sets))
     defects = defect_classes(classes, sound)
     examples, groups, val, sources, memory = [], [], [], {}, 0
     for data in sets:
         data.samples.print_notes()
-        train, kept = split_up(data.root, data.samples)
+        train, kept = split_train_val(data.samples)
         samples = tqdm(train + kept, "reading", unit="image", leave=False, disable=None)
-        for number, (capture, boxes) in enumerate(loaded(kind, data, samples, classes)):
+        for number, (capture, boxes) in enumerate(load_images(kind, data, samples, classes)):
             if number < len(train):
                 examples.append(held(recipe, kind.checked(capture.pixels), boxes))
             else:
@@ -140,7 +140,9 @@ def learn(job: Job, data: Data) -> tuple[learning.Detector, loop.Progress]:
         found = [
             kind.search(forward, kind.checked(c.pixels), 0.01, **recipe.view) for c, _ in data.val
         ]
-        table = Comparison([*data.defects], found, [truth for _, truth in data.val]).precisions[0]
+        table = BoxEvaluation([*data.defects], found, [truth for _, truth in data.val]).precisions[
+            0
+        ]
         return {"mAP50": float(table[np.isfinite(table)].mean()) if np.isfinite(table).any() else 0}
 
     task = learning.task(network, data.batches, watch, bool(job.start), teacher)

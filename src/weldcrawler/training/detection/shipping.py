@@ -13,7 +13,7 @@ import torch
 from weldcrawler.core.arrays import Floats
 from weldcrawler.core.inference import METADATA_VERSION, int8_twin
 from weldcrawler.datasets import score_plots
-from weldcrawler.datasets.detector_evaluation import compare
+from weldcrawler.datasets.detector_evaluation import evaluate_detector
 from weldcrawler.inspection import inspector_class
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.training import export
@@ -87,7 +87,7 @@ def write_model(
             "training": training,
         }
         export.save(graph, metadata, file)
-        comparison = compare(kind(file, torch.get_num_threads(), "fp32"), val, classes)
+        comparison = evaluate_detector(kind(file, torch.get_num_threads(), "fp32"), val, classes)
         thresholds = comparison.thresholds()
         scores[precision] = comparison.scores(thresholds)
         measured = {"thresholds": thresholds, "recall": comparison.recalls()}

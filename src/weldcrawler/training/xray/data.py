@@ -11,8 +11,8 @@ from tqdm import tqdm
 from weldcrawler.core.arrays import Floats
 from weldcrawler.core.errors import InputError
 from weldcrawler.datasets.box_labels import read_boxes
-from weldcrawler.datasets.detector_evaluation import loaded, united
-from weldcrawler.datasets.labelled import split_up
+from weldcrawler.datasets.detector_evaluation import load_images, merge_classes
+from weldcrawler.datasets.samples import split_train_val
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.interface import Capture
@@ -58,16 +58,18 @@ class Data:
 def load(roots: list[Path], generated: bool, sound: list[str] | None, forward: Forward) -> Data:
     """`forward` finds the welds. With `generated`, every generated kind is a class too."""
     sets = [read_boxes(root, XrayInspector.suffixes) for root in roots]
-    classes = united(*(labels.classes for labels in sets), LABELS if generated else [])
+    classes = merge_classes(*(labels.classes for labels in sets), LABELS if generated else [])
     data, memory, weldless = Data(defect_classes(classes, sound)), 0, 0
     if not any(data.defects.values()):
         raise InputError("--sound", "no class is a defect, so the model could never find one")
     for labels in sets:
         labels.samples.print_notes()
-        train, kept = split_up(labels.root, labels.samples)
+        train, kept = split_train_val(labels.samples)
         samples = tqdm(train + kept, "reading", unit="image", leave=False, disable=None)
         used = []
-        for number, (capture, boxes) in enumerate(loaded(XrayInspector, labels, samples, classes)):
+        for number, (capture, boxes) in enumerate(
+            load_images(XrayInspector, labels, samples, classes)
+        ):
             if number >= len(train):
                 data.val.append((capture, boxes))
                 memory += capture.pixels.nbytes

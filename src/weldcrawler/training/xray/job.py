@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.core.resources import resource
 from weldcrawler.datasets import score_plots
-from weldcrawler.datasets.box_scores import Comparison
+from weldcrawler.datasets.box_scores import BoxEvaluation
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.film_maps import FIRST_CLASS
@@ -114,7 +114,7 @@ def _score(data: Data, network: nn.Module) -> dict[str, float]:
     classes = data.classes
     search = FilmSearch(forward_of(network), classes.names, classes.round)
     found = [search(XrayInspector.checked(capture.pixels), 0.01)[1] for capture, _ in data.val]
-    table = Comparison(classes.names, found, [truth for _, truth in data.val]).precisions[0]
+    table = BoxEvaluation(classes.names, found, [truth for _, truth in data.val]).precisions[0]
     return {"mAP50": float(table[np.isfinite(table)].mean()) if np.isfinite(table).any() else 0}
 
 

@@ -9,7 +9,7 @@ import torch
 
 from weldcrawler.core.inference import METADATA_VERSION, int8_twin
 from weldcrawler.datasets import score_plots
-from weldcrawler.datasets.detector_evaluation import compare
+from weldcrawler.datasets.detector_evaluation import evaluate_detector
 from weldcrawler.inspection.xray import XrayInspector
 from weldcrawler.training import export
 from weldcrawler.training.float_twin import float_twin
@@ -58,7 +58,7 @@ def write_model(
     if data.val:
         export.save(quantised, metadata, path)
         inspector = XrayInspector(path, torch.get_num_threads(), "fp32")
-        comparison = compare(inspector, data.val, classes.names)
+        comparison = evaluate_detector(inspector, data.val, classes.names)
         chosen = zip(comparison.thresholds().items(), classes.kinds, strict=True)
         thresholds.update(choice for choice, kind in chosen if kind < 0)
         metadata |= {"recall": comparison.recalls(), "scores": comparison.scores(thresholds)}

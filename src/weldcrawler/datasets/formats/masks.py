@@ -17,19 +17,19 @@ import numpy as np
 from PIL import Image as Pillow
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import IntArray, Mask
 from weldcrawler.core.errors import InputError
-from weldcrawler.datasets.text import read_text
+from weldcrawler.datasets.formats.text import read_text
 
 VOC_VOID = 224, 224, 192
 VOID_NUMBERS = 255, 65535
 MAX_CLASS_NUMBER = 31  # a greater value is a shade of grey, chosen to be seen
 
 
-class _Values(NamedTuple):
-    classes: Image  # 0 for wall
-    levels: Image  # the values that occur
-    void: Image  # what is void whatever the other masks hold
+class _MaskValues(NamedTuple):
+    classes: IntArray  # 0 for wall
+    levels: IntArray  # the values that occur
+    void: Mask  # what is void whatever the other masks hold
     numbered: bool  # false for colours, in which 255 is only a bright channel
 
 
@@ -40,10 +40,11 @@ class MaskSet:
         self._files = files
         self._wall = _wall_colour(labelmap) if labelmap else (0, 0, 0)
 
-    def read(self, file: Path) -> tuple[Image, Image]:
+    def read(self, file: Path) -> tuple[Mask, Mask]:
         """Which pixels are of any class but the background, and which are void."""
         values = _read_values(file, self._wall)
-        classes, void = values.classes, values.void
+        classes = values.classes
+        void = values.void
         if _may_have_void(values) and (_has_class_numbers(values) or self._uses_void):
             void = void | np.isin(classes, VOID_NUMBERS)
         labelled = (classes > 0) & ~void
@@ -71,22 +72,22 @@ class MaskSet:
         return False
 
 
-def _may_have_void(values: _Values) -> bool:
+def _may_have_void(values: _MaskValues) -> bool:
     return values.numbered and values.levels[-1] in VOID_NUMBERS
 
 
-def _has_class_numbers(values: _Values) -> bool:
+def _has_class_numbers(values: _MaskValues) -> bool:
     small = (values.levels > 0) & (values.levels <= MAX_CLASS_NUMBER)
     return values.numbered and bool(small.any())
 
 
 def _wall_colour(labelmap: Path) -> tuple[int, ...]:
-    """From CVAT's labelmap.txt."""
+    """The background's colour in CVAT's labelmap.txt, or else black."""
     found = re.search(r"(?im)^background:(\d{1,3}),(\d{1,3}),(\d{1,3})", read_text(labelmap))
     return tuple(map(int, found.groups())) if found else (0, 0, 0)
 
 
-def _read_values(file: Path, wall: tuple[int, ...]) -> _Values:
+def _read_values(file: Path, wall: tuple[int, ...]) -> _MaskValues:
     image, lossy = media.read_stored(file)
     classes, void, numbered = _classes(image, wall)
     levels = _levels(classes)
@@ -96,11 +97,11 @@ def _read_values(file: Path, wall: tuple[int, ...]) -> _Values:
             # Edges were smoothed, or JPEG rings: cut halfway up to the darkest class.
             darkest = min(solid[solid > levels[-1] / 8], default=levels[-1])
             classes = (classes > darkest / 2).view(np.uint8)
-            return _Values(classes, np.arange(2), void, False)
-    return _Values(classes, levels, void, numbered)
+            return _MaskValues(classes, np.arange(2), void, False)
+    return _MaskValues(classes, levels, void, numbered)
 
 
-def _classes(image: Pillow.Image, wall: tuple[int, ...]) -> tuple[Image, Image, bool]:
+def _classes(image: Pillow.Image, wall: tuple[int, ...]) -> tuple[IntArray, Mask, bool]:
     """A value for each pixel, the void pixels, and whether the values are class numbers."""
     if image.mode == "F" or image.mode in ("1", "L") or image.mode.startswith("I"):
         values = np.asarray(image)
@@ -125,12 +126,14 @@ def _classes(image: Pillow.Image, wall: tuple[int, ...]) -> tuple[Image, Image, 
     return np.where(void, 0, values).astype(np.uint8), void, bool(grey)
 
 
-def _levels(classes: Image) -> Image:
-    counts = cv2.calcHist([classes], [0], None, [size := 256**classes.itemsize], [0, size])
+def _levels(classes: IntArray) -> IntArray:
+    """The values that occur in a mask, in rising order."""
+    size = 256**classes.itemsize
+    counts = cv2.calcHist([classes], [0], None, [size], [0, size])
     return np.flatnonzero(counts)
 
 
-def _solid_levels(classes: Image) -> Image:
+def _solid_levels(classes: IntArray) -> IntArray:
     """The values that fill an area, unlike those along a smoothed edge."""
     kernel = np.ones((5, 5), np.uint8)
     return np.unique(classes[cv2.erode(classes, kernel) == cv2.dilate(classes, kernel)])

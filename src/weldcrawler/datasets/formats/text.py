@@ -1,9 +1,8 @@
-"""Reads the text of label files."""
+"""Reads a label file as text or as JSON, up to a limit of size."""
 
 from __future__ import annotations
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -27,17 +26,3 @@ def read_text(file: Path) -> str:
         )
     except UnicodeDecodeError:
         raise InputError(file, "not text in UTF-8 or UTF-16") from None
-
-
-def yolo_rows(file: Path) -> list[list[str]]:
-    """The fields of each line: a class, then coordinates."""
-    # Between spaces or semicolons, a comma inside a number is a decimal comma.
-    lines = [
-        re.split(r",?[;\s]+|$", line.strip())[:-1]
-        for line in read_text(file).splitlines()
-        if line.strip(" \t,;")
-    ]
-    return [
-        [n.replace(",", ".") for n in (line if line[1:] else line[0].split(",")) if n]
-        for line in lines
-    ]
