@@ -96,7 +96,7 @@ def test_any_json_in_a_map_gives_a_map_or_a_value_error(key, value):
 )
 def test_a_field_that_would_break_a_stage_is_refused(topic, field, value):
     setattr(message := messages.write(topic, dict(SAMPLES)[topic], blank), field, value)
-    with pytest.raises(ValueError, match=r"number|JSON|unknown"):
+    with pytest.raises(ValueError, match=r"number|JSON|valid Hazard"):
         messages.read(topic, message)
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from weldcrawler.core.area import Area
+from weldcrawler.core.endings import EndCause
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Pose, Twist
-from weldcrawler.mission.resume import NOT_RECOGNISED
 from weldcrawler.record.checkpoint import checkpoint
 from weldcrawler.settings.job import job_file
 from weldcrawler.stack.goals import read_goal
@@ -33,7 +33,7 @@ def test_a_robot_that_was_moved_while_off_does_not_drive(survey, moved):
     for _ in range(2):  # a failed try leaves nothing in the record to be trusted by the next
         assert rig.resume().success
         ended = rig.until_end()
-        assert (ended.outcome, ended.reason) == NOT_RECOGNISED
+        assert ended.ending.cause is EndCause.PLACE_NOT_RECOGNISED
     assert not rig.ask().success
     rig.push(Twist(0.2), 0.5)
     assert (rig.pose.place, hazard(rig)) == (stood, "unlocated")

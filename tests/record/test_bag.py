@@ -118,10 +118,10 @@ def test_a_bag_in_use_is_not_mended(tmp_path):
 WRITE_FOREVER = """
 import itertools, pathlib, sys
 from weldcrawler.record.bag import BagWriter
-from weldcrawler.signals import Pull
+from weldcrawler.core.signals import PullReading
 bag = BagWriter(pathlib.Path(sys.argv[1]))
 for n in itertools.count():
-    bag.write("adhesion/pull", Pull(n / 100, n), n / 100)
+    bag.write("adhesion/pull", PullReading(n / 100, n), n / 100)
     print(n, flush=True)
 """
 
