@@ -1,4 +1,4 @@
-"""From the gate's command to wheel speeds."""
+"""Turns the gate's velocity command into wheel speeds, and stops the wheels when it is stale."""
 
 from __future__ import annotations
 
@@ -6,27 +6,37 @@ import math
 
 from weldcrawler.control.kinematics import Mecanum
 from weldcrawler.control.limits import SILENCE, objection
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command
 from weldcrawler.settings.robot import Wheels
 
 
 class Drive:
-    """Checks each command's age itself, so the wheels also stop when the gate dies."""
+    """Holds the latest velocity command, and gives the wheel speeds for it.
+
+    It checks the command's age itself, so the wheels also stop when the gate dies. In its
+    methods, `now` is on the clock of the stamps, and `monotonic` is on one that never jumps.
+    """
 
     def __init__(self, wheels: Wheels, timeout: float) -> None:
-        self._kinematics, self._timeout = Mecanum(wheels), timeout
-        self._speeds = self._rest = self._kinematics.wheel_speeds(Twist())
-        self._heard = -math.inf
+        self._kinematics = Mecanum(wheels)
+        self._timeout = timeout
+        self._stopped = self._kinematics.wheel_speeds(Twist())
+        self._speeds = self._stopped
+        self._received_at = -math.inf
         self.command = Command(-math.inf, Twist())
 
-    def obey(self, command: Command, steady: float) -> None:
-        self.command, self._heard = command, steady
-        sane = command.twist.speed(1) < 1e6  # which NaN is not
-        self._speeds = self._kinematics.wheel_speeds(command.twist) if sane else self._rest
+    def obey(self, command: Command, monotonic: float) -> None:
+        """Replaces the command."""
+        self.command = command
+        self._received_at = monotonic
+        finite = command.twist.speed(1) < 1e6  # false for NaN too
+        self._speeds = self._kinematics.wheel_speeds(command.twist) if finite else self._stopped
 
-    def wheel_speeds(self, now: float, steady: float) -> Floats:
-        """`now` is on the stamps' clock, and `steady` on one that never steps."""
-        silent = steady - self._heard > SILENCE
-        return self._rest if silent or objection(self.command, now, self._timeout) else self._speeds
+    def wheel_speeds(self, now: float, monotonic: float) -> FloatArray:
+        """Each wheel's target in rad/s. All are zero unless the command is fresh and valid."""
+        silent = monotonic - self._received_at > SILENCE
+        if silent or objection(self.command, now, self._timeout):
+            return self._stopped
+        return self._speeds

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from weldcrawler.control.limits import SILENCE, edge_speed
+from weldcrawler.control.limits import SILENCE
 from weldcrawler.core.signals import Adhesion, Gravity, Health, MotionEstimate, PullReading
+from weldcrawler.safety.grip_limits import edge_speed
 from weldcrawler.safety.margin import GripModel
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import GRAVITY, Robot

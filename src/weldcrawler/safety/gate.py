@@ -27,6 +27,7 @@ from weldcrawler.core.signals import (
     WorkArea,
 )
 from weldcrawler.core.states import BrakeCause, Hazard, Mode
+from weldcrawler.safety import grip_limits
 from weldcrawler.safety.backtrack import BacktrackPath
 from weldcrawler.safety.fence import Fence
 from weldcrawler.safety.hazards import HazardMonitor
@@ -75,7 +76,7 @@ class Gate:
         self._fence = Fence(parameters, lever, job, outline)
         self._watch = HazardMonitor(parameters, lever)
         self._retreat = BacktrackPath(parameters.adhesion.stop_margin, lever)
-        self._strafing = limits.HALL_STRAFING if parameters.grip.kind == "hall" else math.inf
+        self._strafing = grip_limits.HALL_STRAFING if parameters.grip.kind == "hall" else math.inf
         self._state = Mode.DISARMED
         self._fault = Hazard.NONE
         self._drive = DriveState(0)
@@ -257,8 +258,8 @@ class Gate:
             if adhesion:
                 delay = adhesion.delay + max(now - adhesion.stamp, REACTION) + REACTION
                 braking = settings.acceleration
-                twist = limits.within_grip(twist, adhesion.reach, delay, braking, lever)
-                twist = limits.strafing_limited(twist, self._strafing)
+                twist = grip_limits.within_grip(twist, adhesion.reach, delay, braking, lever)
+                twist = grip_limits.strafing_limited(twist, self._strafing)
         # A push almost square at the fence would otherwise creep along it.
         asked = limits.limited(command.twist, settings).speed(lever)
         held = asked > 0 and twist.speed(lever) < max(

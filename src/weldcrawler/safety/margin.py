@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.control.limits import STRAFING
 from weldcrawler.core.arrays import Floats
+from weldcrawler.safety.grip_limits import STRAFING_FACTOR
 from weldcrawler.safety.magnets import MagnetFootprint, Plate
 from weldcrawler.safety.stability import Conditions
 from weldcrawler.settings.parameters import Parameters
@@ -76,4 +76,4 @@ class GripModel:
     def _grip(self, pulls: Floats, loads: Floats) -> Grip:
         ahead, sideways = self.footprint.steepest_loss(pulls)
         needed = self.conditions.needed(pulls, loads)
-        return Grip(float(pulls.sum()), needed, max(ahead, sideways / STRAFING))
+        return Grip(float(pulls.sum()), needed, max(ahead, sideways / STRAFING_FACTOR))
