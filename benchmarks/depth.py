@@ -18,8 +18,8 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from samples import depth_image
+from weldcrawler.datasets.depth.generated import UNSEEN, Weld, clean_scan, random_weld, surface
 from weldcrawler.inspection.depth import DepthInspector
-from weldcrawler.inspection.depth.generated import UNSEEN, Weld, clean_scan, random_weld, surface
 from weldcrawler.inspection.depth.scan import Scan
 
 JOINTS = "butt", "butt", "fillet", "lap"

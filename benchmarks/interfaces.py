@@ -110,8 +110,8 @@ class Bench:
         return folder
 
     def thermal_model(self) -> Path:
-        call = f"weldcrawler.inspection.thermal.generated.write_example({self._folder!r} / 'w', 12)"
-        subprocess.run(python("weldcrawler.inspection.thermal.generated", call), check=True)
+        call = f"weldcrawler.datasets.thermal.generated.write_example({self._folder!r} / 'w', 12)"
+        subprocess.run(python("weldcrawler.datasets.thermal.generated", call), check=True)
         words = "train", "thermal", self._folder / "w", "--steps=1", "--out", self._folder / "model"
         subprocess.run([*CRAWLER, *words], check=True, stdout=subprocess.DEVNULL)
         return self._folder / "model/thermal.onnx"

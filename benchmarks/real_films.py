@@ -19,9 +19,9 @@ import numpy as np
 
 from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection import open_inspector
-from weldcrawler.inspection.film_search import PLANAR
 from weldcrawler.inspection.interface import Indication, Report
 from weldcrawler.inspection.xray import XrayInspector
+from weldcrawler.inspection.xray.film_search import PLANAR
 
 Row = dict[str, str]
 SHORTEST_PLANAR_MM, SMALLEST_PORE_MM = 5, 0.5

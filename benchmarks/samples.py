@@ -13,8 +13,8 @@ from numpy.random import Generator
 from walls import photo
 from weldcrawler.core import media
 from weldcrawler.core.arrays import Floats, Image
-from weldcrawler.inspection.depth.generated import Weld, clean_scan, surface
-from weldcrawler.inspection.thermal import generated
+from weldcrawler.datasets.depth.generated import Weld, clean_scan, surface
+from weldcrawler.datasets.thermal import generated
 
 DIFFERENT = 10  # inputs of each kind; the others are links to these
 PORES = (200, 190), (420, 215), (530, 200)

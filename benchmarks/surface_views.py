@@ -16,7 +16,7 @@ from weldcrawler.datasets.detector_evaluation import evaluate_detector
 from weldcrawler.datasets.seam_labels import train_and_val
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.surface import SurfaceInspector
-from weldcrawler.inspection.views import photo_view
+from weldcrawler.inspection.surface.photo_search import photo_view
 from weldcrawler.training.detection.augment import Example
 from weldcrawler.training.detection.walls import SHAPE, Walls, generated_wall
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from weldcrawler.inspection.thermal import ThermalInspector, generated, welds
+from weldcrawler.datasets.thermal import generated, welds
+from weldcrawler.inspection.thermal import ThermalInspector
 from weldcrawler.training.thermal import job, learners
 
 SETS, WELDS, NEW = 20, 24, 200

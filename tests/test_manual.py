@@ -14,7 +14,7 @@ from samples import depth_image, film
 from walls import photo
 from weldcrawler.cli import main, parse
 from weldcrawler.core.resources import resource
-from weldcrawler.inspection.depth.generated import Weld, clean_scan
+from weldcrawler.datasets.depth.generated import Weld, clean_scan
 from weldcrawler.settings.job import load_job
 
 PAGES = [resource("README.md"), resource("CHANGELOG.md"), *sorted(resource("docs").glob("*.md"))]

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from weldcrawler.core.resources import resource
-from weldcrawler.inspection.thermal import generated
+from weldcrawler.datasets.thermal import generated
 
 
 @pytest.fixture(scope="session")

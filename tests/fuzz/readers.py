@@ -18,12 +18,12 @@ from samples import film
 from weldcrawler import SeamDetector, open_inspector, read_video
 from weldcrawler.core.resources import resource
 from weldcrawler.datasets.box_labels import read_boxes
+from weldcrawler.datasets.depth.generated import Weld, clean_scan
 from weldcrawler.datasets.seam_labels import find_samples
+from weldcrawler.datasets.thermal.welds import read_welds
 from weldcrawler.inspection.depth.acceptance import Standard
-from weldcrawler.inspection.depth.generated import Weld, clean_scan
 from weldcrawler.inspection.thermal import ThermalInspector
 from weldcrawler.inspection.thermal.pipeline import Cooling, traits
-from weldcrawler.inspection.thermal.welds import read_welds
 from weldcrawler.settings.calibration import load_calibration
 from weldcrawler.settings.job import load_job
 from weldcrawler.settings.parameters import load_parameters

@@ -9,7 +9,7 @@ import pytest
 
 from weldcrawler import InputError, open_inspector
 from weldcrawler.core import media, tabular
-from weldcrawler.inspection.depth.generated import Weld, clean_scan
+from weldcrawler.datasets.depth.generated import Weld, clean_scan
 from weldcrawler.settings import schema
 
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from weldcrawler.datasets.box_scores import BoxEvaluation
-from weldcrawler.inspection import views
 from weldcrawler.inspection.boxes import suppress
+from weldcrawler.inspection.xray import yolo_search
 
 
 def rows(*boxes):
@@ -44,7 +44,7 @@ def test_tiles_find_each_point_once_wherever_it_lies(length, seed):
     film = random.random((64, length), np.float32)
     places = np.arange(random.integers(10, 30), length - 10, 23)
     film[32, places] = 9
-    boxes = views.search_film(spots, film, 0.5, scale=1)
+    boxes = yolo_search.search_film(spots, film, 0.5, scale=1)
     assert np.sort(boxes[:, 0]) == pytest.approx(places - 3.5, abs=0.01)
 
 

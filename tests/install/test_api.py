@@ -10,7 +10,7 @@ import weldcrawler
 from samples import film
 from walls import photo
 from weldcrawler.core.resources import resource
-from weldcrawler.inspection.depth.generated import Weld, clean_scan
+from weldcrawler.datasets.depth.generated import Weld, clean_scan
 
 PAGE = resource("docs/api.md").read_text()
 

@@ -13,7 +13,7 @@ import pytest
 from samples import film
 from walls import photo
 from weldcrawler.core.resources import resource
-from weldcrawler.inspection.depth.generated import Weld, clean_scan
+from weldcrawler.datasets.depth.generated import Weld, clean_scan
 
 WORLD = """wall: {shape: flat, width: 2, height: 1}
 seams: [{width: 0.014, height: 0.003, points: [[0.3, 0.5], [0.9, 0.5]]}]

@@ -14,8 +14,8 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 
 from mocked import CRAWLER, Operator
 from samples import depth_image
-from weldcrawler.inspection.depth.generated import Weld, clean_scan
-from weldcrawler.inspection.thermal import generated
+from weldcrawler.datasets.depth.generated import Weld, clean_scan
+from weldcrawler.datasets.thermal import generated
 from weldcrawler.ros.common import advertise
 from weldcrawler.settings.job import Job
 from weldcrawler.sim.supervisor import claim_domain

@@ -6,8 +6,9 @@ import pytest
 
 from samples import film
 from weldcrawler.core.resources import resource
-from weldcrawler.inspection import film_maps, open_inspector
-from weldcrawler.inspection.weld_location import levelled
+from weldcrawler.inspection import open_inspector
+from weldcrawler.inspection.xray import film_maps
+from weldcrawler.inspection.xray.weld_location import levelled
 
 pytestmark = pytest.mark.torch
 

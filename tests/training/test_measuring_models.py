@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from depth import depth_image
-from weldcrawler.inspection.depth.generated import Weld
-from weldcrawler.inspection.thermal import generated
+from weldcrawler.datasets.depth.generated import Weld
+from weldcrawler.datasets.thermal import generated
 
 pytestmark = pytest.mark.torch
 

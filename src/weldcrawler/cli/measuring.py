@@ -109,7 +109,8 @@ def describe(report: Report) -> list[str]:
 
 
 def _examples(args: argparse.Namespace, root: Path) -> Any:
-    from weldcrawler.inspection.depth import DepthInspector, examples
+    from weldcrawler.datasets.depth import examples
+    from weldcrawler.inspection.depth import DepthInspector
 
     def read(file: Path) -> Any:
         scan: Any = DepthInspector.read(file)
@@ -134,7 +135,7 @@ def train_depth(
 
 
 def train_thermal(args: argparse.Namespace, out: Path) -> tuple[Any, list[str]]:
-    from weldcrawler.inspection.thermal import generated, welds
+    from weldcrawler.datasets.thermal import generated, welds
     from weldcrawler.training.thermal import job
 
     if args.data == [GENERATED] and not GENERATED.exists():
@@ -153,7 +154,7 @@ def train_thermal(args: argparse.Namespace, out: Path) -> tuple[Any, list[str]]:
 
 
 def evaluate_depth(args: argparse.Namespace, inspector: Any, root: Path) -> None:
-    from weldcrawler.inspection.depth import examples, generated
+    from weldcrawler.datasets.depth import examples, generated
 
     made = root == GENERATED
     scans = (
@@ -164,8 +165,8 @@ def evaluate_depth(args: argparse.Namespace, inspector: Any, root: Path) -> None
 
 
 def evaluate_thermal(args: argparse.Namespace, inspector: Any, root: Path) -> None:
-    from weldcrawler.inspection.thermal.evaluation import evaluate
-    from weldcrawler.inspection.thermal.welds import read_welds
+    from weldcrawler.datasets.thermal.evaluation import evaluate
+    from weldcrawler.datasets.thermal.welds import read_welds
 
     scores = evaluate(inspector, read_welds(root))
     lines = [f"{root}: {scores['estimated']} of {scores['welds']} welds were like the training set"]

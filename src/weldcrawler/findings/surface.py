@@ -22,10 +22,10 @@ from weldcrawler.core.signals import (
     MotionEstimate,
     PanTiltState,
 )
+from weldcrawler.core.states import Verdict
 from weldcrawler.findings import frame_quality
 from weldcrawler.findings.footprint import COARSEST, FrameFootprint
 from weldcrawler.findings.tracking import IndicationTracker
-from weldcrawler.inspection.interface import NOT_ASSESSED
 from weldcrawler.perception.camera_model import ideal_lens
 from weldcrawler.perception.projection import WallProjector
 from weldcrawler.record.journal import Journal, Noted
@@ -120,7 +120,8 @@ class Surface:
             doubt: bool(doubt),
             NO_LENS: not lens,
             MOVING: aim is None or any(aim.rates),
-            f"not assessed: {result.reason.partition(':')[0]}": result.verdict == NOT_ASSESSED,
+            f"not assessed: {result.reason.partition(':')[0]}": result.verdict
+            == Verdict.NOT_ASSESSED,
             LOST: grey is None,
             FROZEN: frozen,
             COARSE: look.flaw > COARSEST,

@@ -15,18 +15,11 @@ from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.inference import Precision, open_network
 from weldcrawler.core.resources import resource
+from weldcrawler.core.states import Verdict
 from weldcrawler.inspection.boxes import LOWEST_SCORE
 from weldcrawler.inspection.drawing import annotated
 from weldcrawler.inspection.exposure import Doubt
-from weldcrawler.inspection.interface import (
-    NO_INDICATION,
-    NOT_ASSESSED,
-    REVIEW,
-    Capture,
-    Indication,
-    Inspector,
-    Report,
-)
+from weldcrawler.inspection.interface import Capture, Indication, Inspector, Report
 
 
 @dataclass(frozen=True)
@@ -104,15 +97,17 @@ class Detector(Inspector):
         details = {"recall": self.recall, "precision": self.precision, **result.details}
         if defects:
             counts = ", ".join(f"{count} {label}" for label, count in defects.items())
-            return Report(REVIEW, counts + (f"; {doubt.reason}" if doubt else ""), found, details)
+            return Report(
+                Verdict.REVIEW, counts + (f"; {doubt.reason}" if doubt else ""), found, details
+            )
         if doubt:
-            return Report(NOT_ASSESSED, doubt.reason, found, details)
+            return Report(Verdict.NOT_ASSESSED, doubt.reason, found, details)
         recall = ", ".join(
             f"{name} {'unmeasured' if share is None else format(share, '.0%')}"
             for name, share in self.recall.items()
         )
         reason = f"this is not an acceptance; the model's recall on val is {recall}"
-        return Report(NO_INDICATION, reason, found, details)
+        return Report(Verdict.NO_INDICATION, reason, found, details)
 
     def _indication(self, row: list[float], capture: Capture) -> Indication:
         *box, score, label = row

@@ -8,12 +8,10 @@ import cv2
 import numpy as np
 
 from weldcrawler.core.arrays import Floats, Image
-from weldcrawler.inspection.marks import UnmarkedFilm
 
 SMALLEST_SIDE = 32
 HOPELESS = 0.92  # of the pixels burnt out or black
 DOUBTFUL = 0.5  # the same, for a photo. On a film the plate beside the weld is often burnt out
-MOST_HIDDEN = 0.1  # of a film, under marks
 FAINTEST_DETAIL = 8  # grey levels, in a photo
 NOISE_PEAK = 7  # standard deviations that noise alone does not reach, in a film
 
@@ -27,7 +25,7 @@ BLANK = Doubt("the image is blank")
 TOO_SMALL = Doubt(f"the image is under {SMALLEST_SIDE} pixels wide or high")
 
 
-def _saturated(share: float) -> Doubt:
+def saturated(share: float) -> Doubt:
     return Doubt(
         f"the image is saturated: {share:.0%} is burnt out or black", bool(share >= HOPELESS)
     )
@@ -51,17 +49,7 @@ def doubt_about_photo(photo: Image) -> Doubt | None:
     clipped = np.count_nonzero((grey <= 8) | (grey >= 250)) / grey.size
     if clipped < HOPELESS and _detail(grey).max() < FAINTEST_DETAIL:
         return BLANK
-    return _saturated(clipped) if clipped >= DOUBTFUL else None
-
-
-def doubt_about_marks(film: UnmarkedFilm, whole_size: int) -> Doubt | None:
-    """`whole_size` counts the border's pixels too."""
-    hidden = 0 if film.hidden is None else cv2.countNonZero(film.hidden)
-    if (lost := 1 - (film.pixels.size - hidden) / whole_size) >= HOPELESS:
-        return _saturated(lost)
-    if (share := hidden / film.pixels.size) >= MOST_HIDDEN:
-        return Doubt(f"captions or other marks hide {share:.0%} of the image", hopeless=False)
-    return None
+    return saturated(clipped) if clipped >= DOUBTFUL else None
 
 
 def doubt_about_film(film: Image) -> Doubt | None:
@@ -74,7 +62,7 @@ def doubt_about_film(film: Image) -> Doubt | None:
         return BLANK
     # Only the very ends count: lead letters or a dead pixel can leave the whole weld near one.
     if (clipped := np.count_nonzero((grey == low) | (grey == high)) / grey.size) >= HOPELESS:
-        return _saturated(clipped)
+        return saturated(clipped)
     # Of the grain, about a fifth is left in the detail.
     grain = 1.57 * np.median(cv2.absdiff(grey, cv2.blur(grey, (3, 3)))[::3, ::3])
     return BLANK if _detail(grey).max() <= max(NOISE_PEAK * grain / 5, (high - low) / 200) else None

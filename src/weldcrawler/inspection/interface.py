@@ -10,9 +10,8 @@ from typing import Any, ClassVar
 from weldcrawler.core.arrays import Image
 from weldcrawler.core.errors import read_bytes
 from weldcrawler.core.media import MAX_FILE_MB
+from weldcrawler.core.states import Verdict
 
-REVIEW, NO_INDICATION, NOT_ASSESSED = "review", "no indication", "not assessed"
-ACCEPT, REJECT = "accept", "reject"  # only from an inspector that measures
 OWN_LIMITS = "own limits"  # in place of a standard's name, where the user has changed its limits
 
 
@@ -36,7 +35,7 @@ class Indication:
 
 @dataclass(frozen=True)
 class Report:
-    verdict: str
+    verdict: Verdict
     reason: str
     indications: list[Indication] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # this kind's own fields, fit for JSON
@@ -44,7 +43,7 @@ class Report:
     def record(self) -> dict[str, Any]:
         """As `crawler inspect --json` prints it."""
         indications = [indication.record() for indication in self.indications]
-        verdict = {"verdict": self.verdict, "reason": self.reason}
+        verdict = {"verdict": self.verdict.value, "reason": self.reason}
         return {"indications": indications, **verdict, **self.details}
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.inspection.interface import NOT_ASSESSED, Report
+from weldcrawler.core.states import Verdict
+from weldcrawler.inspection.interface import Report
 
 COLUMNS = "file,verdict,reason,label,defect,score,x1,y1,x2,y2,width_mm,height_mm"
 COCO_INFO = {"description": "Indications from crawler inspect", "version": "1"}
@@ -24,7 +25,7 @@ class Entry:
 
     @classmethod
     def unread(cls, file: Path, cause: str) -> Entry:
-        return cls(file, Report(NOT_ASSESSED, cause), None)
+        return cls(file, Report(Verdict.NOT_ASSESSED, cause), None)
 
 
 def check_target(path: Path) -> None:

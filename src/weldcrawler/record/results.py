@@ -10,8 +10,8 @@ from typing import Any
 
 from weldcrawler.core.arrays import Image
 from weldcrawler.core.inference import Precision, model_file
+from weldcrawler.core.states import Verdict
 from weldcrawler.findings.pictures import closeup
-from weldcrawler.inspection.interface import REJECT
 
 
 def fingerprint(file: Path) -> dict[str, str]:
@@ -37,7 +37,7 @@ def findings_of(attachment: dict[str, Any], film: Image | None = None) -> Iterat
     """
     result = json.loads(attachment["result"])
     defects = [found for found in result["indications"] if found["defect"]]
-    if result["verdict"] == REJECT and not defects:
+    if result["verdict"] == Verdict.REJECT and not defects:
         defects = [{"label": "rejected", "score": 1.0}]
     for defect in defects:
         width, length = sorted(mm / 1000 for mm in defect.get("size_mm", ())) or (None, None)

@@ -12,9 +12,9 @@ import numpy as np
 from weldcrawler.core.arrays import Flags, Floats
 from weldcrawler.core.polylines import distances
 from weldcrawler.core.seam_map import NO_BEAD, Skipped, pairs
+from weldcrawler.core.states import Verdict
 from weldcrawler.findings.neighbours import near
 from weldcrawler.findings.weld_layout import NamedWeld, WeldLayout, resampled
-from weldcrawler.inspection.interface import NOT_ASSESSED
 from weldcrawler.record.attachments import Attachment
 from weldcrawler.record.store import RunRecord
 from weldcrawler.report.breaks import Break
@@ -165,11 +165,11 @@ def attached_coverage(
     for weld in layout.welds:
         reasons = np.full(len(along := _middles(weld)), UNATTACHED, object)
         own = [each for each in spans if each.weld == weld.name]
-        for each in sorted(own, key=lambda each: each.result["verdict"] != NOT_ASSESSED):
+        for each in sorted(own, key=lambda each: each.result["verdict"] != Verdict.NOT_ASSESSED):
             away = np.abs(along - each.distance)
             away = np.minimum(away, weld.length - away) if weld.closed else away
             doubt = f"not assessed: {each.result['reason']}"
             within = away <= (each.length - weld.length / len(along)) / 2 + 1e-9
-            reasons[within] = doubt if each.result["verdict"] == NOT_ASSESSED else ""
+            reasons[within] = doubt if each.result["verdict"] == Verdict.NOT_ASSESSED else ""
         stretches += _stretches(weld, reasons)
     return Coverage(stretches + unmapped)

@@ -21,8 +21,9 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from weldcrawler.core import media
 from weldcrawler.core.errors import InputError
+from weldcrawler.core.states import Verdict
 from weldcrawler.inspection import inspector_class, open_inspector
-from weldcrawler.inspection.interface import NOT_ASSESSED, Capture, Inspector, Report
+from weldcrawler.inspection.interface import Capture, Inspector, Report
 from weldcrawler.messages.images import to_bgr
 from weldcrawler.ros.common import declare_parameters, qos, spin
 
@@ -147,7 +148,7 @@ class InspectorNode(LifecycleNode):
         return result
 
     def _refusal(self, reason: str) -> Any:
-        return self._message(Report(NOT_ASSESSED, reason))
+        return self._message(Report(Verdict.NOT_ASSESSED, reason))
 
     def _message(self, report: Report) -> Any:
         return Inspection(

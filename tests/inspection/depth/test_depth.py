@@ -12,9 +12,10 @@ from depth import borderline, depth_image, out_of_limits, posed
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.resources import resource
 from weldcrawler.core.signals import MotionEstimate
-from weldcrawler.inspection.depth import DepthInspector, examples
+from weldcrawler.datasets.depth import examples
+from weldcrawler.datasets.depth.generated import UNSEEN, Weld, clean_scan, random_weld, surface
+from weldcrawler.inspection.depth import DepthInspector
 from weldcrawler.inspection.depth.assembly import ProfileAssembler
-from weldcrawler.inspection.depth.generated import UNSEEN, Weld, clean_scan, random_weld, surface
 from weldcrawler.inspection.depth.scan import Scan
 
 SOUND = Weld(shape="sine", run=14, height=1.5)

@@ -9,9 +9,9 @@ import pytest
 from depth import multi_pass, posed
 from weldcrawler.cli.measuring import describe
 from weldcrawler.core.resources import resource
+from weldcrawler.datasets.depth.generated import Weld, clean_scan, surface
 from weldcrawler.inspection.depth import DepthInspector
 from weldcrawler.inspection.depth.axes import Axes
-from weldcrawler.inspection.depth.generated import Weld, clean_scan, surface
 from weldcrawler.inspection.depth.scan import Scan
 from weldcrawler.settings.job import Job
 

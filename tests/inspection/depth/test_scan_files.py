@@ -9,8 +9,8 @@ from pypcd4 import Encoding, PointCloud
 
 from weldcrawler.core import tabular
 from weldcrawler.core.errors import InputError
+from weldcrawler.datasets.depth.generated import Weld, clean_scan, surface
 from weldcrawler.inspection.depth import DepthInspector, files
-from weldcrawler.inspection.depth.generated import Weld, clean_scan, surface
 from weldcrawler.inspection.depth.scan import Scan
 
 INSPECTOR = DepthInspector()

@@ -7,10 +7,11 @@ import pytest
 from PIL import Image
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.inspection.thermal import ThermalInspector, files, generated, pipeline
+from weldcrawler.datasets.thermal import generated
+from weldcrawler.datasets.thermal.welds import read_welds
+from weldcrawler.inspection.thermal import ThermalInspector, files, pipeline
 from weldcrawler.inspection.thermal.pipeline import Cooling
 from weldcrawler.inspection.thermal.stream import VideoSplitter
-from weldcrawler.inspection.thermal.welds import read_welds
 
 WELD = generated.weld(np.random.default_rng(100), 300)
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 from weldcrawler.cli import batch
 from weldcrawler.core.errors import InputError
+from weldcrawler.datasets.thermal.welds import read_welds
 from weldcrawler.inspection.thermal import ThermalInspector, files
-from weldcrawler.inspection.thermal.welds import read_welds
 
 FRAMES = np.random.default_rng(0).uniform(20, 90, (22, 18, 24)).round(2).astype(np.float32)
 

@@ -13,11 +13,12 @@ from pydantic import Field
 from weldcrawler.core.arrays import Flags, Floats
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.resources import resource
+from weldcrawler.core.states import Verdict
 from weldcrawler.inspection.depth.analysis import Analysis, Seam
 from weldcrawler.inspection.depth.measures import COMPLETE_GAP
 from weldcrawler.inspection.depth.scan import Guess
 from weldcrawler.inspection.depth.toes import running_median
-from weldcrawler.inspection.interface import ACCEPT, NOT_ASSESSED, OWN_LIMITS, REJECT
+from weldcrawler.inspection.interface import OWN_LIMITS
 from weldcrawler.settings.job import Job
 from weldcrawler.settings.schema import Model, read_yaml, validate
 
@@ -135,15 +136,15 @@ class Standard:
             if seam.joint in rule.joints
         ]
 
-    def verdict(self, analysis: Analysis, checks: list[Check]) -> tuple[str, str]:
+    def verdict(self, analysis: Analysis, checks: list[Check]) -> tuple[Verdict, str]:
         if unfit := next(self._unfit(analysis, checks), None):
-            return NOT_ASSESSED, unfit
+            return Verdict.NOT_ASSESSED, unfit
         level = f"level {self._level} of {ISO if self.name == ISO else 'your ' + OWN_LIMITS}"
         if out := worst_of(check for check in checks if check.out.any()):
-            return REJECT, f"{'; '.join(check.describe() for check in out)}: beyond {level}"
+            return Verdict.REJECT, f"{'; '.join(check.describe() for check in out)}: beyond {level}"
         if doubt := next(self._doubts(analysis, checks), None):
-            return NOT_ASSESSED, doubt
-        return ACCEPT, f"{_named(iter(checks))} within {level}; nothing else was judged"
+            return Verdict.NOT_ASSESSED, doubt
+        return Verdict.ACCEPT, f"{_named(iter(checks))} within {level}; nothing else was judged"
 
     def _unfit(self, analysis: Analysis, checks: list[Check]) -> Iterator[str]:
         guesses = analysis.cloud.guesses

@@ -12,19 +12,13 @@ import numpy as np
 from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.inference import Network
+from weldcrawler.core.states import Verdict
 from weldcrawler.inspection.chart import COLOURS, Chart, coloured, titled_sheet
-from weldcrawler.inspection.interface import (
-    ACCEPT,
-    NOT_ASSESSED,
-    REJECT,
-    Capture,
-    Inspector,
-    Report,
-)
+from weldcrawler.inspection.interface import Capture, Inspector, Report
 from weldcrawler.inspection.thermal import files, pipeline
 from weldcrawler.inspection.thermal.pipeline import Cooling
-from weldcrawler.inspection.thermal.welds import SIZES
 
+SIZES = "thickness_mm", "d_min_mm", "d_max_mm"
 POOLED = 64  # instances at most
 HOW = (
     "a thermal model holds for one material and stack, so none is shipped. Make one from some 20 "
@@ -81,7 +75,7 @@ class ThermalInspector(Inspector):
         details: dict[str, Any] = {key: None for size in SIZES for key in (size, interval_of(size))}
         details |= {"required_mm": None, "generated_model": model["generated"]}
         if unlike := self._unlike(video):
-            return Report(NOT_ASSESSED, f"unlike the training set: {unlike}", [], details)
+            return Report(Verdict.NOT_ASSESSED, f"unlike the training set: {unlike}", [], details)
         halves = model["half_widths" if self._count > 1 else "single_half_widths"]
         for size, value, half in zip(SIZES, self.estimate(video).tolist(), halves, strict=True):
             details[size] = round(value, 3)
@@ -101,16 +95,23 @@ class ThermalInspector(Inspector):
         odd = [name for name, (low, high) in ranges if not low <= traits[name] <= high]
         return f"in its {', '.join(odd)}" if odd else ""
 
-    def _verdict(self, low: float, high: float, required: float | None) -> tuple[str, str]:
+    def _verdict(self, low: float, high: float, required: float | None) -> tuple[Verdict, str]:
         trained = self.metadata["sheet_mm"]
         if required is None:
-            return NOT_ASSESSED, "give --thickness, that of the thinner sheet, for a verdict"
+            return (
+                Verdict.NOT_ASSESSED,
+                "give --thickness, that of the thinner sheet, for a verdict",
+            )
         if trained and abs(self._sheet / trained - 1) > 0.1:
-            return NOT_ASSESSED, f"the model is for {trained:g} mm sheet"
+            return Verdict.NOT_ASSESSED, f"the model is for {trained:g} mm sheet"
         limit = f"{self._k:g} sqrt(t) = {required:.2f} mm"
         if low <= required <= high:
-            return NOT_ASSESSED, f"{limit} is within the interval of its least diameter"
-        return (ACCEPT, f"over {limit}") if low > required else (REJECT, f"under {limit}")
+            return Verdict.NOT_ASSESSED, f"{limit} is within the interval of its least diameter"
+        return (
+            (Verdict.ACCEPT, f"over {limit}")
+            if low > required
+            else (Verdict.REJECT, f"under {limit}")
+        )
 
     def annotate(self, capture: Capture, report: Report) -> Image:
         sizes = "nugget {thickness_mm:.2f} mm thick, {d_min_mm:.2f} to {d_max_mm:.2f} mm across"

@@ -16,8 +16,8 @@ from tqdm import tqdm
 
 from weldcrawler.core.arrays import Flags, Floats
 from weldcrawler.core.errors import InputError
-from weldcrawler.inspection.depth import examples, generated
-from weldcrawler.inspection.depth.examples import Example
+from weldcrawler.datasets.depth import examples, generated
+from weldcrawler.datasets.depth.examples import Example
 from weldcrawler.inspection.depth.segmenter import JOINTS, Segmenter, network_input
 from weldcrawler.training import loop, team
 from weldcrawler.training.depth.network import PRESETS, Exported, SeamNet

@@ -10,11 +10,11 @@ import numpy as np
 from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection.boxes import STRIDE
 from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.views import (
+from weldcrawler.inspection.surface.photo_search import photo_view
+from weldcrawler.inspection.xray.yolo_search import (
     FINE_NOISE,
     MEDIUM_NOISE,
     film_view,
-    photo_view,
     reduced_film,
 )
 from weldcrawler.training.detection import augment, flaws

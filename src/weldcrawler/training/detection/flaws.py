@@ -11,7 +11,7 @@ import numpy as np
 
 from weldcrawler.core.arrays import Floats
 from weldcrawler.inspection.boxes import NEUTRAL, iou
-from weldcrawler.inspection.views import FINE, FINE_NOISE, MEDIUM, MEDIUM_NOISE
+from weldcrawler.inspection.xray.yolo_search import FINE, FINE_NOISE, MEDIUM, MEDIUM_NOISE
 from weldcrawler.training.detection.augment import Example, moved
 
 Random = np.random.Generator

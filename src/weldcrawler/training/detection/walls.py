@@ -13,7 +13,7 @@ from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.datasets.seam_labels import train_and_val
 from weldcrawler.inspection.boxes import iou
 from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.views import photo_view
+from weldcrawler.inspection.surface.photo_search import photo_view
 from weldcrawler.textures import steel
 from weldcrawler.training import generated
 from weldcrawler.training.detection import augment, blemishes

@@ -13,9 +13,9 @@ from tqdm import tqdm
 
 from weldcrawler.core.arrays import Floats
 from weldcrawler.core.errors import InputError
+from weldcrawler.datasets.thermal.welds import Sectioned
 from weldcrawler.inspection.thermal import files, pipeline
-from weldcrawler.inspection.thermal.inspector import POOLED, spread_over
-from weldcrawler.inspection.thermal.welds import SIZES, Sectioned
+from weldcrawler.inspection.thermal.inspector import POOLED, SIZES, spread_over
 from weldcrawler.training.export import save_float_model
 from weldcrawler.training.thermal import learners
 

@@ -16,8 +16,8 @@ from weldcrawler.datasets.samples import split_train_val
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.marks import unmarked
 from weldcrawler.inspection.xray import XrayInspector
+from weldcrawler.inspection.xray.marks import unmarked
 from weldcrawler.training.detection.job import MAX_MEMORY_GB, defect_classes
 from weldcrawler.training.xray.flaws import LABELS, ROUND
 from weldcrawler.training.xray.samples import Classes

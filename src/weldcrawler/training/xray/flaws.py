@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from weldcrawler.inspection.film_maps import CELL
+from weldcrawler.inspection.xray.film_maps import CELL
 from weldcrawler.training.xray.chance import Chance, stacked
 from weldcrawler.training.xray.welds import WeldPath, pixel_grid
 

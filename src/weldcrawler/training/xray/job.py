@@ -18,9 +18,9 @@ from weldcrawler.datasets import score_plots
 from weldcrawler.datasets.box_scores import BoxEvaluation
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.film_maps import FIRST_CLASS
-from weldcrawler.inspection.film_search import FilmSearch
 from weldcrawler.inspection.xray import XrayInspector
+from weldcrawler.inspection.xray.film_maps import FIRST_CLASS
+from weldcrawler.inspection.xray.film_search import FilmSearch
 from weldcrawler.training import loop, team
 from weldcrawler.training.detection import augment
 from weldcrawler.training.detection.job import defect_classes

@@ -7,7 +7,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional
 
-from weldcrawler.inspection.film_maps import FIRST_CLASS
+from weldcrawler.inspection.xray.film_maps import FIRST_CLASS
 
 DESIGN = {"network": "film"}  # as weights files name it
 STEM = 16

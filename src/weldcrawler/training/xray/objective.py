@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from weldcrawler.inspection.film_maps import BOX, FIRST_CLASS
+from weldcrawler.inspection.xray.film_maps import BOX, FIRST_CLASS
 from weldcrawler.training.xray.samples import Samples
 
 FEW_CELLS = 20  # added to each count of cells, for batches that have almost none

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from weldcrawler.inspection import film_maps
 from weldcrawler.inspection.boxes import NEUTRAL
 from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.film_maps import BOX, BOX_UNIT, BRIGHT, CELL, FIRST_CLASS, WELD
+from weldcrawler.inspection.xray import film_maps
+from weldcrawler.inspection.xray.film_maps import BOX, BOX_UNIT, BRIGHT, CELL, FIRST_CLASS, WELD
 from weldcrawler.training.export import normalise
 from weldcrawler.training.xray import films
 from weldcrawler.training.xray.chance import Chance

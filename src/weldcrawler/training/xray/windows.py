@@ -12,10 +12,10 @@ from torch import Tensor
 
 from weldcrawler.core.arrays import Floats, Image
 from weldcrawler.inspection.boxes import NEUTRAL, Forward
-from weldcrawler.inspection.film_maps import CELL, FIRST_CLASS
-from weldcrawler.inspection.film_search import MASK_MARGIN
-from weldcrawler.inspection.marks import UnmarkedFilm
-from weldcrawler.inspection.weld_location import levelled, locate_weld, reduced
+from weldcrawler.inspection.xray.film_maps import CELL, FIRST_CLASS
+from weldcrawler.inspection.xray.film_search import MASK_MARGIN
+from weldcrawler.inspection.xray.marks import UnmarkedFilm
+from weldcrawler.inspection.xray.weld_location import levelled, locate_weld, reduced
 from weldcrawler.training.xray import samples
 from weldcrawler.training.xray.chance import Chance
 from weldcrawler.training.xray.films import blurred, grain

@@ -6,7 +6,7 @@ import pytest
 
 from inspection.scenes import middles
 from samples import PORES, film
-from weldcrawler.inspection.marks import unmarked
+from weldcrawler.inspection.xray.marks import unmarked
 
 PLAIN = film()
 DEEP = PLAIN.astype(np.uint16) * 16

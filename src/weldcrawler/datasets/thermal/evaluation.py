@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.inspection.thermal.inspector import ThermalInspector, interval_of
-from weldcrawler.inspection.thermal.welds import SIZES, Sectioned
+from weldcrawler.datasets.thermal.welds import Sectioned
+from weldcrawler.inspection.thermal.inspector import SIZES, ThermalInspector, interval_of
 
 
 def evaluate(inspector: ThermalInspector, welds: Sequence[Sectioned]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 from weldcrawler.core import media
 from weldcrawler.core.arrays import Flags, Floats
 from weldcrawler.core.errors import InputError, read_bytes
-from weldcrawler.inspection.depth import generated
+from weldcrawler.datasets.depth import generated
 from weldcrawler.inspection.depth.scan import Scan, to_cloud
 from weldcrawler.inspection.depth.segmenter import JOINTS, Segments
 from weldcrawler.inspection.depth.view import HeightMap, gridded, height_map

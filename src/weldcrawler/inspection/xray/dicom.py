@@ -11,8 +11,8 @@ from typing import Any
 from weldcrawler.core import media
 from weldcrawler.core.arrays import Image
 from weldcrawler.core.errors import InputError, library_errors, read_bytes
-from weldcrawler.inspection import jpeg
 from weldcrawler.inspection.interface import Capture
+from weldcrawler.inspection.xray import jpeg
 
 SUFFIXES = {".dcm", ".dicom", ".diconde"}
 MARK, PREAMBLE = b"DICM", 128

@@ -9,7 +9,7 @@ from weldcrawler.core.arrays import Image
 from weldcrawler.inspection.detector import Detector
 from weldcrawler.inspection.exposure import doubt_about_photo
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.views import search_photo
+from weldcrawler.inspection.surface.photo_search import search_photo
 
 
 class SurfaceInspector(Detector):
@@ -28,6 +28,3 @@ class SurfaceInspector(Detector):
 
     def picture(self, capture: Capture) -> Image:
         return self.checked(capture.pixels)
-
-
-INSPECTOR = SurfaceInspector

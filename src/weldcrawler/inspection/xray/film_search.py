@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from weldcrawler.core.arrays import Floats, Image
-from weldcrawler.inspection import film_maps
 from weldcrawler.inspection.boxes import STRIDE, VOTES_FROM, Forward, suppress
 from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.film_maps import BOX, BOX_UNIT, CELL, FIRST_CLASS, probability
-from weldcrawler.inspection.weld_location import Weld, levelled, locate_weld, reduced
+from weldcrawler.inspection.xray import film_maps
+from weldcrawler.inspection.xray.film_maps import BOX, BOX_UNIT, CELL, FIRST_CLASS, probability
+from weldcrawler.inspection.xray.weld_location import Weld, levelled, locate_weld, reduced
 
 # In the reduced film's pixels. A tile answers for its core, and is shown the margin around it too.
 CORE, MARGIN, BESIDE_WELD = 1024, 128, 32

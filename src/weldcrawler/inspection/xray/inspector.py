@@ -11,17 +11,28 @@ import numpy as np
 from weldcrawler.core import media
 from weldcrawler.core.arrays import Image
 from weldcrawler.core.errors import InputError
-from weldcrawler.inspection import dicom
 from weldcrawler.inspection.boxes import LOWEST_SCORE
 from weldcrawler.inspection.detector import Detector, SearchResult
-from weldcrawler.inspection.exposure import Doubt, doubt_about_film, doubt_about_marks
-from weldcrawler.inspection.film_search import FilmSearch
+from weldcrawler.inspection.exposure import HOPELESS, Doubt, doubt_about_film, saturated
 from weldcrawler.inspection.interface import Capture
-from weldcrawler.inspection.marks import as_grey, unmarked
-from weldcrawler.inspection.views import search_film
+from weldcrawler.inspection.xray import dicom
+from weldcrawler.inspection.xray.film_search import FilmSearch
+from weldcrawler.inspection.xray.marks import UnmarkedFilm, as_grey, unmarked
+from weldcrawler.inspection.xray.yolo_search import search_film
 
 NO_WELD = Doubt("no weld was found")
+MOST_HIDDEN = 0.1  # of a film, under marks
 OF_A_MARK = 0.5  # a box that lay under marks by this share shows only how they were filled in
+
+
+def doubt_about_marks(film: UnmarkedFilm, whole_size: int) -> Doubt | None:
+    """`whole_size` counts the border's pixels too."""
+    hidden = 0 if film.hidden is None else cv2.countNonZero(film.hidden)
+    if (lost := 1 - (film.pixels.size - hidden) / whole_size) >= HOPELESS:
+        return saturated(lost)
+    if (share := hidden / film.pixels.size) >= MOST_HIDDEN:
+        return Doubt(f"captions or other marks hide {share:.0%} of the image", hopeless=False)
+    return None
 
 
 class XrayInspector(Detector):
@@ -93,6 +104,3 @@ class XrayInspector(Detector):
         gain = 255 / (high - low) if high > low else 0
         grey = cv2.addWeighted(film, gain, film, 0, -low * gain, dtype=cv2.CV_8U)
         return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
-
-
-INSPECTOR = XrayInspector

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from weldcrawler.core import tabular
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.thermal import files
+from weldcrawler.inspection.thermal.inspector import SIZES
 
-SIZES = "thickness_mm", "d_min_mm", "d_max_mm"
 # A header's letters, less a closing "mm". Where a table has two of them, the earlier wins.
 HEADERS = {
     "video": [

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from weldcrawler.core.arrays import Floats, Image
-from weldcrawler.inspection import film_maps
 from weldcrawler.inspection.boxes import Forward
-from weldcrawler.inspection.film_maps import BRIGHT, CELL, WELD
+from weldcrawler.inspection.xray import film_maps
+from weldcrawler.inspection.xray.film_maps import BRIGHT, CELL, WELD
 from weldcrawler.perception.centerline import Fit, extended, fit_centerline
 from weldcrawler.perception.chords import find_chords
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from inspection.scenes import middles
-from weldcrawler.inspection import film_search
-from weldcrawler.inspection.film_search import PLANAR
+from weldcrawler.inspection.xray import film_search
+from weldcrawler.inspection.xray.film_search import PLANAR
 
 HEIGHT, WIDTH, MIDDLE, HALF = 900, 2400, 520, 160
 CRACK = 400, 1500

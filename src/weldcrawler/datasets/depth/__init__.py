@@ -1,0 +1,1 @@
+"""Labelled and generated depth scans, for training and scoring the weld segmenter."""

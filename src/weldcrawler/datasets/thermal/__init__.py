@@ -1,0 +1,1 @@
+"""Sectioned and generated spot welds, for training and scoring a thermal model."""
