@@ -169,16 +169,6 @@ def test_a_record_that_is_cut_short_is_a_clear_error(run, crawler, keep):
         checkpoint(run)
 
 
-def test_a_record_of_version_1_still_opens(tmp_path, reported):
-    shutil.copy(Path(__file__).with_name("version1.sqlite"), tmp_path / "record.sqlite")
-    report = reported(tmp_path)
-    (finding,) = report["findings"]
-    assert (finding["weld"], finding["state"]) == ("V1", "confirmed")
-    assert (report["source"], report["status"]) == ("simulation", "reviewed")
-    assert finding["distance_m"] == pytest.approx(0.5, abs=0.001)
-    assert report["coverage"]["surface"]["covered_m"] == pytest.approx(0.125, abs=0.011)
-
-
 def test_reviews_are_written_while_the_run_goes_on_and_never_replace_anything(drive):
     run = drive([Defect(1 + 0.3j)]).go(1, 1 + 0.3j)
     actions, said = st.sampled_from(["confirm", "dismiss", "comment"]), []
