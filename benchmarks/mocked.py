@@ -163,7 +163,7 @@ class Mocked(Operator):
         try:
             self.until(lambda: self.heard or self.process.poll() is not None)
             self.bench = open_bench(next(folder.glob("crawler-*/bench")))
-            self.until(lambda: self.bench.beat)
+            self.until(lambda: self.bench.heartbeat)
         except Exception as error:
             error.add_note(self.log.read_text())
             self.close()
@@ -202,7 +202,7 @@ class Mocked(Operator):
         start, slow = time.monotonic(), self.speed() / 10
         cause()
         while self.speed() > slow and time.monotonic() < start + 5:
-            if time.monotonic() > (tripped := self.bench.beat + WATCHDOG):
+            if time.monotonic() > (tripped := self.bench.heartbeat + WATCHDOG):
                 return float(min(self.bench.shorted or tripped, tripped) - start)
             time.sleep(0.001)
         return time.monotonic() - start

@@ -2,7 +2,7 @@
 
 import pytest
 
-from weldcrawler.bringup.session import Files, configure
+from weldcrawler.bringup.configuration import ConfigFiles, configure
 from weldcrawler.hardware.mock.board import MockBoard
 
 
@@ -22,7 +22,7 @@ def mocked(tmp_path):
         (folder := tmp_path / f"mock{len(boards)}").mkdir()
         if robot:
             (folder / "robot.yaml").write_text(robot)
-        files = Files(robot=robot and folder / "robot.yaml")
+        files = ConfigFiles(robot=robot and folder / "robot.yaml")
         parameters = configure(files, {k.replace("__", "."): v for k, v in changes.items()}, folder)
         boards.append(MockBoard(parameters, clock) if clock else MockBoard(parameters))
         return parameters, boards[-1]

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
-from weldcrawler.bringup import chessboard
+from weldcrawler.bringup import camera_calibration
+from weldcrawler.bringup.adhesion_calibration import calibrate_adhesion
 from weldcrawler.bringup.doctor import Doctor
-from weldcrawler.bringup.level import find_offset
-from weldcrawler.bringup.span import find_span
-from weldcrawler.bringup.wheels import find_directions
+from weldcrawler.bringup.imu_calibration import calibrate_imu
+from weldcrawler.bringup.wheel_calibration import calibrate_wheels
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import PanTiltState
 from weldcrawler.hardware.mock import bench, drivetrain
@@ -26,8 +26,8 @@ def view(**mount):
     """The board where the sheet puts it, as a camera so mounted sees it."""
     robot, squares = load_robot(measured={"camera": mount}), np.indices((7, 10)).sum(0) % 2
     picture = np.pad(np.kron(squares * 200 + 20, np.ones((60, 60))), 200, constant_values=220)
-    pixel, (rows, columns) = chessboard.SQUARE / 60, np.array(picture.shape) - 1
-    ahead = chessboard.aimed_at(load_robot().camera) + rows / 2 * pixel
+    pixel, (rows, columns) = camera_calibration.SQUARE_SIZE / 60, np.array(picture.shape) - 1
+    ahead = camera_calibration.board_distance(load_robot().camera) + rows / 2 * pixel
     camera = camera_mount(robot, PanTiltState(0))
     origin = np.array([ahead, columns / 2 * pixel, -robot.wheels.radius]) - camera.place
     warp = MATRIX @ camera.axes.T @ np.c_[(0, -pixel, 0), (-pixel, 0, 0), origin]
@@ -104,7 +104,7 @@ class Builder:
     """Answers by watching the wheels."""
 
     def __init__(self, board):
-        assert board.pins
+        assert board.pin_factory
         self.wheels, self.index, self.start = board.drivetrain.wheels, -1, 0
         board.drivetrain.mass = 0
 
@@ -120,13 +120,13 @@ class Builder:
 
 @pytest.fixture
 def hurried(monkeypatch):
-    monkeypatch.setattr("weldcrawler.bringup.wheels.NUDGE", 0.25)
-    monkeypatch.setattr("weldcrawler.bringup.wheels.TURNS", 0.7)
+    monkeypatch.setattr("weldcrawler.bringup.wheel_calibration.NUDGE_TIME", 0.25)
+    monkeypatch.setattr("weldcrawler.bringup.wheel_calibration.COUNTED_TURNS", 0.7)
 
 
 def test_the_wheels_directions_are_found(mocked, hurried):
     parameters, board = mocked()
-    found = find_directions(parameters, board, Builder(board))
+    found = calibrate_wheels(parameters, board, Builder(board))
     assert found == {"motors": list(bench.MOTOR_SIGNS), "encoders": list(bench.ENCODER_SIGNS)}
 
 
@@ -137,9 +137,9 @@ def test_a_wrong_build_is_not_calibrated(mocked, hurried, monkeypatch, cause):
     if cause == "watchdog":
         monkeypatch.setattr(drivetrain, "WATCHDOG", math.inf)
     else:
-        builder.wheels[0].counting = 2 * (cause == "counts_per_turn")
+        builder.wheels[0].encoder_gain = 2 * (cause == "counts_per_turn")
     with pytest.raises(InputError, match=cause):
-        find_directions(parameters, board, builder)
+        calibrate_wheels(parameters, board, builder)
 
 
 @pytest.mark.parametrize("kind", ["hx711", "hall"])
@@ -149,10 +149,10 @@ def test_the_adhesion_sensors_span(mocked, kind):
     def move(place, answers):
         board.bench.pull = 0 if "wood" in place else 366.12
 
-    span = find_span(parameters, board, 366.12, move)
-    assert (span["free"][0], span["held"][-1]) == pytest.approx(bench.SPANS[kind], rel=0.01)
+    span = calibrate_adhesion(parameters, board, 366.12, move)
+    assert (span["free"][0], span["held"][-1]) == pytest.approx(bench.RAW_RANGES[kind], rel=0.01)
     with pytest.raises(InputError, match="nearly the same"):
-        find_span(parameters, board, 366.12, lambda *_: None)
+        calibrate_adhesion(parameters, board, 366.12, lambda *_: None)
 
 
 def test_the_imus_offset_is_found_on_a_table_that_slopes(mocked):
@@ -162,9 +162,9 @@ def test_the_imus_offset_is_found_on_a_table_that_slopes(mocked):
         board.bench.heading += math.pi
 
     with pytest.raises(InputError, match="level"):
-        find_offset(parameters, board, turn)
+        calibrate_imu(parameters, board, turn)
     board.bench.lean = math.radians(86)
-    found = find_offset(parameters, board, turn)
+    found = calibrate_imu(parameters, board, turn)
     assert complex(found["forward"], found["left"]) == pytest.approx(bench.IMU_OFFSET, abs=0.02)
 
 
@@ -194,13 +194,13 @@ def test_the_doctor_passes_a_sound_robot_and_drives_nothing(crawler):
     }
 
 
-def test_the_doctor_says_how_to_mend_each_part(mocked):
+def test_the_doctor_says_how_to_fix_each_part(mocked):
     parameters, board = mocked(servos__kind="none")
-    assert board.pins
+    assert board.pin_factory
     del board.chips[0x68]
     board.bench.volts, board.bench.button, board.bench.camera_frozen = 9, True, True
     board.hx711.period = 0.1
-    findings = dict(Doctor(parameters, board).findings())
+    findings = dict(Doctor(parameters, board).check_all())
     fixes = {
         "imu": "i2cdetect",
         "battery": "charge",
@@ -212,4 +212,4 @@ def test_the_doctor_says_how_to_mend_each_part(mocked):
         assert findings[part].level == "error"
         assert fix in findings[part].text
     assert findings["servos"].text.startswith("left out")
-    assert board.pins.pin(5).function == "input"
+    assert board.pin_factory.pin(5).function == "input"

@@ -15,8 +15,8 @@ from weldcrawler.core.states import Mode
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.checks import check
 from weldcrawler.hardware.drive import PERIOD, MotorDriver
-from weldcrawler.hardware.mock.pins import pin_factory
-from weldcrawler.hardware.motors import Bridge
+from weldcrawler.hardware.mock.pins import make_pin_factory
+from weldcrawler.hardware.motors import HBridge
 
 THREE_PINS = {
     "motors__kind": "pwm_dir",
@@ -34,7 +34,7 @@ BUILDS = pytest.mark.parametrize(
 class Stand:
     def __init__(self, parameters, board, clock):
         self.driver, self.clock, self.bench = MotorDriver(parameters, board), clock, board.bench
-        self.model, self.pins = board.drivetrain, board.pins
+        self.model, self.pins = board.drivetrain, board.pin_factory
         self.inputs = [
             self.pins.pin(pin) for pins in parameters.motors.pins.values() for pin in pins
         ]
@@ -83,7 +83,9 @@ def test_long_counts_neither_clamp_nor_wrap(stand, build):
     rig = stand(**build)
     rig.run(40 if not build else 3, Twist(-0.25))
     true = [wheel.angle for wheel in rig.model.wheels]
-    assert rig.driver.angles == pytest.approx(true, abs=0.1)
+    assert rig.driver.report_wheels(rig.clock.now, rig.clock.now).angles == pytest.approx(
+        true, abs=0.1
+    )
     assert abs(rig.model.wheels[0].count) > (65536 if not build else 2000)
 
 
@@ -151,8 +153,8 @@ def test_all_wheels_stop_even_when_one_write_raises(stand, broken):
 
 @pytest.mark.parametrize("pins", [[5, 6], [5, 6, 7]])
 def test_a_bridge_never_coasts_and_its_mean_is_finer_than_the_pwm(pins):
-    factory = pin_factory()
-    bridge, (one, other, *pwm) = Bridge(pins, 1000, factory), [factory.pin(pin) for pin in pins]
+    factory = make_pin_factory()
+    bridge, (one, other, *pwm) = HBridge(pins, 1000, factory), [factory.pin(pin) for pin in pins]
 
     def never_both_low(pin, level):
         assert max(level, (other if pin is one else one).level) == 1
@@ -173,7 +175,7 @@ def test_a_frozen_or_reversed_encoder_latches_a_fault(stand, counting, cause, sp
     rig.model.self_locking = True
     rig.run(0.5, Twist(speed))
     wheel = rig.model.wheels[2]
-    wheel.counting, start = counting, wheel.angle
+    wheel.encoder_gain, start = counting, wheel.angle
     rig.run(1.5, Twist(speed))
     assert rig.shorted()
     assert "rear left" in (text := rig.driver.health().text)
@@ -183,7 +185,7 @@ def test_a_frozen_or_reversed_encoder_latches_a_fault(stand, counting, cause, sp
     assert rig.run(0.5, Twist(speed)) == 0
     rig.gate("recovery")  # with no encoders
     assert rig.run(1, Twist(-0.05)).real < -0.02
-    wheel.counting = 1
+    wheel.encoder_gain = 1
     rig.gate("disarmed")
     rig.gate("armed")
     assert rig.run(1, Twist(0.1)).real == pytest.approx(0.1, abs=0.01)
@@ -262,7 +264,7 @@ def test_the_header_is_found_wherever_the_kernel_numbers_it(tmp_path, monkeypatc
     monkeypatch.setitem(sys.modules, "lgpio", lgpio)
     monkeypatch.setitem(sys.modules, "gpiozero.pins.lgpio", pins := SimpleNamespace())
     pins.LGPIOFactory = SimpleNamespace
-    assert Board(tmp_path).pins.chip == header
+    assert Board(tmp_path).pin_factory.chip == header
     pins.LGPIOFactory = lambda chip: SimpleNamespace(chip=10)
     with pytest.raises(InputError, match="upgrade gpiozero"):
-        _ = Board(tmp_path).pins
+        _ = Board(tmp_path).pin_factory

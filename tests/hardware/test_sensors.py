@@ -25,7 +25,7 @@ def take(count, part, parameters, board, kind=object):
 @pytest.mark.parametrize("yaw", [0, 90, -135])
 def test_the_imu_is_read_in_the_robots_frame(mocked, yaw):
     parameters, board = mocked(imu__yaw_deg=yaw)
-    board.bench.heading, board.bench.turn = 0, 0.5
+    board.bench.heading, board.bench.turn_rate = 0, 0.5
     (reading,) = take(1, "imu", parameters, board)
     assert reading.force == pytest.approx(9.81j, abs=0.15)
     assert reading.turn_rate == pytest.approx(0.53, abs=0.01)
@@ -34,7 +34,7 @@ def test_the_imu_is_read_in_the_robots_frame(mocked, yaw):
 def test_an_imu_that_has_reset_or_is_missing_is_named(mocked):
     parameters, board = mocked()
     next(readings := build_driver("imu", parameters, board).readings(Pace()))
-    board.chips[0x68].stored[0x6B] = 0x40
+    board.chips[0x68].registers[0x6B] = 0x40
     with pytest.raises(InputError, match="reset"):
         next(readings)
     del board.chips[0x68]
@@ -58,14 +58,14 @@ def test_the_grip_is_read_in_newtons(mocked, kind, pull):
 
 def test_the_load_cell_drops_minus_one_and_saturation_and_keeps_its_sign(mocked):
     parameters, board = mocked()
-    assert board.pins
+    assert board.pin_factory
     board.hx711.next_words = [0, -1, 0, 0x7FFFFF, 0, -0x800000, 0, 0x12FFFF, 0, 84_000 - 156_600]
     assert take(1, "grip", parameters, board)[0].newtons == pytest.approx(-36.6, abs=0.1)
 
 
 def test_an_unplugged_load_cell_is_named(mocked):
     parameters, board = mocked()
-    board.pins.pin(parameters.grip.data).on_read = lambda: True
+    board.pin_factory.pin(parameters.grip.data).on_read = lambda: True
     with pytest.raises(InputError, match="HX711"):
         take(1, "grip", parameters, board)
 
@@ -81,7 +81,7 @@ def test_the_pan_tilt_moves_within_its_limits_and_takes_the_camera_along(mocked)
         mount = next(readings)
     assert len(aims) > 6
     assert np.degrees([aims[-1].pan, aims[-1].tilt]) == pytest.approx([20, 15])
-    pulses = [board.chips[0x40].microseconds(channel) for channel in (0, 1)]
+    pulses = [board.chips[0x40].pulse_width(channel) for channel in (0, 1)]
     assert pulses == pytest.approx([1722, 1350], abs=3)
     x, y, z = mount.axes[:, 2]
     assert np.degrees([math.atan2(y, x), math.asin(-z)]) == pytest.approx([20, 80])

@@ -1,4 +1,4 @@
-"""Runs the robot's nodes until it is interrupted, or until one that it cannot do without dies."""
+"""Runs the robot's nodes until Ctrl-C, or until an essential one dies."""
 
 from __future__ import annotations
 
@@ -12,12 +12,16 @@ ESSENTIAL = "gate", "drive"
 
 
 def aftermath(name: str, status: int) -> str:
-    outlook = "the rest go on, and `recover` lets you drive the robot down"
-    outlook = "stopping the rest" if name in ESSENTIAL else outlook
-    return f"{processes.death(name, status)}; {outlook}"
+    """Says how a node died, and what happens to the others."""
+    if name in ESSENTIAL:
+        consequence = "stopping the rest"
+    else:
+        consequence = "the rest go on, and `recover` lets you drive the robot down"
+    return f"{processes.death(name, status)}; {consequence}"
 
 
 def supervise(nodes: list[processes.RosNode], env: dict[str, str], namespace: str) -> int:
+    """Starts the nodes and waits. Returns the exit status: 1 if an essential node died."""
     started = {}
     with processes.caught_interrupts() as interrupts:
         try:
@@ -25,7 +29,8 @@ def supervise(nodes: list[processes.RosNode], env: dict[str, str], namespace: st
                 started[node.name] = processes.start(node.command(namespace), env)
             while not interrupts:
                 for name, process in list(started.items()):
-                    if (status := process.poll()) is not None:
+                    status = process.poll()
+                    if status is not None:
                         print(f"crawler: {aftermath(name, status)}", file=sys.stderr)
                         del started[name]
                         if name in ESSENTIAL:

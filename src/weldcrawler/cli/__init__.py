@@ -41,8 +41,10 @@ EXTRAS = {  # what a plain `pip install` leaves out, and the extra that adds it
 }
 
 
-def _needed_for(module: str) -> str | None:
-    if (package := module.partition(".")[0]) in ("crawler", "rclpy"):
+def _install_hint(module: str) -> str | None:
+    """What to install for a module that is missing; None if it is not an optional one."""
+    package = module.partition(".")[0]
+    if package in ("crawler", "rclpy"):
         return "ROS 2: use ./run in a checkout, or source a workspace that holds the package"
     if package in EXTRAS:
         return f"{package}: install weldcrawler with its [{EXTRAS[package]}] extra, or use ./run"
@@ -50,6 +52,7 @@ def _needed_for(module: str) -> str | None:
 
 
 def parse(words: list[str]) -> argparse.Namespace:
+    """Parses a command line. Its `command` is the function to run, and `ros_args` is for ROS."""
     parser = Parser(prog="crawler", description="A wall-climbing robot that inspects weld seams.")
     parser.add_argument("--version", action="version", version=version())
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -60,11 +63,12 @@ def parse(words: list[str]) -> argparse.Namespace:
             command.description = module.__doc__
             module.add_arguments(command)
             command.set_defaults(command=module.run)
-    ours = words.index("--ros-args") if "--ros-args" in words else len(words)
-    return parser.parse_args(words[:ours], argparse.Namespace(ros_args=words[ours:]))
+    split = words.index("--ros-args") if "--ros-args" in words else len(words)
+    return parser.parse_args(words[:split], argparse.Namespace(ros_args=words[split:]))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command, and returns its exit status. Bad input gives one line of text and 2."""
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     if words[:1] != ["train"]:
         os.environ.update(ONE_BLAS_THREAD)
@@ -78,14 +82,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"crawler: {error}", file=sys.stderr)
     except ModuleNotFoundError as error:
-        if (need := _needed_for(str(error.name))) is None:
+        hint = _install_hint(str(error.name))
+        if hint is None:
             raise
-        print(f"crawler: {words[0]} needs {need}", file=sys.stderr)
+        print(f"crawler: {words[0]} needs {hint}", file=sys.stderr)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return 141  # as a shell reports SIGPIPE
     except OSError as error:
         print(f"crawler: {error.filename or 'error'}: {error.strerror or error}", file=sys.stderr)
     except KeyboardInterrupt:
-        return 130
+        return 130  # as a shell reports SIGINT
     return 2

@@ -12,16 +12,51 @@ from weldcrawler.core.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--payload", type=between(0, 100), metavar="KG", help="default: the robot's most")
-    add("--thickness", type=between(1, 200), metavar="MM", help="of the plate (default: 10)")
-    add("--coating", type=between(0, 20), metavar="MM", help="default: 0")
-    add("--diameter", type=between(0.5, 200), metavar="M", help="of the shell (default: flat)")
-    add("--inside", action="store_true", help="on the inside of the shell")
-    add("--friction", type=between(0.01, 2), metavar="MU", help="of the rollers (default: 0.8)")
-    add("--bead", type=between(0, 20), metavar="MM", help="to cross (default: 4)")
-    add("--plot", type=Path, default=Path("adhesion.png"), metavar="FILE", help="%(default)s")
+    add(
+        "--payload",
+        type=between(0, 100),
+        metavar="KG",
+        help="mass carried (default: the robot's max_payload)",
+    )
+    add("--thickness", type=between(1, 200), metavar="MM", help="plate thickness (default: 10)")
+    add(
+        "--coating",
+        type=between(0, 20),
+        metavar="MM",
+        help="paint or lining thickness (default: 0)",
+    )
+    add(
+        "--diameter",
+        type=between(0.5, 200),
+        metavar="M",
+        help="shell diameter (default: a flat wall)",
+    )
+    add("--inside", action="store_true", help="the robot is inside the shell")
+    add(
+        "--friction",
+        type=between(0.01, 2),
+        metavar="MU",
+        help="the rollers' friction coefficient (default: 0.8)",
+    )
+    add(
+        "--bead",
+        type=between(0, 20),
+        metavar="MM",
+        help="height of the weld bead to cross (default: 4)",
+    )
+    add(
+        "--plot",
+        type=Path,
+        default=Path("adhesion.png"),
+        metavar="FILE",
+        help="where to save the plot (default: %(default)s)",
+    )
     robot_options.add_files(parser)
     options.add_json(parser)
+
+
+def _metres(millimetres: float | None) -> float | None:
+    return None if millimetres is None else millimetres / 1000
 
 
 def run(args: argparse.Namespace) -> int:
@@ -32,11 +67,11 @@ def run(args: argparse.Namespace) -> int:
     if args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(args.plot, "a plot is a .png, .svg or .pdf file")
     changes = {
-        "site.thickness": args.thickness and args.thickness / 1000,
-        "site.coating": args.coating and args.coating / 1000,
+        "site.thickness": _metres(args.thickness),
+        "site.coating": _metres(args.coating),
         "site.diameter": args.diameter,
         "site.inside": args.inside or None,
-        "adhesion.bead": args.bead and args.bead / 1000,
+        "adhesion.bead": _metres(args.bead),
     }
     parameters = robot_options.configure(args, changes)
     robot = robot_of(parameters)

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     failed = False
     with tempfile.TemporaryDirectory(prefix="crawler-") as folder:
         parameters = robot_options.configure(args, mock=Path(folder) if args.mock else None)
-        for part, (level, text) in Doctor(parameters, board_for(parameters)).findings():
+        for part, (level, text) in Doctor(parameters, board_for(parameters)).check_all():
             record = {"part": part, "level": level, "message": text}
             options.emit(args, record, f"{level:<5}  {part:<11}  {text}")
             failed |= level == "error"

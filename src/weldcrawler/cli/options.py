@@ -13,13 +13,18 @@ ALL_CORES = "how many cores to use (default: all for a folder or a video, else 1
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser whose errors take one line."""
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
 
 def between(low: float, high: float, kind: type = float) -> Callable[[str], Any]:
+    """An argument type for a number from `low` to `high`."""
+
     def number(text: str) -> Any:
-        if not low <= (value := kind(text)) <= high:
+        value = kind(text)
+        if not low <= value <= high:
             raise argparse.ArgumentTypeError(f"{text} is not between {low} and {high}")
         return value
 
@@ -27,6 +32,7 @@ def between(low: float, high: float, kind: type = float) -> Callable[[str], Any]
 
 
 def numbers(text: str) -> tuple[float, ...]:
+    """Parses a list of numbers, separated by commas, semicolons or spaces."""
     return tuple(float(word) for word in re.split(r"[,;\s]+", text.strip("[]() ")))
 
 
@@ -34,7 +40,10 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 
 
-def add_model(parser: argparse.ArgumentParser, threads: str = "for the model (default: 1)") -> None:
+def add_model(
+    parser: argparse.ArgumentParser, threads: str = "threads for the model (default: 1)"
+) -> None:
+    """Adds --model, --threads and --precision. `threads` is the help text of --threads."""
     add = parser.add_argument
     add("--model", type=Path, metavar="FILE", help="a model from `crawler train`")
     add("--threads", type=between(1, 64, int), metavar="N", help=threads)
@@ -46,7 +55,7 @@ def add_model(parser: argparse.ArgumentParser, threads: str = "for the model (de
 
 
 def open_model(args: argparse.Namespace, kind: str, workers: int = 1, **options: Any) -> Any:
-    """The seam detector or an inspector, as `add_model`'s arguments ask.
+    """Opens the seam detector or an inspector, as the arguments of `add_model` ask.
 
     With several `workers`, each has the model on one thread.
     """
@@ -66,4 +75,5 @@ def open_model(args: argparse.Namespace, kind: str, workers: int = 1, **options:
 
 
 def emit(args: argparse.Namespace, record: dict[str, Any], text: str) -> None:
+    """Prints `record` as JSON if --json was given, and otherwise `text`."""
     print(json.dumps(record) if args.json else text, flush=True)

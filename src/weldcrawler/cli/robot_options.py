@@ -12,11 +12,12 @@ if TYPE_CHECKING:
 FILES = {
     "params": "changes to config/crawler.yaml (default: ~/.config/crawler/parameters.yaml)",
     "robot": "changes to config/robot.yaml (default: ~/.config/crawler/robot.yaml)",
-    "calibration": "from `crawler calibrate` (default: ~/.config/crawler/calibration.yaml)",
+    "calibration": "the file of `crawler calibrate` (default: ~/.config/crawler/calibration.yaml)",
 }
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
+    """Adds --params, --robot and --calibration."""
     for name, text in FILES.items():
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=text)
 
@@ -24,8 +25,9 @@ def add_files(parser: argparse.ArgumentParser) -> None:
 def configure(
     args: argparse.Namespace, changes: dict[str, Any] | None = None, mock: Path | None = None
 ) -> Parameters:
-    """Changes that are None are not made."""
-    from weldcrawler.bringup import session
+    """Loads the robot's parameters from the files in `args`, with the changes that are not None."""
+    from weldcrawler.bringup import configuration
 
     given = {name: value for name, value in (changes or {}).items() if value is not None}
-    return session.configure(session.Files(args.params, args.robot, args.calibration), given, mock)
+    files = configuration.ConfigFiles(args.params, args.robot, args.calibration)
+    return configuration.configure(files, given, mock)

@@ -26,34 +26,35 @@ def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def every_robot(args: argparse.Namespace) -> list[GateAddress]:
-    """All that the options match. $ROS_DOMAIN_ID leaves out mocks and simulations only.
+    """The gates of all robots that the options match.
 
-    A real robot must stop whichever domain the shell happens to be in.
+    $ROS_DOMAIN_ID filters only mocks and simulations: a real robot must stop whichever domain the
+    shell happens to be in.
     """
-    return _matching(args, args.domain)
+    return _matching_gates(args, args.domain)
 
 
 def only_robot(args: argparse.Namespace) -> GateAddress:
-    """The one that the options and $ROS_DOMAIN_ID match."""
-    matching = _matching(args, _domain(args))
+    """The gate of the one robot that the options and $ROS_DOMAIN_ID match. Several are an error."""
+    matching = _matching_gates(args, _chosen_domain(args))
     if len(matching) > 1:
         raise InputError(
             f"{len(matching)} robots are running",
-            f"name one with --domain or --namespace: {_listed(matching)}",
+            f"name one with --domain or --namespace: {_list_text(matching)}",
         )
     return matching[0]
 
 
-def _domain(args: argparse.Namespace) -> int | None:
-    """The option's, else the shell's. None is any."""
+def _chosen_domain(args: argparse.Namespace) -> int | None:
+    """The domain from --domain, or else from $ROS_DOMAIN_ID. None stands for any."""
     inherited = os.environ.get("ROS_DOMAIN_ID", "").strip()
     return int(inherited) if args.domain is None and inherited.isdecimal() else args.domain
 
 
-def _matching(args: argparse.Namespace, real_domain: int | None) -> list[GateAddress]:
-    """At least one gate. A real robot is looked for in `real_domain`."""
+def _matching_gates(args: argparse.Namespace, real_domain: int | None) -> list[GateAddress]:
+    """The running gates that match; none is an error. Real robots are sought in `real_domain`."""
     running = running_gates()
-    domain = _domain(args)
+    domain = _chosen_domain(args)
     matching = [
         gate
         for gate in running
@@ -63,16 +64,16 @@ def _matching(args: argparse.Namespace, real_domain: int | None) -> list[GateAdd
         return matching
     wanted = {"domain": domain, "namespace": args.namespace}
     named = ", ".join(f"{key} {value}" for key, value in wanted.items() if value is not None)
-    others = f" there, only {_listed(running)}" if running else ""
+    others = f" there, only {_list_text(running)}" if running else ""
     raise InputError(named or "this computer", f"no robot is running{others}")
 
 
-def _listed(gates: list[GateAddress]) -> str:
+def _list_text(gates: list[GateAddress]) -> str:
     return " and ".join(f"the {gate}" for gate in gates)
 
 
 def summary(answer: dict[str, Any]) -> str:
-    """The mode, and anything that the gate holds against driving."""
+    """The gate's answer, followed by any hazard that keeps the robot from driving itself."""
     hazard = f"; {answer['hazard_text']}" if answer["hazard"] else ""
     return f"{answer['message']}{hazard}"
 
@@ -83,7 +84,7 @@ def send(
     request: Request,
     describe: Callable[[dict[str, Any]], str],
 ) -> int:
-    """Print each gate's answer. The exit status is 0 only if every one of them confirmed."""
+    """Sends a request to each gate and prints its answer. Returns 0 only if all confirmed."""
     failed = False
     for gate, reply in ask(gates, request).items():
         answer = reply or NO_ANSWER

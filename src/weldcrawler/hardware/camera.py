@@ -1,4 +1,4 @@
-"""The camera's driver: frames stamped at capture, and the lens that took them."""
+"""The camera's driver. It yields frames stamped at capture, and the camera's intrinsics."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import CameraInfo, Frame, Health
 from weldcrawler.hardware.board import Board
@@ -18,42 +19,55 @@ from weldcrawler.perception.camera_model import ideal_lens
 from weldcrawler.settings.calibration import calibration_of, robot_of
 from weldcrawler.settings.parameters import Parameters
 
-IDLE_PERIOD = 0.5  # s between frames that nobody needs, and between repeats of the lens
+IDLE_PERIOD = 0.5  # s between frames that nobody needs, and between repeats of the camera info
 
 
-def exposure(parameters: Parameters) -> float:
+def exposure_time(parameters: Parameters) -> float:
+    """The longest exposure, in seconds, that keeps the blur at top speed within `camera.blur`."""
     return min(parameters.camera.blur / parameters.gate.max_speed, 0.9 / parameters.camera.rate)
 
 
 class CameraDriver:
+    """Yields every frame while the robot may move or a node subscribes, and else only a few."""
+
     def __init__(self, parameters: Parameters, board: Board) -> None:
-        self._settings, self._board = parameters.camera, board
-        self._exposure, self._optics = exposure(parameters), calibration_of(parameters).camera
+        self._settings = parameters.camera
+        self._board = board
+        self._exposure = exposure_time(parameters)
+        calibration = calibration_of(parameters).camera
+        self._calibrated = calibration is not None
         size = self._settings.width, self._settings.height
-        self._lens = ideal_lens(robot_of(parameters).camera, size)
-        if optics := self._optics:
-            (fx, fy), (cx, cy) = optics.focal, optics.centre
+        self._camera_info = ideal_lens(robot_of(parameters).camera, size)
+        if calibration:
+            fx, fy = calibration.focal
+            cx, cy = calibration.centre
             matrix = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
-            self._lens = CameraInfo(optics.size, matrix, np.array(optics.distortion))
+            distortion = np.array(calibration.distortion)
+            self._camera_info = CameraInfo(calibration.size, matrix, distortion)
 
     def health(self) -> Health:
-        if not self._optics:
+        if not self._calibrated:
             return Health("warn", "not calibrated; run `crawler calibrate camera`")
         return Health("ok", "sending")
 
     def readings(self, pace: Pace) -> Iterator[Frame | CameraInfo]:
-        told = -math.inf
-        with closing(self._board.camera(self._settings, self._exposure)) as source:
+        info_sent_at = -math.inf
+        with closing(self._board.open_camera(self._settings, self._exposure)) as source:
             while not pace.stopped.is_set():
-                captured = source.grab()
-                due, watched = captured - told > IDLE_PERIOD, pace.watched()
-                if not (due or watched or pace.live):
+                captured_at = source.grab()
+                send_info = captured_at - info_sent_at > IDLE_PERIOD or pace.watched()
+                if not (send_info or pace.live):
                     continue
-                image, stamp = source.retrieve(), time.time() - (time.monotonic() - captured)
-                if (size := image.shape[1::-1]) != self._lens.size:
-                    wanted = "{}x{}".format(*self._lens.size)
-                    raise InputError("camera", f"it gives {size[0]}x{size[1]}, not {wanted}")
-                if due or watched:
-                    told = captured
-                    yield replace(self._lens, stamp=stamp)
+                image = source.retrieve()
+                stamp = time.time() - (time.monotonic() - captured_at)
+                self._check_size(image)
+                if send_info:
+                    info_sent_at = captured_at
+                    yield replace(self._camera_info, stamp=stamp)
                 yield Frame(stamp, image)
+
+    def _check_size(self, image: ImageBGR) -> None:
+        height, width = image.shape[:2]
+        if (width, height) != self._camera_info.size:
+            wanted = "{}x{}".format(*self._camera_info.size)
+            raise InputError("camera", f"it gives {width}x{height}, not {wanted}")

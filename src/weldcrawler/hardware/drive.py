@@ -1,9 +1,8 @@
-"""The control loop: from the gate's command to the motors' pins."""
+"""The motors' control loop, from the gate's velocity command to the H-bridges' pins."""
 
 from __future__ import annotations
 
 import cmath
-import contextlib
 import math
 import threading
 import time
@@ -21,37 +20,51 @@ from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.encoders import Encoders
 from weldcrawler.hardware.motors import Motors
 from weldcrawler.hardware.pace import IDLE_PERIOD, Pace
-from weldcrawler.settings.calibration import Directions, calibration_of, robot_of
+from weldcrawler.settings.calibration import WheelDirections, calibration_of, robot_of
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import GRAVITY, WHEELS
 
-PERIOD, HOLDING_PERIOD, READING_PERIOD = 0.01, 0.02, 0.02
-LATE = 0.08  # s between cycles, after which the watchdog circuit may have braked
-FORWARD = Directions(motors=(1, 1, 1, 1))
+PERIOD = 0.01  # s between control cycles while the robot may move
+HOLDING_PERIOD = 0.02  # s between control cycles while it may not
+WHEEL_STATE_PERIOD = 0.02  # s between wheel states while the robot may move
+MAX_CYCLE_GAP = 0.08  # s between cycles, after which the watchdog circuit may have braked
+ALL_FORWARD = WheelDirections(motors=(1, 1, 1, 1))
 
 
 class MotorDriver:
-    """Stop is a closed-loop hold. An e-stop or a fault shorts the motors and ends the heartbeat."""
+    """Runs a speed loop for each wheel, and reports the wheels' motion and the drive's faults.
+
+    At zero speed the loops hold the wheels in place. An e-stop or a fault shorts the motors and
+    ends the heartbeat. `now` is on the stamps' clock, and `steady` is on the monotonic one.
+    """
 
     def __init__(self, parameters: Parameters, board: Board) -> None:
-        robot, self._settings = robot_of(parameters), parameters.motors
-        signs = calibration_of(parameters).wheels or FORWARD
+        robot = robot_of(parameters)
+        directions = calibration_of(parameters).wheels or ALL_FORWARD
+        self._settings = parameters.motors
         self._drive = Drive(robot.wheels, parameters.gate.timeout)
-        self._kinematics, self._mass = Mecanum(robot.wheels), robot.mass
-        self._encoders = self._button = None
+        self._kinematics = Mecanum(robot.wheels)
+        self._mass = robot.mass
+        self._encoders = None
         if parameters.encoders.kind != "none":
-            wired = signs.encoders or FORWARD.motors
-            self._encoders = Encoders(parameters.encoders, robot.wheels, wired, board)
-        if pin := self._settings.button:  # it opens a loop to ground, and so does a cut wire
-            self._button = InputDevice(pin, pull_up=True, pin_factory=board.pins)
-        self._motors = Motors(self._settings, signs.motors, board.pins)
-        self._lock = threading.Lock()  # over the pins and the loops
+            signs = directions.encoders or ALL_FORWARD.motors
+            self._encoders = Encoders(parameters.encoders, robot.wheels, signs, board)
+        self._button = None
+        if self._settings.button:  # pressing it opens a loop to ground, and so does a cut wire
+            self._button = InputDevice(
+                self._settings.button, pull_up=True, pin_factory=board.pin_factory
+            )
+        self._motors = Motors(self._settings, directions.motors, board.pin_factory)
+        self._lock = threading.Lock()  # guards the pins and the loops
         self._loops: list[WheelLoop] = []  # none while braked or open-loop
         self._mode = Mode.DISARMED
-        self._torques = [0.0] * 4
-        self.angles = np.zeros(4)
-        self._fault, self._pressed = "", False
-        self._lateness = 0.0
+        self._gravity_torques = [0.0] * 4
+        self._angles = np.zeros(4)
+        self._reported_angles = np.zeros(4)
+        self._reported_at = -math.inf
+        self._fault = ""
+        self._button_pressed = False
+        self._worst_lateness = 0.0
 
     def on_command(self, command: Command) -> None:
         self.obey(command, time.monotonic())
@@ -69,63 +82,96 @@ class MotorDriver:
                 self._brake()
 
     def on_gravity(self, gravity: Gravity) -> None:
+        """Works out the torque that each wheel needs to carry the robot's weight."""
         if cmath.isfinite(gravity.down) and abs(gravity.down) < 1.5 * GRAVITY:
-            self._torques = self._kinematics.torques(-self._mass * gravity.down).tolist()
+            self._gravity_torques = self._kinematics.torques(-self._mass * gravity.down).tolist()
 
     def health(self) -> Health:
-        lateness, self._lateness = self._lateness, 0.0
-        if self._fault or self._pressed:
+        """Reports a fault, or else how late the loop has run since the last call."""
+        lateness = self._worst_lateness
+        self._worst_lateness = 0.0
+        if self._fault or self._button_pressed:
             return Health("error", self._fault or "the e-stop button is pressed")
         text = f"the loop ran at most {lateness * 1000:.1f} ms late"
         return Health("warn" if lateness > PERIOD else "ok", text)
 
     def readings(self, pace: Pace) -> Iterator[WheelState | DriveState]:
-        last, told, reported = time.monotonic(), -math.inf, None
+        """Runs the control loop. Yields the wheels' state, and the drive's whenever it changes."""
+        last_cycle = time.monotonic()
+        reported = None
         try:
             for _ in pace.every(PERIOD, HOLDING_PERIOD):
-                steady, now = time.monotonic(), time.time()
-                self.step(now, steady, steady - last)
-                late = steady - last - (PERIOD if pace.live else HOLDING_PERIOD)
-                last, self._lateness = steady, max(self._lateness, late)
-                if reported != (reported := (self._pressed, self._fault)):
-                    yield DriveState(now, *reported)
-                period = READING_PERIOD if pace.live else IDLE_PERIOD
-                if self._encoders and steady - told > period - PERIOD / 2:
-                    told = steady
-                    yield WheelState(now, self.angles.copy())
+                steady = time.monotonic()
+                now = time.time()
+                elapsed = steady - last_cycle
+                last_cycle = steady
+                self.step(now, steady, elapsed)
+                lateness = elapsed - (PERIOD if pace.live else HOLDING_PERIOD)
+                self._worst_lateness = max(self._worst_lateness, lateness)
+                state = self._button_pressed, self._fault
+                if state != reported:
+                    reported = state
+                    yield DriveState(now, *state)
+                period = WHEEL_STATE_PERIOD if pace.live else IDLE_PERIOD
+                if self._encoders and steady - self._reported_at > period - PERIOD / 2:
+                    yield self.report_wheels(now, steady)
         finally:
             with self._lock:
                 self._brake()
-            time.sleep(1.5 * LATE)  # until the circuit has taken over: released pins would coast
+            # Released pins would let the motors coast, so wait for the watchdog circuit to brake.
+            time.sleep(1.5 * MAX_CYCLE_GAP)
 
-    def step(self, now: float, steady: float, seconds: float) -> None:
+    def report_wheels(self, now: float, steady: float) -> WheelState:
+        """The wheels' angles, and their mean speeds since the last report."""
+        angles = self._angles.copy()
+        self._reported_angles = angles
+        self._reported_at = steady
+        return WheelState(now, angles)
+
+    def step(self, now: float, steady: float, elapsed: float) -> None:
+        """Runs one control cycle, `elapsed` seconds after the last. Any error latches a fault."""
         with self._lock:
             try:
-                self._control(now, steady, seconds)
+                self._control(now, steady, elapsed)
             except Exception as error:  # each pin library has errors of its own
                 self._fault = self._fault or f"a pin or encoder failed: {error}"
                 self._brake()
 
-    def _control(self, now: float, steady: float, seconds: float) -> None:
-        self._pressed = self._button is not None and not self._button.is_active
-        limping = self._mode == Mode.RECOVERY and bool(self._fault)
-        turned = [0.0] * 4
-        if self._encoders:
-            with contextlib.suppress(*[OSError] * limping):
-                self.angles += (turned := self._encoders.turned())
-        if self._pressed or self._mode == Mode.ESTOP or (self._fault and not limping):
+    def _control(self, now: float, steady: float, elapsed: float) -> None:
+        self._button_pressed = self._button is not None and not self._button.is_active
+        # In recovery a faulty drive still moves, without trusting its encoders.
+        recovering = self._mode == Mode.RECOVERY and bool(self._fault)
+        turned = self._read_encoders(ignore_errors=recovering)
+        if self._button_pressed or self._mode == Mode.ESTOP or (self._fault and not recovering):
             self._brake()
             return
         targets = self._drive.wheel_speeds(now, steady).tolist()
-        if limping or not self._encoders:
-            pairs = zip(targets, self._torques, strict=True)
+        if recovering or not self._encoders:
+            pairs = zip(targets, self._gravity_torques, strict=True)
             self._motors.drive([open_loop(self._settings, *pair) for pair in pairs])
             return
-        if not self._loops or seconds > LATE:
+        if not self._loops or elapsed > MAX_CYCLE_GAP:
             self._loops = [WheelLoop(self._settings, self._encoders.resolution) for _ in WHEELS]
-            turned, seconds = [0.0] * 4, PERIOD
-        inputs = zip(self._loops, targets, self._torques, turned, strict=True)
-        powers = [loop.step(speed, torque, angle, seconds) for loop, speed, torque, angle in inputs]
+            turned = [0.0] * 4
+            elapsed = PERIOD
+        self._drive_closed_loop(targets, turned, elapsed)
+
+    def _read_encoders(self, ignore_errors: bool) -> list[float]:
+        """Returns the angle that each wheel has turned since the last cycle, and adds it up."""
+        if not self._encoders:
+            return [0.0] * 4
+        try:
+            turned = self._encoders.turned()
+        except OSError:
+            if ignore_errors:
+                return [0.0] * 4
+            raise
+        self._angles += turned
+        return turned
+
+    def _drive_closed_loop(self, targets: list[float], turned: list[float], elapsed: float) -> None:
+        inputs = zip(self._loops, targets, self._gravity_torques, turned, strict=True)
+        powers = [loop.step(speed, torque, angle, elapsed) for loop, speed, torque, angle in inputs]
         for wheel, loop in zip(WHEELS, self._loops, strict=True):
             if loop.fault:
                 self._fault = f"the {wheel.replace('_', ' ')} wheel: {loop.fault}"

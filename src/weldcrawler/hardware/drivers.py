@@ -8,10 +8,10 @@ from typing import Any
 from weldcrawler.hardware.board import Board
 from weldcrawler.settings.parameters import Parameters
 
-_CLASSES = {
+_DRIVER_CLASSES = {
     "camera": "camera:CameraDriver",
     "imu": "sensors:ImuDriver",
-    "grip": "sensors:GripDriver",
+    "grip": "sensors:AdhesionSensorDriver",
     "battery": "sensors:BatteryDriver",
     "motors": "drive:MotorDriver",
     "servos": "servos:ServoDriver",
@@ -19,9 +19,10 @@ _CLASSES = {
 
 
 def is_driven(part: str, parameters: Parameters) -> bool:
-    """Whether a driver of ours runs for it."""
+    """Whether the part needs a driver. The servos' always runs, to publish the camera's pose."""
     return part == "servos" or getattr(parameters, part).kind not in ("none", "topic")
 
 
 def build_driver(part: str, parameters: Parameters, board: Board) -> Any:
-    return pkgutil.resolve_name(f"weldcrawler.hardware.{_CLASSES[part]}")(parameters, board)
+    """Imports and builds the driver of the part whose parameter section has this name."""
+    return pkgutil.resolve_name(f"weldcrawler.hardware.{_DRIVER_CLASSES[part]}")(parameters, board)

@@ -13,29 +13,36 @@ from weldcrawler.hardware.chips import Ads1115
 from weldcrawler.settings.calibration import Span
 from weldcrawler.settings.parameters import parts
 
-CONVERSION = 0.0125  # s, with the HX711's RATE pin high
-# The steel's own field at the magnet falls about as an inverse square, and the pull as a cube.
+CONVERSION_TIME = 0.0125  # s, with the HX711's RATE pin high
+# The pull is a sensor's signal to this power. The field that a Hall sensor reads falls about as
+# the inverse square of the gap, and the pull as its inverse cube.
 EXPONENTS = {"hx711": 1.0, "hall": 1.5}
-UNEVENNESS = 1.5  # the most mean pull over the weakest module's that a bead or a shell explains
+# The highest ratio of the mean pull to the weakest module's that a bead or a curved shell causes.
+MAX_UNEVENNESS = 1.5
 
 
 class Hx711:
+    """A load cell, read through an HX711 on two GPIO pins."""
+
     def __init__(self, settings: parts.Grip, board: Board) -> None:
-        self._clock = OutputDevice(settings.clock, pin_factory=board.pins)
-        self._data = InputDevice(settings.data, pull_up=True, pin_factory=board.pins)
+        self._clock = OutputDevice(settings.clock, pin_factory=board.pin_factory)
+        self._data = InputDevice(settings.data, pull_up=True, pin_factory=board.pin_factory)
 
     def read(self) -> list[float] | None:
-        """None for a reading that was cut short."""
+        """The raw reading of its one channel, or None if it was cut short or is saturated."""
         self._shift_out()  # a conversion that has waited may be replaced while it is being read
-        time.sleep(0.8 * CONVERSION)
+        time.sleep(0.8 * CONVERSION_TIME)
         word = self._shift_out()
         # A clock pulse over 60 µs long switches the chip off, and ones are read from there on.
         if word is None or word & 0xFFF == 0xFFF or word == 0x800000:
             return None
-        return [word - (word >> 23 << 24)]
+        return [int.from_bytes(word.to_bytes(3), signed=True)]
 
     def _shift_out(self) -> int | None:
-        clock, data, deadline = self._clock.pin, self._data.pin, time.monotonic() + 0.6
+        """Waits for a conversion and returns its 24 bits, or None if DOUT does not then rise."""
+        clock = self._clock.pin
+        data = self._data.pin
+        deadline = time.monotonic() + 0.6
         while data.state:
             if time.monotonic() > deadline:
                 raise InputError("HX711", "it gives no readings; check its supply and DOUT")
@@ -53,30 +60,34 @@ class Hx711:
 
 
 class HallSensors(Ads1115):
+    """A Hall sensor at each magnet module, read through an ADS1115."""
+
     def __init__(self, settings: parts.Grip, board: Board, modules: int) -> None:
-        super().__init__(board.bus(), settings.address)
+        super().__init__(board.open_i2c(), settings.address)
         self._channels = range(modules)
 
     def read(self) -> list[float] | None:
+        """The raw reading of each module's sensor."""
         return [self.counts(channel) for channel in self._channels]
 
 
-def open_grip(settings: parts.Grip, board: Board, modules: int) -> Hx711 | HallSensors:
+def open_adhesion_sensor(settings: parts.Grip, board: Board, modules: int) -> Hx711 | HallSensors:
     if settings.kind == "hx711":
         return Hx711(settings, board)
     return HallSensors(settings, board, modules)
 
 
-def newtons(raw: Sequence[float], span: Span, shares: Sequence[float]) -> float:
-    """`shares` are the modules'. A load cell has one channel for them all."""
-    parts = [
+def newtons(raw: Sequence[float], calibration: Span, shares: Sequence[float]) -> float:
+    """Converts raw readings to the pull of all magnets. `shares` is each module's part of it."""
+    signals = [
         (value - free) / (held - free)
-        for value, free, held in zip(raw, span.free, span.held, strict=True)
+        for value, free, held in zip(raw, calibration.free, calibration.held, strict=True)
     ]
-    parts = [part * abs(part) ** (EXPONENTS[span.kind] - 1) for part in parts]
-    if span.kind != "hall":
-        return parts[0] * span.pull
-    # A Hall sensor feels one spot. By the time that an edge reaches it, half of every module may
-    # be over the edge, so a loss at one sensor counts for all.
-    total = sum(share * part for share, part in zip(shares, parts, strict=True))
-    return min(total, UNEVENNESS * min(parts)) * span.pull
+    # Each channel's pull, as a fraction of its pull at calibration.
+    pulls = [signal * abs(signal) ** (EXPONENTS[calibration.kind] - 1) for signal in signals]
+    if calibration.kind != "hall":  # a load cell has one channel for all modules
+        return pulls[0] * calibration.pull
+    # A Hall sensor measures one spot. By the time that an edge reaches it, half of every module
+    # may be over the edge, so a loss at one sensor counts for all.
+    total = sum(share * pull for share, pull in zip(shares, pulls, strict=True))
+    return min(total, MAX_UNEVENNESS * min(pulls)) * calibration.pull

@@ -6,7 +6,7 @@ from typing import Any
 from weldcrawler.core.errors import InputError
 
 
-def library(name: str) -> Any:
+def import_library(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError:

@@ -1,4 +1,4 @@
-"""Four H-bridges. In both wirings, all of a bridge's inputs high is brake: shorted windings."""
+"""The four motors' H-bridges. With all inputs high, a bridge shorts its motor to brake it."""
 
 from __future__ import annotations
 
@@ -10,11 +10,14 @@ from gpiozero import DigitalOutputDevice, PWMOutputDevice
 
 from weldcrawler.settings.parameters import parts
 
-STEPS = 100  # lgpio cuts a duty cycle down to whole per cent
+PWM_STEPS = 100  # lgpio cuts a duty cycle down to whole per cent
 
 
-class Bridge:
-    """Between pulses it brakes and never coasts, so speed follows power and gravity cannot win."""
+class HBridge:
+    """One motor's H-bridge, with the pins [IN1, IN2] or [IN1, IN2, PWM].
+
+    Between pulses it brakes and never coasts, so the speed follows the power even under gravity.
+    """
 
     def __init__(self, pins: list[int], frequency: int, factory: Any) -> None:
         modulated = pins[2:] or pins
@@ -24,29 +27,39 @@ class Bridge:
             else DigitalOutputDevice(pin, initial_value=True, pin_factory=factory)
             for pin in pins
         ]
-        self._levels = [STEPS] * len(pins)
-        self._owed = 0.0
+        self._levels = [PWM_STEPS] * len(pins)
+        self._remainder = 0.0
 
     def drive(self, power: float) -> None:
-        # What a whole step cannot give is carried over, so that the mean is right at a crawl.
-        steps = min(max(round(wanted := power * STEPS + self._owed), -STEPS), STEPS)
-        self._owed = min(max(wanted - steps, -0.5), 0.5) if power else 0
-        if len(self._outputs) == 2:
-            levels = [STEPS + min(steps, 0), STEPS - max(steps, 0)]
-        else:
-            levels = [STEPS * (steps >= 0), STEPS * (steps <= 0), abs(steps) or STEPS]
-        # Raised first, so that no moment has both inputs low.
+        """Sets the power, from -1 to 1."""
+        # The rounding error is carried over, so that the mean power is right at a crawl.
+        wanted = power * PWM_STEPS + self._remainder
+        steps = min(max(round(wanted), -PWM_STEPS), PWM_STEPS)
+        self._remainder = min(max(wanted - steps, -0.5), 0.5) if power else 0
+        levels = self._levels_for(steps)
+        # The highest level is written first, so that both inputs are never low together.
         for index in sorted(range(len(levels)), key=lambda index: -levels[index]):
-            if (level := levels[index]) != self._levels[index]:
+            level = levels[index]
+            if level != self._levels[index]:
                 # lgpio truncates, and 0.29 * 100 is less than 29.
-                self._outputs[index].value = level and min(level / STEPS + 1e-9, 1)
+                self._outputs[index].value = min(level / PWM_STEPS + 1e-9, 1) if level else 0
                 self._levels[index] = level
+
+    def _levels_for(self, steps: int) -> list[int]:
+        """Each pin's duty cycle for a signed power, both in PWM steps."""
+        if len(self._outputs) == 2:
+            return [PWM_STEPS + min(steps, 0), PWM_STEPS - max(steps, 0)]
+        if steps > 0:
+            return [PWM_STEPS, 0, steps]
+        if steps < 0:
+            return [0, PWM_STEPS, -steps]
+        return [PWM_STEPS] * 3
 
     def brake(self) -> None:
         self._levels = [-1] * len(self._levels)  # unknown, should a write fail
-        with contextlib.ExitStack() as all_of_them:
+        with contextlib.ExitStack() as writes:
             for output in self._outputs:
-                all_of_them.callback(output.on)
+                writes.callback(output.on)
 
     def close(self) -> None:
         for output in self._outputs:
@@ -54,23 +67,29 @@ class Bridge:
 
 
 class Motors:
-    def __init__(self, settings: parts.Motors, signs: Sequence[int], factory: Any) -> None:
-        self._bridges = [Bridge(p, settings.frequency, factory) for p in settings.pins.values()]
-        self._heartbeat = DigitalOutputDevice(settings.heartbeat, pin_factory=factory)
-        self._signs, self._level = signs, False
+    """The four H-bridges, and the heartbeat that keeps the watchdog circuit from braking."""
 
-    def drive(self, powers: Iterable[float], beat: bool = True) -> None:
-        """Call on every cycle: it is this that toggles the heartbeat."""
+    def __init__(self, settings: parts.Motors, signs: Sequence[int], factory: Any) -> None:
+        self._bridges = [
+            HBridge(pins, settings.frequency, factory) for pins in settings.pins.values()
+        ]
+        self._heartbeat = DigitalOutputDevice(settings.heartbeat, pin_factory=factory)
+        self._signs = signs
+        self._heartbeat_high = False
+
+    def drive(self, powers: Iterable[float], heartbeat: bool = True) -> None:
+        """Sets each motor's power and toggles the heartbeat, so it must be called every cycle."""
         for bridge, sign, power in zip(self._bridges, self._signs, powers, strict=True):
             bridge.drive(sign * power)
-        if beat:
-            self._heartbeat.value = self._level = not self._level
+        if heartbeat:
+            self._heartbeat_high = not self._heartbeat_high
+            self._heartbeat.value = self._heartbeat_high
 
     def brake(self) -> None:
-        """Every pin is written even if one raises. The error is raised afterwards."""
-        with contextlib.ExitStack() as all_of_them:
+        """Shorts all motors. If a write fails, the rest are made before its error is raised."""
+        with contextlib.ExitStack() as writes:
             for bridge in self._bridges:
-                all_of_them.callback(bridge.brake)
+                writes.callback(bridge.brake)
 
     def close(self) -> None:
         self.brake()

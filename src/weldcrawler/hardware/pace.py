@@ -1,4 +1,4 @@
-"""How a driver's thread keeps time."""
+"""Times a driver's loop, which slows down while the robot may not move."""
 
 from __future__ import annotations
 
@@ -11,14 +11,18 @@ IDLE_PERIOD = 0.08  # s between readings while the robot may not move
 
 
 class Pace:
+    """The rate of one driver's loop, and the event that stops it."""
+
     def __init__(self, watched: Callable[[], bool] = lambda: False) -> None:
         self.live = True  # the gate lets the robot move
-        self.watched = watched  # whether anybody besides the robot's own nodes is looking
+        self.watched = watched  # whether another process subscribes to the camera's topics
         self.stopped = threading.Event()
 
     @contextlib.contextmanager
     def stopping_after(self, seconds: float) -> Iterator[None]:
-        (timer := threading.Timer(seconds, self.stopped.set)).start()
+        """Stops the loop if the block takes longer than `seconds`."""
+        timer = threading.Timer(seconds, self.stopped.set)
+        timer.start()
         try:
             yield
         finally:

@@ -1,4 +1,4 @@
-"""The drivers that read a chip at a steady rate. Each opens its chip afresh when it is rerun."""
+"""The drivers that read a sensor at a steady rate. Each call of `readings` reopens the chip."""
 
 from __future__ import annotations
 
@@ -14,39 +14,57 @@ from weldcrawler.hardware.pace import Pace
 from weldcrawler.settings.calibration import calibration_of, robot_of
 from weldcrawler.settings.parameters import Parameters
 
+IMU_PERIOD = 0.02  # s
+IMU_IDLE_PERIOD = 0.04  # s; odometry waits for the IMU, so a slower one would make it stale
+BATTERY_PERIOD = 0.5  # s
+ADHESION_PERIOD = 0.025  # s
 
-class Sensor:
+
+class SensorDriver:
+    """The base of the drivers that keep no state between readings."""
+
     def __init__(self, parameters: Parameters, board: Board) -> None:
-        self._parameters, self._board = parameters, board
+        self._parameters = parameters
+        self._board = board
 
 
-class ImuDriver(Sensor):
+class ImuDriver(SensorDriver):
+    """Reads the turn rate, and the acceleration less its calibrated offset."""
+
     def readings(self, pace: Pace) -> Iterator[ImuReading]:
-        settings, offset = self._parameters.imu, calibration_of(self._parameters).imu
-        zero = complex(offset.forward, offset.left) if offset else 0
-        with closing(bus := self._board.bus()):
+        settings = self._parameters.imu
+        calibration = calibration_of(self._parameters).imu
+        offset = complex(calibration.forward, calibration.left) if calibration else 0
+        with closing(self._board.open_i2c()) as bus:
             chip = Mpu6050(bus, settings.address, settings.yaw_deg)
-            # Odometry waits for the IMU, so a slow one would make it stale.
-            for _ in pace.every(0.02, idle_period=0.04):
-                turn_rate, force, _ = chip.read()
-                yield ImuReading(time.time(), turn_rate, force - zero)
+            for _ in pace.every(IMU_PERIOD, IMU_IDLE_PERIOD):
+                sample = chip.read()
+                yield ImuReading(time.time(), sample.turn_rate, sample.force - offset)
 
 
-class BatteryDriver(Sensor):
+class BatteryDriver(SensorDriver):
+    """Reads the battery's voltage."""
+
     def readings(self, pace: Pace) -> Iterator[BatteryVoltage]:
-        with closing(Ina219(self._board.bus(), self._parameters.battery.address)) as chip:
-            for _ in pace.every(0.5):
+        with closing(Ina219(self._board.open_i2c(), self._parameters.battery.address)) as chip:
+            for _ in pace.every(BATTERY_PERIOD):
                 yield BatteryVoltage(time.time(), chip.volts())
 
 
-class GripDriver(Sensor):
-    def readings(self, pace: Pace) -> Iterator[PullReading]:
-        from weldcrawler.hardware.grip import newtons, open_grip
+class AdhesionSensorDriver(SensorDriver):
+    """Reads the magnets' pull in newtons."""
 
-        if not (span := calibration_of(self._parameters).adhesion):
+    def readings(self, pace: Pace) -> Iterator[PullReading]:
+        # Imported here, so that the IMU's process does not load gpiozero.
+        from weldcrawler.hardware.grip import newtons, open_adhesion_sensor
+
+        calibration = calibration_of(self._parameters).adhesion
+        if not calibration:
             raise InputError("the adhesion sensor", "run `crawler calibrate adhesion`")
         shares = [module.share for module in robot_of(self._parameters).magnets.modules]
-        with closing(open_grip(self._parameters.grip, self._board, len(shares))) as sensor:
-            for _ in pace.every(0.025):
-                if raw := sensor.read():
-                    yield PullReading(time.time(), newtons(raw, span, shares))
+        sensor = open_adhesion_sensor(self._parameters.grip, self._board, len(shares))
+        with closing(sensor):
+            for _ in pace.every(ADHESION_PERIOD):
+                raw = sensor.read()
+                if raw:
+                    yield PullReading(time.time(), newtons(raw, calibration, shares))

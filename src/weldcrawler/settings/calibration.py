@@ -17,11 +17,11 @@ from weldcrawler.settings.schema import Model, read_yaml, validate
 
 VERSION = 1
 Sign = Literal[-1, 1]
-Focal = Annotated[float, Field(ge=10, le=1e5)]
+FocalLength = Annotated[float, Field(ge=10, le=1e5)]  # px
 
 
-class Mounting(Model):
-    """As the fields of the same names in robot.yaml."""
+class CameraMounting(Model):
+    """The camera's measured pose. It replaces the fields of the same names in robot.yaml."""
 
     x: float
     y: float
@@ -31,31 +31,33 @@ class Mounting(Model):
     roll_deg: float
 
 
-class Optics(Model):
+class CameraCalibration(Model):
+    """The camera's intrinsics at one image size, in OpenCV's terms, and its pose."""
+
     size: tuple[int, int]
-    focal: tuple[Focal, Focal]
+    focal: tuple[FocalLength, FocalLength]
     centre: tuple[float, float]
     distortion: tuple[float, float, float, float, float]
-    mount: Mounting
+    mount: CameraMounting
 
 
-class Directions(Model):
-    """For each wheel, 1 if it is wired so that positive is forward."""
+class WheelDirections(Model):
+    """How each wheel is wired: 1 if positive is forward, and -1 if it is reversed."""
 
     motors: tuple[Sign, Sign, Sign, Sign]
     encoders: tuple[Sign, Sign, Sign, Sign] | None = None
 
 
 class Span(Model):
-    """The adhesion sensor's raw readings, one for each channel."""
+    """The adhesion sensor's zero and span: each channel's raw reading off and on the plate."""
 
     kind: Literal["hx711", "hall"]
     free: list[float]  # far from any steel
     held: list[float]  # on thick, bare, flat plate
-    pull: Annotated[float, Field(gt=0, le=10_000)]  # there, in newtons
+    pull: Annotated[float, Field(gt=0, le=10_000)]  # N, measured on that plate
 
 
-class Offset(Model):
+class ImuOffset(Model):
     """What the accelerometer reads with no force in the robot's plane, in m/s²."""
 
     forward: Annotated[float, Field(ge=-3, le=3)]
@@ -63,38 +65,44 @@ class Offset(Model):
 
 
 class Calibration(Model):
+    """The whole file. A part that has not been calibrated is None."""
+
     version: int
-    camera: Optics | None = None
-    wheels: Directions | None = None
+    camera: CameraCalibration | None = None
+    wheels: WheelDirections | None = None
     adhesion: Span | None = None
-    imu: Offset | None = None
+    imu: ImuOffset | None = None
 
 
 def config_folder() -> Path:
+    """The folder of the user's own settings, usually ~/.config/crawler."""
     home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
     return Path(home, "crawler")
 
 
-def _fields(path: Path) -> dict[str, Any]:
+def _read_fields(path: Path) -> dict[str, Any]:
     fields = read_yaml(path)
-    if isinstance(version := fields.get("version"), int) and version > VERSION:
+    version = fields.get("version")
+    if isinstance(version, int) and version > VERSION:
         raise InputError(path, f"version: {version} is newer than this crawler; upgrade it")
     return fields
 
 
 def load_calibration(path: Path) -> Calibration:
-    calibration = validate(Calibration, _fields(path), path)
-    if (span := calibration.adhesion) and (
-        len(span.free) != len(span.held)
-        or any(a == b for a, b in zip(span.free, span.held, strict=True))
+    calibration = validate(Calibration, _read_fields(path), path)
+    adhesion = calibration.adhesion
+    if adhesion and (
+        len(adhesion.free) != len(adhesion.held)
+        or any(free == held for free, held in zip(adhesion.free, adhesion.held, strict=True))
     ):
         raise InputError(path, "adhesion: free and held must differ in every channel")
     return calibration
 
 
 def store(path: Path, section: str, values: dict[str, Any]) -> None:
-    """Replace one section, and keep the others even if the power fails meanwhile."""
-    fields = (_fields(path) if path.exists() else {"version": VERSION}) | {section: values}
+    """Replaces one section of the file. The others are kept, even if the power fails meanwhile."""
+    fields: dict[str, Any] = _read_fields(path) if path.exists() else {"version": VERSION}
+    fields[section] = values
     validate(Calibration, fields, path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
@@ -102,13 +110,15 @@ def store(path: Path, section: str, values: dict[str, Any]) -> None:
 
 
 def calibration_of(parameters: Parameters) -> Calibration:
+    """The calibration that `files.calibration` names, or else an empty one."""
     file = parameters.files.calibration
     return load_calibration(Path(file)) if file else Calibration(version=VERSION)
 
 
 def robot_of(parameters: Parameters) -> Robot:
-    """The robot as described, and as measured where it was."""
-    calibration, file = calibration_of(parameters), parameters.files.robot
+    """The robot that `files.robot` describes, with the calibrated camera pose and magnet pull."""
+    calibration = calibration_of(parameters)
+    file = parameters.files.robot
     measured: dict[str, Any] = {}
     if calibration.camera:
         measured["camera"] = dict(calibration.camera.mount)

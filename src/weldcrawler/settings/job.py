@@ -22,31 +22,37 @@ Text = Annotated[str, Field(max_length=200)]
 Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
 
 
-class Place(Model):
+class JobPoint(Model):
+    """A point on the wall."""
+
     u: Metres
     v: Metres
 
 
-class WeldName(Place):
-    """For the weld that passes nearest to the place."""
+class WeldName(JobPoint):
+    """A name for the weld that passes nearest to a point."""
 
     name: Text
 
 
-class Edges(Model):
+class JobArea(Model):
+    """The job's work area as (lowest, highest) on each axis. None keeps the robot's own edges."""
+
     u: tuple[Metres, Metres] | None = None
     v: tuple[Metres, Metres] | None = None
 
 
 class Job(Model):
+    """The fields of a job file."""
+
     version: int = VERSION
     item: Text = ""
     inspector: Text = ""
     procedure: Text = ""
     level: Literal["", "B", "C", "D"] = ""
     thickness_mm: Annotated[float | None, Field(ge=1, le=200)] = None
-    work_area: Edges = Edges()
-    datum: Place | None = None  # the start, unless given
+    work_area: JobArea = JobArea()
+    datum: JobPoint | None = None  # the start, unless given
     welds: list[WeldName] = Field(default_factory=list)
 
     def as_json(self) -> str:
@@ -57,13 +63,13 @@ class Job(Model):
         return Area(**self.edges())
 
     def within(self, area: Area) -> Job:
-        """The same job, with this bounded area for its own."""
+        """A copy of the job whose work area is `area`, which must be bounded."""
         job = copy.deepcopy(self)
-        job.work_area = Edges(u=(area.u_min, area.u_max), v=(area.v_min, area.v_max))
+        job.work_area = JobArea(u=(area.u_min, area.u_max), v=(area.v_min, area.v_max))
         return job
 
     def edges(self) -> dict[str, float]:
-        """Those of the work area that are given, named as the `site` parameters."""
+        """The work area's edges that are given, named as the `site` parameters are: `u_min` etc."""
         return {
             f"{axis}_{side}": edge
             for axis, edges in self.work_area
@@ -72,11 +78,13 @@ class Job(Model):
 
 
 def parse_job(fields: dict[str, Any], source: str | Path) -> Job:
-    """Raises InputError, which names the field."""
+    """Validates a job's fields. The InputError for a bad one names `source` and the field."""
     fields = {name: value for name, value in fields.items() if value is not None}
-    if (version := str(fields.get("version"))).isdecimal() and float(version) > VERSION:
+    version = str(fields.get("version"))
+    if version.isdecimal() and float(version) > VERSION:
         raise InputError(source, f"version: {version} is newer than this crawler; upgrade it")
-    job = validate(Job, fields | {"level": str(fields.get("level", "")).strip().upper()}, source)
+    fields["level"] = str(fields.get("level", "")).strip().upper()
+    job = validate(Job, fields, source)
     if len(job.welds) > MAX_WELDS:
         raise InputError(source, f"welds: more than the limit of {MAX_WELDS}")
     for axis, edges in job.work_area:
@@ -90,18 +98,21 @@ def load_job(path: Path) -> Job:
 
 
 def job_file(file: str) -> Path:
-    """`file`, or else the one that the operator's page saves."""
+    """The job file's path: `file` if one is named, else the one that the operator's page saves."""
     return Path(file or config_folder() / "job.yaml").absolute()
 
 
 def current_job(file: str) -> Job:
-    """From `job_file`. Only one that is named has to exist."""
+    """Loads the job from `job_file`. It is empty if no file is named and none has been saved."""
     path = job_file(file)
     return load_job(path) if file or path.exists() else Job()
 
 
 def saved_area(file: str) -> Area:
-    """The current job's. A job that cannot be read stops runs, but not the robot's recovery."""
+    """The current job's work area, which is unbounded if the job cannot be read.
+
+    An unreadable job stops runs, but must not keep the operator from recovering the robot.
+    """
     with suppress(InputError):
         return current_job(file).area
     return Area()

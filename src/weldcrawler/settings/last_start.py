@@ -20,55 +20,64 @@ from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.schema import read_yaml
 
 
-def _note_file() -> Path:
+def _state_file() -> Path:
     return config_folder() / "last-start.yaml"
 
 
-def _read() -> dict[str, Any] | None:
-    """None if the note cannot be read, and so anything may be left from last time."""
+def _read_state() -> dict[str, Any] | None:
+    """What the last start stored. None if it is unreadable: anything may then be left over."""
     try:
-        return read_yaml(_note_file()) if _note_file().exists() else {}
+        return read_yaml(_state_file()) if _state_file().exists() else {}
     except InputError:
         return None
 
 
-def _write(**facts: Any) -> None:
-    _note_file().parent.mkdir(parents=True, exist_ok=True)
-    with replacing(_note_file()) as draft:
-        draft.write_text(yaml.safe_dump((_read() or {}) | facts))
+def _update_state(**changes: Any) -> None:
+    _state_file().parent.mkdir(parents=True, exist_ok=True)
+    with replacing(_state_file()) as draft:
+        draft.write_text(yaml.safe_dump((_read_state() or {}) | changes))
 
 
-def _revision(job: Path) -> str:
-    """Changes whenever the file is saved. Empty if there is no file."""
+def _job_revision(job: Path) -> str:
+    """A text that changes whenever the job file is saved, and is empty if there is no file."""
     return f"saved at {job.stat().st_mtime_ns}" if job.exists() else ""
 
 
 def mark_leftovers(parameters: Parameters, job_named: bool) -> None:
-    """Sets `files.old_job` and `gate.at_start`. A mock robot is always put down at its start."""
-    last, site, files = _read(), parameters.site, parameters.files
-    revision = _revision(job_file(files.job))
+    """Marks a job or a work area that is unchanged since the last start.
+
+    Such a job sets `files.leftover_job`. Such an area clears `gate.at_start`, except on a mock
+    robot, which is always put down at its start.
+    """
+    last = _read_state()
+    site = parameters.site
+    files = parameters.files
+    revision = _job_revision(job_file(files.job))
     if not job_named and (last is None or last.get("job") == revision):
-        files.old_job = revision
+        files.leftover_job = revision
     if site.fenced:
-        reused = last is None or last.get("area") == list(site.area)
+        area_reused = last is None or last.get("area") == list(site.area)
     else:
-        reused = bool(files.old_job) and saved_area(files.job).bounded
-    if reused and not files.mock:
+        area_reused = bool(files.leftover_job) and saved_area(files.job).bounded
+    if area_reused and not files.mock:
         parameters.gate.at_start = False
 
 
 def note_start(parameters: Parameters) -> None:
+    """Stores this start's job and work area, for `mark_leftovers` at the next one."""
     note_job(job_file(parameters.files.job))
     if parameters.site.fenced and not parameters.files.mock:
-        _write(area=list(parameters.site.area))
+        _update_state(area=list(parameters.site.area))
 
 
 def note_job(job: Path) -> None:
-    if revision := _revision(job):
-        _write(job=revision)
+    """Stores the job file's revision as one that has been used."""
+    revision = _job_revision(job)
+    if revision:
+        _update_state(job=revision)
 
 
 def is_job_left_over(parameters: Parameters) -> bool:
     """Whether the job is from an earlier start, and has not been saved again since."""
     files = parameters.files
-    return bool(files.old_job) and files.old_job == _revision(job_file(files.job))
+    return bool(files.leftover_job) and files.leftover_job == _job_revision(job_file(files.job))

@@ -12,13 +12,13 @@ from pydantic import Field
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.resources import resource
-from weldcrawler.settings.schema import Model, overlaid, read_yaml, validate
+from weldcrawler.settings.schema import Model, deep_merge, read_yaml, validate
 
 Length = Annotated[float, Field(ge=0.001, le=1)]
 Offset = Annotated[float, Field(ge=-1, le=1)]
 Pixels = Annotated[int, Field(ge=64, le=4096)]
 
-# Every list of four wheels is in this order. Each has the signs of its x and y.
+# The signs of each wheel's x and y. Every list of four wheels is in this order.
 WHEELS = {
     "front_left": (1, 1),
     "front_right": (1, -1),
@@ -27,17 +27,24 @@ WHEELS = {
 }
 WHEEL_JOINTS = [f"{name}_wheel_joint" for name in WHEELS]
 SERVO_JOINTS = ["pan_joint", "tilt_joint"]
-GRAVITY = 9.81
-BASE_FRAME, CAMERA_FRAME, ODOM_FRAME, MAP_FRAME = "base_link", "camera_optical_frame", "odom", "map"
+GRAVITY = 9.81  # m/s²
+BASE_FRAME = "base_link"
+CAMERA_FRAME = "camera_optical_frame"
+ODOM_FRAME = "odom"
+MAP_FRAME = "map"
 
 
 class Body(Model):
+    """The size of the chassis."""
+
     length: Length
     width: Length
     height: Length
 
 
 class Wheels(Model):
+    """The four mecanum wheels, with their motors and encoders."""
+
     radius: Length
     wheelbase: Length
     track: Length
@@ -53,7 +60,7 @@ class Wheels(Model):
         return (self.wheelbase + self.track) / 2
 
     def sag(self, curvature: float, heading: float) -> float:
-        """How much nearer a shell is midway between the wheels than under them."""
+        """How much nearer to the robot a curved shell is midway between the wheels, in metres."""
         across = (self.wheelbase * math.cos(heading)) ** 2 + (self.track * math.sin(heading)) ** 2
         return across * curvature / (1 + curvature * self.radius) / 8
 
@@ -63,7 +70,7 @@ class Wheels(Model):
         return twist * curvature / (1 + curvature * self.radius)
 
 
-class Module(Model):
+class MagnetModule(Model):
     """A group of magnets. Its pull is spread evenly over a rectangle on the robot's centreline."""
 
     x: Offset
@@ -72,13 +79,17 @@ class Module(Model):
     width: Length | None = None  # by default, the body's
 
 
-class Discs(Model):
+class DiscMagnets(Model):
+    """The disc magnets of all modules."""
+
     count: Annotated[int, Field(ge=0, le=100)]
     radius: Length
     thickness: Length
 
 
-class Blocks(Model):
+class BlockMagnets(Model):
+    """The block magnets of all modules."""
+
     count: Annotated[int, Field(ge=0, le=100)]
     length: Length
     width: Length
@@ -86,30 +97,38 @@ class Blocks(Model):
 
 
 class Magnets(Model):
-    pull: Annotated[float, Field(ge=0, le=10_000)]  # of all modules, at the clearance
+    """The magnets that hold the robot on the wall."""
+
+    pull: Annotated[float, Field(ge=0, le=10_000)]  # N, of all modules at the clearance
     clearance: Length
     falloff: Length
-    modules: list[Module]
+    modules: list[MagnetModule]
     remanence: Annotated[float, Field(ge=0.1, le=1.6)]
-    discs: Discs
-    blocks: Blocks
+    discs: DiscMagnets
+    blocks: BlockMagnets
 
     @property
     def faces(self) -> list[tuple[float, float]]:
         """The total area and the thickness of the discs, and of the blocks."""
-        discs, blocks = self.discs, self.blocks
+        discs = self.discs
+        blocks = self.blocks
         return [
             (discs.count * math.pi * discs.radius**2, discs.thickness),
             (blocks.count * blocks.length * blocks.width, blocks.thickness),
         ]
 
     def pull_at(self, gap: Any) -> Any:
-        """An inverse cube, fitted to the image-method force of the paper's array at 4 to 15 mm."""
+        """The pull in newtons across an air gap, or across each of an array of gaps.
+
+        It is an inverse cube, fitted to the image-method force of the paper's array at 4 to 15 mm.
+        """
         distance = np.maximum(gap, 0) + self.falloff
         return self.pull * ((self.clearance + self.falloff) / distance) ** 3
 
 
 class Camera(Model):
+    """The camera's pose on the robot, its field of view and its frames."""
+
     x: Offset
     y: Offset
     height: Length
@@ -122,16 +141,21 @@ class Camera(Model):
     rate: Annotated[float, Field(ge=10, le=50)]
 
     def focal_length(self, width: int) -> float:
+        """The focal length in pixels, for an image that is `width` pixels wide."""
         return width / 2 / math.tan(math.radians(self.fov_deg) / 2)
 
 
 class Scanner(Model):
+    """The laser line scanner: its place ahead of the midpoint, and its line across the weld."""
+
     x: Offset
     width: Length
     points: Annotated[int, Field(ge=16, le=5000)]
 
 
 class Robot(Model):
+    """The fields of robot.yaml, in SI units unless a name ends in `_deg`."""
+
     mass: Annotated[float, Field(gt=0, le=100)]
     max_payload: Annotated[float, Field(ge=0, le=100)]
     centre_of_mass: Length
@@ -164,19 +188,20 @@ class Robot(Model):
         )
 
     def pitched(self, degrees: float) -> Robot:
-        """The same robot, with its camera mounted that much farther down."""
+        """A copy of the robot whose camera points `degrees` farther down."""
         robot = copy.deepcopy(self)
         robot.camera.pitch_deg += degrees
         return robot
 
 
 def load_robot(path: Path | None = None, measured: dict[str, Any] | None = None) -> Robot:
-    """The shipped description, under the fields of `path`, under those that were measured."""
+    """Loads the shipped description, overridden by the file at `path` and then by `measured`."""
     shipped = resource("config/robot.yaml")
-    fields = overlaid(read_yaml(shipped), read_yaml(path) if path else {})
-    robot = validate(Robot, overlaid(fields, measured or {}), path or shipped)
+    source = path or shipped
+    fields = deep_merge(read_yaml(shipped), read_yaml(path) if path else {})
+    robot = validate(Robot, deep_merge(fields, measured or {}), source)
     if not math.isclose(sum(module.share for module in robot.magnets.modules), 1, abs_tol=0.011):
-        raise InputError(path or shipped, "magnets.modules: the shares must add up to 1")
+        raise InputError(source, "magnets.modules: the shares must add up to 1")
     if robot.mass <= 6 * robot.wheels.mass:
-        raise InputError(path or shipped, "mass: too little for wheels of this mass")
+        raise InputError(source, "mass: too little for wheels of this mass")
     return robot

@@ -14,19 +14,21 @@ from pydantic import BaseModel, ValidationError
 
 from weldcrawler.core.errors import InputError, read_bytes
 
-MAX_MB, MAX_DEPTH, MAX_ALIASES = 1, 12, 24
-_CASELESS_VALUES = {"shape", "surface", "precision", "kind"}
+MAX_MB = 1
+MAX_DEPTH = 12
+MAX_ALIASES = 24
+_CASELESS_VALUES = {"shape", "surface", "precision", "kind"}  # keys whose value is lower-cased too
 
 
 class Model(BaseModel, extra="forbid", allow_inf_nan=False):
-    pass
+    """The base of every schema. It refuses unknown fields, and numbers that are not finite."""
 
 
 M = TypeVar("M", bound=Model)
 
 
 class _Loader(yaml.CSafeLoader):
-    """Keys in any letter case, and no key twice: YAML would silently keep the last."""
+    """Accepts keys in any letter case, and refuses a repeated key, of which YAML keeps the last."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -44,8 +46,8 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-class _Literal(_Loader):
-    """Every value as it was typed: 007 is no number, and No is no truth value."""
+class _TextLoader(_Loader):
+    """Reads every value but null as text, so that 007 stays "007" and No stays "No"."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
@@ -54,18 +56,22 @@ class _Literal(_Loader):
 
 
 def _check_limits(path: Path, content: bytes) -> None:
+    """Refuses nesting and aliases that could exhaust the stack or the memory."""
     depth = aliases = 0
     for event in yaml.parse(content, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        aliases += isinstance(event, yaml.AliasEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        elif isinstance(event, yaml.AliasEvent):
+            aliases += 1
         if depth > MAX_DEPTH or aliases > MAX_ALIASES:
             raise InputError(
                 path, f"past the limit of {MAX_DEPTH} levels and {MAX_ALIASES} aliases"
             )
 
 
-def _tabbed_line(content: bytes, error: yaml.MarkedYAMLError) -> int | None:
+def _tab_indented_line(content: bytes, error: yaml.MarkedYAMLError) -> int | None:
     """The number of the line at the error, if a tab is in its indentation."""
     lines = content.replace(b"\0", b"").splitlines()  # UTF-16 pads each letter with a zero
     for mark in filter(None, (error.problem_mark, error.context_mark)):
@@ -75,20 +81,21 @@ def _tabbed_line(content: bytes, error: yaml.MarkedYAMLError) -> int | None:
 
 
 def read_yaml(path: Path, literal: bool = False) -> dict[str, Any]:
+    """Reads a YAML file of `name: value` fields. With `literal`, every value is text."""
     content = read_bytes(path, MAX_MB)
     try:
         _check_limits(path, content)
-        data = yaml.load(content, _Literal if literal else _Loader)
+        data = yaml.load(content, _TextLoader if literal else _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        if tabbed := _tabbed_line(content, error):
-            raise InputError(
-                path, f"line {tabbed}: it is indented with a tab; YAML allows only spaces"
-            ) from None
+        tabbed = _tab_indented_line(content, error)
+        if tabbed:
+            cause = f"line {tabbed}: it is indented with a tab; YAML allows only spaces"
+            raise InputError(path, cause) from None
         raise InputError(path, f"line {line}: {error.problem}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(path, f"not YAML: {str(error).splitlines()[0]}") from None
-    except (AttributeError, LookupError, TypeError):  # how PyYAML meets `!!int` before a word
+    except (AttributeError, LookupError, TypeError):  # PyYAML raises these for `!!int word`
         raise InputError(path, "not YAML: a value does not fit its !!tag") from None
     if not isinstance(data, dict):
         raise InputError(path, "holds no `name: value` fields")
@@ -96,24 +103,27 @@ def read_yaml(path: Path, literal: bool = False) -> dict[str, Any]:
 
 
 def validate(model: type[M], data: dict[str, Any], source: str | Path) -> M:
+    """Builds the model from `data`. The InputError for a bad field names `source` and the field."""
     try:
         return model(**{str(key): value for key, value in data.items()})
     except ValidationError as error:
         # A misspelt field is also a missing one, and its own name says more.
         first = min(error.errors(), key=lambda problem: "extra" not in problem["type"])
         field = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"])[1:]
-        cause = "no such field" if "extra" in first["type"] else first["msg"]
-        if "extra" not in first["type"] and isinstance(
-            given := first.get("input"), str | float | int
-        ):
-            cause += f", not {given!r:.40}"
+        given = first.get("input")
+        if "extra" in first["type"]:
+            cause = "no such field"
+        elif isinstance(given, str | float | int):
+            cause = f"{first['msg']}, not {given!r:.40}"
+        else:
+            cause = first["msg"]
         raise InputError(source, f"{field}: {cause[0].lower()}{cause[1:]}") from None
 
 
-def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """`base` with `changes` merged in at every level."""
+def deep_merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A copy of `base` with `changes` merged in at every level."""
     merged = dict(base)
     for key, value in changes.items():
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = overlaid(base[key], value) if nested else value
+        merged[key] = deep_merge(base[key], value) if nested else value
     return merged

@@ -17,40 +17,51 @@ from weldcrawler.hardware.mock.bench import ENCODER_SIGNS, MOTOR_SIGNS, WATCHDOG
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import GRAVITY, Robot
 
-INERTIA, DRAG = 0.005, 0.15  # at the wheel: kg m², and N m of friction in the gears
-SPREAD = 0.92, 1.05, 1.0, 0.96  # no two motors match their data sheet
-GRAY = (1, 1), (0, 1), (0, 0), (1, 0)
+INERTIA = 0.005  # kg m², at the wheel
+GEAR_FRICTION = 0.15  # N m, at the wheel
+FREE_SPEED_FACTORS = 0.92, 1.05, 1.0, 0.96  # no two motors match their data sheet
+QUADRATURE_LEVELS = (1, 1), (0, 1), (0, 0), (1, 0)  # of pins A and B, for each count
 
 
 class Wheel:
+    """One geared DC motor with its encoder."""
+
     def __init__(self, free_speed: float, stall_torque: float, counts: int) -> None:
-        self._free, self._stall, self._counts = free_speed, stall_torque, counts
-        self.angle = self.speed = 0.0
+        self._free_speed = free_speed
+        self._stall_torque = stall_torque
+        self._counts_per_turn = counts
+        self.angle = 0.0
+        self.speed = 0.0
         self.count = 0
-        self.counting = 1  # 0 for a dead encoder, -1 for one that is reversed
+        self.encoder_gain = 1  # 0 for a dead encoder, -1 for one that is reversed
         self.jammed = False
-        self._position = 0.0
+        self._exact_count = 0.0
 
     def turn(self, power: float, closed: float, load: float, locking: bool, seconds: float) -> None:
-        """`closed` is the share of the time in which the windings are not left open."""
-        drag = DRAG + locking * abs(load)  # a worm gear binds under its load
-        torque = self._stall * power - load
+        """Advances the motor by `seconds` against a load torque.
+
+        `closed` is the share of the time in which the windings are not left open. `locking` is for
+        a worm gear, which binds under its load.
+        """
+        drag = GEAR_FRICTION + abs(load) if locking else GEAR_FRICTION
+        torque = self._stall_torque * power - load
         if self.jammed or (not self.speed and abs(torque) <= drag):
             self.speed = 0.0
             return
         torque -= math.copysign(drag, self.speed or torque)
-        damping = max(self._stall / self._free * closed, 1e-3)
+        damping = max(self._stall_torque / self._free_speed * closed, 1e-3)
         final = torque / damping
         speed = final + (self.speed - final) * math.exp(-seconds * damping / INERTIA)
         speed = 0.0 if speed * self.speed < 0 else speed
-        turned, self.speed = (speed + self.speed) / 2 * seconds, speed
+        turned = (speed + self.speed) / 2 * seconds
+        self.speed = speed
         self.angle += turned
-        self._position += turned * self.counting * self._counts / math.tau
-        self.count = math.floor(self._position + 0.5)
+        self._exact_count += turned * self.encoder_gain * self._counts_per_turn / math.tau
+        self.count = math.floor(self._exact_count + 0.5)
 
 
 class Drivetrain:
-    """It is brought up to the present whenever a pin is written or an encoder read."""
+    """The four mock wheels. They are simulated whenever a pin is written or an encoder is read."""
 
     def __init__(
         self,
@@ -60,25 +71,32 @@ class Drivetrain:
         factory: Any,
         clock: Callable[[], float],
     ) -> None:
-        motors, self._bench, self._clock = parameters.motors, bench, clock
-        self._kinematics, self.mass, self.self_locking = Mecanum(robot.wheels), robot.mass, False
+        motors = parameters.motors
+        self._bench = bench
+        self._clock = clock
+        self._kinematics = Mecanum(robot.wheels)
+        self.mass = robot.mass
+        self.self_locking = False
         counts = robot.wheels.counts_per_turn
-        self.wheels = [Wheel(motors.free_speed * k, motors.stall_torque, counts) for k in SPREAD]
-        self._inputs = [[factory.pin(pin) for pin in pins] for pins in motors.pins.values()]
-        self._encoders = [
+        self.wheels = [
+            Wheel(motors.free_speed * factor, motors.stall_torque, counts)
+            for factor in FREE_SPEED_FACTORS
+        ]
+        self._bridge_pins = [[factory.pin(pin) for pin in pins] for pins in motors.pins.values()]
+        self._encoder_pins = [
             [factory.pin(pin) for pin in pins] if parameters.encoders.kind == "gpiozero" else []
             for pins in parameters.encoders.pins.values()
         ]
-        self._shown = [0] * 4  # the count that each encoder's pins show
+        self._pin_counts = [0] * 4  # the count that each encoder's pins show
         self._time = clock()
-        for pin in (pin for pins in self._inputs for pin in pins):
+        for pin in (pin for pins in self._bridge_pins for pin in pins):
             pin.on_write = self._on_bridge
         factory.pin(motors.heartbeat).on_write = self._on_heartbeat
         if motors.button:
             factory.pin(motors.button).on_read = self._read_button
 
-    def counter(self, index: int) -> Any:
-        """As the evdev device of the kernel's rotary encoder."""
+    def kernel_counter(self, index: int) -> Any:
+        """A stand-in for the evdev device of the kernel's counter for one wheel."""
 
         def absinfo(axis: int) -> Any:
             self.catch_up()
@@ -88,51 +106,61 @@ class Drivetrain:
         return SimpleNamespace(absinfo=absinfo, close=lambda: None)
 
     def catch_up(self) -> None:
-        now, bench = self._clock(), self._bench
+        """Simulates the motors and the robot's motion up to the present."""
+        now = self._clock()
+        bench = self._bench
         while (seconds := min(now - self._time, 0.02)) > 0.001:
-            forced = self._time - bench.beat > WATCHDOG or bench.button
+            watchdog_brakes = self._time - bench.heartbeat > WATCHDOG or bench.button
             loads = self._kinematics.torques(
                 cmath.rect(self.mass * GRAVITY, math.pi / 2 - bench.heading)
             )
             for index, (wheel, load) in enumerate(zip(self.wheels, loads.tolist(), strict=True)):
-                power, closed = (0.0, 1.0) if forced else self._bridge(index)
+                power, closed = (0.0, 1.0) if watchdog_brakes else self._bridge_output(index)
                 wheel.turn(power * MOTOR_SIGNS[index], closed, load, self.self_locking, seconds)
-                self._show(index)
-            bench.speeds[:] = speeds = [wheel.speed for wheel in self.wheels]
-            if any(speeds) or bench.turn:
-                twist = self._kinematics.twist(np.array(speeds))
-                place, bench.heading = advance(
-                    Pose(complex(bench.u, bench.v), bench.heading), twist, seconds
-                )
-                bench.u, bench.v, bench.turn = place.real, place.imag, twist.turn
+                self._drive_encoder_pins(index)
+            self._move_robot(seconds)
             self._time += seconds
 
-    def _bridge(self, index: int) -> tuple[float, float]:
-        """The mean voltage, and how much of the time the bridge is not coasting."""
-        one, other, *pwm = (pin.level for pin in self._inputs[index])
-        return (one - other) * (pwm[0] if pwm else 1), max(one, other)
+    def _move_robot(self, seconds: float) -> None:
+        bench = self._bench
+        speeds = [wheel.speed for wheel in self.wheels]
+        bench.speeds[:] = speeds
+        if any(speeds) or bench.turn_rate:
+            twist = self._kinematics.twist(np.array(speeds))
+            pose = advance(Pose(complex(bench.u, bench.v), bench.heading), twist, seconds)
+            bench.u, bench.v = pose.place.real, pose.place.imag
+            bench.heading = pose.heading
+            bench.turn_rate = twist.turn
 
-    def _show(self, index: int) -> None:
-        while (pins := self._encoders[index]) and (
-            gap := self.wheels[index].count - self._shown[index]
-        ):
-            self._shown[index] += 1 if gap > 0 else -1
-            for pin, high in zip(
-                pins, GRAY[self._shown[index] * ENCODER_SIGNS[index] % 4], strict=True
-            ):
-                (pin.drive_high if high else pin.drive_low)()
+    def _bridge_output(self, index: int) -> tuple[float, float]:
+        """An H-bridge's power, and the share of the time in which it does not coast."""
+        in1, in2, *pwm = (pin.level for pin in self._bridge_pins[index])
+        return (in1 - in2) * (pwm[0] if pwm else 1), max(in1, in2)
+
+    def _drive_encoder_pins(self, index: int) -> None:
+        """Steps an encoder's pins through every edge up to its wheel's count."""
+        pins = self._encoder_pins[index]
+        wheel = self.wheels[index]
+        while pins and self._pin_counts[index] != wheel.count:
+            self._pin_counts[index] += 1 if wheel.count > self._pin_counts[index] else -1
+            levels = QUADRATURE_LEVELS[self._pin_counts[index] * ENCODER_SIGNS[index] % 4]
+            for pin, high in zip(pins, levels, strict=True):
+                if high:
+                    pin.drive_high()
+                else:
+                    pin.drive_low()
 
     def _on_bridge(self, pin: Any, level: float) -> None:
         self.catch_up()
         shorted = level == 1 and all(
-            p is pin or p.level == 1 for pins in self._inputs for p in pins
+            other is pin or other.level == 1 for pins in self._bridge_pins for other in pins
         )
         self._bench.shorted = (self._bench.shorted or self._clock()) if shorted else 0
 
     def _on_heartbeat(self, pin: Any, level: float) -> None:
         self.catch_up()
         if level > pin.level:
-            self._bench.beat = self._clock()
+            self._bench.heartbeat = self._clock()
 
     def _read_button(self) -> bool:
         self.catch_up()

@@ -7,10 +7,12 @@ from typing import Any
 
 from gpiozero.pins.mock import MockFactory, MockPWMPin
 
-PI_4 = "c03114"
+PI_4_REVISION = "c03114"
 
 
 class Pin(MockPWMPin):
+    """A mock pin that calls the hooks of the mock part that is wired to it."""
+
     on_write: Callable[[Any, float], None] | None = None  # called before the level changes
     on_read: Callable[[], bool] | None = None
     _state: float
@@ -29,9 +31,11 @@ class Pin(MockPWMPin):
         super()._set_state(level)
 
     def _change_state(self, value: float) -> bool:
-        changed, self._state = self._state != value, value  # with no history, which would grow
+        """Unlike gpiozero's own, this keeps no history, which would grow without end."""
+        changed = self._state != value
+        self._state = value
         return changed
 
 
-def pin_factory() -> Any:
-    return MockFactory(PI_4, Pin)
+def make_pin_factory() -> Any:
+    return MockFactory(PI_4_REVISION, Pin)

@@ -11,10 +11,12 @@ import yaml
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.resources import resource
 from weldcrawler.settings.parameters import parts, services, stages
-from weldcrawler.settings.schema import Model, overlaid, read_yaml, validate
+from weldcrawler.settings.schema import Model, deep_merge, read_yaml, validate
 
 
 class Parameters(Model):
+    """All parameters, by section."""
+
     files: stages.Files
     site: stages.Site
     perception: stages.Perception
@@ -36,6 +38,8 @@ class Parameters(Model):
 
 
 class Parameter(NamedTuple):
+    """One parameter, as a ROS node declares it and the reference lists it."""
+
     name: str  # section.field, as in ROS
     value: Any
     unit: str
@@ -43,6 +47,7 @@ class Parameter(NamedTuple):
 
 
 def listed(parameters: Parameters) -> Iterator[Parameter]:
+    """Yields every parameter with its value, unit and help text."""
     for section, group in parameters:
         hints = get_type_hints(type(group), include_extras=True)
         for field, value in group:
@@ -50,43 +55,51 @@ def listed(parameters: Parameters) -> Iterator[Parameter]:
             yield Parameter(f"{section}.{field}", value, unit, text)
 
 
-def nested(flat: dict[str, Any]) -> dict[str, Any]:
-    """{"a.b": 1} as {"a": {"b": 1}}: ROS accepts either spelling."""
+def _nest_dotted_names(flat: dict[str, Any]) -> dict[str, Any]:
+    """Turns {"a.b": 1} into {"a": {"b": 1}}, since ROS accepts either spelling."""
     tree: dict[str, Any] = {}
     for name, value in flat.items():
         section, dot, field = str(name).partition(".")
-        tree = overlaid(tree, {section: {field: value} if dot else value})
+        tree = deep_merge(tree, {section: {field: value} if dot else value})
     return tree
 
 
-def _read(path: Path) -> dict[str, Any]:
-    values: Any = read_yaml(path)
+def _read_parameter_file(path: Path) -> dict[str, Any]:
+    """Reads parameters, with or without the two levels that ROS wraps them in."""
+    values = read_yaml(path)
     for wrapper in ("/**", "ros__parameters"):
-        if list(values) == [wrapper] and not isinstance(values := values[wrapper], dict):
-            raise InputError(path, f"{wrapper}: holds no parameters")
-    return nested(values)
+        if list(values) == [wrapper]:
+            values = values[wrapper]
+            if not isinstance(values, dict):
+                raise InputError(path, f"{wrapper}: holds no parameters")
+    return _nest_dotted_names(values)
 
 
 def load_parameters(
     path: Path | None = None, changes: dict[str, Any] | None = None, base: Path | None = None
 ) -> Parameters:
-    """The defaults, under the values in `base` and `path`, under `changes` named as in ROS."""
+    """Loads the defaults, overridden in turn by the files `base` and `path` and by `changes`.
+
+    The keys of `changes` are named as in ROS: `section.field`.
+    """
     values: dict[str, Any] = {}
     for file in filter(None, (resource("config/crawler.yaml"), base, path)):
-        values = overlaid(values, _read(file))
+        values = deep_merge(values, _read_parameter_file(file))
     source = path or "parameters"
-    values = overlaid(values, nested(changes or {}))
+    values = deep_merge(values, _nest_dotted_names(changes or {}))
     if isinstance(values["adhesion"], dict):
         values["adhesion"].pop("edge", None)  # in older files; any edge is now taken to be sharp
     parameters = validate(Parameters, values, source)
     follower = parameters.follower
     follower.acceleration = min(follower.acceleration, parameters.gate.acceleration)
-    if (speed := parameters.follower.speed) > (limit := parameters.gate.max_speed):
-        raise InputError(source, f"follower.speed: {speed} m/s is over gate.max_speed, {limit}")
+    limit = parameters.gate.max_speed
+    if follower.speed > limit:
+        cause = f"follower.speed: {follower.speed} m/s is over gate.max_speed, {limit}"
+        raise InputError(source, cause)
     return parameters
 
 
 def write_parameters(parameters: Parameters, path: Path) -> None:
-    """As a ROS parameter file."""
+    """Writes the parameters as a ROS parameter file for every node."""
     values = {section: dict(group) for section, group in parameters}
     path.write_text(yaml.safe_dump({"/**": {"ros__parameters": values}}, sort_keys=False))

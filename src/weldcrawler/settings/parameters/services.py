@@ -1,4 +1,4 @@
-"""The parameters of what serves people and steers nothing: the recorder and the operator's page."""
+"""The parameters of the recorder and of the operator's page."""
 
 from __future__ import annotations
 
@@ -10,13 +10,21 @@ from weldcrawler.settings.schema import Model
 
 
 class Record(Model):
+    """Where runs are recorded, and whether they must be."""
+
     folder: Annotated[str, "", "Each run gets a folder in this one"]
-    run: Annotated[str, "", "The name of that folder; empty for the date and time"]
-    required: Annotated[bool, "", "A run stands still while no recorder takes it; set by bring-up"]
-    room: Annotated[float, "GB", "A run does not start with less free", Field(ge=0, le=1e6)]
+    run: Annotated[str, "", "The name of the run's folder; empty for the date and time"]
+    required: Annotated[bool, "", "A run waits while it is not being recorded; set by bring-up"]
+    room: Annotated[
+        float, "GB", "The free disk space that a run needs to start", Field(ge=0, le=1e6)
+    ]
 
 
 class Console(Model):
+    """The web server of the operator's page."""
+
     host: Annotated[str, "", "The address to listen on; 0.0.0.0 lets other computers in"]
-    port: Annotated[int, "", "0 for any free one", Field(ge=0, le=65535)]
-    token_file: Annotated[str, "", "Made if missing; empty for ~/.config/crawler/token"]
+    port: Annotated[int, "", "The port to listen on; 0 for any free one", Field(ge=0, le=65535)]
+    token_file: Annotated[
+        str, "", "The access token's file, made if missing; empty for ~/.config/crawler/token"
+    ]

@@ -1,4 +1,4 @@
-"""Finds what the adhesion sensor reads with no pull, and with a known one."""
+"""Measures what the adhesion sensor reads with no pull, and with a known one."""
 
 from __future__ import annotations
 
@@ -7,35 +7,42 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.bringup.wheels import Ask
+from weldcrawler.bringup.prompts import Ask
 from weldcrawler.core.errors import InputError
 from weldcrawler.hardware.board import Board
-from weldcrawler.hardware.grip import open_grip
+from weldcrawler.hardware.grip import open_adhesion_sensor
 from weldcrawler.settings.calibration import robot_of
 from weldcrawler.settings.parameters import Parameters
 
-READINGS = 30
-CLEAR = 40  # times the noise that the two must be apart
-PLACES = (
+READINGS = 30  # in each position
+MIN_SIGNAL_TO_NOISE = 40
+INSTRUCTIONS = (
     "Put the robot on wood, half a metre from any steel.",
     "Put the robot on flat, bare plate at least 10 mm thick, and let go.",
 )
 
 
-def find_span(parameters: Parameters, board: Board, pull: float, ask: Ask) -> dict[str, Any]:
-    settings, modules = parameters.grip, len(robot_of(parameters).magnets.modules)
+def calibrate_adhesion(
+    parameters: Parameters, board: Board, pull: float, ask: Ask
+) -> dict[str, Any]:
+    """Returns the calibration file's `adhesion` section. `pull` is in newtons, on the plate."""
+    settings = parameters.grip
+    modules = len(robot_of(parameters).magnets.modules)
     if settings.kind not in ("hx711", "hall"):
         raise InputError("grip.kind", f"there is nothing to calibrate for {settings.kind}")
-    levels, noise = [], 0.0
-    with closing(open_grip(settings, board, modules)) as sensor:
-        for place in PLACES:
-            ask(place, ())
-            raw = np.array([r for _ in range(READINGS) if (r := sensor.read())], float)
+    levels = []
+    noise = 0.0
+    with closing(open_adhesion_sensor(settings, board, modules)) as sensor:
+        for instruction in INSTRUCTIONS:
+            ask(instruction, ())
+            readings = [sensor.read() for _ in range(READINGS)]
+            raw = np.array([reading for reading in readings if reading], float)
             if len(raw) < READINGS / 2:
                 raise InputError(settings.kind, "most of its readings are cut short or saturated")
             levels.append(np.median(raw, 0))
+            # 1.5 median absolute deviations are one standard deviation, whatever the outliers.
             noise = max(noise, 1.5 * np.median(np.abs(raw - levels[-1])), 1)
     free, held = levels
-    if np.abs(held - free).min() < CLEAR * noise:
+    if np.abs(held - free).min() < MIN_SIGNAL_TO_NOISE * noise:
         raise InputError(settings.kind, "it reads nearly the same on and off the plate")
     return {"kind": settings.kind, "free": free.tolist(), "held": held.tolist(), "pull": pull}

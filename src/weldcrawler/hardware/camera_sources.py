@@ -1,40 +1,32 @@
-"""Where frames come from. A source's `grab` waits for the next, and `retrieve` gives it as BGR."""
+"""The cameras that `Board.open_camera` can open. Each is a `board.CameraSource`."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from pathlib import Path
-from typing import Protocol
 
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.media import read_video
-from weldcrawler.hardware.libraries import library
+from weldcrawler.hardware.libraries import import_library
 from weldcrawler.hardware.pace import Pace
 from weldcrawler.settings.parameters import parts
 
-TIMEOUT = 2.0  # s without a frame
-
-
-class Source(Protocol):
-    def grab(self) -> float:
-        """The middle of the frame's exposure, on the steady clock."""
-
-    def retrieve(self) -> Image: ...
-
-    def close(self) -> None: ...
+FRAME_TIMEOUT = 2.0  # s without a frame
 
 
 class PiCamera:
+    """A Raspberry Pi camera module, through picamera2."""
+
     def __init__(self, settings: parts.Camera, exposure: float) -> None:
-        cameras = library("picamera2").Picamera2
+        cameras = import_library("picamera2").Picamera2
         if not cameras.global_camera_info():
             raise InputError("camera", "none found; check its ribbon with `rpicam-hello --list`")
-        period = round(1e6 / settings.rate)
+        period = round(1e6 / settings.rate)  # µs
         controls: dict[str, object] = {
             "FrameDurationLimits": (period, period),
             "ExposureTime": round(exposure * 1e6),
@@ -42,9 +34,10 @@ class PiCamera:
         # picamera2's RGB888 is B, G, R in memory. The gain stays automatic.
         main = {"size": (settings.width, settings.height), "format": "RGB888"}
         try:
-            self._camera = camera = cameras()
+            camera = cameras()
         except RuntimeError as error:
             raise InputError("camera", f"{error}; is another program using it?") from None
+        self._camera = camera
         if "LensPosition" in camera.camera_controls:  # in dioptres; AfMode 0 is manual
             controls |= {"AfMode": 0, "LensPosition": 1 / settings.focus}
         # Left to choose, it takes the sensor's own 640x480 mode, which crops most of the view.
@@ -56,18 +49,19 @@ class PiCamera:
 
     def grab(self) -> float:
         try:
-            request = self._camera.capture_request(wait=TIMEOUT)
+            request = self._camera.capture_request(wait=FRAME_TIMEOUT)
         except TimeoutError:
             self._camera.cancel_all_and_flush()
             raise InputError("camera", "it has stopped sending; check its ribbon") from None
         try:
-            self._image, metadata = request.make_array("main"), request.get_metadata()
+            self._image = request.make_array("main")
+            metadata = request.get_metadata()
         finally:
             request.release()
         # The stamp is the start of the readout.
         return float(metadata["SensorTimestamp"] / 1e9 - metadata["ExposureTime"] / 2e6)
 
-    def retrieve(self) -> Image:
+    def retrieve(self) -> ImageBGR:
         return np.ascontiguousarray(self._image)
 
     def close(self) -> None:
@@ -75,9 +69,13 @@ class PiCamera:
 
 
 class UsbCamera:
+    """A USB camera, through OpenCV's V4L2 backend."""
+
     def __init__(self, settings: parts.Camera, exposure: float) -> None:
-        self._device, self._exposure = settings.device or "/dev/video0", exposure
-        self._video = video = cv2.VideoCapture(self._device, cv2.CAP_V4L2)
+        self._device = settings.device or "/dev/video0"
+        self._exposure = exposure
+        video = cv2.VideoCapture(self._device, cv2.CAP_V4L2)
+        self._video = video
         if not video.isOpened():
             raise InputError(self._device, "no camera; list them with `v4l2-ctl --list-devices`")
         video.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width)
@@ -96,24 +94,26 @@ class UsbCamera:
         stamp = self._video.get(cv2.CAP_PROP_POS_MSEC) / 1000 or now
         return min(stamp, now) - self._exposure / 2
 
-    def retrieve(self) -> Image:
-        if (image := self._video.retrieve()[1]) is None:
+    def retrieve(self) -> ImageBGR:
+        _, image = self._video.retrieve()
+        if image is None:
             raise InputError(self._device, "a frame could not be decoded")
-        return image
+        return np.asarray(image, np.uint8)
 
     def close(self) -> None:
         self._video.release()
 
 
 class VideoFile:
-    """Played at the camera's rate and size, over and over."""
+    """A video file that plays in a loop, at the camera's rate and size."""
 
-    def __init__(self, settings: parts.Camera, exposure: float) -> None:
-        self._path, self._size = Path(settings.device), (settings.width, settings.height)
+    def __init__(self, settings: parts.Camera) -> None:
+        self._path = Path(settings.device)
+        self._size = settings.width, settings.height
         self._ticks = Pace().every(1 / settings.rate)
-        self._frames = self._open()
+        self._frames = self._loop()
 
-    def _open(self) -> Generator[Image, None, None]:
+    def _loop(self) -> Generator[ImageBGR, None, None]:
         while True:
             yield from read_video(self._path)
 
@@ -122,15 +122,9 @@ class VideoFile:
         next(self._ticks)
         return time.monotonic()
 
-    def retrieve(self) -> Image:
-        return cv2.resize(self._image, self._size, interpolation=cv2.INTER_AREA)
+    def retrieve(self) -> ImageBGR:
+        resized = cv2.resize(self._image, self._size, interpolation=cv2.INTER_AREA)
+        return np.asarray(resized, np.uint8)
 
     def close(self) -> None:
         self._frames.close()
-
-
-SOURCES: dict[str, Callable[[parts.Camera, float], Source]] = {
-    "picamera2": PiCamera,
-    "usb": UsbCamera,
-    "video": VideoFile,
-}
