@@ -1,3 +1,5 @@
+"""The reference page, and the manual's examples of files, agree with the code."""
+
 import re
 import subprocess
 import sys
@@ -26,6 +28,7 @@ def test_the_documented_parameters_load(tmp_path):
 
 
 def test_the_wiring_page_has_the_default_pins():
-    page, parameters = resource("docs/wiring.md").read_text(), load_parameters()
+    page = resource("docs/wiring.md").read_text()
+    parameters = load_parameters()
     assert " | ".join(f"{a}, {b}" for a, b in parameters.motors.pins.values()) in page
     assert all(overlay_line(pins) in page for pins in parameters.encoders.pins.values())

@@ -17,7 +17,9 @@ from weldcrawler.core.resources import resource
 from weldcrawler.datasets.depth.generated import Weld, clean_scan
 from weldcrawler.settings.job import load_job
 
-PAGES = [resource("README.md"), resource("CHANGELOG.md"), *sorted(resource("docs").glob("*.md"))]
+README = resource("README.md")
+PAGES = [*sorted(README.parent.glob("*.md")), *sorted(resource("docs").glob("*.md"))]
+LINK = re.compile(r"\]\(([\w./-]*)(?:#([\w-]+))?\)")  # a file, and a heading in it
 LINES = [
     (page.name, line.removeprefix("./run "))
     for page in PAGES
@@ -46,9 +48,11 @@ def test_a_commands_options_exist(page, line):
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
     """A folder with a file of each name that the manual uses."""
-    folder, rng = tmp_path_factory.mktemp("desk"), np.random.default_rng(0)
+    folder = tmp_path_factory.mktemp("desk")
+    rng = np.random.default_rng(0)
     (folder / "photos").mkdir()
-    cv2.imwrite(str(folder / "photos/1.jpg"), picture := photo()[0])
+    picture = photo()[0]
+    cv2.imwrite(str(folder / "photos/1.jpg"), picture)
     video = cv2.VideoWriter(f"{folder}/clip.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 5, (640, 480))
     video.write(picture)
     video.release()
@@ -61,7 +65,8 @@ def desk(tmp_path_factory):
     dicom.set_pixel_data(film(), "MONOCHROME2", 8)
     dicom.save_as(folder / "film.dcm")
     shutil.copy(resource("models/seam.onnx"), folder / "new.onnx")
-    (world := folder / "world.yaml").write_text(WORLD)
+    world = folder / "world.yaml"
+    world.write_text(WORLD)
     for name in ("EARLIER_RUN", "RUN"):
         options = f"sim --engine loopback --inspect surface --world {world} --out {folder}/{name}"
         assert main(options.split()) == 0
@@ -92,11 +97,22 @@ def test_the_documented_job_loads(tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_scripts_exist(page):
     text = page.read_text()
-    for script in re.findall(r"\b(?:benchmarks|tools)/[\w/]+\.py", text):
+    for script in re.findall(r"\b(?:benchmarks|tools|tests)/[\w/]+\.py", text):
         assert resource(script).exists(), script
-    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
+    for file, anchor in LINK.findall(text):
         target = page.parent / file if file else page
         assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], anchor
+
+
+def test_every_page_and_picture_is_reached_from_the_readme():
+    reached = {README.resolve()}
+    unread = [README]
+    while unread:
+        page = unread.pop()
+        linked = {(page.parent / file).resolve() for file, _ in LINK.findall(page.read_text())}
+        unread += [file for file in linked - reached if file.suffix == ".md"]
+        reached |= linked
+    assert {file.resolve() for file in resource("docs").iterdir()} - reached == set()
