@@ -23,7 +23,7 @@ class Localizer:
         return self.fix.uncertainty + self._motion.uncertainty - self.fix.basis
 
     def see_motion(self, motion: MotionEstimate) -> None:
-        if motion.rewound(self._motion):
+        if motion.was_reset_since(self._motion):
             self.fix = MapCorrection(motion.stamp)
         self._motion = motion
 

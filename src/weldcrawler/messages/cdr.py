@@ -46,6 +46,7 @@ def _default(node: Nodetype, detail: Any) -> Callable[[], Any]:
 
 @cache
 def _maker(kind: str) -> Callable[[], Any]:
+    """A function that makes an empty message of this type."""
     build: Any = typestore().types[kind]
     if kind == "geometry_msgs/msg/Quaternion":  # rosbags keeps no defaults, and this one has one
         return partial(build, 0.0, 0.0, 0.0, 1.0)
@@ -56,36 +57,46 @@ def _maker(kind: str) -> Callable[[], Any]:
 
 
 @cache
-def _lists(kind: str) -> list[tuple[str, str | None]]:
-    """The fields that list numbers, with their type, or messages."""
-    lists = [(name, detail[0]) for name, (node, detail) in _fields(kind) if node in _LISTS]
-    typed = [(name, None if node == Nodetype.NAME else of[0]) for name, (node, of) in lists]
-    return [(name, number) for name, number in typed if number != "string"]
+def _compound_fields(kind: str) -> list[tuple[str, str | None]]:
+    """The fields that list numbers, each with their type, and those that hold such fields."""
+    found: list[tuple[str, str | None]] = []
+    for name, (node, detail) in _fields(kind):
+        is_list = node in _LISTS
+        item_node, item = detail[0] if is_list else (node, detail)
+        if item_node == Nodetype.NAME and _compound_fields(item):
+            found.append((name, None))
+        elif is_list and item_node == Nodetype.BASE and item[0] != "string":
+            found.append((name, item[0]))
+    return found
 
 
-def _pack(message: Any) -> Any:
+def _convert_arrays(message: Any) -> None:
     """rclpy takes numbers as any sequence, and rosbags only as NumPy's."""
-    for name, number in _lists(message.__msgtype__):
+    for name, number in _compound_fields(message.__msgtype__):
+        value = getattr(message, name)
         if number:
-            setattr(message, name, np.ascontiguousarray(getattr(message, name), number))
+            setattr(message, name, np.ascontiguousarray(value, number))
         else:
-            for item in getattr(message, name):
-                _pack(item)
-    return message
+            for item in value if isinstance(value, list) else [value]:
+                _convert_arrays(item)
 
 
 def encode(topic: str, signal: Any) -> bytes:
     message = messages.write(topic, signal, lambda kind: _maker(kind)())
-    return bytes(typestore().serialize_cdr(_pack(message), TOPICS[topic].message))
+    _convert_arrays(message)
+    return bytes(typestore().serialize_cdr(message, TOPICS[topic].message))
 
 
 def decode(topic: str, data: bytes) -> Any:
-    """Raises ValueError for bytes that are not such a message, or one that makes no sense."""
-    # `deserialize_cdr` would refuse the spare bytes that rclpy leaves at the end of a message.
-    kind = typestore().get_msgdef(TOPICS[topic].message)
-    parse = {b"\0\0": kind.deserialize_cdr_be, b"\0\1": kind.deserialize_cdr_le}
+    """The signal. Raises ValueError for bytes that are not a sensible message of this topic."""
+    return messages.read(topic, deserialize(data, TOPICS[topic].message, typestore()))
+
+
+def deserialize(data: bytes, kind: str, store: Typestore) -> Any:
+    """The message. rosbags' own function refuses the spare bytes that rclpy leaves at the end."""
+    definition = store.get_msgdef(kind)
+    parsers = {b"\0\0": definition.deserialize_cdr_be, b"\0\1": definition.deserialize_cdr_le}
     try:
-        message = parse[data[:2]](memoryview(data)[4:], 0, kind.cls, typestore())[0]
+        return parsers[data[:2]](memoryview(data)[4:], 0, definition.cls, store)[0]
     except (KeyError, SerdeError, ValueError, struct.error):
-        raise ValueError(f"not a {TOPICS[topic].message}") from None
-    return messages.read(topic, message)
+        raise ValueError(f"not a {kind}") from None

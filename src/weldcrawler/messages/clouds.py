@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import FloatArray
 
 _FLOATS = {7: "f4", 8: "f8"}
 
 
-def to_points(message: Any) -> Floats:
+def to_points(message: Any) -> FloatArray:
     """N x 3. Raises ValueError for a message that makes no sense."""
     fields = {field.name: field for field in message.fields if field.datatype in _FLOATS}
     if not {"x", "y", "z"} <= fields.keys():

@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import ImageBGR, RawImage
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.media import check_header
 
 # OpenCV names a Bayer pattern by its second row, and ROS by its first.
 _BAYER = {
@@ -37,6 +39,7 @@ _PACKED = {
     **dict.fromkeys(("uyvy", "yuv422"), (1, 2, cv2.COLOR_YUV2BGR_UYVY)),
     **dict.fromkeys(("yuyv", "yuv422_yuy2"), (1, 2, cv2.COLOR_YUV2BGR_YUY2)),
 }
+_DEEP = {"mono16": "u2", "16UC1": "u2", "32FC1": "f4"}  # encoding: dtype
 _HALF_CHROMA = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
 # Y, U, V and 1 to B, G, R by BT.601, as OpenCV converts the other YUV encodings.
 _YUV_TO_BGR = np.array([[1.164, 2.018, 0], [1.164, -0.391, -0.813], [1.164, 0, 1.596]])
@@ -44,7 +47,7 @@ _YUV_TO_BGR = np.c_[_YUV_TO_BGR, -_YUV_TO_BGR @ (16, 128, 128)]
 PAGE = 4096  # bytes. camera_ros sends its whole buffer, which may end with up to this many spare.
 
 
-def to_bgr(message: Any) -> Image:
+def to_bgr(message: Any) -> ImageBGR:
     """Raises ValueError for an encoding that is not a camera's, or data that does not fit it."""
     encoding = message.encoding.lower()
     try:
@@ -60,7 +63,22 @@ def to_bgr(message: Any) -> Image:
     raise ValueError(f"the encoding {message.encoding!r} is not that of a camera's picture")
 
 
-def _rows(message: Any, count: int, length: int, step: int) -> Image:
+def to_raw(message: Any) -> RawImage:
+    """The image with all the bits that it has. Raises ValueError, as `to_bgr` does."""
+    try:
+        check_header("image", message.width, message.height)
+    except InputError as error:
+        raise ValueError(error.cause) from None
+    if message.encoding not in _DEEP:
+        return to_bgr(message)
+    byte_order = ">" if message.is_bigendian else "<"
+    dtype = np.dtype(byte_order + _DEEP[message.encoding])
+    rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)
+    pixels = rows[:, : message.width * dtype.itemsize].view(dtype)
+    return pixels.reshape(message.height, message.width).astype(dtype.newbyteorder("="))
+
+
+def _rows(message: Any, count: int, length: int, step: int) -> ImageBGR:
     """The data as `count` rows of `step` bytes, of which `length` are not padding."""
     size = len(message.data)
     if not (0 < length <= step and 0 < count * step <= size < count * step + PAGE):
@@ -71,7 +89,7 @@ def _rows(message: Any, count: int, length: int, step: int) -> Image:
     return np.frombuffer(message.data, np.uint8, count * step).reshape(count, step)
 
 
-def _from_packed(message: Any, size: int, channels: int, conversion: int | None) -> Image:
+def _from_packed(message: Any, size: int, channels: int, conversion: int | None) -> ImageBGR:
     length = message.width * channels * size
     values = _rows(message, message.height, length, message.step)[:, :length]
     if size == 2:
@@ -80,7 +98,7 @@ def _from_packed(message: Any, size: int, channels: int, conversion: int | None)
     return media.as_bytes(pixels if conversion is None else cv2.cvtColor(pixels, conversion), "")
 
 
-def _from_half_chroma(message: Any, conversion: int) -> Image:
+def _from_half_chroma(message: Any, conversion: int) -> ImageBGR:
     """A plane of brightness, then half as many rows of colour."""
     count, step = message.height * 3 // 2, message.step
     if len(message.data) == message.height * step:  # the driver made one of the two cover both
@@ -92,7 +110,7 @@ def _from_half_chroma(message: Any, conversion: int) -> Image:
     return cv2.cvtColor(rows[:, : message.width], conversion)
 
 
-def _from_nv24(message: Any) -> Image:
+def _from_nv24(message: Any) -> ImageBGR:
     """A plane of brightness, then a plane of U and V with rows twice as long."""
     height, width, step = message.height, message.width, message.step
     if len(message.data) == height * step:  # the driver made the step cover both

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from weldcrawler.core import signals
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import ImageBGR, ImageGrey
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.seam_map import SeamMap
+from weldcrawler.messages.fields import Blank, set_header
+from weldcrawler.messages.seam_maps import write_seam_map
 from weldcrawler.perception.camera_model import quaternion
 from weldcrawler.settings.robot import (
     BASE_FRAME,
@@ -24,18 +26,7 @@ from weldcrawler.settings.robot import (
     WHEEL_JOINTS,
 )
 
-Blank = Callable[[str], Any]  # makes an empty message of a named type
-
-
-def nanoseconds(stamp: float) -> int:
-    """The whole seconds are kept apart, or today's time would not read back the same."""
-    whole, part = divmod(stamp, 1)
-    return int(whole) * 10**9 + round(part * 1e9)
-
-
-def _head(message: Any, stamp: float, frame: str) -> None:
-    message.header.stamp.sec, message.header.stamp.nanosec = divmod(nanoseconds(stamp), 10**9)
-    message.header.frame_id = frame
+PICTURE_QUALITY = 95
 
 
 def _put_pose(pose: Pose, position: Any, orientation: Any) -> None:
@@ -49,31 +40,31 @@ def _put_twist(twist: Twist, out: Any) -> None:
 
 
 def _write_view(view: signals.SeamView, out: Any, blank: Blank) -> None:
-    _head(out, view.stamp, CAMERA_FRAME)
+    set_header(out, view.stamp, CAMERA_FRAME)
     out.width, out.height = view.size
     out.found, out.confidence, out.frozen = view.found, view.confidence, view.frozen
     out.centerline = array.array("f", view.centerline.astype(np.float32).tobytes())
     out.chords = array.array("f", view.chords.astype(np.float32).tobytes())
 
 
-def _put_image(image: Image, encoding: str, out: Any) -> None:
+def _put_image(image: ImageBGR | ImageGrey, encoding: str, out: Any) -> None:
     out.height, out.width = image.shape[:2]
     out.encoding, out.step = encoding, image[0].size
     out.data = array.array("B", image.tobytes())
 
 
 def _write_mask(mask: signals.SeamMask, out: Any, blank: Blank) -> None:
-    _head(out, mask.stamp, CAMERA_FRAME)
+    set_header(out, mask.stamp, CAMERA_FRAME)
     _put_image(mask.draw(), "mono8", out)
 
 
 def _write_frame(frame: signals.Frame, out: Any, blank: Blank) -> None:
-    _head(out, frame.stamp, CAMERA_FRAME)
+    set_header(out, frame.stamp, CAMERA_FRAME)
     _put_image(frame.image, "bgr8", out)
 
 
 def _write_jpeg(jpeg: signals.Jpeg, out: Any, blank: Blank) -> None:
-    _head(out, jpeg.stamp, CAMERA_FRAME)
+    set_header(out, jpeg.stamp, CAMERA_FRAME)
     out.format, out.data = "bgr8; jpeg compressed bgr8", array.array("B", jpeg.data)
 
 
@@ -83,16 +74,16 @@ def _write_compressed(frame: signals.Frame, out: Any, blank: Blank) -> None:
     _write_jpeg(to_jpeg(frame), out, blank)
 
 
-def _write_lens(lens: signals.CameraInfo, out: Any, blank: Blank) -> None:
-    _head(out, lens.stamp, CAMERA_FRAME)
-    out.width, out.height = lens.size
-    out.distortion_model = "rational_polynomial" if len(lens.distortion) == 8 else "plumb_bob"
-    out.k, out.d = lens.matrix.ravel(), lens.distortion.tolist()
-    out.r, out.p = np.eye(3).ravel(), (lens.matrix @ np.eye(3, 4)).ravel()
+def _write_camera_info(info: signals.CameraInfo, out: Any, blank: Blank) -> None:
+    set_header(out, info.stamp, CAMERA_FRAME)
+    out.width, out.height = info.size
+    out.distortion_model = "rational_polynomial" if len(info.distortion) == 8 else "plumb_bob"
+    out.k, out.d = info.matrix.ravel(), info.distortion.tolist()
+    out.r, out.p = np.eye(3).ravel(), (info.matrix @ np.eye(3, 4)).ravel()
 
 
 def _write_path(path: signals.SeamPath, out: Any, blank: Blank) -> None:
-    _head(out, path.stamp, ODOM_FRAME)
+    set_header(out, path.stamp, ODOM_FRAME)
     for place, step in zip(path.places, np.diff(path.places), strict=False):
         out.poses.append(knot := blank("geometry_msgs/msg/PoseStamped"))
         knot.header = out.header
@@ -100,7 +91,7 @@ def _write_path(path: signals.SeamPath, out: Any, blank: Blank) -> None:
 
 
 def _write_odometry(motion: signals.MotionEstimate, out: Any, blank: Blank) -> None:
-    _head(out, motion.stamp, ODOM_FRAME)
+    set_header(out, motion.stamp, ODOM_FRAME)
     out.child_frame_id = BASE_FRAME
     _put_pose(motion.pose, out.pose.pose.position, out.pose.pose.orientation)
     _put_twist(motion.twist, out.twist.twist)
@@ -109,24 +100,24 @@ def _write_odometry(motion: signals.MotionEstimate, out: Any, blank: Blank) -> N
 
 def _write_transform(motion: signals.MotionEstimate, out: Any, blank: Blank) -> None:
     out.transforms.append(link := blank("geometry_msgs/msg/TransformStamped"))
-    _head(link, motion.stamp, ODOM_FRAME)
+    set_header(link, motion.stamp, ODOM_FRAME)
     link.child_frame_id = BASE_FRAME
     _put_pose(motion.pose, link.transform.translation, link.transform.rotation)
 
 
 def _write_command(command: signals.Command, out: Any, blank: Blank) -> None:
-    _head(out, command.stamp, BASE_FRAME)
+    set_header(out, command.stamp, BASE_FRAME)
     _put_twist(command.twist, out.twist)
 
 
 def _write_gate(state: signals.GateState, out: Any, blank: Blank) -> None:
-    _head(out, state.stamp, "")
+    set_header(out, state.stamp, "")
     out.mode, out.reason, out.hazard = state.mode, state.reason, state.hazard
 
 
 def _write_mount(mount: signals.CameraMount, out: Any, blank: Blank) -> None:
     out.transforms.append(link := blank("geometry_msgs/msg/TransformStamped"))
-    _head(link, mount.stamp, BASE_FRAME)
+    set_header(link, mount.stamp, BASE_FRAME)
     link.child_frame_id = CAMERA_FRAME
     place, turn = link.transform.translation, link.transform.rotation
     place.x, place.y, place.z = mount.place.tolist()
@@ -134,76 +125,79 @@ def _write_mount(mount: signals.CameraMount, out: Any, blank: Blank) -> None:
 
 
 def _write_wheels(wheels: signals.WheelState, out: Any, blank: Blank) -> None:
-    _head(out, wheels.stamp, "")
+    set_header(out, wheels.stamp, "")
     out.name, out.position = WHEEL_JOINTS, array.array("d", wheels.angles)
+    if wheels.speeds is not None:
+        out.velocity = array.array("d", wheels.speeds)
 
 
-def _write_aim(aim: signals.PanTiltState, out: Any, blank: Blank) -> None:
-    _head(out, aim.stamp, "")
-    out.name, out.position = SERVO_JOINTS, array.array("d", (aim.pan, aim.tilt))
-    out.velocity = array.array("d", aim.rates)
+def _write_pan_tilt(state: signals.PanTiltState, out: Any, blank: Blank) -> None:
+    set_header(out, state.stamp, "")
+    out.name, out.position = SERVO_JOINTS, array.array("d", (state.pan, state.tilt))
+    out.velocity = array.array("d", state.rates)
 
 
 def _write_imu(reading: signals.ImuReading, out: Any, blank: Blank) -> None:
-    _head(out, reading.stamp, BASE_FRAME)
+    set_header(out, reading.stamp, BASE_FRAME)
     out.orientation_covariance[0] = -1.0  # there is no orientation
     out.angular_velocity.z = reading.turn_rate
     out.linear_acceleration.x, out.linear_acceleration.y = reading.force.real, reading.force.imag
 
 
 def _write_gravity(gravity: signals.Gravity, out: Any, blank: Blank) -> None:
-    _head(out, gravity.stamp, BASE_FRAME)
+    set_header(out, gravity.stamp, BASE_FRAME)
     out.vector.x, out.vector.y = gravity.down.real, gravity.down.imag
 
 
 def _write_pull(pull: signals.PullReading, out: Any, blank: Blank) -> None:
-    _head(out, pull.stamp, BASE_FRAME)
+    set_header(out, pull.stamp, BASE_FRAME)
     out.wrench.force.z = -pull.newtons
 
 
 def _write_adhesion(adhesion: signals.Adhesion, out: Any, blank: Blank) -> None:
-    _head(out, adhesion.stamp, BASE_FRAME)
+    set_header(out, adhesion.stamp, BASE_FRAME)
     out.valid = adhesion.valid
     for name in ("pull", "needed", "margin", "trend", "reach", "delay"):
         setattr(out, name, float(getattr(adhesion, name)))
 
 
 def _write_voltage(voltage: signals.BatteryVoltage, out: Any, blank: Blank) -> None:
-    _head(out, voltage.stamp, "")
+    set_header(out, voltage.stamp, "")
     out.voltage, out.present = voltage.volts, True
     out.temperature = out.current = out.charge = out.percentage = math.nan
     out.capacity = out.design_capacity = math.nan
 
 
 def _write_drive(state: signals.DriveState, out: Any, blank: Blank) -> None:
-    _head(out, state.stamp, "")
+    set_header(out, state.stamp, "")
     out.button, out.fault = state.button, state.fault
 
 
 def _write_slip(slip: signals.SlipEstimate, out: Any, blank: Blank) -> None:
-    _head(out, slip.stamp, ODOM_FRAME)
-    out.vector.x, out.vector.y, out.vector.z = slip.offset.real, slip.offset.imag, slip.checked
+    set_header(out, slip.stamp, ODOM_FRAME)
+    out.offset = np.array([slip.offset.real, slip.offset.imag])
+    out.checked = float(slip.checked)
 
 
-def _write_fix(fix: signals.MapCorrection, out: Any, blank: Blank) -> None:
-    _head(out, fix.stamp, MAP_FRAME)
+def _write_correction(fix: signals.MapCorrection, out: Any, blank: Blank) -> None:
+    set_header(out, fix.stamp, MAP_FRAME)
     out.offset = np.array([fix.offset.real, fix.offset.imag])
     out.uncertainty, out.basis = float(fix.uncertainty), float(fix.basis)
 
 
 def _write_placement(placement: signals.Placement, out: Any, blank: Blank) -> None:
-    _head(out, placement.stamp, MAP_FRAME)
+    set_header(out, placement.stamp, MAP_FRAME)
     out.known = placement.known
-    _write_fix(placement.fix, out.fix, blank)
+    _write_correction(placement.fix, out.fix, blank)
 
 
 def _write_start(start: signals.StartPoint, out: Any, blank: Blank) -> None:
-    _head(out, start.stamp, MAP_FRAME)
+    set_header(out, start.stamp, MAP_FRAME)
     out.point.x, out.point.y = start.place.real, start.place.imag
 
 
 def _write_area(work: signals.WorkArea | signals.FenceState, out: Any, blank: Blank) -> None:
-    _head(out, work.stamp, MAP_FRAME)
+    set_header(out, work.stamp, MAP_FRAME)
     out.edges = np.array(work.area, float)
 
 
@@ -213,20 +207,28 @@ def _write_fence(state: signals.FenceState, out: Any, blank: Blank) -> None:
     out.outline = state.outline
 
 
-def _write_map_transform(fix: signals.MapCorrection, out: Any, blank: Blank) -> None:
+def _write_map_transform(fix: signals.MapTransform, out: Any, blank: Blank) -> None:
     out.transforms.append(link := blank("geometry_msgs/msg/TransformStamped"))
-    _head(link, fix.stamp, MAP_FRAME)
+    set_header(link, fix.stamp, MAP_FRAME)
     link.child_frame_id = ODOM_FRAME
     _put_pose(Pose(fix.offset, 0), link.transform.translation, link.transform.rotation)
 
 
 def _write_map(seams: SeamMap, out: Any, blank: Blank) -> None:
-    _head(out, seams.stamp, MAP_FRAME)
-    out.run, out.content = seams.run, json.dumps(seams.content(), separators=(",", ":"))
+    set_header(out, seams.stamp, MAP_FRAME)
+    write_seam_map(seams, out, blank)
+
+
+def _write_picture(picture: signals.InspectionPicture, out: Any, blank: Blank) -> None:
+    from weldcrawler.core.jpeg import to_jpeg  # OpenCV stays out of the gate's process
+
+    set_header(out, picture.stamp, CAMERA_FRAME)
+    out.format = "jpeg"
+    out.data = array.array("B", to_jpeg(signals.Frame(0, picture.draw()), PICTURE_QUALITY).data)
 
 
 def _write_run(state: signals.RunState, out: Any, blank: Blank) -> None:
-    _head(out, state.stamp, "")
+    set_header(out, state.stamp, "")
     out.distance_m, out.speed = float(state.distance), float(state.speed)
     out.outcome = state.outcome or ""
     for name in ("run", "kind", "phase", "reason", "job"):
@@ -234,13 +236,13 @@ def _write_run(state: signals.RunState, out: Any, blank: Blank) -> None:
 
 
 def _write_record(state: signals.RecordState, out: Any, blank: Blank) -> None:
-    _head(out, state.stamp, "")
+    set_header(out, state.stamp, "")
     out.run, out.trouble = state.run, state.trouble
     out.inspected, out.blurred = float(state.inspected), bool(state.blurred)
 
 
 def _write_inspection(found: signals.InspectionResult, out: Any, blank: Blank) -> None:
-    _head(out, found.stamp, CAMERA_FRAME)
+    set_header(out, found.stamp, CAMERA_FRAME)
     out.kind, out.verdict, out.reason = found.kind, found.verdict, found.reason
     (out.width, out.height), out.details = found.size, json.dumps(found.details)
     for fields in found.indications:
@@ -252,27 +254,28 @@ def _write_inspection(found: signals.InspectionResult, out: Any, blank: Blank) -
 
 WRITERS: dict[tuple[type, str], Callable[[Any, Any, Blank], None]] = {
     (signals.Adhesion, "Adhesion"): _write_adhesion,
-    (signals.PanTiltState, "JointState"): _write_aim,
+    (signals.PanTiltState, "JointState"): _write_pan_tilt,
     (signals.Command, "TwistStamped"): _write_command,
     (signals.DriveState, "DriveState"): _write_drive,
     (signals.FenceState, "FenceState"): _write_fence,
-    (signals.MapCorrection, "Fix"): _write_fix,
+    (signals.MapCorrection, "Fix"): _write_correction,
     (signals.Placement, "Placement"): _write_placement,
     (signals.StartPoint, "PointStamped"): _write_start,
     (signals.WorkArea, "WorkArea"): _write_area,
-    (signals.MapCorrection, "TFMessage"): _write_map_transform,
+    (signals.InspectionPicture, "CompressedImage"): _write_picture,
+    (signals.MapTransform, "TFMessage"): _write_map_transform,
     (signals.InspectionResult, "Inspection"): _write_inspection,
     (signals.Jpeg, "CompressedImage"): _write_jpeg,
     (signals.RecordState, "RecordState"): _write_record,
     (signals.RunState, "RunState"): _write_run,
     (SeamMap, "SeamMap"): _write_map,
-    (signals.SlipEstimate, "Vector3Stamped"): _write_slip,
+    (signals.SlipEstimate, "Slip"): _write_slip,
     (signals.Frame, "CompressedImage"): _write_compressed,
     (signals.Frame, "Image"): _write_frame,
     (signals.GateState, "GateState"): _write_gate,
     (signals.Gravity, "Vector3Stamped"): _write_gravity,
     (signals.ImuReading, "Imu"): _write_imu,
-    (signals.CameraInfo, "CameraInfo"): _write_lens,
+    (signals.CameraInfo, "CameraInfo"): _write_camera_info,
     (signals.MotionEstimate, "Odometry"): _write_odometry,
     (signals.MotionEstimate, "TFMessage"): _write_transform,
     (signals.CameraMount, "TFMessage"): _write_mount,

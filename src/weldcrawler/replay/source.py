@@ -8,7 +8,7 @@ from typing import Any
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.messages import is_readable
-from weldcrawler.messages.topics import TOPICS
+from weldcrawler.messages.topics import ROBOT_TOPICS, TOPICS
 from weldcrawler.record.bag import Bag
 
 RAW, COMPRESSED = "camera/image_raw", "camera/image_raw/compressed"
@@ -48,7 +48,7 @@ def choose_topics(bag: Bag, given: dict[str, str]) -> dict[str, str]:
     """The bag's name for each of our topics that it has."""
     given = {t: name if name in bag.topics else f"/{name.lstrip('/')}" for t, name in given.items()}
     camera, name = _camera(bag, given.pop(COMPRESSED, given.pop(RAW, None)))
-    usable = [t for t in TOPICS if is_readable(t) and t not in (RAW, COMPRESSED, *UNUSED)]
+    usable = [t for t in ROBOT_TOPICS if is_readable(t) and t not in (RAW, COMPRESSED, *UNUSED)]
     for topic, other in given.items():
         if topic not in usable:
             raise InputError(topic, f"replay reads no such topic; it reads {', '.join(usable)}")
@@ -58,7 +58,7 @@ def choose_topics(bag: Bag, given: dict[str, str]) -> dict[str, str]:
     base = name.removesuffix("/compressed").rpartition("/")[0]
     if (beside := f"{base}/camera_info") in bag.typed(LENS):
         named[LENS] = [beside]
-    known = {name for topic in TOPICS for name in bag.named(topic)} | set(given.values())
+    known = {name for topic in ROBOT_TOPICS for name in bag.named(topic)} | set(given.values())
     for topic in BY_TYPE:
         if not named[topic] and len(spare := set(bag.typed(topic)) - known) == 1:
             named[topic] = [*spare]

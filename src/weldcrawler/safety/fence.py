@@ -55,7 +55,7 @@ class Fence:
         return self._motion is not None and self.area.bounded
 
     def see_motion(self, motion: MotionEstimate) -> None:
-        if motion.rewound(self._motion):
+        if motion.was_reset_since(self._motion):
             if not self._rewinding:  # its node was restarted, and takes this place for the start
                 self.hazard = Hazard.UNLOCATED
             self._fix = MapCorrection(0)
@@ -97,7 +97,7 @@ class Fence:
             self._fix = MapCorrection(
                 0, self._site.start - motion.pose.place, 0, motion.uncertainty
             )
-            self._rewinding = replace(motion, uncertainty=0).rewound(motion)
+            self._rewinding = replace(motion, uncertainty=0).was_reset_since(motion)
         self.hazard = Hazard.NONE
 
     def clip(self, twist: Twist, now: float, braking: float) -> Twist:

@@ -14,7 +14,7 @@ from mcap.summary import Summary
 
 from weldcrawler.core.errors import InputError
 
-VERSION = 1
+VERSION = 2
 LIBRARY = "crawler-bag/"  # and the version, in each file's header
 MAX_CHUNK = 2**28  # bytes
 MENDED = "crawler-mended"  # names a metadata record in each file that its writer did not finish

@@ -9,12 +9,27 @@ from typing import Any
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.messages import cdr, is_readable
-from weldcrawler.messages.topics import TOPICS
+from weldcrawler.messages.migrations import Migration, current_type, migration
+from weldcrawler.messages.topics import ROBOT_TOPICS, TOPICS
 from weldcrawler.record.bag import listing
 from weldcrawler.record.bag.compression import Unpacker, unpacked_message
 from weldcrawler.record.bag.files import DamageError, plain_name
 from weldcrawler.record.bag.ros1 import Ros1File
 from weldcrawler.record.bag.storage import McapFile, SqliteFile
+
+MAX_CAUSES = 20  # of unreadable messages, that are told apart
+
+
+def _migrations(storage: McapFile | SqliteFile | Ros1File) -> dict[str, Migration]:
+    """For those of a file's topics that are in an earlier format. We never wrote ROS 1 bags."""
+    if isinstance(storage, Ros1File):
+        return {}
+    definitions = storage.definitions()
+    return {
+        name: found
+        for name, kind in storage.topics().items()
+        if (found := migration(name, kind, definitions.get(kind, "")))
+    }
 
 
 class Bag:
@@ -35,7 +50,8 @@ class Bag:
             self._files = listing.bag_files(self.folder) if whole_folder else [path]
             counts = []
             for storage in map(self._open, self._files):
-                self.topics |= storage.topics()
+                for name, kind in storage.topics().items():
+                    self.topics[name] = current_type(name, kind)
                 counts.append(storage.count())
         except OSError as error:
             raise InputError(path, (error.strerror or "cannot be read").lower()) from None
@@ -68,12 +84,18 @@ class Bag:
 
     def messages(self, names: dict[str, str]) -> Iterator[tuple[str, bytes, float]]:
         """Topic, CDR and time received. `names` gives our topic for each of the bag's to read."""
-        self.damaged, self.unreadable = [], Counter()
+        self.damaged = []
+        self.unreadable = Counter()
         for file in self._files:
             try:
-                for name, data, time in self._open(file).messages(names):
+                storage = self._open(file)
+                migrations = _migrations(storage)
+                for name, packed, time in storage.messages(names):
                     try:
-                        yield names[name], unpacked_message(data), time / 10**9
+                        data = unpacked_message(packed)
+                        if name in migrations:
+                            data = migrations[name](data)
+                        yield names[name], data, time / 10**9
                     except ValueError as error:
                         self.skip(names[name], error)
                 if self._unpacker and file in self._unpacker.damaged:
@@ -91,7 +113,9 @@ class Bag:
                 yield topic, signal, now
 
     def skip(self, topic: str, error: ValueError) -> None:
-        if (cause := f"{topic}: {error}") in self.unreadable or len(self.unreadable) < 20:
+        """Count a message that could not be read."""
+        cause = f"{topic}: {error}"
+        if cause in self.unreadable or len(self.unreadable) < MAX_CAUSES:
             self.unreadable[cause] += 1
 
 
@@ -100,5 +124,5 @@ def read_signals(
 ) -> Iterator[tuple[str, Any, float]]:
     """Topic, signal and time received, as far as the bag is sound. Frames come as `Jpeg`."""
     bag = Bag(path)
-    wanted = filter(is_readable, TOPICS if topics is None else topics)
+    wanted = filter(is_readable, ROBOT_TOPICS if topics is None else topics)
     return bag.signals({name: topic for topic in wanted for name in bag.named(topic)})

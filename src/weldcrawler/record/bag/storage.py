@@ -26,13 +26,20 @@ from weldcrawler.record.bag.files import (
 from weldcrawler.record.bag.ros1 import to_cdr
 
 
+def _type_name(schema: Schema | None) -> str:
+    return normalize_msgtype(schema.name or "?") if schema else ""
+
+
 class McapFile:
+    """One MCAP file of a bag."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self._ours, self._summary = path, is_ours(path), summary(path)
+        self.path = path
+        self._ours = is_ours(path)
+        self._summary = summary(path)
 
     @cached_property
-    def _channels(self) -> list[tuple[Channel, str]]:
-        """Each with its type."""
+    def _channels(self) -> list[tuple[Channel, Schema | None]]:
         if self._summary and self._summary.schemas and self._summary.channels:
             named = [*self._summary.schemas.values(), *self._summary.channels.values()]
         else:
@@ -41,15 +48,20 @@ class McapFile:
                 for record in records(stream):
                     if isinstance(record, Schema | Channel):
                         named.append(record)
-        kinds = {s.id: normalize_msgtype(s.name or "?") for s in named if isinstance(s, Schema)}
-        return [(c, kinds.get(c.schema_id, "")) for c in named if isinstance(c, Channel)]
+        schemas = {each.id: each for each in named if isinstance(each, Schema)}
+        return [(each, schemas.get(each.schema_id)) for each in named if isinstance(each, Channel)]
 
     def topics(self) -> dict[str, str]:
-        """Name: type."""
-        return {channel.topic: kind for channel, kind in self._channels}
+        """Each topic's message type."""
+        return {channel.topic: _type_name(schema) for channel, schema in self._channels}
+
+    def definitions(self) -> dict[str, str]:
+        """The text that defines each message type."""
+        schemas = (schema for _, schema in self._channels if schema)
+        return {_type_name(schema): schema.data.decode(errors="replace") for schema in schemas}
 
     def count(self) -> int | None:
-        """Of its messages, if the file says."""
+        """The number of its messages, if the file says."""
         statistics = self._summary.statistics if self._summary else None
         return statistics.message_count if statistics else None
 
@@ -58,7 +70,11 @@ class McapFile:
         chunks = self._summary.chunk_indexes if self._summary else []
         indexed = 0 < max((chunk.uncompressed_size for chunk in chunks), default=0) <= MAX_CHUNK
         read = self._by_time if indexed and not self._ours else self._as_written
-        ros1 = {c.topic: kind for c, kind in self._channels if c.message_encoding == "ros1"}
+        ros1 = {
+            channel.topic: _type_name(schema)
+            for channel, schema in self._channels
+            if channel.message_encoding == "ros1"
+        }
         for topic, data, time in read(topics):
             yield topic, to_cdr(data, ros1[topic]) if topic in ros1 else data, time
         if self._summary and any(mark.name == MENDED for mark in self._summary.metadata_indexes):
@@ -85,6 +101,8 @@ class McapFile:
 
 
 class SqliteFile:
+    """One SQLite file of a bag."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -94,8 +112,16 @@ class SqliteFile:
         except DamageError:
             return {}
 
+    def definitions(self) -> dict[str, str]:
+        """The text that defines each message type. ROS stores it from Iron on."""
+        try:
+            rows = self._rows("topic_type, encoded_message_definition FROM message_definitions")
+            return {str(kind): str(text) for kind, text in rows}
+        except DamageError:
+            return {}
+
     def count(self) -> int | None:
-        """Of its messages, if it is whole."""
+        """The number of its messages, if the file is whole."""
         with suppress(DamageError):
             if self._is_whole():
                 return int(next(self._rows("count(*) FROM messages"))[0])
@@ -122,10 +148,11 @@ class SqliteFile:
         names = {n: name for n, name in self._rows("id, name FROM topics") if name in topics}
         whole = self._is_whole()
         # The index of times may be in the part that is lost.
+        order = "timestamp, id" if whole else "id"
         rows = self._rows(
             "topic_id, CAST(data AS BLOB), CAST(timestamp AS INTEGER) FROM messages"
             f" WHERE topic_id IN ({', '.join(f'{n:d}' for n in names if isinstance(n, int))})"
-            f" AND data NOT NULL AND timestamp NOT NULL ORDER BY {'timestamp, ' * whole}id"
+            f" AND data NOT NULL AND timestamp NOT NULL ORDER BY {order}"
         )
         yield from ((names[number], data, time) for number, data, time in rows)
         if not whole:

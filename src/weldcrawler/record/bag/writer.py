@@ -17,8 +17,8 @@ from mcap.writer import CompressionType, Writer
 
 from weldcrawler.core.signals import MotionEstimate
 from weldcrawler.messages import cdr
+from weldcrawler.messages.fields import nanoseconds
 from weldcrawler.messages.topics import TOPICS
-from weldcrawler.messages.writers import nanoseconds
 from weldcrawler.record.bag.budget import Budget
 from weldcrawler.record.bag.files import LIBRARY, VERSION, storage_files
 from weldcrawler.record.bag.mending import mend, write_metadata
