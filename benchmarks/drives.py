@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import FloatArray, ImageBGR, Points
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.seam_map import SeamMap, Weld
 from weldcrawler.core.signals import (
@@ -30,10 +30,10 @@ from weldcrawler.core.signals import (
 from weldcrawler.core.states import Outcome, Phase, RunKind
 from weldcrawler.perception.camera_model import ideal_lens
 from weldcrawler.perception.projection import WallProjector
-from weldcrawler.record.recorder import Recorder
 from weldcrawler.settings.job import parse_job
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.settings.robot import load_robot
+from weldcrawler.stack.runner import Runner
 from weldcrawler.textures import steel
 
 SIZE, PIXELS, BEAD = (320, 240), 2048, 28  # of frames; and of a metre of wall, and of a bead
@@ -52,7 +52,7 @@ def line(*corners: complex, closed: bool = False) -> Weld:
 
 
 @cache
-def _wall() -> Image:
+def _wall() -> ImageBGR:
     rng = np.random.default_rng(4)
     wall = np.tile(steel.plate("rusty", (512, 512), rng), (4, 4, 1))
     bead = steel.bead("rusty", wall.mean((0, 1)), rng, BEAD).colour
@@ -63,8 +63,11 @@ def _wall() -> Image:
 
 
 class Drive:
-    """`error` is how far the odometry is off. `tamper` may change a frame, or keep it from the
-    inspector with None."""
+    """A generated run, sent to the real defect mapper and recorder.
+
+    `error` is how far the odometry is off. `tamper` may change a frame, or keep it from the
+    inspector by returning None.
+    """
 
     def __init__(
         self,
@@ -76,14 +79,15 @@ class Drive:
         **changes: Any,
     ) -> None:
         self.parameters = load_parameters(changes={"record.room": 0} | changes)
-        self.recorder, robot = Recorder(self.parameters), load_robot()
+        self.recorder = Runner(self.parameters, ["recorder"])
+        robot = load_robot()
         self._project = WallProjector(robot, self.parameters.site.diameter)
         self.lens = ideal_lens(robot.camera, SIZE)
         self.folder, self.defects, self.now, self.error = folder, defects, now, 0j
         self.job = parse_job(job or {}, "job").as_json()
-        self.tamper: Callable[[Pose, Image], Image | None] = lambda _, image: image
-        self.state, self.period = RecordState(0), 0.25  # the second in s between frames
-        self.inspected: list[Floats] = []  # the true corners of each frame that was
+        self.tamper: Callable[[Pose, ImageBGR], ImageBGR | None] = lambda _, image: image
+        self.period = 0.25  # s between frames
+        self.inspected: list[Points] = []  # the true corners of each frame that was
         self._rng = np.random.default_rng(0)
         self.welds, self.phase, self.uncertainty = welds, "following", 0.0
         self.introduce()
@@ -95,8 +99,24 @@ class Drive:
         self.chart(self.welds)
 
     def send(self, topic: str, signal: Any) -> None:
-        for self.state in self.recorder.take(topic, signal, self.now):  # noqa: B020
-            pass
+        self.recorder.publish(topic, signal, self.now)
+        self.recorder.deliver_delayed(self.now)
+
+    @property
+    def state(self) -> RecordState:
+        return self.recorder.latest.get("record/state", RecordState(0))
+
+    def commit(self) -> None:
+        self.recorder.step("recorder", "commit", self.now)
+
+    def close(self) -> None:
+        self.recorder.close(self.now)
+
+    def restart(self) -> None:
+        """Begin another session of the same run, with a new recorder."""
+        self.close()
+        self.recorder = Runner(self.parameters, ["recorder"])
+        self.introduce()
 
     def announce(self, phase: str, outcome: str = "") -> None:
         state = RunState(
@@ -142,13 +162,13 @@ class Drive:
 
     def end(self, outcome: str = "completed") -> Path:
         self.announce("ended", outcome)
-        self.recorder.close()
+        self.close()
         return self.folder
 
-    def _render(self, corners: Floats) -> tuple[Image, list[dict[str, Any]]]:
+    def _render(self, corners: Points) -> tuple[ImageBGR, list[dict[str, Any]]]:
         origin = complex(round(corners[0].real), round(corners[0].imag))
 
-        def texels(places: Floats) -> Floats:
+        def texels(places: Points) -> FloatArray:
             return ((places - origin) * PIXELS).astype(np.complex64).view(np.float32).reshape(-1, 2)
 
         warp = cv2.getPerspectiveTransform(texels(corners), CORNERS)

@@ -31,12 +31,12 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.resources import resource
 from weldcrawler.findings.finding import Finding
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 from weldcrawler.record.checkpoint import checkpoint
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.loopback.engine import Loopback
-from weldcrawler.sim.loopback.observers import INSPECTION, Observers
+from weldcrawler.sim.loopback.slow_inspector import INSPECTION_TIME
 from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.sim.world import World
 
@@ -130,13 +130,13 @@ def in_loopback(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any
     parameters = load_parameters(
         None, changes | {"record.folder": str(folder)}, resource("config/sim.yaml")
     )
-    engine = Faulty(world, parameters)
-    runner, observers = engine.runner, Observers(engine.runner, parameters, inspecting=True)
+    engine = Faulty(world, parameters, background=["recorder", "surface"])
+    runner = engine.runner
+    inspector = runner.stages["surface"]
 
     def wait(seconds: float) -> None:
         for _ in range(round(seconds * 50)):
             engine.step()
-            observers.step(engine.now)
 
     def call(service: str, *arguments: bool) -> None:
         runner.call(service, *arguments, now=engine.now)
@@ -155,10 +155,11 @@ def in_loopback(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any
             faults = "no camera", "frozen camera", "load cell", "slow inspector", "pause", "estop"
             engine.fault = fault = rng.choice(faults)
             watcher.faults[fault] += 1
-            observers.inspection = 2.0 if fault == "slow inspector" else INSPECTION
+            inspector.inspection_time = 2.0 if fault == "slow inspector" else INSPECTION_TIME
             call("estop") if fault == "estop" else call("pause", fault == "pause")
             wait(rng.uniform(0.3, 3))
-            engine.fault, observers.inspection = "", INSPECTION
+            engine.fault = ""
+            inspector.inspection_time = INSPECTION_TIME
             call("pause", False)
         watcher.outcomes[outcome := runner.progress.outcome or "cut short"] += 1
         print(f"{engine.now:.0f} s: {outcome}: {runner.progress.reason}", flush=True)
@@ -166,7 +167,7 @@ def in_loopback(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any
         saved = checkpoint(run)
         resumed = Goal(job=saved.job, resume=str(run), saved=saved)
         goal = Goal() if outcome == "completed" else resumed
-    observers.close()
+    engine.close()
     return {"least_margin": round(float(engine.least_margin), 2)}
 
 

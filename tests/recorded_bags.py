@@ -11,11 +11,10 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from weldcrawler.messages import cdr
 from weldcrawler.messages.topics import TOPICS
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 from weldcrawler.record.bag import BagWriter, read_signals
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.loopback.engine import Loopback
-from weldcrawler.sim.loopback.observers import Observers
 from weldcrawler.sim.world import load_world
 
 BEND = Path(__file__).parent / "replay" / "bend"
@@ -34,12 +33,11 @@ def record(folder, speed=0.0, meddle=lambda engine: None, action="follow_seam", 
     site = world.safe_site()
     where = {"site": site, "record": {"folder": str(folder), "run": "run", "room": 0}}
     parameters = load_parameters(changes=where | changes)
-    engine = Loopback(world, parameters)
-    with closing(Observers(engine.runner, parameters, False)) as observers:
+    engine = Loopback(world, parameters, background=["recorder"])
+    with closing(engine):
         while not engine.runner.progress.outcome:
             assert engine.now < 20
             engine.step()
-            observers.step(engine.now)
             if round(engine.now, 3) == 0.6:
                 engine.runner.call("arm", True, now=engine.now)
                 assert engine.runner.start(action, Goal(speed), engine.now).success

@@ -22,7 +22,7 @@ def drive(tmp_path):
 
     yield make
     for each in made:
-        each.recorder.close()
+        each.close()
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.loopback.engine import Loopback
 from weldcrawler.sim.world import World
@@ -21,8 +21,8 @@ def points(places):
 class Watched(Loopback):
     """`tamper(rig, frame)` may change a frame, or drop it with None."""
 
-    def __init__(self, world, parameters, tamper=None):
-        super().__init__(world, parameters)
+    def __init__(self, world, parameters, tamper=None, background=()):
+        super().__init__(world, parameters, background=background)
         self.tamper, self.frames, self.trail, self.speeds = tamper, 0, [], {}
         self.grip = None  # or the pull at a place, instead of the world's
 

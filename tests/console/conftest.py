@@ -21,10 +21,10 @@ from weldcrawler.core.signals import (
 )
 from weldcrawler.core.states import Phase, RunKind
 from weldcrawler.perception.camera_model import ideal_lens
-from weldcrawler.record.recorder import Recorder
 from weldcrawler.settings.job import Job
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.settings.robot import load_robot
+from weldcrawler.stack.runner import Runner
 
 MARKUP = "<img src=x onerror=alert(1)> é"
 SITE = {"diameter": 2.0, "u_min": -9.0, "u_max": 9.0, "v_min": -0.5, "v_max": 2.0}
@@ -119,10 +119,12 @@ class Server:
             signals.append(
                 ("run/state", RunState(3, name, RunKind.SURVEY, outcome=outcome, job=job))
             )
-        recorder = Recorder(self.parameters)
+        recorder = Runner(self.parameters, ["recorder"])
         for topic, signal in signals:
-            assert not any(state.trouble for state in recorder.take(topic, signal, signal.stamp))
-        recorder.close()
+            recorder.publish(topic, signal, signal.stamp)
+            recorder.deliver_delayed(signal.stamp)
+            assert not recorder.latest["record/state"].trouble
+        recorder.close(signal.stamp)
         return dict(signals)
 
 

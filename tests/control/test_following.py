@@ -4,7 +4,7 @@ import pytest
 from rig import Rig, line
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command, Frame
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 
 UP = line(0.8 + 0.1j, 0.8 + 1.1j)
 

@@ -102,7 +102,7 @@ def test_a_defect_whose_frame_was_lost_is_kept_and_a_good_weld_is_no_finding(dri
 def test_a_closure_moves_what_was_stored_and_a_review_follows_the_merge(drive):
     run = drive([Defect(1 + 0.5j)]).go(1 + 0.1j, 1 + 0.5j)
     run.error, since = 0.05j, run.now
-    run.go(1 + 0.9j, 1 + 0.5j).recorder.beat(run.now)
+    run.go(1 + 0.9j, 1 + 0.5j).commit()
     with RunRecord(run.folder) as store:
         store.review(store.findings()[1].id, "confirm")
     run.chart([line(1 + 0.2j, 1 + 1j)], closures=[LoopClosure(since, since + 0.1, -0.05j)])

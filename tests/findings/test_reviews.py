@@ -19,7 +19,7 @@ def passed(run, defect, times=1):
     run.defects = [defect]
     for _ in range(times):
         run.go(1 + 0.15j, 1 + 0.45j).go(1 + 0.9j, 1 + 0.85j)
-    run.recorder.beat(run.now)
+    run.commit()
     return run
 
 
@@ -60,8 +60,7 @@ def test_a_review_stored_without_its_scope_covers_what_had_been_seen_by_then(dri
         database.execute("DROP TABLE review_scopes")
     assert only(run.folder).state == "dismissed"
     run.now += 3600
-    run.recorder.close()
-    run.introduce()
+    run.restart()
     with closing(sqlite3.connect(run.folder / "record.sqlite")) as database, database:
         database.execute("UPDATE reviews SET date = (SELECT date FROM sessions)")
     finding = only(passed(run, CRACK).end())

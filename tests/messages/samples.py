@@ -8,12 +8,21 @@ from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.jpeg import to_jpeg
 from weldcrawler.core.seam_map import Junction, LoopClosure, SeamMap, Skipped, Weld
 from weldcrawler.core.states import FenceStatus, Hazard, Mode, Phase, RunKind
-from weldcrawler.messages.topics import TOPICS, carrying
+from weldcrawler.messages.topics import ROBOT_TOPICS, carrying
 
 T = 1_800_000_000.25
 IMAGE = np.random.default_rng(0).integers(0, 255, (6, 8, 3), np.uint8)
 LINE = np.array([0.5 + 0.25j, 0.5 + 1j, 0.75 + 2j])
 FOUND = {"label": "porosité", "defect": True, "score": 0.5, "box": [1.0, 2.0, 3.0, 4.0]}
+GRAPH = {
+    "version": 1,
+    "doubt": 0.125,
+    "nodes": [
+        [[0.5, 0.25], False, [[[0.0, 1.0], 0.25, ""]]],
+        [[0.5, 1.0], True, [[[0.0, -1.0], 0.0, "end"]]],
+    ],
+    "edges": [[0, 1, [[0.5, 0.25], [0.5, 1.0]], "seam", 0.5]],
+}
 SIGNALS = [
     s.Frame(T, IMAGE),
     to_jpeg(s.Frame(T, IMAGE)),
@@ -21,11 +30,12 @@ SIGNALS = [
     s.SeamView(T, (8, 6), True, 0.75, False, np.ones((3, 2)), np.arange(8.0).reshape(2, 2, 2)),
     s.SeamMask(T, (8, 6), lambda: IMAGE[..., 0]),
     s.SeamPath(T, LINE),
-    s.WheelState(T, np.arange(4.0)),
+    s.WheelState(T, np.arange(4.0), np.arange(4.0) / 2),
     s.ImuReading(T, 0.5, 1 + 9j),
     s.MotionEstimate(T, Pose(1 + 2j, 0.5), Twist(0.25j, 0.5), 0.125, 0.25),
     s.SlipEstimate(T, 0.5j, 2.0),
     s.MapCorrection(T, 1 - 1j, 0.5, 0.25),
+    s.MapTransform(T, 1 - 1j),
     s.StartPoint(T, 1 + 0.5j),
     s.Placement(T, True, s.MapCorrection(T, 1 - 1j, 0.5, 0.25)),
     s.WorkArea(T, Area(v_max=2.5)),
@@ -51,6 +61,8 @@ SIGNALS = [
         [Junction(0.5 + 1j, "tee")],
         [Skipped(LINE, "low adhesion")],
         [LoopClosure(1, 2, 0.5j)],
+        GRAPH,
+        [0.5 + 0.25j],
     ),
 ]
-SAMPLES = [(topic, signal) for signal in SIGNALS for topic in carrying(signal, tuple(TOPICS))]
+SAMPLES = [(topic, signal) for signal in SIGNALS for topic in carrying(signal, tuple(ROBOT_TOPICS))]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
@@ -17,19 +18,20 @@ from weldcrawler import messages
 from weldcrawler.core import jpeg
 from weldcrawler.core.signals import CameraInfo, Frame, Jpeg
 from weldcrawler.messages import cdr
-from weldcrawler.messages.topics import TOPICS
+from weldcrawler.messages.migrations import migration
+from weldcrawler.messages.topics import ROBOT_TOPICS
 from weldcrawler.ros.common import blank, message_class
 
 READABLE = [(topic, signal) for topic, signal in SAMPLES if messages.is_readable(topic)]
 
 
 def test_every_topic_has_a_sample():
-    assert {topic for topic, _ in SAMPLES} == set(TOPICS)
+    assert {topic for topic, _ in SAMPLES} == set(ROBOT_TOPICS)
 
 
 def test_rclpy_reads_our_bytes_as_its_own():
     for topic, signal in SAMPLES:
-        kind = message_class(TOPICS[topic].message)
+        kind = message_class(ROBOT_TOPICS[topic].message)
         theirs = serialize_message(messages.write(topic, signal, blank))
         ours = cdr.encode(topic, signal)
         assert str(deserialize_message(ours, kind)) == str(deserialize_message(theirs, kind))
@@ -44,7 +46,7 @@ def test_rclpys_bytes_give_the_signal_back():
 
 def test_type_hashes_are_those_that_ros_worked_out():
     prefixes = os.environ["AMENT_PREFIX_PATH"].split(os.pathsep)
-    for kind in {topic.message for topic in TOPICS.values()}:
+    for kind in {topic.message for topic in ROBOT_TOPICS.values()}:
         file = next(f for p in prefixes if (f := Path(p, "share", f"{kind}.json")).exists())
         hashes = json.loads(file.read_text())["type_hashes"]
         assert {"type_name": kind, "hash_string": cdr.typestore().hash_rihs01(kind)} in hashes
@@ -71,21 +73,41 @@ JSON = st.recursive(
 )
 
 
-@given(st.sampled_from(["points", "closed", "place", "kind", "reason", "shift", "graph"]), JSON)
-def test_any_json_in_a_map_gives_a_map_or_a_value_error(key, value):
-    message = messages.write("map/seams", SIGNALS[-1], blank)
-    content = json.loads(
-        message.content, object_hook=lambda part: part | {key: value} if key in part else part
+def version_1_map(content):
+    """The bytes of a seam map that holds JSON."""
+    header = deserialize_message(
+        cdr.encode("map/seams", SIGNALS[-1]), message_class("std_msgs/msg/Header")
     )
-    message.content = json.dumps(content)
+    start = serialize_message(header)[:20]  # up to the end of its frame, "map"
+    return start + b"\4\0\0\0run\0" + struct.pack("<I", len(content) + 1) + content.encode() + b"\0"
+
+
+MIGRATE = migration("/map/seams", "crawler/msg/SeamMap", "string run\nstring content")
+
+
+def test_a_map_of_version_1_becomes_a_typed_one():
+    migrated = MIGRATE(version_1_map(json.dumps(SIGNALS[-1].content())))
+    np.testing.assert_equal(astuple(cdr.decode("map/seams", migrated)), astuple(SIGNALS[-1]))
+
+
+@given(st.sampled_from(["points", "closed", "place", "kind", "reason", "shift", "graph"]), JSON)
+def test_any_json_in_a_map_of_version_1_gives_a_map_or_a_value_error(key, value):
+    content = json.loads(
+        json.dumps(SIGNALS[-1].content()),
+        object_hook=lambda part: part | {key: value} if key in part else part,
+    )
     with suppress(ValueError):
-        assert messages.read("map/seams", message).run == "run"
+        assert cdr.decode("map/seams", MIGRATE(version_1_map(json.dumps(content)))).run == "run"
+
+
+def test_deeply_nested_json_in_a_map_of_version_1_is_refused():
+    with pytest.raises(ValueError, match="version 1"):
+        MIGRATE(version_1_map("[" * 100_000))
 
 
 @pytest.mark.parametrize(
     ("topic", "field", "value"),
     [
-        ("map/seams", "content", "[" * 100_000),
         ("indications", "details", "[]"),
         ("map/fix", "offset", [1e300, 0.0]),
         ("gate/state", "hazard", "gremlins"),

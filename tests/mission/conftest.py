@@ -7,12 +7,11 @@ from rig import Watched, points
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.resources import resource
 from weldcrawler.core.signals import Command
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.last_start import mark_leftovers, note_start
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim import survey_scoring
-from weldcrawler.sim.loopback.observers import Observers
 from weldcrawler.sim.world import World
 from weldcrawler.stack.goals import read_goal
 
@@ -35,14 +34,9 @@ class Survey(Watched):
         )
         mark_leftovers(self.parameters, job_named=False)
         note_start(self.parameters)
-        super().__init__(world, self.parameters, tamper)
+        background = ["recorder", "surface"] if inspecting else ["recorder"]
+        super().__init__(world, self.parameters, tamper, background)
         self.pose = at or self.pose
-        self.observers = Observers(self.runner, self.parameters, inspecting)
-
-    def step(self):
-        super().step()
-        if self.observers:
-            self.observers.step(self.now)
 
     def ask(self, **goal):
         self.wait(1.2)
@@ -103,12 +97,6 @@ class Survey(Watched):
         result = self.until_end(seconds)
         self.close()
         return result
-
-    def close(self):
-        if self.observers:
-            self.observers.close()
-            self.runner.listeners.pop()
-            self.observers = None
 
     def rebooted(self, moved=0j, at=None):
         """After a power cut, and perhaps moved by so much, or put down at a pose."""

@@ -10,7 +10,7 @@ from rig import points
 from weldcrawler.core import polylines
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.signals import BatteryVoltage, RecordState
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 from weldcrawler.settings.job import Job
 
 UP = [1 + 0.3j, 1 + 1.3j]

@@ -184,7 +184,7 @@ def test_frames_that_fit_are_all_kept_untouched(tmp_path):
 
 
 def test_a_newer_bag_is_refused_untouched(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "VERSION", 2)
+    monkeypatch.setattr(writer, "VERSION", writer.VERSION + 1)
     bag = write_pulls(tmp_path / "live", 10, close=False)
     shutil.copytree(tmp_path / "live", killed := tmp_path / "killed")
     bag.close()

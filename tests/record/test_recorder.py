@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 
 import report as benchmark
 from drives import SIZE, Defect, line
+from messages.samples import GRAPH
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.resources import resource
@@ -116,7 +117,8 @@ def test_it_says_within_a_second_that_its_disk_has_failed(drive, monkeypatch, fa
 
 def test_idle_it_speaks_twice_a_second_and_an_old_ending_opens_nothing(tmp_path):
     recorder = Recorder(load_parameters(changes={"record.folder": str(tmp_path), "record.room": 0}))
-    recorder.take("run/state", RunState(0, "old", RunKind.SURVEY, outcome=Outcome.COMPLETED), 0)
+    old = RunState(0, "old", RunKind.SURVEY, outcome=Outcome.COMPLETED)
+    list(recorder.take("run/state", old, 0))
     states = [state for tick in range(1, 41) for state in recorder.on_tick(tick / 10)]
     assert [(state.run, state.trouble) for state in states] == [("", "")] * 8
     assert not [*tmp_path.iterdir()]
@@ -127,7 +129,8 @@ def test_a_result_that_comes_just_after_the_end_is_kept_and_then_the_record_clos
     run.announce("ended", "completed")
     found = [{"label": "crack", "defect": True, "score": 0.5, "box": [9, 9, 20, 20]}]
     run.send("indications", InspectionResult(run.now, "surface", SIZE, "review", "", found, {}))
-    assert [state.run for state in run.recorder.on_tick(run.now + 2)] == [""]
+    run.recorder.poll(run.now + 2)
+    assert run.state.run == ""
     with RunRecord(run.folder) as store:
         assert len(store.findings()) == 1
 
@@ -135,11 +138,11 @@ def test_a_result_that_comes_just_after_the_end_is_kept_and_then_the_record_clos
 def test_a_resumed_run_adds_to_the_record_though_the_clock_starts_again(drive, reported):
     pores, welds = [Defect(1 + 0.3j), Defect(1 + 0.8j)], [line(1 + 0.2j, 1 + 1j)]
     first = drive(pores).go(1, 1 + 0.3j)
-    first.chart(welds, graph={"arms": [1]}, closures=[LoopClosure(1, first.now, 0.001j)])
+    first.chart(welds, graph=GRAPH, closures=[LoopClosure(1, first.now, 0.001j)])
     first.send("odom", MotionEstimate(first.now + 0.5, Pose(1 + 0.35j, 1), Twist(), 0.02))
-    first.recorder.close()
+    first.close()
     saved = checkpoint(first.folder)
-    assert (saved.seams.graph, saved.job.item, saved.uncertainty) == ({"arms": [1]}, "Tank 1", 0.02)
+    assert (saved.seams.graph, saved.job.item, saved.uncertainty) == (GRAPH, "Tank 1", 0.02)
     second = drive(pores)
     second.send("map/fix", MapCorrection(0))
     second.chart(welds, closures=[LoopClosure(1, 1.1, 0.004j)])
@@ -219,7 +222,7 @@ odd = st.floats() | st.floats(-50, 400)
 def test_nonsense_from_an_inspector_or_the_odometry_stops_nothing(drive, boxes, u, size):
     run = drive(name=uuid.uuid4().hex).go(1, 1 + 0.05j)
     found = [{"label": "crack", "defect": True, "score": box[0], "box": box[1:]} for box in boxes]
-    run.recorder._bag = None  # whose messages could not hold all of these
+    run.recorder.stages["recorder"]._bag = None  # whose messages could not hold all of these
     run.send("indications", InspectionResult(run.now, "surface", size, "review", "", found, {}))
     run.send("odom", MotionEstimate(run.now + 0.2, Pose(complex(u), 0), Twist()))
     assert not run.go(1 + 0.1j, 1 + 0.15j).state.trouble

@@ -54,7 +54,7 @@ def test_the_welds_picture_is_to_scale(drive, reported):
 
 
 def test_a_run_that_saw_nothing_and_never_ended_has_a_report(drive, reported):
-    (run := drive(welds=[], job={})).recorder.close()
+    (run := drive(welds=[], job={})).close()
     report = reported(run.folder)
     assert (report["methods"], report["outcome"], report["findings"]) == ([], "", [])
     assert "It did not end" in (run.folder / "report.html").read_text()

@@ -16,7 +16,7 @@ from walls import off_line, photo
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import WheelState
 from weldcrawler.messages.images import to_bgr
-from weldcrawler.messages.topics import TOPICS
+from weldcrawler.messages.topics import ROBOT_TOPICS
 from weldcrawler.ros.common import blank, message_class, qos
 from weldcrawler.ros.stage import StageNode
 from weldcrawler.settings.robot import WHEEL_JOINTS
@@ -25,6 +25,8 @@ from weldcrawler.stack.wiring import STAGES
 
 pytestmark = pytest.mark.system
 
+# Each stage, or group of them, as a node of its own.
+SEPARATE = dict.fromkeys(row.group or name for name, row in STAGES.items() if not row.background)
 SITE = {
     "site.u_min": -1,
     "site.u_max": 1,
@@ -54,12 +56,12 @@ class User:
             SingleThreadedExecutor(),
         )
         self.stages = [
-            StageNode(name, namespace="r1", parameter_overrides=overrides) for name in STAGES
+            StageNode(name, namespace="r1", parameter_overrides=overrides) for name in SEPARATE
         ]
         for node in (self.node, *self.stages):
             self.executor.add_node(node)
         self.heard, self.outlets = {}, {}
-        for name, topic in TOPICS.items():
+        for name, topic in ROBOT_TOPICS.items():
             kind = message_class(topic.message)
             self.node.create_subscription(
                 kind, name, lambda m, name=name: self.heard.update({name: m}), qos(name, False)

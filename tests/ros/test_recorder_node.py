@@ -13,7 +13,7 @@ from drives import Defect
 from weldcrawler import messages
 from weldcrawler.core.signals import GateState, PullReading
 from weldcrawler.core.states import Mode
-from weldcrawler.messages.topics import TOPICS
+from weldcrawler.messages.topics import ROBOT_TOPICS
 from weldcrawler.record.bag import read_signals
 from weldcrawler.record.store import RunRecord
 from weldcrawler.ros.common import advertise, blank, message_class, subscribe
@@ -30,11 +30,11 @@ class Robot:
         self.executor = SingleThreadedExecutor(context=context)
         self.executor.add_node(self.node)
         self.frames, self.states = frames, []
-        self.outlets = {t: advertise(self.node, t) for t in TOPICS if t != "record/state"}
+        self.outlets = {t: advertise(self.node, t) for t in ROBOT_TOPICS if t != "record/state"}
         self.clock = advertise(self.node, "/clock", message_class("rosgraph_msgs/msg/Clock"))
         subscribe(self.node, "record/state", self.states.append)
 
-    def take(self, topic, signal, now):
+    def publish(self, topic, signal, now):
         (tick := blank("rosgraph_msgs/msg/Clock")).clock.sec = int(now)
         tick.clock.nanosec = round(now % 1 * 1e9)
         self.clock.publish(tick)
@@ -42,7 +42,9 @@ class Robot:
         self.outlets[topic].publish(messages.write(topic, signal, blank))
         if topic == "indications":
             self.until(lambda: self.states[-1].inspected == signal.stamp)
-        return ()
+
+    def deliver_delayed(self, now):
+        pass
 
     def until(self, done):
         deadline = time.monotonic() + 60
@@ -53,7 +55,7 @@ class Robot:
     def listened(self):
         return {topic for topic, outlet in self.outlets.items() if outlet.get_subscription_count()}
 
-    def close(self):
+    def close(self, now):
         pass
 
 
@@ -71,13 +73,13 @@ def test_it_listens_only_during_a_run_and_records_it(drive, monkeypatch, camera,
     robot = Robot(context, frames)
     try:
         run = drive([Defect(1 + 0.3j)], "unused")
-        run.recorder.close()
+        run.close()
         run.recorder, run.folder = robot, run.folder.with_name("run")
         run.send("gate/state", GateState(0.5, Mode.ARMED, ""))
         robot.until(lambda: robot.states and robot.listened())
         assert robot.listened() == {"run/state"}
         robot.until(lambda: run.announce("waiting") or robot.states[-1].run)
-        robot.until(lambda: len(robot.listened()) == len(TOPICS) - 3)
+        robot.until(lambda: len(robot.listened()) == len(ROBOT_TOPICS) - 3)
         assert frames in robot.listened()
         time.sleep(0.3)  # a subscriber matches a little after its publisher does
         run.introduce()

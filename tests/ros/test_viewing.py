@@ -21,13 +21,13 @@ from weldcrawler.core.resources import resource
 from weldcrawler.core.signals import InspectionResult
 from weldcrawler.messages.images import to_bgr
 from weldcrawler.record.bag import read_signals
-from weldcrawler.record.recorder import Recorder
 from weldcrawler.ros import markers, shapes
 from weldcrawler.ros.common import message_class
 from weldcrawler.ros.player import PlayerNode
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.supervisor import claim_domain
 from weldcrawler.stack.processes import node_environment
+from weldcrawler.stack.runner import Runner
 
 CONFIG = yaml.safe_load(resource("config/crawler.rviz").read_text())["Visualization Manager"]
 # From plugins_description.xml of Jazzy's rviz_default_plugins.
@@ -59,16 +59,17 @@ def until(executor, done):
 def run_with_a_pore(folder):
     """The bend, recorded again with an inspector that sees a pore on the bead in one frame."""
     changes = {"record": {"folder": str(folder), "room": 0}}
-    recorder, frames = Recorder(load_parameters(BEND / "parameters.yaml", changes)), 0
+    recorder = Runner(load_parameters(BEND / "parameters.yaml", changes), ["recorder"])
+    frames = 0
     pore = {"label": "porosity", "defect": True, "score": 0.9, "box": [155, 115, 165, 125]}
     for topic, signal, now in read_signals(BEND):
-        recorder.take(topic, signal, now)
+        recorder.publish(topic, signal, now)
         if topic == "seam/centerline" and (frames := frames + 1) == 12:
             result = InspectionResult(
                 signal.stamp, "surface", signal.size, "review", "", [pore], {}
             )
-            recorder.take("indications", result, now)
-    recorder.close()
+            recorder.publish("indications", result, now)
+    recorder.close(now)
     return folder / "run"
 
 

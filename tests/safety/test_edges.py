@@ -9,7 +9,7 @@ import pytest
 from edges import AREA, MOTIONS, STEP, Crawler, dead_patch, trial
 from rig import Watched
 from weldcrawler.core.geometry import Twist
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 from weldcrawler.safety.assessment import assess
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.world import World

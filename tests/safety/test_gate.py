@@ -61,7 +61,7 @@ class Wall:
                 gate.on_motion: MotionEstimate(now, self.pose, twist, self.uncertainty, self.slip),
                 gate.on_voltage: BatteryVoltage(now, self.volts),
                 gate.on_operator: hand and Command(now, hand),
-                gate.on_follower: auto and Command(now, auto),
+                gate.on_mission: auto and Command(now, auto),
             }
             for handler, reading in readings.items():
                 if reading and handler.__name__ not in self.silent:
@@ -305,9 +305,9 @@ def test_one_bad_reading_and_then_silence_brakes_but_latches_nothing():
 def test_the_fence_goes_by_the_map_until_the_odometry_begins_anew():
     wall = Wall().armed()
     wall.uncertainty = 0.5
-    wall.take(wall.gate.on_fix(MapCorrection(wall.now, 0.3, 0.1, 0.5), wall.now))
+    wall.take(wall.gate.on_correction(MapCorrection(wall.now, 0.3, 0.1, 0.5), wall.now))
     wall.take(
-        wall.gate.on_fix(MapCorrection(wall.now, 0, -1, 0.5), wall.now)
+        wall.gate.on_correction(MapCorrection(wall.now, 0, -1, 0.5), wall.now)
     )  # nonsense, and ignored
     assert wall.run(5, Twist(0.2)).pose.place.real == pytest.approx(0.6, abs=0.005)
     wall.margin = lambda place: 0

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.inspection import DETECTORS, KINDS
+from weldcrawler.inspection import KINDS
 
 if TYPE_CHECKING:
     from weldcrawler.hardware.board import Board
     from weldcrawler.settings.parameters import Parameters
 
-OBSERVERS = "recorder", "console", "markers", "player"  # each a module of `ros`, with its node
+VIEWERS = "console", "markers", "player"  # each a module of `ros`, with its node
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,23 +33,24 @@ def _board(parameters: Parameters) -> Board:
 def run(args: argparse.Namespace) -> int:
     from weldcrawler.ros.common import spin
     from weldcrawler.stack.transport import choose_for_node
-    from weldcrawler.stack.wiring import NODES, STAGES
+    from weldcrawler.stack.wiring import drivers_of, stages_of
 
     choose_for_node(args.name)
     ros_args = ["crawler", *args.ros_args]
-    if args.name in NODES or args.name in STAGES:
-        from weldcrawler.ros.stage import StageNode
-
-        spin(lambda: StageNode(args.name, _board), ros_args)
-    elif args.name in DETECTORS:
+    stages = stages_of(args.name)
+    if args.name in KINDS:
         from weldcrawler.ros import inspector
 
         inspector.main(args.name, ros_args)
-    elif args.name in KINDS:
-        from weldcrawler.ros import inspector, measuring
+    elif "recorder" in stages:
+        from weldcrawler.ros import recorder
 
-        inspector.main(args.name, ros_args, measuring.NODES[args.name])
-    elif args.name in OBSERVERS:
+        recorder.main(ros_args)
+    elif stages or drivers_of(args.name):
+        from weldcrawler.ros.stage import StageNode
+
+        spin(lambda: StageNode(args.name, _board), ros_args)
+    elif args.name in VIEWERS:
         module = importlib.import_module(f"weldcrawler.ros.{args.name}")
         spin(getattr(module, f"{args.name.title()}Node"), ros_args)
     elif args.name == "bridge":

@@ -335,6 +335,11 @@ class InspectionResult:
     indications: list[dict[str, Any]] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_unread_frame(self) -> bool:
+        """Whether the surface inspector could not read the camera's frame."""
+        return self.kind == "surface" and min(self.size) <= 0
+
 
 @dataclass(frozen=True)
 class InspectionPicture:

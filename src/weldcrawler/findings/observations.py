@@ -34,7 +34,7 @@ class SessionStart:
 
 @dataclass(frozen=True)
 class SessionEnd:
-    """The recorder has closed the run's record."""
+    """The recorder is about to close the run's record."""
 
 
 class TrackedFinding(NamedTuple):
@@ -60,7 +60,6 @@ class TrackedFinding(NamedTuple):
 class SurfaceObservation:
     """One camera frame's inspection result, placed on the wall."""
 
-    run: str
     result: InspectionResult
     time: MapTime
     footprint: FrameFootprint
@@ -75,7 +74,6 @@ class SurfaceObservation:
 class SpotObservation:
     """A radiograph's, a scan's or a thermal video's result, placed on the wall."""
 
-    run: str
     result: InspectionResult
     time: MapTime
     place: complex

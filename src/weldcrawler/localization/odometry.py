@@ -76,10 +76,10 @@ class Odometry:
         yield from self._catch_up()
 
     def on_start(self, start: StartPoint, now: float) -> Output:
-        self.rewind()
+        self.reset_to_start()
         return iter(())
 
-    def rewind(self) -> None:
+    def reset_to_start(self) -> None:
         heading = self._pose.heading if self._settings.use_imu else self._start_heading
         self._pose, self._uncertainty = Pose(self._start, heading), 0.0
 

@@ -16,8 +16,8 @@ from weldcrawler.core.endings import EndCause
 from weldcrawler.core.geometry import Twist, advance
 from weldcrawler.core.seam_map import LoopClosure
 from weldcrawler.core.signals import MotionEstimate
-from weldcrawler.localization.localizer import Localizer
 from weldcrawler.mission.junctions import Crossing, JunctionDetector
+from weldcrawler.mission.localization_client import LocalizationClient
 from weldcrawler.mission.pacing import InspectionPacer
 from weldcrawler.settings.parameters import Parameters
 
@@ -67,7 +67,7 @@ class Maneuvers:
         parameters: Parameters,
         speed: float,
         look: float,
-        locator: Localizer,
+        locator: LocalizationClient,
         leash: InspectionPacer,
     ) -> None:
         self.site, self.locator, self.leash, self.speed = parameters.site, locator, leash, speed

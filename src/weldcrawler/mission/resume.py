@@ -20,7 +20,7 @@ TRIES = 3  # frames that are compared
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The last that a survey's record holds. Places are on its map."""
+    """The last state of a survey that its record holds. Places are on that survey's map."""
 
     seams: SeamMap
     job: Job
@@ -32,7 +32,7 @@ class Checkpoint:
 class PlaceCheck:
     """Holds the robot still while its view is compared with the recorded one.
 
-    The follower steps it as it does a run. It either sets `offset`, or ends.
+    It is a task of the mission, and either sets `offset` or ends.
     """
 
     knots = None
@@ -42,12 +42,12 @@ class PlaceCheck:
         robot: Robot,
         diameter: float,
         recorded: CameraView | None,
-        look: Callable[[], CameraView | None],
+        current_view: Callable[[], CameraView | None],
     ) -> None:
-        """`look` gives the newest frame, with its pose in the odometry's frame."""
+        """`current_view` gives the newest frame, with its pose in the odometry's frame."""
         self._robot = robot
         self._diameter = diameter
-        self._work = self._compare(recorded, look) if recorded else iter(())
+        self._work = self._compare(recorded, current_view) if recorded else iter(())
         self.offset: complex | None = None  # from the odometry's frame to the map
         self.ending: Ending | None = None
         self.distance = 0.0
@@ -60,7 +60,7 @@ class PlaceCheck:
         self.ending = EndCause.WEAK_AT_START.ending()
         return self.hold()
 
-    def step(self, sighting: WallChords, found: bool, motion: MotionEstimate, age: float) -> Twist:
+    def step(self, chords: WallChords, found: bool, motion: MotionEstimate, age: float) -> Twist:
         if motion.twist.speed(self._robot.wheels.lever) < STANDING:
             try:
                 next(self._work)
@@ -70,12 +70,13 @@ class PlaceCheck:
         return self.hold()
 
     def _compare(
-        self, recorded: CameraView, look: Callable[[], CameraView | None]
+        self, recorded: CameraView, current_view: Callable[[], CameraView | None]
     ) -> Generator[None, None, complex | None]:
         old = flatten(recorded, self._robot, self._diameter)
         for _ in range(TRIES):
             yield
-            if view := look():
+            view = current_view()
+            if view:
                 offset = yield from find_shift(old, flatten(view, self._robot, self._diameter))
                 if offset is not None:
                     return offset

@@ -12,12 +12,12 @@ from weldcrawler.core.geometry import Twist
 from weldcrawler.core.seam_map import SeamMap
 from weldcrawler.core.signals import BatteryVoltage, MotionEstimate
 from weldcrawler.core.states import Phase
-from weldcrawler.localization.localizer import Localizer
 from weldcrawler.localization.seam_graph import Arm, Node, SeamGraph
 from weldcrawler.mission import planner, search, weld_map
 from weldcrawler.mission.explorer import Explorer, GiveUpError
 from weldcrawler.mission.graph_builder import MATCH
 from weldcrawler.mission.junctions import DUE
+from weldcrawler.mission.localization_client import LocalizationClient
 from weldcrawler.mission.maneuvers import Maneuvers, Moves, WeakGripError
 from weldcrawler.mission.pacing import BatteryForecast, InspectionPacer
 from weldcrawler.settings.parameters import Parameters
@@ -34,7 +34,7 @@ class SurveyTask:
         parameters: Parameters,
         speed: float,
         look: float,
-        locator: Localizer,
+        locator: LocalizationClient,
         graph: SeamGraph,
         now: float,
     ) -> None:

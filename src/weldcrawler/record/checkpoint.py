@@ -14,15 +14,16 @@ from weldcrawler.core.states import Phase
 from weldcrawler.localization.place_recognition import CameraView
 from weldcrawler.localization.pose_history import PoseHistory
 from weldcrawler.messages import cdr
+from weldcrawler.messages.topics import JPEG_FRAMES
 from weldcrawler.mission.resume import Checkpoint
 from weldcrawler.record.bag import Bag
 from weldcrawler.record.bag.files import storage_files
-from weldcrawler.record.recorder import BAG, JPEG
+from weldcrawler.record.recorder import BAG
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.parameters.stages import Site
 
 # How many of each topic's last messages make a view.
-TAIL = {JPEG: 10, "odom": 100, "map/fix": 1, "camera/camera_info": 1, "pan_tilt/state": 1}
+TAIL = {JPEG_FRAMES: 10, "odom": 100, "map/fix": 1, "camera/camera_info": 1, "pan_tilt/state": 1}
 ADRIFT = 0.1  # m of uncertainty, with which a survey that was still anchoring had no known place
 
 
@@ -70,7 +71,7 @@ def _view(tails: dict[str, list[Any]]) -> CameraView | None:
     motions = PoseHistory()
     for motion in tails["odom"]:
         motions.add(motion)
-    for jpeg in reversed(tails[JPEG]):
+    for jpeg in reversed(tails[JPEG_FRAMES]):
         if motion := motions.at(jpeg.stamp):
             return CameraView(from_jpeg(jpeg).image, lens, aim, fix.applied(motion).pose)
     return None

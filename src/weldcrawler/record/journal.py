@@ -7,27 +7,19 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.seam_map import SeamMap
 from weldcrawler.findings.pictures import jpeg
+from weldcrawler.localization.map_history import MapTime
 from weldcrawler.record import database
 
 MAX_WAITING = 50_000  # rows, while the disk takes none
 
 
-class Noted(NamedTuple):
-    """When a place was worked out, and by which fix of the map."""
-
-    t: float
-    fixed: float
-
-    def at(self, place: complex) -> dict[str, float]:
-        return {"t": self.t, "fixed": self.fixed, "u": place.real, "v": place.imag}
-
-
 def _parts(seams: SeamMap) -> Iterator[tuple[tuple[str, int], str]]:
+    """The rows of `seams`: each item of the map as JSON, under its part's name and its number."""
     for part, content in seams.content().items():
         if part != "closures":
             for n, item in enumerate([content] if part == "graph" else content):
@@ -35,7 +27,11 @@ def _parts(seams: SeamMap) -> Iterator[tuple[tuple[str, int], str]]:
 
 
 class Journal:
-    """One session of a run. A row's `picture` may be an image, and a row may name another."""
+    """The writer of one session's rows.
+
+    A row is a dict. Its `picture` may be an image, and another value may be the row that it refers
+    to. Both are replaced by ids as they are written.
+    """
 
     def __init__(self, folder: Path, stamp: float, session: dict[str, Any]) -> None:
         self._path = folder / database.NAME
@@ -48,7 +44,7 @@ class Journal:
         with database.guarded(self._path):
             query = self._database.execute
             self._seams = {(part, n): text for part, n, text in query("SELECT * FROM seams")}
-            self._closed = {t for (t,) in query("SELECT t FROM closures")}
+            self._closure_times = {t for (t,) in query("SELECT t FROM closures")}
             before = query("SELECT clock FROM sessions ORDER BY id DESC").fetchone()
             last = query(
                 "SELECT max(t) FROM (SELECT t FROM poses UNION ALL SELECT t FROM events)"
@@ -59,31 +55,38 @@ class Journal:
             self.clock = last + 1 - stamp
         date = database.today("milliseconds")  # which tells two runs apart, and orders them
         self._session = {"date": date, "t": stamp + self.clock, "clock": self.clock}
-        self.note(**session)
+        self.update_session(**session)
 
-    def note(self, **facts: Any) -> None:
-        """About the session."""
+    def located(self, time: MapTime, place: complex) -> dict[str, Any]:
+        """The columns that every row with a place has."""
+        t = time.stamp + self.clock
+        return {"t": t, "fixed": time.corrected + self.clock, "u": place.real, "v": place.imag}
+
+    def update_session(self, **facts: Any) -> None:
+        """Set columns of this session's row."""
         self._session.update(facts)
         self.add("sessions", self._session)
 
     def add(self, table: str, row: dict[str, Any]) -> None:
-        """A row that is added again replaces what it was. One that it names comes first."""
+        """Adding a row again updates it. A row that it refers to must be added first."""
         if len(self._rows) < MAX_WAITING or table == "sessions":
             self._rows[id(row)] = table, row
 
-    def event(self, stamp: float, kind: str, text: str) -> None:
+    def add_event(self, stamp: float, kind: str, text: str) -> None:
         self.add("events", {"t": stamp + self.clock, "kind": kind, "text": text})
 
-    def chart(self, seams: SeamMap) -> None:
+    def set_map(self, seams: SeamMap) -> None:
+        """Replace the stored map, and add its new loop closures."""
         self._map = seams
         for since, stamp, shift in seams.closures:
-            if (t := stamp + self.clock) not in self._closed:
-                self._closed.add(t)
+            t = stamp + self.clock
+            if t not in self._closure_times:
+                self._closure_times.add(t)
                 moved = {"u": shift.real, "v": shift.imag}
                 self.add("closures", {"t": t, "since": since + self.clock, **moved})
 
     def flush(self) -> None:
-        """Raises InputError, and then keeps everything for the next try."""
+        """Write what has gathered. Raises InputError, and then keeps it all for the next try."""
         self._check_in_place()
         written: dict[int, dict[str, Any]] = {}
         parts = dict(_parts(self._map)) if self._map else self._seams
@@ -93,7 +96,9 @@ class Journal:
             self._write_map(parts)
         for key, (_, row) in self._rows.items():
             row.update(written[key])
-        self._rows, self._seams, self._map = {}, parts, None
+        self._rows = {}
+        self._seams = parts
+        self._map = None
 
     def close(self) -> None:
         self._database.close()
@@ -106,9 +111,10 @@ class Journal:
         raise InputError(self._path, "it is no longer there")
 
     def _write(self, table: str, row: dict[str, Any], written: dict[int, Any]) -> dict[str, Any]:
-        """Returns what the row must know to be written again."""
+        """Returns the ids that the row needs in order to be updated later."""
         known: dict[str, Any] = {}
-        if not isinstance(picture := row.get("picture"), int | None):
+        picture = row.get("picture")
+        if not isinstance(picture, int | None):
             known["picture"] = database.insert(self._database, "pictures", {"jpeg": jpeg(picture)})
             replaced = f"DELETE FROM pictures WHERE id = (SELECT picture FROM {table} WHERE id = ?)"
             if "id" in row:
@@ -121,8 +127,9 @@ class Journal:
         return known | {"id": database.insert(self._database, table, row | known | links)}
 
     def _write_map(self, parts: dict[tuple[str, int], str]) -> None:
-        """Only what has changed, which is little of a large map."""
-        gone, execute = self._seams.keys() - parts.keys(), self._database.executemany
+        """Write only what has changed, which is little of a large map."""
+        gone = self._seams.keys() - parts.keys()
+        execute = self._database.executemany
         changed = [(*key, text) for key, text in parts.items() if self._seams.get(key) != text]
         execute("DELETE FROM seams WHERE part = ? AND n = ?", [*gone])
         execute("INSERT OR REPLACE INTO seams VALUES (?, ?, ?)", changed)

@@ -1,4 +1,4 @@
-"""Records each run that is announced into its folder, and says whether it can."""
+"""The recorder stage: it stores each run in its folder, and says whether it can."""
 
 from __future__ import annotations
 
@@ -13,179 +13,214 @@ from typing import Any
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import RecordState, RunState
 from weldcrawler.core.states import Phase
-from weldcrawler.findings.surface import BLURRED, LOST, NO_POSE
-from weldcrawler.messages import cdr
-from weldcrawler.messages.topics import TOPICS
+from weldcrawler.findings.frame_faults import FrameFault
+from weldcrawler.findings.observations import (
+    SessionEnd,
+    SessionStart,
+    SpotObservation,
+    SurfaceObservation,
+)
+from weldcrawler.messages.topics import JPEG_FRAMES, RAW_FRAMES, ROBOT_TOPICS, Delivery
 from weldcrawler.record.bag import BagWriter
 from weldcrawler.record.session import Session
 from weldcrawler.settings.parameters import Parameters, write_parameters
 
-BEAT = 0.5  # s between states, and at the most between commits
-LINGER = 1.0  # s after a run's end, for the results and the map that are still on their way
-SILENCE = 10.0  # s without word of a run, after which it is taken to have died
-LAST_GB = 0.05  # left on the disk, so that the run's end and its reviews can be written
-BAG, PARAMETERS = "bag", "parameters.yaml"
-RAW, JPEG = "camera/image_raw", "camera/image_raw/compressed"
+Output = Iterator[RecordState | SessionStart | SessionEnd]
 
-# What the tables are made from. The other topics only go to the bag.
+COMMIT_PERIOD = 0.5  # s at the most between commits, each of which publishes the state
+LINGER = 1.0  # s after a run's end, for the results and the map that are still on their way
+RUN_TIMEOUT = 10.0  # s without a run's state, after which the run is taken to have died
+RESERVE_GB = 0.05  # left on the disk, so that the run's end and its reviews can be written
+BAG = "bag"
+PARAMETERS = "parameters.yaml"
+
+# What the tables are made from, besides `indications` and the defect mapper's observations.
 HANDLERS: dict[str, Callable[[Session, Any], None]] = {
     "run/state": Session.on_run,
-    "map/seams": lambda session, seams: session.journal.chart(seams),
-    "map/fix": Session.on_fix,
+    "map/seams": Session.on_seams,
+    "map/fix": Session.on_correction,
     "gate/state": Session.on_gate,
     "drive/state": Session.on_drive,
     "odom": Session.on_motion,
     "adhesion": Session.on_adhesion,
-    "pan_tilt/state": lambda session, aim: session.surface.aim(aim),
-    "camera/camera_info": lambda session, lens: setattr(session.surface, "lens", lens),
-    RAW: lambda session, frame: session.surface.frames.add(frame),
-    JPEG: lambda session, frame: session.surface.frames.add(frame),
 }
-# Those whose last message from before a run still holds in it.
-LATCHED = {name for name, topic in TOPICS.items() if topic.delivery == "latched"} - {"run/state"}
-STANDING = LATCHED | {"camera/camera_info", "map/fix", "battery", "adhesion", "odom"}
+# Topics whose last signal from before a run still holds in it. Latched ones outlast a run.
+_LATCHED = {name for name, topic in ROBOT_TOPICS.items() if topic.delivery is Delivery.LATCHED}
+_CARRIED_IN = _LATCHED - {"run/state"} | {
+    "camera/camera_info",
+    "map/fix",
+    "battery",
+    "adhesion",
+    "odom",
+}
 
 
 def free_gb(folder: Path) -> float:
     folder = folder.absolute()
-    return shutil.disk_usage(next(f for f in (folder, *folder.parents) if f.exists())).free / 1e9
+    existing = next(each for each in (folder, *folder.parents) if each.exists())
+    return shutil.disk_usage(existing).free / 1e9
+
+
+def _require_room(gigabytes: float, folder: Path) -> None:
+    free = free_gb(folder)
+    if free < gigabytes:
+        raise InputError(folder, f"no room: {free:.2f} GB free, and {gigabytes:g} are needed")
 
 
 class Recorder:
-    """Trouble with the disk never raises: it is told in the state, until the run is over."""
+    """Opens a session for each run on run/state.
+
+    An error of the disk is never raised. It is published in the state, until the run is over.
+    """
 
     def __init__(self, parameters: Parameters) -> None:
         self._parameters = parameters
         self._root = Path(parameters.record.folder).expanduser()
-        self._standing: dict[str, Any] = {}
+        self._latest: dict[str, Any] = {}
         self._state = RecordState(0)
         self._session: Session | None = None
         self._bag: BagWriter | None = None
-        self._beat = self._heard = -math.inf
-        self._ended = False
-        self._refused = -math.inf, ""  # when a run last could not be opened, and why
+        self._committed_at = -math.inf
+        self._run_heard_at = -math.inf
+        self._run_ended = False
+        self._failed_open = RecordState(-math.inf)  # when a run could not be opened, and why
 
     @property
     def recording(self) -> bool:
         return self._session is not None
 
-    def take(self, topic: str, signal: Any, now: float) -> Iterator[RecordState]:
-        return iter(self._take(topic, signal, None, now))
-
-    def take_raw(self, topic: str, data: bytes, now: float) -> Iterator[RecordState]:
-        """A message as ROS serialises it. Raises ValueError for one that makes no sense."""
-        wanted = topic in HANDLERS or topic == "indications"
-        return iter(self._take(topic, cdr.decode(topic, data) if wanted else None, data, now))
-
-    def on_tick(self, now: float) -> Iterator[RecordState]:
-        """Call it at least twice a second."""
-        return iter(self._step(now))
-
-    def beat(self, now: float) -> RecordState:
-        """Commit at once. Only needed while the clock stands still."""
-        self._beat = now
-        self._commit(now)
-        return self._told(now)
-
-    def close(self) -> None:
-        if session := self._session:
-            with self._guarded():
-                list(session.judged(math.inf))
-                session.surface.settle()
-                session.journal.flush()
-            session.journal.close()
-            self._standing = {t: s for t, s in self._standing.items() if t in LATCHED}
-        with self._guarded():
-            if self._bag:
-                self._bag.close()
-        self._session, self._bag, self._state = None, None, RecordState(0)
-
-    def _take(self, topic: str, signal: Any, data: bytes | None, now: float) -> list[RecordState]:
+    def take(self, topic: str, signal: Any, now: float, serialized: bytes | None = None) -> Output:
+        """Record a signal. With `serialized`, it may be None on a topic that only the bag holds."""
         if topic == "run/state":
-            self._announced(signal, now)
-        if topic == "record/state":  # our own, which is in the bag already
-            return []
-        if topic in STANDING and signal:
-            self._standing[topic] = signal
-        if session := self._session:
-            self._record(session, topic, signal, data, now)
-        return self._step(now)
+            yield from self._on_run(signal, now)
+        if topic in _CARRIED_IN and signal:
+            self._latest[topic] = signal
+        self._record(topic, signal, now, serialized)
+        yield from self.on_tick(now)
 
-    def _record(
-        self, session: Session, topic: str, signal: Any, data: bytes | None, now: float
-    ) -> None:
-        if topic in ("run/state", "map/seams") and signal.run != self._state.run:
+    def on_observation(
+        self, observation: SurfaceObservation | SpotObservation, now: float
+    ) -> Output:
+        assert self._session
+        if isinstance(observation, SpotObservation):
+            self._session.on_spot(observation)
             return
-        if topic == "indications":
-            session.expect(signal, now)
-        elif topic in HANDLERS:
-            HANDLERS[topic](session, signal)
-        if self._bag and not self._state.trouble:
-            with self._guarded():
-                if data is None or topic in (RAW, JPEG):
-                    self._bag.write(topic, signal, now)
-                else:
-                    self._bag.write_raw(topic, data, now)
+        self._session.on_surface(observation)
+        if observation.fault not in (FrameFault.NOT_RECEIVED, FrameFault.NO_POSE):
+            blurred = observation.fault is FrameFault.BLURRED
+            self._state = replace(self._state, inspected=observation.result.stamp, blurred=blurred)
+        yield self._stamped_state(now)
 
-    def _announced(self, state: RunState, now: float) -> None:
-        over = state.phase == Phase.ENDED
-        if state.run and not over and (state.run != self._state.run or self._ended):
-            self.close()
-            self._open(state, now)
-        if state.run == self._state.run and not self._ended:
-            self._heard, self._ended = now, over
-            self._beat = -math.inf if over or state.phase == Phase.SAVING else self._beat
+    def on_tick(self, now: float) -> Output:
+        if abs(now - self._committed_at) >= 0.9 * COMMIT_PERIOD:
+            yield from self.commit(now)
 
-    def _open(self, state: RunState, now: float) -> None:
-        folder, self._beat, self._ended = self._root / state.run, -math.inf, False
-        with self._guarded():
-            self._need(self._parameters.record.room, folder)
-            self._session = session = Session(folder, state, self._parameters)
+    def commit(self, now: float) -> Output:
+        """Put everything on the disk now, and publish the state."""
+        self._committed_at = now
+        timeout = LINGER if self._run_ended else RUN_TIMEOUT
+        if self._session and abs(now - self._run_heard_at) > timeout:
+            yield from self.on_close(now)
+        if self._session:
+            self._flush(self._session, now)
+        else:
+            self._check_readiness(now)
+        yield self._stamped_state(now)
+
+    def on_close(self, now: float) -> Output:
+        """Finish the session, if there is one."""
+        if self._session:
+            yield SessionEnd()  # which the defect mapper answers with what it still holds
+            with self._disk_errors():
+                self._session.surface.finish_stretch()
+                self._session.journal.flush()
+            self._session.journal.close()
+            self._latest = {t: signal for t, signal in self._latest.items() if t in _LATCHED}
+        if self._bag:
+            with self._disk_errors():
+                self._bag.close()
+        self._session = None
+        self._bag = None
+        self._state = RecordState(0)
+
+    def _on_run(self, state: RunState, now: float) -> Output:
+        ended = state.phase == Phase.ENDED
+        if state.run and not ended and (state.run != self._state.run or self._run_ended):
+            yield from self.on_close(now)
+            yield from self._open(state, now)
+        if state.run == self._state.run and not self._run_ended:
+            self._run_heard_at = now
+            self._run_ended = ended
+            if ended or state.phase == Phase.SAVING:
+                self._committed_at = -math.inf
+
+    def _open(self, state: RunState, now: float) -> Output:
+        folder = self._root / state.run
+        self._committed_at = -math.inf
+        self._run_ended = False
+        with self._disk_errors():
+            _require_room(self._parameters.record.room, folder)
+            self._session = Session(folder, state, self._parameters)
             self._state = RecordState(now, state.run)
             if not (folder / PARAMETERS).exists():
                 write_parameters(self._parameters, folder / PARAMETERS)
             self._bag = BagWriter(folder / BAG)
-            for topic, signal in sorted(self._standing.items()):  # the fix before the pose
-                self._record(session, topic, signal, None, now)
-        self._refused = (now, self._state.trouble) if not self._session else (-math.inf, "")
+            for topic, signal in sorted(self._latest.items()):  # so map/fix comes before odom
+                self._record(topic, signal, now)
+        if not self._session:
+            self._failed_open = replace(self._state, stamp=now)
+            return
+        self._failed_open = RecordState(-math.inf)
+        yield SessionStart(
+            run=state,
+            resumed=self._session.journal.resumed,
+            camera_info=self._latest.get("camera/camera_info"),
+            pan_tilt=self._latest.get("pan_tilt/state"),
+            correction=self._latest.get("map/fix"),
+            motion=self._latest.get("odom"),
+        )
 
-    def _need(self, gigabytes: float, folder: Path) -> None:
-        if (free := free_gb(folder)) < gigabytes:
-            raise InputError(folder, f"no room: {free:.2f} GB free, and {gigabytes:g} are needed")
+    def _record(self, topic: str, signal: Any, now: float, serialized: bytes | None = None) -> None:
+        if not self._session:
+            return
+        if topic in ("run/state", "map/seams") and signal.run != self._state.run:
+            return
+        if topic == "indications":
+            self._session.on_result(signal, now)
+        elif topic in HANDLERS:
+            HANDLERS[topic](self._session, signal)
+        if self._bag and not self._state.trouble:
+            with self._disk_errors():
+                if serialized is None or topic in (RAW_FRAMES, JPEG_FRAMES):
+                    self._bag.write(topic, signal, now)
+                else:
+                    self._bag.write_raw(topic, serialized, now)
 
-    def _step(self, now: float) -> list[RecordState]:
-        due = abs(now - self._beat) >= 0.9 * BEAT
-        judged = [*self._session.judged(now)] if self._session else []
-        for stamp, fault in judged:
-            if fault not in (LOST, NO_POSE):
-                self._state = replace(self._state, inspected=stamp, blurred=fault == BLURRED)
-        return [self.beat(now)] if due else [self._told(now)] if judged else []
-
-    def _told(self, now: float) -> RecordState:
+    def _stamped_state(self, now: float) -> RecordState:
         state = replace(self._state, stamp=now)
-        if self._session:
-            self._record(self._session, "record/state", state, None, now)
+        self._record("record/state", state, now)
         return state
 
-    def _commit(self, now: float) -> None:
-        if self._session and abs(now - self._heard) > (LINGER if self._ended else SILENCE):
-            self.close()
-        if not (session := self._session):
-            when, why = self._refused
-            self._state = RecordState(now, trouble=why if abs(now - when) < 2 * LINGER else "")
-            with self._guarded():
-                self._need(self._parameters.record.room, self._root / self._parameters.record.run)
-            return
-        with self._guarded():
-            session.surface.settle(now + session.journal.clock)
-            session.tell(now, "recorder", self._state.trouble)
+    def _check_readiness(self, now: float) -> None:
+        """Between runs, the state says whether the next one could be recorded."""
+        just_failed = abs(now - self._failed_open.stamp) < 2 * LINGER
+        self._state = RecordState(now, trouble=self._failed_open.trouble if just_failed else "")
+        with self._disk_errors():
+            _require_room(self._parameters.record.room, self._root / self._parameters.record.run)
+
+    def _flush(self, session: Session, now: float) -> None:
+        with self._disk_errors():
+            session.surface.finish_stretch(now)
+            session.log(now, "recorder", self._state.trouble)
             session.journal.flush()
-            self._need(min(LAST_GB, self._parameters.record.room), self._root / self._state.run)
-            if self._bag and self._ended and not self._state.trouble:
+            reserve = min(RESERVE_GB, self._parameters.record.room)
+            _require_room(reserve, self._root / self._state.run)
+            if self._bag and self._run_ended and not self._state.trouble:
                 self._bag.flush()  # until then, it does so by itself
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _disk_errors(self) -> Iterator[None]:
+        """Turn an error into the state's `trouble`, where the first one stays."""
         try:
             yield
         except (InputError, OSError) as error:

@@ -1,19 +1,19 @@
-"""What goes into the record's tables between a run's start, or its resumption, and its end."""
+"""Turns the signals of one session into rows of the record.
+
+A session lasts from a run's start, or from its resumption, to its end.
+"""
 
 from __future__ import annotations
 
-import cmath
 import json
 import math
-from collections import deque
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.inference import Precision
 from weldcrawler.core.resources import resource
+from weldcrawler.core.seam_map import SeamMap
 from weldcrawler.core.signals import (
     Adhesion,
     DriveState,
@@ -23,159 +23,129 @@ from weldcrawler.core.signals import (
     MotionEstimate,
     RunState,
 )
-from weldcrawler.core.states import Phase, RunKind
-from weldcrawler.findings.surface import ADRIFT, NO_POSE, Surface
-from weldcrawler.localization.pose_history import PoseHistory
+from weldcrawler.findings.observations import SpotObservation, SurfaceObservation
+from weldcrawler.localization.map_history import SAMPLE_PERIOD, MapHistory
 from weldcrawler.record import database
-from weldcrawler.record.journal import Journal, Noted
+from weldcrawler.record.journal import Journal
 from weldcrawler.record.results import findings_of, model_used
+from weldcrawler.record.surface_tables import SurfaceTables
 from weldcrawler.settings.calibration import robot_of
 from weldcrawler.settings.job import parse_job
 from weldcrawler.settings.parameters import Parameters
 
-PERIOD = 0.1  # s between the poses that are kept, and the readings of adhesion
-PATIENCE = 0.3  # s that a result waits for its frame and its pose
-READINGS = 2000  # of the odometry, which must reach back to a slow inspector's frame
+POSE_WAIT = 1.0  # s after which an adhesion reading will never get a pose
 
 
 def _model(kind: str, file: str, precision: Precision) -> list[dict[str, str]]:
     return [model_used(Path(file or resource(f"models/{kind}.onnx")), precision)]
 
 
+def _joined(*words: str) -> str:
+    return ", ".join(filter(None, words))
+
+
 class Session:
+    """Each `on_` method takes one topic's signals. The rows wait in `journal` for its flush."""
+
     def __init__(self, folder: Path, state: RunState, parameters: Parameters) -> None:
-        self._robot, site = robot_of(parameters), parameters.site
-        seam = _model("seam", parameters.files.model, parameters.perception.precision)
-        self._models = {"seam": seam}
+        seam_model = _model("seam", parameters.files.model, parameters.perception.precision)
+        self._models = {"seam": seam_model}
         self._surface_model = parameters.inspection.surface_model
-        config = {"parameters": parameters, "robot": self._robot, "models": self._models}
+        config = {"parameters": parameters, "robot": robot_of(parameters), "models": self._models}
         facts = {name: json.dumps(value, default=dict) for name, value in config.items()}
         self.journal = Journal(folder, state.stamp, facts | {"kind": state.kind})
-        self.surface = Surface(self.journal, self._robot, site.diameter)
-        self._began, self._job = state.stamp, ""
-        self._motions = PoseHistory(READINGS)
-        self._fixes: deque[MapCorrection] = deque(maxlen=READINGS)
-        self._mapped = state.kind == RunKind.SURVEY  # so a pose means nothing without a fix
-        start = Pose(complex(site.start_u, site.start_v), math.radians(site.start_heading_deg))
-        self._last = MotionEstimate(state.stamp, start, Twist())  # on the map
-        self._posed = -math.inf
-        self._weakest: Adhesion | None = None
-        self._gripped = -math.inf
-        self._waiting: deque[tuple[InspectionResult, float]] = deque()
-        self._adrift = math.inf, math.inf  # from when to when a resumed run was anchoring
-        self._said: dict[str, str] = {}
+        self.surface = SurfaceTables(self.journal)
+        self._history = MapHistory(state, parameters.site)
+        self._job = ""
+        self._weakest: Adhesion | None = None  # since the last row of adhesion
+        self._adhesion_sampled = -math.inf
+        self._last_events: dict[str, str] = {}  # by kind
+        self._has_recall = False
         self._ended = False
 
-    def tell(self, stamp: float, kind: str, text: str) -> None:
-        """An event, unless it is the same as the last of its kind."""
-        if self._said.get(kind, "") != text:
-            self._said[kind] = text
-            self.journal.event(stamp, kind, text)
+    def log(self, stamp: float, kind: str, text: str) -> None:
+        """Add an event, unless it is the same as the last of its kind."""
+        if self._last_events.get(kind, "") != text:
+            self._last_events[kind] = text
+            self.journal.add_event(stamp, kind, text)
 
     def on_run(self, state: RunState) -> None:
         ending = f"{state.outcome}: {state.reason}" if state.outcome else state.reason
-        self.tell(state.stamp, "run", ", ".join(filter(None, (state.phase, ending))))
-        since, until = self._adrift
-        if state.phase == Phase.ANCHORING or (
-            state.phase == Phase.WAITING and self.journal.resumed
-        ):
-            self._adrift = min(since, state.stamp - 1), math.inf
-        elif since < until == math.inf and state.phase not in (Phase.PAUSED, Phase.WAITING):
-            self._adrift = since, state.stamp
+        self.log(state.stamp, "run", _joined(state.phase, ending))
         if state.outcome and not self._ended:
             self._ended = True
-            self.journal.note(outcome=state.outcome, reason=state.reason)
+            self.journal.update_session(outcome=state.outcome, reason=state.reason)
         if state.job != self._job:
             self._job = state.job
             try:
                 job = parse_job(dict(json.loads(state.job)), "job")
                 self.journal.add("jobs", {"job": job.as_json()})
             except (InputError, TypeError, ValueError) as error:
-                self.tell(state.stamp, "job", f"it could not be read: {error}")
+                self.log(state.stamp, "job", f"it could not be read: {error}")
+
+    def on_seams(self, seams: SeamMap) -> None:
+        self.journal.set_map(seams)
 
     def on_gate(self, state: GateState) -> None:
-        self.tell(state.stamp, "gate", ", ".join(filter(None, (state.mode, state.hazard))))
+        self.log(state.stamp, "gate", _joined(state.mode, state.hazard))
 
     def on_drive(self, state: DriveState) -> None:
-        self.tell(state.stamp, "drive", "the e-stop is pressed" if state.button else state.fault)
+        self.log(state.stamp, "drive", "the e-stop is pressed" if state.button else state.fault)
 
-    def on_fix(self, fix: MapCorrection) -> None:
-        self._fixes.append(fix)
+    def on_correction(self, correction: MapCorrection) -> None:
+        self._history.add_correction(correction)
 
     def on_motion(self, motion: MotionEstimate) -> None:
-        if not self._motions.add(motion):
-            self._posed = self._gripped = -math.inf
-            self.tell(motion.stamp, "clock", "it stepped back")
-        if motion.stamp - self._posed > 0.99 * PERIOD and (found := self._on_map(motion)):
-            (self._last, noted), self._posed = found, motion.stamp
-            pose = {"heading": self._last.pose.heading, "uncertainty": self._last.uncertainty}
-            self.journal.add("poses", noted.at(self._last.pose.place) | pose)
+        if self._history.steps_back(motion):
+            self._adhesion_sampled = -math.inf
+            self.log(motion.stamp, "clock", "it stepped back")
+        sample = self._history.add_motion(motion)
+        if sample:
+            place, heading = sample.motion.pose
+            row = self.journal.located(sample.time, place)
+            row.update(heading=heading, uncertainty=sample.motion.uncertainty)
+            self.journal.add("poses", row)
 
     def on_adhesion(self, reading: Adhesion) -> None:
-        """Of those in each period, the weakest."""
+        """Keep the weakest reading of each period."""
         if not reading.valid:
             return
-        weakest = self._weakest = min(self._weakest or reading, reading, key=lambda r: r.margin)
-        if reading.stamp - self._gripped > 0.99 * PERIOD and (found := self._at(weakest.stamp)):
-            self._weakest, self._gripped = None, reading.stamp
-            grip = {"pull": weakest.pull, "margin": weakest.margin}
-            self.journal.add("adhesion", found[1].at(found[0].pose.place) | grip)
-        elif reading.stamp - weakest.stamp > 1:  # it will never get a pose
+        weakest = min(self._weakest or reading, reading, key=lambda each: each.margin)
+        self._weakest = weakest
+        due = reading.stamp - self._adhesion_sampled > 0.99 * SAMPLE_PERIOD
+        pose = self._history.at(weakest.stamp) if due else None
+        if pose:
+            self._weakest = None
+            self._adhesion_sampled = reading.stamp
+            row = self.journal.located(pose.time, pose.motion.pose.place)
+            row.update(pull=weakest.pull, margin=weakest.margin)
+            self.journal.add("adhesion", row)
+        elif reading.stamp - weakest.stamp > POSE_WAIT:
             self._weakest = None
 
-    def expect(self, result: InspectionResult, now: float) -> None:
-        self._waiting.append((result, now))
+    def on_result(self, result: InspectionResult, now: float) -> None:
+        """The defect mapper passes on all other results, as observations."""
+        if result.is_unread_frame:
+            self.log(now, "surface", f"{result.verdict}: {result.reason}")
 
-    def judged(self, now: float) -> Iterator[tuple[float, str]]:
-        """Records the results that can be. Yields each frame's stamp, and any fault with it."""
-        while self._waiting:
-            result, came = self._waiting[0]
-            framed = result.kind != "surface" or self.surface.frames.have_reached(result.stamp)
-            found = self._at(result.stamp)
-            if not (found and framed) and 0 <= now - came < PATIENCE:
-                return
-            self._waiting.popleft()
-            t = self._last.stamp + self.journal.clock
-            motion, noted = found or (self._last, Noted(t, t))
-            if result.kind != "surface":
-                self._spot(result, motion, noted)
-            elif min(result.size) > 0:
-                adrift = self._adrift[0] <= result.stamp < self._adrift[1]
-                doubt = ADRIFT if adrift else "" if found else NO_POSE
-                yield result.stamp, self.surface.judge(result, motion, noted, doubt)
-                self._note_inspector(result.details)
-            else:
-                self.tell(now, "surface", f"{result.verdict}: {result.reason}")
-
-    def _note_inspector(self, details: dict[str, Any]) -> None:
-        """The surface inspector says its own precision, since it may be on another computer."""
+    def on_surface(self, observation: SurfaceObservation) -> None:
+        self.surface.add(observation)
+        details = observation.result.details
+        # The inspector says its own precision, since it may be on another computer.
         if "surface" not in self._models:
             precision: Precision = details.get("precision", "auto")
             self._models["surface"] = _model("surface", self._surface_model, precision)
-            self.journal.note(models=json.dumps(self._models))
-        if "recall" in details and "recall" not in self._said:
-            self._said["recall"] = json.dumps(details["recall"])
-            self.journal.note(recall=self._said["recall"])
+            self.journal.update_session(models=json.dumps(self._models))
+        if "recall" in details and not self._has_recall:
+            self._has_recall = True
+            self.journal.update_session(recall=json.dumps(details["recall"]))
 
-    def _spot(self, result: InspectionResult, motion: MotionEstimate, noted: Noted) -> None:
-        """Nothing says where another inspector was looking, so it goes at the scanner's line."""
-        place = motion.pose.place + cmath.rect(self._robot.scanner.x, motion.pose.heading)
-        said = {"verdict": result.verdict, "reason": result.reason, **result.details}
-        row = noted.at(place) | {"method": result.kind, "date": database.today()}
-        row["result"] = json.dumps(said | {"indications": result.indications})
+    def on_spot(self, observation: SpotObservation) -> None:
+        result = observation.result
+        content: dict[str, Any] = {"verdict": result.verdict, "reason": result.reason}
+        content |= result.details | {"indications": result.indications}
+        row = self.journal.located(observation.time, observation.place)
+        row.update(method=result.kind, date=database.today(), result=json.dumps(content))
         self.journal.add("attachments", row)
         for finding in findings_of(row):
             self.journal.add("findings", finding | {"attachment": row})
-
-    def _at(self, stamp: float) -> tuple[MotionEstimate, Noted] | None:
-        motion = self._motions.at(stamp)
-        return self._on_map(motion) if motion else None
-
-    def _on_map(self, motion: MotionEstimate) -> tuple[MotionEstimate, Noted] | None:
-        fixes, clock = self._fixes, self.journal.clock
-        if not cmath.isfinite(motion.pose.place + motion.pose.heading + motion.uncertainty):
-            return None
-        if not fixes:
-            return None if self._mapped else (motion, Noted(*[motion.stamp + clock] * 2))
-        fix = next((fix for fix in reversed(fixes) if fix.stamp <= motion.stamp), fixes[0])
-        return fix.applied(motion), Noted(motion.stamp + clock, max(fix.stamp, self._began) + clock)

@@ -35,7 +35,7 @@ class ReplayComparison:
         for comparison in self._comparisons.values():
             comparison.forget()
 
-    def see(self, side: str, topic: str, signal: Any) -> None:
+    def add(self, side: str, topic: str, signal: Any) -> None:
         if topic == "indications" and not (topic in self._comparisons and signal.kind == "surface"):
             return
         if topic in self._comparisons:

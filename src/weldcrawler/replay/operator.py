@@ -9,7 +9,7 @@ from typing import Any
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import GateState, RunState
 from weldcrawler.core.states import Mode, Phase, RunKind
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 from weldcrawler.settings.job import parse_job
 from weldcrawler.stack.runner import Runner
 
@@ -30,7 +30,7 @@ class ReplayOperator:
         self._commanded = -PAUSE
         self._wanted: tuple[RunState, float] | None = None  # a run to start, and since when
 
-    def see(self, topic: str, signal: Any, now: float) -> None:
+    def observe(self, topic: str, signal: Any, now: float) -> None:
         """Takes each recorded signal, before the stages do."""
         if topic == "gate/state":
             self._on_gate(signal, now)

@@ -35,7 +35,7 @@ class PrefetchingDetector(SeamDetector):
             return self._ready[2]
         return super().__call__(frame, mirrored)
 
-    def through(
+    def prefetch(
         self, events: Iterator[Event], camera: str, skip: Callable[[ValueError], None]
     ) -> Iterator[Event]:
         """The same events, with those on `camera` as `Frame`s. `skip` hears of damaged ones."""

@@ -36,7 +36,7 @@ def run_folder(bag: Bag) -> Path | None:
     return folder.parent if folder.name == BAG and (folder.parent / PARAMETERS).exists() else None
 
 
-def steady(precision: str | None, model: Path) -> Any:
+def fixed_precision(precision: str | None, model: Path) -> Any:
     """`auto` goes by the processor, and a replay should be the same on every computer."""
     if precision in ("fp32", "int8"):
         return precision
@@ -77,7 +77,7 @@ def parameters_for(
             model = None
         changes[name] = str(model or resource(f"models/{kind}.onnx"))
     precision = options.precision or wanted.perception.precision
-    changes["perception.precision"] = steady(precision, Path(changes["files.model"]))
+    changes["perception.precision"] = fixed_precision(precision, Path(changes["files.model"]))
     changes["perception.threads"] = 1
     if not wanted.site.fenced:
         changes |= ANYWHERE

@@ -1,4 +1,4 @@
-"""The action servers for a stage's runs."""
+"""The action servers through which users start and cancel the mission's runs."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from rclpy.task import Future
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import Reply, RunProgress
 from weldcrawler.core.states import Outcome
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 from weldcrawler.ros.common import message_class
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.stack.goals import read_goal, run_folder
@@ -22,78 +22,90 @@ FEEDBACK_STEP = 0.01  # m
 
 
 class RunServer:
-    """A run is driven by the stage's inputs. This starts it, and waits for it to end."""
+    """Starts a run for each goal, and answers when it ends. The stage's inputs drive the run."""
 
     def __init__(
         self,
         node: Node,
         actions: dict[str, str],
         parameters: Parameters,
-        start: Callable[[str, Goal | str], Reply],
+        start: Callable[[str, Goal | InputError], Reply],
         cancel: Callable[[], None],
     ) -> None:
-        self._node, self._parameters, self._start, self._stop = node, parameters, start, cancel
-        self._goal: Any = None
-        self._kind: Any = None  # of that goal's action
+        """`start` takes the action's name, and its goal or why that could not be read."""
+        self._node = node
+        self._parameters = parameters
+        self._start_run = start
+        self._cancel_run = cancel
+        self._goal_handle: Any = None
+        self._action_type: Any = None  # of that goal
         self._ending = Future()  # of the run under way, or else of the next
-        self._told = 0.0
-        kinds = {name: message_class(f"crawler/action/{kind}") for name, kind in actions.items()}
+        self._feedback_distance = 0.0
         self._servers = [
             ActionServer(
                 node,
-                kind,
+                message_class(action_type),
                 name,
-                self._conclude,
-                goal_callback=partial(self._consider, name, kind),
-                handle_accepted_callback=self._accept,
-                cancel_callback=self._cancel,
+                self._await_result,
+                goal_callback=partial(self._on_goal, name, message_class(action_type)),
+                handle_accepted_callback=self._on_accepted,
+                cancel_callback=self._on_cancel,
             )
-            for name, kind in kinds.items()
+            for name, action_type in actions.items()
         ]
 
     def report(self, progress: RunProgress) -> None:
-        if progress.outcome:
-            self._goal, ending, self._ending = None, self._ending, Future()
+        if progress.ending:
+            ending = self._ending
+            self._goal_handle = None
+            self._ending = Future()
             ending.set_result(progress)
-        elif self._goal and abs(progress.distance - self._told) >= FEEDBACK_STEP:
-            self._told = float(progress.distance)
-            self._goal.publish_feedback(self._kind.Feedback(distance_m=self._told))
+        elif (
+            self._goal_handle and abs(progress.distance - self._feedback_distance) >= FEEDBACK_STEP
+        ):
+            self._feedback_distance = float(progress.distance)
+            feedback = self._action_type.Feedback(distance_m=self._feedback_distance)
+            self._goal_handle.publish_feedback(feedback)
 
-    def _read(self, request: Any) -> Goal | str:
-        """The goal, or why it cannot be read."""
+    def _read(self, request: Any) -> Goal | InputError:
         fields = {name: getattr(request, name) for name in request.get_fields_and_field_types()}
         try:
             return read_goal(self._parameters, **fields)
         except InputError as error:
-            return str(error)
+            return error
 
-    def _consider(self, name: str, kind: Any, request: Any) -> GoalResponse:
-        awaited = self._ending  # a driver's thread may end the run as soon as it starts
-        accepted, text = self._start(name, self._read(request))
-        if not accepted:
-            self._node.get_logger().warning(f"{name} refused: {text}")
+    def _on_goal(self, name: str, action_type: Any, request: Any) -> GoalResponse:
+        ending = self._ending  # taken first: a driver's thread may end the run as it starts
+        reply = self._start_run(name, self._read(request))
+        if not reply.success:
+            self._node.get_logger().warning(f"{name} refused: {reply.message}")
             return GoalResponse.REJECT
-        self._kind, self._conclusion = kind, partial(self._conclude, kind, text, awaited)
+        self._action_type = action_type
+        self._execute = partial(self._await_result, action_type, reply.message, ending)
         return GoalResponse.ACCEPT
 
-    def _accept(self, goal: Any) -> None:
-        self._goal, self._told = goal, -1.0
-        goal.execute(self._conclusion)
+    def _on_accepted(self, goal_handle: Any) -> None:
+        self._goal_handle = goal_handle
+        self._feedback_distance = -1.0
+        goal_handle.execute(self._execute)
 
-    def _cancel(self, goal: Any) -> CancelResponse:
-        self._stop()
+    def _on_cancel(self, goal_handle: Any) -> CancelResponse:
+        self._cancel_run()
         return CancelResponse.ACCEPT
 
-    async def _conclude(self, kind: Any, run: str, ending: Future, goal: Any) -> Any:
-        result = await ending
-        distance, outcome, reason = result.distance, result.outcome, result.reason
-        if goal.is_cancel_requested:
-            goal.canceled()
-        elif outcome == Outcome.COMPLETED:
-            goal.succeed()
+    async def _await_result(
+        self, action_type: Any, run: str, ending: Future, goal_handle: Any
+    ) -> Any:
+        progress = await ending
+        if goal_handle.is_cancel_requested:
+            goal_handle.canceled()
+        elif progress.outcome == Outcome.COMPLETED:
+            goal_handle.succeed()
         else:
-            goal.abort()
-        answer = kind.Result(outcome=outcome, reason=reason, distance_m=float(distance))
-        if hasattr(answer, "run"):
-            answer.run = str(run_folder(self._parameters, run))
-        return answer
+            goal_handle.abort()
+        result = action_type.Result(
+            outcome=progress.outcome, reason=progress.reason, distance_m=float(progress.distance)
+        )
+        if hasattr(result, "run"):
+            result.run = str(run_folder(self._parameters, run))
+        return result

@@ -18,8 +18,19 @@ from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from weldcrawler.messages.topics import TOPICS
+from weldcrawler.core.signals import LogMessage
+from weldcrawler.messages.topics import TOPICS, Delivery
 from weldcrawler.settings.parameters import Parameters, listed, load_parameters
+
+# rclpy would drop a value that nothing declares, so a misspelt name would go unnoticed.
+NODE_OPTIONS = {"automatically_declare_parameters_from_overrides": True}
+STREAM_DEPTH = 1000
+QUEUE_DEPTHS = {
+    Delivery.LATEST: 1,
+    Delivery.EVERY: 100,
+    Delivery.STREAM: STREAM_DEPTH,
+    Delivery.LATCHED: 10,
+}
 
 
 @cache
@@ -29,16 +40,18 @@ def message_class(name: str) -> Any:
 
 
 def blank(name: str) -> Any:
+    """An empty message of a named type."""
     return message_class(name)()
 
 
 def qos(topic: str, publishing: bool) -> QoSProfile:
     """Publishers are reliable and subscribers best-effort, which matches any other node."""
-    delivery = TOPICS[topic].delivery if topic in TOPICS else "latest"
-    if delivery == "latched":
-        return QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    delivery = TOPICS[topic].delivery if topic in TOPICS else Delivery.LATEST
+    depth = QUEUE_DEPTHS[delivery]
+    if delivery is Delivery.LATCHED:
+        return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     reliability = ReliabilityPolicy.RELIABLE if publishing else ReliabilityPolicy.BEST_EFFORT
-    return QoSProfile(depth=100 if delivery == "every" else 1, reliability=reliability)
+    return QoSProfile(depth=depth, reliability=reliability)
 
 
 # rclpy's default handlers of QoS events would be polled on every spin, for every topic.
@@ -62,17 +75,28 @@ def subscribe(node: Node, topic: str, handler: Callable[[Any], None]) -> Any:
 
 
 def declare_parameters(node: Node) -> Parameters:
-    """Declare them all, read-only, and check the values that the node was started with."""
-    values = {}
+    """Declare all parameters as read-only, and check them. The node needs `NODE_OPTIONS`."""
+    values = {
+        name: given.value
+        for name, given in node.get_parameters_by_prefix("").items()
+        if "." in name and not name.startswith("qos_overrides")
+    }
     for name, default, unit, text in listed(load_parameters()):
+        if name in values:
+            node.undeclare_parameter(name)
         descriptor = ParameterDescriptor(
             description=f"{text} [{unit}]" if unit else text, read_only=True, dynamic_typing=True
         )
         values[name] = node.declare_parameter(name, default, descriptor).value
-    # rclpy drops an override that nothing declares, so a misspelt name would go unnoticed.
-    given = {name: p.value for name, p in node._parameter_overrides.items() if "." in name}
-    ours = {name: value for name, value in given.items() if not name.startswith("qos_overrides")}
-    return load_parameters(changes=ours | values)
+    return load_parameters(changes=values)
+
+
+def log(node: Node, message: LogMessage) -> None:
+    """Errors come with each bad message, so they are logged only every two seconds."""
+    if message.is_error:
+        node.get_logger().error(message.text, throttle_duration_sec=2)
+    else:
+        node.get_logger().info(message.text)
 
 
 @contextlib.contextmanager
@@ -86,14 +110,21 @@ def exit_on_error(node: Node) -> Iterator[None]:
             os._exit(1)
 
 
-def spin(make: Callable[[], Node], ros_args: list[str]) -> None:
+def spin(
+    make: Callable[[], Node],
+    ros_args: list[str],
+    make_executor: Callable[[], Any] = rclpy.get_global_executor,
+) -> None:
+    """Make a node, and run it until the process is interrupted."""
     rclpy.init(args=ros_args)
     node = None
     try:
         with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
             node = make()
             gc.freeze()  # or a full collection now and then holds up a frame
-            rclpy.spin(node)
+            executor = make_executor()
+            executor.add_node(node)
+            executor.spin()
     except Exception:
         if rclpy.ok():  # otherwise a signal took the context away in the middle of a callback
             raise

@@ -26,7 +26,7 @@ from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.jpeg import to_jpeg
 from weldcrawler.core.signals import Command, Frame, PanTiltState, Reply, WorkArea
-from weldcrawler.ros.common import advertise, blank, declare_parameters, subscribe
+from weldcrawler.ros.common import NODE_OPTIONS, advertise, blank, declare_parameters, subscribe
 
 ACTIONS = {"follow_seam": FollowSeam, "survey": Survey}
 OUTPUTS = "cmd_vel", "pan_tilt/command", "job/area"
@@ -37,7 +37,7 @@ class ConsoleNode(Node):
     """The server's `Link`."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__("console", **options)
+        super().__init__("console", **options, **NODE_OPTIONS)
         parameters = declare_parameters(self)
         raw = parameters.camera.kind == "topic"  # another node's camera may offer no JPEG
         self._video = "seam/centerline", "camera/image_raw" + ("" if raw else "/compressed")

@@ -19,7 +19,7 @@ from weldcrawler import messages
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import Frame, Jpeg, MotionEstimate
 from weldcrawler.ros import shapes
-from weldcrawler.ros.common import advertise, blank, declare_parameters, subscribe
+from weldcrawler.ros.common import NODE_OPTIONS, advertise, blank, declare_parameters, subscribe
 from weldcrawler.settings.calibration import robot_of
 
 RAW, COMPRESSED = "camera/image_raw", "camera/image_raw/compressed"
@@ -38,7 +38,7 @@ TRAIL, TRAIL_STEP = 1000, 0.02  # points, and m between them
 
 class MarkersNode(Node):
     def __init__(self, **options: Any) -> None:
-        super().__init__("markers", **options)
+        super().__init__("markers", **options, **NODE_OPTIONS)
         self._settings = declare_parameters(self)
         self._body = shapes.body(robot_of(self._settings))
         kinds = dict(zip(OVERLAYS, (Image, CompressedImage), strict=True))

@@ -1,134 +1,156 @@
-"""The recorder as a node. Between runs it listens for nothing but the next one.
+"""The defect mapper and the recorder as a node. Between runs it listens only for the next one.
 
-rclpy's executor costs far more for each message than recording it does. So a run's topics are
-left in their queues as bytes, and emptied together a few times a second and on each result.
+It gets several hundred messages a second. So it takes them as bytes, reads only those that a stage
+needs, and spins with rclpy's events executor, which costs far less for each than the default one.
 """
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import cv2
-from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from weldcrawler import messages
-from weldcrawler.core.signals import RecordState
-from weldcrawler.messages.topics import TOPICS
-from weldcrawler.record.recorder import BEAT, JPEG, RAW, Recorder
-from weldcrawler.ros.common import advertise, blank, declare_parameters, message_class, qos
+from weldcrawler.core.signals import LogMessage
+from weldcrawler.messages import cdr
+from weldcrawler.messages.topics import (
+    JPEG_FRAMES,
+    RAW_FRAMES,
+    ROBOT_TOPICS,
+    TOPICS,
+    Delivery,
+)
+from weldcrawler.record.recorder import COMMIT_PERIOD, HANDLERS
+from weldcrawler.ros.common import (
+    NODE_OPTIONS,
+    advertise,
+    blank,
+    declare_parameters,
+    log,
+    message_class,
+    qos,
+    spin,
+)
+from weldcrawler.stack.runner import Runner
+from weldcrawler.stack.wiring import STAGES
 
 NICENESS = 5
-POLL = 0.1  # s
-DEPTH, FRAME_DEPTH = 500, 30  # messages that may wait on a topic
-URGENT = "run/state", "indications"  # these wake the node
-UNRECORDED = "seam/mask", "record/state"  # the mask is drawn only if somebody subscribes
+QUEUE_DEPTH = 500  # messages that may wait on a topic
+FRAME_QUEUE_DEPTH = 30
+RUN_STATE = "run/state"
 CLOCK = "/clock"
 
 
-class _Polled(CallbackGroup):
-    """Subscriptions that the executor leaves alone."""
-
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-
-def _waiting(subscription: Any) -> Iterator[tuple[int, Any]]:
-    """Each message, after the time at which it came."""
-    with subscription.handle:
-        while taken := subscription.handle.take_message(subscription.msg_type, subscription.raw):
-            yield taken[1]["received_timestamp"], taken[0]
-
-
 class RecorderNode(Node):
-    def __init__(self, **options: Any) -> None:
-        os.nice(max(0, NICENESS - os.nice(0)))
-        cv2.setNumThreads(1)
-        super().__init__("recorder", **options)
+    """Gives each message to its stages with the time at which it arrived."""
+
+    def __init__(self) -> None:
+        super().__init__("recorder", **NODE_OPTIONS)
         parameters = declare_parameters(self)
-        self._recorder, self._group = Recorder(parameters), _Polled()
+        self._runner = Runner(parameters, ["recorder"])
+        self._runner.listeners.append(self._publish)
+        self._recorder = self._runner.stages["recorder"]
+        rows = [STAGES[name] for name in self._runner.stages]
+        inputs = {topic for row in rows for topic in row.inputs}
+        self._decoded = inputs | HANDLERS.keys()
+        wanted = inputs.union(*(row.taps for row in rows))
         # Our own driver encodes each frame once, for all who want a JPEG.
-        unused = {JPEG if parameters.camera.kind == "topic" else RAW, "run/state", *UNRECORDED}
-        self._topics = [topic for topic in TOPICS if topic not in unused]
-        self._open: dict[str, Any] = {}
-        self._states, self._told = advertise(self, "record/state"), 0.0
-        self._simulated, self._clock_topic = 0.0, None
-        for theirs in [s for s in self.subscriptions if s.topic_name == CLOCK]:  # `use_sim_time`
-            self._clock_topic = self._subscribe(CLOCK, theirs.msg_type, qos(CLOCK, False))
-            self.destroy_subscription(theirs)
-        self._listen("run/state")
+        unused = JPEG_FRAMES if parameters.camera.kind == "topic" else RAW_FRAMES
+        self._run_topics = sorted(wanted & ROBOT_TOPICS.keys() - {unused, RUN_STATE})
+        self._run_subscriptions: list[Any] = []
+        self._outlets = {
+            topic: advertise(self, topic)
+            for row in rows
+            for topic in row.outputs
+            if topic in ROBOT_TOPICS
+        }
+        self._published_at = 0.0
+        self._simulated_time: float | None = None
+        self._take_over_clock()
+        self._subscribe(RUN_STATE)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._timer = self.create_timer(BEAT / 2, self._poll, clock=steady)
+        self._timer = self.create_timer(COMMIT_PERIOD / 2, self._poll, clock=steady)
 
     def destroy_node(self) -> None:
-        self._poll()
-        self._recorder.close()
+        self._runner.close(self._now())
         super().destroy_node()
 
-    def _listen(self, topic: str) -> Any:
-        return self._subscribe(topic, message_class(TOPICS[topic].message), qos(topic, False))
+    def _take_over_clock(self) -> None:
+        """With `use_sim_time`, take every tick, in order with the other messages."""
+        for theirs in [each for each in self.subscriptions if each.topic_name == CLOCK]:
+            self._simulated_time = 0.0
+            profile = QoSProfile(depth=QUEUE_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
+            self.create_subscription(theirs.msg_type, CLOCK, self._on_clock, profile)
+            self.destroy_subscription(theirs)
 
-    def _subscribe(self, topic: str, kind: Any, profile: QoSProfile) -> Any:
-        latched = topic in TOPICS and TOPICS[topic].delivery == "latched"
-        if not latched:
-            profile.depth = FRAME_DEPTH if topic in (RAW, JPEG) else DEPTH
-        if topic == "run/state":  # it is repeated, and its history would open a finished run
-            profile.durability = DurabilityPolicy.VOLATILE
-        if topic == "indications":  # a result that is dropped may be a finding that is lost
-            profile.reliability = qos(topic, True).reliability
-        return self.create_subscription(
-            kind,
-            topic,
-            partial(self._poll, topic),
-            profile,
-            callback_group=None if topic in URGENT else self._group,
-            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-            raw=topic != CLOCK,
-        )
+    def _on_clock(self, message: Any) -> None:
+        self._simulated_time = messages.seconds(message.clock)
 
     def _now(self, received: float = 0) -> float:
-        return self._simulated if self._clock_topic else received or time.time()
+        if self._simulated_time is not None:
+            return self._simulated_time
+        return received or time.time()
 
-    def _poll(self, *urgent: Any) -> None:
-        """`urgent` is a topic and its message. What was sent before it is taken first."""
-        polled = {topic: each for topic, each in self._open.items() if topic not in URGENT}
-        polled |= {CLOCK: self._clock_topic} if self._clock_topic else {}
-        batch = [(*taken, topic) for topic, each in polled.items() for taken in _waiting(each)]
-        for received, message, topic in sorted(batch, key=lambda taken: taken[0]):
-            if topic == CLOCK:
-                self._simulated = messages.seconds(message.clock)
-            else:
-                self._take(topic, message, self._now(received / 1e9))
-        if urgent:
-            self._take(urgent[0], urgent[1], self._now())
-        self._tell(self._recorder.on_tick(self._now()))
-        if time.monotonic() - self._told > BEAT:  # a simulation's clock is slow, or stands
-            self._tell([self._recorder.beat(self._now())])
-        if self._recorder.recording != bool(self._open):
-            self._switch()
+    def _subscribe(self, topic: str) -> Any:
+        profile = qos(topic, publishing=False)
+        if TOPICS[topic].delivery is not Delivery.LATCHED:
+            profile.depth = FRAME_QUEUE_DEPTH if topic in (RAW_FRAMES, JPEG_FRAMES) else QUEUE_DEPTH
+        if topic == RUN_STATE:  # it is repeated, and its history would open a finished run
+            profile.durability = DurabilityPolicy.VOLATILE
+        if topic == "indications":  # a result that is dropped may be a finding that is lost
+            profile.reliability = ReliabilityPolicy.RELIABLE
+        return self.create_subscription(
+            message_class(TOPICS[topic].message),
+            topic,
+            partial(self._receive, topic),
+            profile,
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            raw=True,
+        )
 
-    def _take(self, topic: str, data: bytes, now: float) -> None:
+    def _receive(self, topic: str, data: bytes, info: dict[str, Any]) -> None:
+        now = self._now(info["received_timestamp"] / 1e9)
         try:
-            self._tell(self._recorder.take_raw(topic, data, now))
+            signal = cdr.decode(topic, data) if topic in self._decoded else None
         except ValueError as error:
-            self.get_logger().error(f"{topic}: {error}", throttle_duration_sec=2)
+            log(self, LogMessage(f"{topic}: {error}", is_error=True))
+            return
+        self._runner.publish(topic, signal, now, data)
+        self._runner.deliver_delayed(now)
+        self._follow_session()
 
-    def _tell(self, states: Iterable[RecordState]) -> None:
-        for state in states:
-            self._told = time.monotonic()
-            if self.context.ok():
-                self._states.publish(messages.write("record/state", state, blank))
+    def _poll(self) -> None:
+        now = self._now()
+        self._runner.poll(now)
+        if time.monotonic() - self._published_at > COMMIT_PERIOD:  # a simulation's clock stands
+            self._runner.step("recorder", "commit", now)
+            self._runner.deliver_delayed(now)
+        self._follow_session()
 
-    def _switch(self) -> None:
-        for subscription in self._open.values():
+    def _publish(self, topic: str, signal: Any, now: float) -> None:
+        if topic in self._outlets and self.context.ok():
+            self._published_at = time.monotonic()
+            self._outlets[topic].publish(messages.write(topic, signal, blank))
+
+    def _follow_session(self) -> None:
+        """Subscribe to a run's topics only while it is recorded."""
+        if self._recorder.recording == bool(self._run_subscriptions):
+            return
+        for subscription in self._run_subscriptions:
             self.destroy_subscription(subscription)
-        recording = self._recorder.recording
-        self._open = {topic: self._listen(topic) for topic in self._topics if recording}
-        self._timer.timer_period_ns = round((POLL if recording else BEAT / 2) * 1e9)
+        topics = self._run_topics if self._recorder.recording else []
+        self._run_subscriptions = [self._subscribe(topic) for topic in topics]
+
+
+def main(ros_args: list[str]) -> None:
+    os.nice(max(0, NICENESS - os.nice(0)))
+    cv2.setNumThreads(1)
+    spin(RecorderNode, ros_args, EventsExecutor)

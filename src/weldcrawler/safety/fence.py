@@ -87,11 +87,11 @@ class Fence:
         if why and self.active and self._feels_lifting and not self.hazard:
             return Reply(False, why)
         start = self._site.start
-        self.rewind()
+        self.reset_to_start()
         self._start = StartPoint(now, start)
         return Reply(True, f"at u {start.real:g}, v {start.imag:g}")
 
-    def rewind(self) -> None:
+    def reset_to_start(self) -> None:
         """The robot is at the start, and the odometry is about to say so."""
         if motion := self._motion:
             self._fix = MapCorrection(

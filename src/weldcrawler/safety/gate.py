@@ -91,7 +91,7 @@ class Gate:
         self._command, self._by_hand, self._waiting = command, True, None
         return self._decide(now, command)
 
-    def on_follower(self, command: Command, now: float) -> Output:
+    def on_mission(self, command: Command, now: float) -> Output:
         if self._state == Mode.RECOVERY or self._mode(now) == Mode.MANUAL:
             return
         adhesion = self._watch.adhesion
@@ -107,14 +107,14 @@ class Gate:
             seconds = min(max(adhesion.stamp - last.stamp, 0), SILENCE) if last else 0
             self._retreat.update(adhesion.margin, self._twist.scaled(seconds))
             self._fence.see_margin(adhesion.margin)
-        return self.on_follower(self._waiting, now) if self._waiting else self._decide(now)
+        return self.on_mission(self._waiting, now) if self._waiting else self._decide(now)
 
     def on_motion(self, motion: MotionEstimate, now: float) -> Output:
         if self._watch.see_motion(motion, self._twist, now):
             self._fence.see_motion(motion)
         return self._decide(now)
 
-    def on_fix(self, fix: MapCorrection, now: float) -> Output:
+    def on_correction(self, fix: MapCorrection, now: float) -> Output:
         self._fence.see_fix(fix)
         return iter(())
 
@@ -162,9 +162,9 @@ class Gate:
     def set_start(self) -> Reply:
         return self._fence.set_start(self._now)
 
-    def rewind(self) -> None:
+    def reset_to_start(self) -> None:
         """A bag has looped."""
-        self._fence.rewind()
+        self._fence.reset_to_start()
 
     def health(self, now: float) -> Health:
         state = self._reported

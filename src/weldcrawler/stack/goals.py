@@ -6,7 +6,7 @@ from pathlib import Path
 
 from weldcrawler.core.area import Area
 from weldcrawler.core.errors import InputError
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 from weldcrawler.settings.job import current_job, job_file, saved_area
 from weldcrawler.settings.last_start import is_job_left_over
 from weldcrawler.settings.parameters import Parameters

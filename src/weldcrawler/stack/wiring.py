@@ -1,198 +1,256 @@
-"""Which stage feeds which. The ROS nodes and the runner without ROS are both built from this.
+"""The wiring table: every stage and driver of the robot, and the topics that join them.
 
-A stage is a plain object. Each of its handlers takes an input and the time, and yields signals;
-a signal goes to those of the stage's output topics that carry its type.
+The ROS nodes, the loopback engine and replay are all built from this table.
+
+A stage is a plain object with no ROS in it. Each of its handlers takes an input and the time, and
+yields signals. A signal goes to those of the stage's output topics that carry its type.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import pkgutil
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from weldcrawler.settings.calibration import robot_of
-from weldcrawler.settings.job import saved_area
+from weldcrawler.messages.topics import JPEG_FRAMES, RAW_FRAMES, ROBOT_TOPICS
 from weldcrawler.settings.parameters import Parameters
+
+SET_BOOL = "std_srvs/srv/SetBool"
+TRIGGER = "std_srvs/srv/Trigger"
 
 
 @dataclass(frozen=True)
 class Stage:
-    build: Callable[[Parameters], Any]
+    """One row of the table."""
+
+    # "module:name" in this package: a class or function that makes the stage from the parameters.
+    # It is imported only by a process that runs the stage.
+    factory: str
+    # The process that it runs in. rclpy copies every message, so stages that steer share one.
+    node: str
     inputs: dict[str, str]  # topic: handler
     outputs: tuple[str, ...]
-    services: dict[str, str] = field(default_factory=dict)  # name, which is also the method: type
-    actions: dict[str, str] = field(default_factory=dict)  # the same; `cancel` ends any
+    taps: tuple[str, ...] = ()  # topics that all go to its `take`, with their names
+    services: dict[str, str] = field(default_factory=dict)  # name, which is the method's: type
+    actions: dict[str, str] = field(default_factory=dict)  # the same; its `cancel` ends any
     tick: float = 0.0  # s between calls of its `on_tick`
-    parts: tuple[str, ...] = ()  # whose drivers run in its process, on the robot
+    # Stages that an in-process topic joins have the same group, and always run together.
+    group: str = ""
+    # It steers nothing: it runs only when asked for, at low priority, and may lag behind.
+    background: bool = False
+
+    def build(self, parameters: Parameters) -> Any:
+        return pkgutil.resolve_name(f"weldcrawler.{self.factory}")(parameters)
 
 
-# Each stage is imported as it is built, so that a process loads only what it runs.
-def _perception(parameters: Parameters) -> Any:
-    import cv2
+@dataclass(frozen=True)
+class Driver:
+    """A thread that yields a part's readings, and may take commands."""
 
-    from weldcrawler.perception.detector import SeamDetector
-    from weldcrawler.perception.stage import Perception
+    host: str  # the stage whose process it runs in, or else a node of its own
+    outputs: tuple[str, ...]
+    inputs: dict[str, str] = field(default_factory=dict)
 
-    model, settings = parameters.files.model, parameters.perception
-    cv2.setNumThreads(settings.threads)
-    return Perception(
-        SeamDetector(Path(model) if model else None, settings.threads, settings.precision)
+
+def _inspector(kind: str, factory: str, inputs: dict[str, str], tick: float = 0.0) -> Stage:
+    return Stage(
+        factory,
+        node=kind,
+        inputs=inputs,
+        outputs=("indications", f"inspect/{kind}/compressed"),
+        services={f"inspect/{kind}": "crawler/srv/Inspect"},
+        tick=tick,
+        background=True,
     )
 
 
-def _odometry(parameters: Parameters) -> Any:
-    from weldcrawler.control.kinematics import Mecanum
-    from weldcrawler.localization.odometry import Odometry
-
-    wheels = robot_of(parameters).wheels
-    return Odometry(Mecanum(wheels).twist, wheels.lever, parameters.site, parameters.odometry)
-
-
-def _follower(parameters: Parameters) -> Any:
-    from weldcrawler.mission.stage import Mission
-
-    return Mission(robot_of(parameters), parameters, saved_area(parameters.files.job))
-
-
-def _flow(parameters: Parameters) -> Any:
-    from weldcrawler.localization.visual_odometry import VisualOdometry
-
-    return VisualOdometry(
-        robot_of(parameters), parameters.site.diameter, parameters.odometry.use_camera
-    )
-
-
-def _adhesion(parameters: Parameters) -> Any:
-    from weldcrawler.safety.adhesion_monitor import AdhesionMonitor
-
-    return AdhesionMonitor(robot_of(parameters), parameters)
-
-
-def _gate(parameters: Parameters) -> Any:
-    from weldcrawler.safety.gate import Gate
-
-    robot = robot_of(parameters)
-    return Gate(parameters, robot.wheels.lever, saved_area(parameters.files.job), robot.outline)
-
-
+# Where several stages in one process take a topic, they get it in this order.
 STAGES = {
     "perception": Stage(
-        _perception,
-        {"camera/image_raw": "on_frame"},
-        ("seam/centerline", "seam/mask"),
-        parts=("camera",),
+        "stack.factories:perception",
+        node="pilot",
+        inputs={RAW_FRAMES: "on_frame"},
+        outputs=("seam/centerline", "seam/mask"),
     ),
     "odometry": Stage(
-        _odometry,
-        {"joint_states": "on_wheels", "imu": "on_imu", "map/start": "on_start"},
-        ("odom", "/tf", "gravity"),
-        parts=("imu",),
+        "stack.factories:odometry",
+        node="pilot",
+        inputs={"joint_states": "on_wheels", "imu": "on_imu", "map/start": "on_start"},
+        outputs=("odom", "/tf", "gravity"),
     ),
     "adhesion": Stage(
-        _adhesion,
-        {"gravity": "on_gravity", "odom": "on_motion", "adhesion/pull": "on_pull"},
-        ("adhesion",),
-        parts=("grip", "battery"),
+        "stack.factories:adhesion",
+        node="adhesion",
+        inputs={"gravity": "on_gravity", "odom": "on_motion", "adhesion/pull": "on_pull"},
+        outputs=("adhesion",),
     ),
-    "follower": Stage(
-        _follower,
-        {
-            "gate/state": "on_gate",
-            "camera/camera_info": "on_lens",
-            "pan_tilt/state": "on_aim",
+    "localization": Stage(
+        "localization.localizer:Localizer",
+        node="pilot",
+        group="follower",
+        inputs={
             "odom": "on_motion",
-            "seam/centerline": "on_view",
             "odom/slip": "on_slip",
+            "map/start": "on_start",
+            "map/adjustment": "on_adjustment",
+            "map/seams": "on_seams",
+        },
+        outputs=("map/fix", "/tf"),
+    ),
+    "mission": Stage(
+        "mission.stage:Mission",
+        node="pilot",
+        group="follower",
+        inputs={
+            "gate/state": "on_gate",
+            "camera/camera_info": "on_camera_info",
+            "pan_tilt/state": "on_pan_tilt",
+            "odom": "on_motion",
+            "map/fix": "on_correction",
+            "seam/centerline": "on_view",
             "record/state": "on_record",
             "battery": "on_voltage",
-            "camera/image_raw": "on_frame",
+            RAW_FRAMES: "on_frame",
             "map/start": "on_start",
             "job/area": "on_job_area",
         },
-        (
+        outputs=(
             "cmd_vel_auto",
             "seam/path",
-            "map/fix",
-            "/tf",
+            "map/adjustment",
             "map/placement",
             "map/seams",
             "run/area",
             "run/state",
         ),
-        services={"pause": "SetBool", "return_to_start": "Trigger"},
-        actions={"follow_seam": "FollowSeam", "survey": "Survey"},
+        services={"pause": SET_BOOL, "return_to_start": TRIGGER},
+        actions={"follow_seam": "crawler/action/FollowSeam", "survey": "crawler/action/Survey"},
         tick=0.25,
     ),
     "flow": Stage(
-        _flow,
-        {
+        "stack.factories:visual_odometry",
+        node="pilot",
+        inputs={
             "camera/camera_info": "on_lens",
             "pan_tilt/state": "on_aim",
             "odom": "on_motion",
             "seam/centerline": "on_view",
-            "camera/image_raw": "on_frame",
+            RAW_FRAMES: "on_frame",
         },
-        ("odom/slip",),
+        outputs=("odom/slip",),
     ),
     "gate": Stage(
-        _gate,
-        {
+        "stack.factories:gate",
+        node="gate",
+        inputs={
             "drive/state": "on_drive",
             "adhesion": "on_adhesion",
             "odom": "on_motion",
-            "map/fix": "on_fix",
+            "map/fix": "on_correction",
             "map/placement": "on_placement",
             "job/area": "on_job_area",
             "run/area": "on_run_area",
             "battery": "on_voltage",
             "cmd_vel": "on_operator",
-            "cmd_vel_auto": "on_follower",
+            "cmd_vel_auto": "on_mission",
         },
-        ("cmd_vel_safe", "gate/state", "gate/fence", "map/start"),
+        outputs=("cmd_vel_safe", "gate/state", "gate/fence", "map/start"),
         services={
-            "arm": "SetBool",
-            "estop": "Trigger",
-            "reset": "Trigger",
-            "recover": "SetBool",
-            "set_start": "Trigger",
+            "arm": SET_BOOL,
+            "estop": TRIGGER,
+            "reset": TRIGGER,
+            "recover": SET_BOOL,
+            "set_start": TRIGGER,
         },
         tick=0.05,
     ),
+    "surface": _inspector(
+        "surface", "inspection.stage:surface", {RAW_FRAMES: "on_image", JPEG_FRAMES: "on_file"}
+    ),
+    "xray": _inspector(
+        "xray",
+        "inspection.stage:xray",
+        {"xray/image_raw": "on_image", "xray/image_raw/compressed": "on_file"},
+    ),
+    "depth": _inspector(
+        "depth",
+        "inspection.depth.stage:DepthStage",
+        {
+            "depth/image_raw": "on_image",
+            "depth/image_raw/compressed": "on_file",
+            "depth/camera_info": "on_camera_info",
+            "depth/points": "on_cloud",
+            "scanner/profile": "on_profile",
+            "odom": "on_motion",
+            "run/state": "on_run",
+        },
+    ),
+    "thermal": _inspector(
+        "thermal",
+        "inspection.thermal.stage:ThermalStage",
+        {"thermal/image_raw": "on_image"},
+        tick=0.25,
+    ),
+    "defect_mapper": Stage(
+        "findings.defect_mapper:DefectMapper",
+        node="recorder",
+        group="recorder",
+        inputs={
+            "record/session": "on_session",
+            "run/state": "on_run",
+            "odom": "on_motion",
+            "map/fix": "on_correction",
+            "camera/camera_info": "on_camera_info",
+            "pan_tilt/state": "on_pan_tilt",
+            RAW_FRAMES: "on_frame",
+            JPEG_FRAMES: "on_frame",
+            "indications": "on_result",
+        },
+        outputs=("findings/observations",),
+        tick=0.1,
+        background=True,
+    ),
+    "recorder": Stage(
+        "record.recorder:Recorder",
+        node="recorder",
+        group="recorder",
+        inputs={"findings/observations": "on_observation"},
+        taps=tuple(topic for topic in ROBOT_TOPICS if topic not in ("seam/mask", "record/state")),
+        outputs=("record/state", "record/session"),
+        tick=0.1,
+        background=True,
+    ),
 }
 
-
-class Part(NamedTuple):
-    """A driver: a thread that yields signals, and may take some in."""
-
-    outputs: tuple[str, ...]
-    inputs: dict[str, str]
-
-
 # By the name of their parameters.
-PARTS = {
-    "camera": Part(("camera/camera_info", "camera/image_raw", "camera/image_raw/compressed"), {}),
-    "imu": Part(("imu",), {}),
-    "grip": Part(("adhesion/pull",), {}),
-    "battery": Part(("battery",), {}),
-    "motors": Part(
+DRIVERS = {
+    "camera": Driver("perception", ("camera/camera_info", RAW_FRAMES, JPEG_FRAMES)),
+    "imu": Driver("odometry", ("imu",)),
+    "grip": Driver("adhesion", ("adhesion/pull",)),
+    "battery": Driver("adhesion", ("battery",)),
+    "motors": Driver(
+        "drive",
         ("joint_states", "drive/state"),
         {"gate/state": "on_gate", "cmd_vel_safe": "on_command", "gravity": "on_gravity"},
     ),
-    "servos": Part(("pan_tilt/state", "/tf"), {"pan_tilt/command": "on_aim"}),
-}
-
-# Each is a process. rclpy copies every message, so those that steer by a frame share one.
-NODES = {
-    "pilot": ("perception", "odometry", "follower", "flow"),
-    "adhesion": ("adhesion",),
-    "gate": ("gate",),
-    "drive": (),
+    "servos": Driver("drive", ("pan_tilt/state", "/tf"), {"pan_tilt/command": "on_aim"}),
 }
 
 
-def members(node: str) -> tuple[list[str], list[str]]:
-    """The stages and the parts of a node. Any one stage can also be run as a node by itself."""
-    stages = list(NODES.get(node, [node]))
-    parts = [part for stage in stages for part in STAGES[stage].parts]
-    return stages, parts if stages else ["motors", "servos"]
+def stages_of(name: str) -> list[str]:
+    """The stages that `crawler node NAME` runs. The name is a node's, a group's or a stage's."""
+    if name in STAGES:
+        name = STAGES[name].group or name
+    return [stage for stage, row in STAGES.items() if name in (stage, row.group, row.node)]
+
+
+def drivers_of(name: str) -> list[str]:
+    """The drivers that `crawler node NAME` runs."""
+    hosts = {name, *stages_of(name)}
+    return [driver for driver, row in DRIVERS.items() if row.host in hosts]
+
+
+# The processes that a robot always runs, each with its stages.
+NODES: dict[str, list[str]] = {
+    row.node: stages_of(row.node) for row in STAGES.values() if not row.background
+} | {"drive": []}

@@ -1,4 +1,4 @@
-"""A robot that goes where its wheels say, with the stages stepped beside it."""
+"""The loopback engine: the wiring table on a simulated robot with no physics, in one process."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ import cmath
 import math
 import random
 from collections import deque
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 
 from weldcrawler.control.drive import Drive
 from weldcrawler.control.kinematics import Mecanum
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import FloatArray, ImageBGR
 from weldcrawler.core.geometry import Pose, Twist, advance
 from weldcrawler.core.signals import Command, Frame, ImuReading, PullReading, WheelState
 from weldcrawler.hardware.description import SENSOR_RATE
@@ -23,16 +24,22 @@ from weldcrawler.settings.robot import GRAVITY
 from weldcrawler.sim.grip_sensor import GripSensor
 from weldcrawler.sim.loopback.camera import Camera
 from weldcrawler.sim.loopback.canvas import Canvas
+from weldcrawler.sim.loopback.slow_inspector import SlowInspector
 from weldcrawler.sim.optics import Optics
 from weldcrawler.sim.world import World
 from weldcrawler.stack.runner import Runner
+from weldcrawler.stack.wiring import NODES, STAGES
 
 STEP = 1 / SENSOR_RATE
-TICK, LENS_PERIOD = 3, 25  # steps
-GYRO_NOISE, FORCE_NOISE = 0.002, 0.02  # rad/s, m/s²
+TICK_STEPS = 3  # between calls of the stages' timers
+CAMERA_INFO_STEPS = 25
+GYRO_NOISE = 0.002  # rad/s
+FORCE_NOISE = 0.02  # m/s²
 
 
 class Loopback:
+    """A kinematic robot on a world's wall. Its sensors feed the stages, and the gate drives it."""
+
     def __init__(
         self,
         world: World,
@@ -40,25 +47,34 @@ class Loopback:
         seed: int = 0,
         faults: dict[str, float] | None = None,
         photos: Path = Path(),
+        background: Collection[str] = (),
     ) -> None:
-        self.world, self.robot = world, (robot := robot_of(parameters))
-        self.runner = Runner(parameters)
+        """`background` names the further nodes to run, such as `recorder` and `surface`."""
+        robot = robot_of(parameters)
+        self.world = world
+        self.robot = robot
+        slowed = {}
+        if "surface" in background:
+            slowed["surface"] = SlowInspector(STAGES["surface"].build(parameters))
+        self.runner = Runner(parameters, [*NODES, *background], slowed)
+        self.runner.listeners.append(self._obey)
         self.footprint = MagnetFootprint(robot)
-        self._drive, self._kinematics = (
-            Drive(robot.wheels, parameters.gate.timeout),
-            Mecanum(robot.wheels),
-        )
+        self._drive = Drive(robot.wheels, parameters.gate.timeout)
+        self._kinematics = Mecanum(robot.wheels)
         self._camera = Camera(robot, world, Canvas(world, photos, seed))
         self._optics = Optics(robot.camera, world.conditions, faults or {}, seed)
-        self._grip, self._random = GripSensor(faults or {}, seed), random.Random(seed)
-        self._lag = world.conditions.delay + parameters.follower.latency
-        self._steps, self._frames, self._angles = 0, 1, np.zeros(4)
+        self._grip_sensor = GripSensor(faults or {}, seed)
+        self._random = random.Random(seed)
+        self._frame_delay = world.conditions.delay + parameters.follower.latency
+        self._steps = 0
+        self._frames = 1
+        self._angles = np.zeros(4)
+        self._wheel_speeds: FloatArray = np.zeros(4)
         self._captured: deque[Frame] = deque()  # and not yet delivered
-        self.pose = Pose(
-            complex(world.start.u, world.start.v), math.radians(world.start.heading_deg)
-        )
-        self.twist, self._velocity = Twist(), 0j
-        self.runner.listeners.append(self._hear)
+        start = world.start
+        self.pose = Pose(complex(start.u, start.v), math.radians(start.heading_deg))
+        self.twist = Twist()
+        self._velocity = 0j  # on the wall
 
     @property
     def now(self) -> float:
@@ -67,17 +83,18 @@ class Loopback:
     def pull(self) -> float:
         return float(self.world.pulls(self.footprint, self.pose).sum())
 
-    def picture(self, stamp: float, pose: Pose) -> Image | None:
+    def picture(self, stamp: float, pose: Pose) -> ImageBGR | None:
         return self._optics(self._camera(pose), stamp, self.twist)
 
     def step(self) -> None:
-        """From one reading of the sensors to the next."""
-        time, before = self.now, self.pose.heading
+        """Advance from one reading of the sensors to the next."""
+        time = self.now
+        last_heading = self.pose.heading
         self._steps += 1
         end = self.now
         while True:  # a frame's capture and its delivery fall between readings
             capture = self._frames / self.robot.camera.rate
-            delivery = self._captured[0].stamp + self._lag if self._captured else math.inf
+            delivery = self._captured[0].stamp + self._frame_delay if self._captured else math.inf
             until = min(capture, delivery, end)
             self._roll(time, until - time)
             time = until
@@ -87,39 +104,52 @@ class Loopback:
                 self.runner.publish("camera/image_raw", self._captured.popleft(), time)
             else:
                 self._frames += 1
-                if (image := self.picture(time, self.pose)) is not None:
+                image = self.picture(time, self.pose)
+                if image is not None:
                     self._captured.append(Frame(time, image))
-        self._sense(before)
+        self._sense(last_heading)
+        self.runner.poll(end)
+
+    def close(self) -> None:
+        """Finish the run's record."""
+        self.runner.close(self.now)
 
     def _roll(self, now: float, seconds: float) -> None:
-        speeds = self._drive.wheel_speeds(now, now)
-        self.twist, self._angles = self._kinematics.twist(speeds), self._angles + speeds * seconds
+        self._wheel_speeds = self._drive.wheel_speeds(now, now)
+        self.twist = self._kinematics.twist(self._wheel_speeds)
+        self._angles = self._angles + self._wheel_speeds * seconds
         place, heading = advance(self.pose, self.twist, seconds)
-        creep = self.world.conditions.slip * seconds * (self.twist != Twist())
+        creep = self.world.conditions.slip * seconds if self.twist != Twist() else 0.0
         self.pose = Pose(place - 1j * creep, heading)
 
-    def _sense(self, before: float) -> None:
-        """The IMU gives its mean since the heading was `before`."""
-        now, publish, gauss = self.now, self.runner.publish, self._random.gauss
-        if self._steps % LENS_PERIOD == 1:
+    def _sense(self, last_heading: float) -> None:
+        """Publish one reading of each sensor."""
+        now = self.now
+        publish = self.runner.publish
+        if self._steps % CAMERA_INFO_STEPS == 1:
             publish("camera/camera_info", self._camera.lens, now)
-        if (pull := self._grip(self.pull(), now)) is not None:
+        pull = self._grip_sensor(self.pull(), now)
+        if pull is not None:
             publish("adhesion/pull", PullReading(now, pull), now)
-        heading, velocity = self.pose.heading, self._velocity
-        self._velocity, turn_rate = (
-            self.twist.linear * cmath.rect(1, heading),
-            (heading - before) / STEP,
-        )
-        force = (GRAVITY * 1j + (self._velocity - velocity) / STEP) / cmath.rect(
-            1, (before + heading) / 2
-        )
-        force += complex(gauss(0, FORCE_NOISE), gauss(0, FORCE_NOISE))
-        publish("imu", ImuReading(now, gauss(turn_rate, GYRO_NOISE), force), now)
+        publish("imu", self._imu_reading(last_heading), now)
         count = math.tau / self.robot.wheels.counts_per_turn
-        publish("joint_states", WheelState(now, (self._angles / count).round() * count), now)
-        if self._steps % TICK == 0:
+        angles = (self._angles / count).round() * count
+        publish("joint_states", WheelState(now, angles, self._wheel_speeds), now)
+        if self._steps % TICK_STEPS == 0:
             self.runner.tick(now)
 
-    def _hear(self, topic: str, signal: Command, now: float) -> None:
+    def _imu_reading(self, last_heading: float) -> ImuReading:
+        """The mean over the last step, with noise."""
+        gauss = self._random.gauss
+        heading = self.pose.heading
+        last_velocity = self._velocity
+        self._velocity = self.twist.linear * cmath.rect(1, heading)
+        force = GRAVITY * 1j + (self._velocity - last_velocity) / STEP
+        force /= cmath.rect(1, (last_heading + heading) / 2)
+        force += complex(gauss(0, FORCE_NOISE), gauss(0, FORCE_NOISE))
+        turn_rate = gauss((heading - last_heading) / STEP, GYRO_NOISE)
+        return ImuReading(self.now, turn_rate, force)
+
+    def _obey(self, topic: str, signal: Command, now: float) -> None:
         if topic == "cmd_vel_safe":
             self._drive.obey(signal, now)

@@ -1,4 +1,4 @@
-"""Plays the operator in a loopback run, and writes the same folder as a run in Gazebo."""
+"""Arms the loopback robot, sends it its goal, and writes the same folder as a run in Gazebo."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.core.states import Outcome
-from weldcrawler.mission.stage import Goal
+from weldcrawler.mission.goal import Goal
 from weldcrawler.settings.job import current_job
 from weldcrawler.sim.camera_video import CameraVideo
 from weldcrawler.sim.loopback.engine import Loopback
-from weldcrawler.sim.loopback.observers import Observers
 from weldcrawler.sim.run_folder import TRUTH_HEADER, RunFolder, truth_row
 from weldcrawler.stack.processes import caught_interrupts
 
@@ -21,10 +20,11 @@ SETTLE = 0.6  # s until every input has been heard
 
 def run_loopback(run: RunFolder, photos: Path, progress: Callable[[], None]) -> dict[str, Any]:
     settings = run.settings
-    engine = Loopback(run.world, run.parameters, settings.seed, settings.faults, photos)
+    background = ["recorder", "surface"] if settings.inspect else ["recorder"]
+    engine = Loopback(run.world, run.parameters, settings.seed, settings.faults, photos, background)
     with (
         caught_interrupts() as interrupts,
-        closing(Observers(engine.runner, run.parameters, settings.inspect)) as observers,
+        closing(engine),
         closing(CameraVideo(run)) as film,
         run.truth.open("w", buffering=1) as truth,
     ):
@@ -33,18 +33,18 @@ def run_loopback(run: RunFolder, photos: Path, progress: Callable[[], None]) -> 
 
         def step() -> None:
             engine.step()
-            observers.step(engine.now)
             print(truth_row(engine.now, engine.pose, engine.robot.magnets.clearance), file=truth)
             progress()
 
-        ending = _conduct(run, engine, step, interrupts)
+        ending = _operate(run, engine, step, interrupts)
     return run.finish(*ending)
 
 
-def _conduct(
+def _operate(
     run: RunFolder, engine: Loopback, step: Callable[[], None], interrupts: list[int]
 ) -> tuple[Outcome, str]:
-    runner, settings = engine.runner, run.settings
+    runner = engine.runner
+    settings = run.settings
     while engine.now < SETTLE:
         step()
     run.started.write_text(str(engine.now))

@@ -17,7 +17,9 @@ from weldcrawler.ros.common import exit_on_error
 RETRY = 1.0  # s
 
 
-class PartThread(threading.Thread):
+class DriverThread(threading.Thread):
+    """Delivers the driver's readings. `watched` says whether anyone is looking at them."""
+
     def __init__(
         self,
         node: Node,
@@ -27,14 +29,16 @@ class PartThread(threading.Thread):
         watched: Callable[[], bool],
     ) -> None:
         super().__init__(name=name, daemon=True)
-        self._node, self._driver, self._deliver = node, driver, deliver
-        self._trouble = ""
+        self._node = node
+        self._driver = driver
+        self._deliver = deliver
+        self._failure = ""
         self.pace = Pace(watched)
         self.pace.live = False
 
     def health(self) -> Health:
-        if self._trouble:
-            return Health("error", self._trouble)
+        if self._failure:
+            return Health("error", self._failure)
         return self._driver.health() if hasattr(self._driver, "health") else Health("ok", "working")
 
     def stop(self) -> None:
@@ -50,15 +54,15 @@ class PartThread(threading.Thread):
             try:
                 self._read()
             except (InputError, OSError) as error:
-                if self._trouble != (trouble := str(error)):
-                    self._node.get_logger().error(trouble)
-                self._trouble = trouble
+                if self._failure != str(error):
+                    self._failure = str(error)
+                    self._node.get_logger().error(self._failure)
                 self.pace.stopped.wait(RETRY)
 
     def _read(self) -> None:
         with closing(self._driver.readings(self.pace)) as readings:
             for signal in readings:
-                if self._trouble:
-                    self._trouble = ""
+                if self._failure:
+                    self._failure = ""
                     self._node.get_logger().info(f"the {self.name} is back")
                 self._deliver(signal)

@@ -1,0 +1,139 @@
+"""The defect mapper stage: it places each inspection result on the wall, by the robot's pose."""
+
+from __future__ import annotations
+
+import cmath
+import math
+from collections import deque
+from collections.abc import Iterator
+
+from weldcrawler.core.signals import (
+    CameraInfo,
+    Frame,
+    InspectionResult,
+    Jpeg,
+    MapCorrection,
+    MotionEstimate,
+    PanTiltState,
+    RunState,
+)
+from weldcrawler.core.states import Phase
+from weldcrawler.findings.frame_faults import FrameFault
+from weldcrawler.findings.observations import (
+    SessionEnd,
+    SessionStart,
+    SpotObservation,
+    SurfaceObservation,
+)
+from weldcrawler.findings.surface_mapping import SurfaceMapping
+from weldcrawler.localization.map_history import MapHistory, MapPose, MapTime
+from weldcrawler.settings.calibration import robot_of
+from weldcrawler.settings.parameters import Parameters
+
+Observation = SurfaceObservation | SpotObservation
+Output = Iterator[Observation]
+
+MAX_WAIT = 0.3  # s that a result waits for its frame and its pose
+UNLOCATED_LEAD = 1.0  # s before a run says that it is anchoring, in which it already was
+
+
+class DefectMapper:
+    """Works while the recorder has a run open, and starts afresh with each."""
+
+    _unlocated_since: float  # the stamps between which a resumed run had not found its place
+    _unlocated_until: float
+
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters = parameters
+        self._robot = robot_of(parameters)
+        self._session: SessionStart | None = None
+        self._clear(RunState(0))
+
+    def on_session(self, event: SessionStart | SessionEnd, now: float) -> Output:
+        if isinstance(event, SessionEnd):
+            yield from self.on_tick(math.inf)
+            self._session = None
+            self._clear(RunState(0))
+            return
+        self._session = event
+        self._clear(event.run)
+        self._surface.camera_info = event.camera_info
+        if event.pan_tilt:
+            self._surface.add_pan_tilt(event.pan_tilt)
+        if event.correction:
+            self._history.add_correction(event.correction)
+        if event.motion:
+            self._history.add_motion(event.motion)
+        yield from self.on_run(event.run, now)
+
+    def on_run(self, state: RunState, now: float) -> Output:
+        """Note when a resumed run is still finding its place, since its poses are wrong then."""
+        if not self._session or state.run != self._session.run.run:
+            return iter(())
+        resuming = state.phase == Phase.WAITING and self._session.resumed
+        standing = state.phase in (Phase.PAUSED, Phase.WAITING)
+        if state.phase == Phase.ANCHORING or resuming:
+            self._unlocated_since = min(self._unlocated_since, state.stamp - UNLOCATED_LEAD)
+            self._unlocated_until = math.inf
+        elif self._unlocated_since < self._unlocated_until == math.inf and not standing:
+            self._unlocated_until = state.stamp
+        return iter(())
+
+    def on_camera_info(self, camera_info: CameraInfo, now: float) -> Output:
+        self._surface.camera_info = camera_info
+        return iter(())
+
+    def on_pan_tilt(self, state: PanTiltState, now: float) -> Output:
+        self._surface.add_pan_tilt(state)
+        return iter(())
+
+    def on_correction(self, correction: MapCorrection, now: float) -> Output:
+        self._history.add_correction(correction)
+        return self.on_tick(now)
+
+    def on_motion(self, motion: MotionEstimate, now: float) -> Output:
+        self._history.add_motion(motion)
+        return self.on_tick(now)
+
+    def on_frame(self, frame: Frame | Jpeg, now: float) -> Output:
+        if self._session:
+            self._surface.frames.add(frame)
+        return self.on_tick(now)
+
+    def on_result(self, result: InspectionResult, now: float) -> Output:
+        if self._session and not result.is_unread_frame:
+            self._waiting.append((result, now))
+        return self.on_tick(now)
+
+    def on_tick(self, now: float) -> Output:
+        """Place the waiting results, in order, as their frames and poses arrive."""
+        while self._waiting:
+            result, arrived = self._waiting[0]
+            pose = self._history.at(result.stamp)
+            has_frame = result.kind != "surface" or self._surface.frames.has_reached(result.stamp)
+            if not (pose and has_frame) and 0 <= now - arrived < MAX_WAIT:
+                return
+            self._waiting.popleft()
+            yield self._observe(result, pose)
+
+    def _clear(self, run: RunState) -> None:
+        site = self._parameters.site
+        self._history = MapHistory(run, site)
+        self._surface = SurfaceMapping(self._robot, site.diameter)
+        self._waiting: deque[tuple[InspectionResult, float]] = deque()  # with when each came
+        self._unlocated_since = math.inf
+        self._unlocated_until = math.inf
+
+    def _observe(self, result: InspectionResult, pose: MapPose | None) -> Observation:
+        fault = None if pose else FrameFault.NO_POSE
+        if self._unlocated_since <= result.stamp < self._unlocated_until:
+            fault = FrameFault.UNLOCATED
+        last = self._history.last_sample
+        pose = pose or MapPose(last, MapTime(last.stamp, last.stamp))
+        if result.kind == "surface":
+            return self._surface.observe(result, pose, fault)
+        # Nothing says where another inspector was looking, so it goes at the scanner's line.
+        place, heading = pose.motion.pose
+        return SpotObservation(
+            result, pose.time, place + cmath.rect(self._robot.scanner.x, heading)
+        )
