@@ -14,25 +14,35 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
 
 from edges import trial
+from weldcrawler.core.states import Outcome
 from weldcrawler.sim.run_folder import RunFolder
 
-PAYLOAD = 1.96
+PAYLOAD = 1.96  # kg
 HEADINGS = 90, -90, 0, 180, 45  # degrees
 APPROACHES = "up", "down", "across", "grazing"
-EDGES = 0.01, 0.02, 0.03, 0.06, 0.15  # m
-Case = tuple[str, dict[str, Any], list[str]]  # label, world, options
+EDGE_WIDTHS = 0.01, 0.02, 0.03, 0.06, 0.15  # m
 
 
-def _world(seed: int, heading: float, length: float, back: float = 0) -> tuple[dict[str, Any], Any]:
-    """A straight seam, and a function from (along, left) on it to [u, v]."""
+class Case(NamedTuple):
+    """One run in Gazebo."""
+
+    label: str
+    world: dict[str, Any]  # the content of its world file
+    options: list[str]  # of `crawler sim`
+
+
+def _world(
+    heading: float, length: float, *, flat: bool, back: float = 0
+) -> tuple[dict[str, Any], Callable[..., list[float]]]:
+    """Returns a world with a straight seam, and a function from (along, left) on it to [u, v]."""
     ahead = cmath.rect(1, math.radians(heading))
     start = 2 + 1.4j - back * ahead
 
@@ -40,66 +50,75 @@ def _world(seed: int, heading: float, length: float, back: float = 0) -> tuple[d
         place = start + ahead * complex(along, left)
         return [round(place.real, 4), round(place.imag, 4)]
 
-    wall = {"shape": "cylinder", "diameter": 4.0} if seed % 4 < 2 else {"shape": "flat", "width": 4}
-    return {
+    wall = {"shape": "flat", "width": 4} if flat else {"shape": "cylinder", "diameter": 4.0}
+    world = {
         "wall": wall | {"height": 2.8},
         "seams": [{"height": 0.004, "points": [at(-0.05), at(length)]}],
         "start": {"u": start.real, "v": start.imag, "heading_deg": heading},
-    }, at
+    }
+    return world, at
 
 
-def weak(seed: int) -> Case:
-    """Dead steel, with the payload. Each 20 seeds pair every approach with every edge."""
+def dead_steel(seed: int) -> Case:
+    """Drives the payload into dead steel. Each 20 seeds pair every approach with every edge."""
     rng = np.random.default_rng(seed)
-    approach, edge = APPROACHES[seed % 4], EDGES[seed % 5]
+    approach = APPROACHES[seed % 4]
+    edge = EDGE_WIDTHS[seed % 5]
     headings = {"up": [90], "down": [-90], "across": [0, 180], "grazing": [90, 0, -90, 180]}
     heading = headings[approach][seed // 4 % len(headings[approach])]
     if approach == "grazing":
-        radius, angle = 20.0, rng.uniform(10, 25)
-        meets = (0.08 + edge) / math.sin(math.radians(angle)) + 0.2
+        radius = 20.0
+        angle = rng.uniform(10, 25)
+        to_rim = (0.08 + edge) / math.sin(math.radians(angle)) + 0.2
     else:
-        radius, angle = rng.uniform(0.3, 1), rng.uniform(65, 90)
-        meets = 0.3 + edge
+        radius = rng.uniform(0.3, 1)
+        angle = rng.uniform(65, 90)
+        to_rim = 0.3 + edge
     # The seam meets the rim of the dead steel at this angle. A shell would wrap a large patch.
-    flat = approach == "grazing" or seed // 20 % 2
-    world, at = _world(2 if flat else 0, heading, meets + 0.5, back=meets / 2)
-    centre = meets + cmath.rect(radius, rng.choice([-1, 1]) * math.radians(90 - angle))
+    flat = approach == "grazing" or seed // 20 % 2 == 1
+    world, at = _world(heading, to_rim + 0.5, flat=flat, back=to_rim / 2)
+    centre = to_rim + cmath.rect(radius, rng.choice([-1, 1]) * math.radians(90 - angle))
     u, v = at(centre.real, centre.imag)
     world["weak_patches"] = [{"u": u, "v": v, "radius": radius, "strength": 0.0, "edge": edge}]
     label = f"{approach}, facing {heading}°, edge {edge} m at {angle:.0f}°"
-    return label, world, [f"--payload={PAYLOAD}"]
+    return Case(label, world, [f"--payload={PAYLOAD}"])
 
 
-def sound(seed: int) -> Case:
-    rng, heading, payload = np.random.default_rng(seed), HEADINGS[seed % 5], PAYLOAD * (seed % 2)
-    world, at = _world(seed, heading, 0.8)
+def sound_steel(seed: int) -> Case:
+    """Crosses two 4 mm beads on sound steel. Odd seeds carry the payload."""
+    rng = np.random.default_rng(seed)
+    heading = HEADINGS[seed % 5]
+    payload = PAYLOAD if seed % 2 else 0.0
+    world, at = _world(heading, 0.8, flat=seed % 4 >= 2)
     first = rng.uniform(0.25, 0.3)
     for along, slant in ((first, 0), (first + rng.uniform(0.14, 0.3), rng.uniform(-0.2, 0.2))):
         points = [at(along - slant, -0.3), at(along + slant, 0.3)]
         world["seams"].append({"height": 0.004, "points": points})
-    return f"{heading}°, {payload} kg", world, [f"--payload={payload}"]
+    return Case(f"{heading}°, {payload} kg", world, [f"--payload={payload}"])
 
 
 def obstacles(heights: list[float]) -> Iterator[Case]:
+    """Crosses a bar of each height in mm, at three headings, with and without the payload."""
     for height in heights:
         for heading in HEADINGS[:3]:
             for payload in (0, PAYLOAD):
-                world, at = _world(2, heading, 0.7)
+                world, at = _world(heading, 0.7, flat=True)
                 bar = {
                     "height": height / 1000,
                     "width": 0.024,
                     "points": [at(0.3, -0.3), at(0.3, 0.3)],
                 }
                 world["seams"].append(bar)
-                yield f"{height:g} mm, {heading}°, {payload} kg", world, [f"--payload={payload}"]
+                label = f"{height:g} mm, {heading}°, {payload} kg"
+                yield Case(label, world, [f"--payload={payload}"])
 
 
 def shell(diameter: float, heading: float) -> Case:
-    """Across a 4 mm bead that meets both wheels of an axle at once."""
-    world, at = _world(0, heading, 0.55)
+    """Crosses a 4 mm bead on a shell. The bead meets both wheels of an axle at once."""
+    world, at = _world(heading, 0.55, flat=False)
     world["wall"]["diameter"] = diameter
     world["seams"].append({"height": 0.004, "points": [at(0.25, -0.3), at(0.25, 0.3)]})
-    return f"{diameter:g} m, {heading}°", world, [f"--payload={PAYLOAD}"]
+    return Case(f"{diameter:g} m, {heading}°", world, [f"--payload={PAYLOAD}"])
 
 
 def _cases(args: argparse.Namespace) -> list[Case]:
@@ -109,8 +128,9 @@ def _cases(args: argparse.Namespace) -> list[Case]:
     if args.what == "shells":
         return [shell(diameter, h) for diameter in args.diameters for h in (90, 0, 45, 60)]
     if args.what == "unmonitored":
-        return [(label, w, [*o, "--no-monitor"]) for label, w, o in map(weak, seeds)]
-    return list(map(sound if args.what == "sound" else weak, seeds))
+        cases = map(dead_steel, seeds)
+        return [case._replace(options=[*case.options, "--no-monitor"]) for case in cases]
+    return list(map(sound_steel if args.what == "sound" else dead_steel, seeds))
 
 
 def _offline(seeds: range) -> None:
@@ -122,9 +142,12 @@ def _offline(seeds: range) -> None:
 
 
 def _result(out: Path, seed: int, world: dict[str, Any], options: list[str]) -> dict[str, Any]:
-    """Of the run that is in the folder, or of a new one if that was cut short."""
+    """Returns a case's result. It is run only if the folder holds no finished run of it."""
     run = RunFolder(out / str(seed))
-    if not run.result.exists() or json.loads(run.result.read_text())["outcome"] == "interrupted":
+    if (
+        not run.result.exists()
+        or json.loads(run.result.read_text())["outcome"] == Outcome.INTERRUPTED
+    ):
         if run.world_file.exists():
             shutil.rmtree(run.path)
         file = out / f"{seed}.yaml"
@@ -148,7 +171,8 @@ def main() -> None:
     add("--out", type=Path, help="default: runs/adhesion/WHAT")
     args = parser.parse_args()
     if args.what == "offline":
-        return _offline(range(args.first, args.first + args.runs))
+        _offline(range(args.first, args.first + args.runs))
+        return
     out = args.out or Path("runs/adhesion", args.what)
     out.mkdir(parents=True, exist_ok=True)
     outcomes: Counter[str] = Counter()
@@ -158,7 +182,6 @@ def main() -> None:
         ending = f"{result['outcome']}: {result['reason']}"
         print(f"{number} ({label}) {ending}; {result['mean_speed_m_s']:.3f} m/s", flush=True)
     print(dict(outcomes))
-    return None
 
 
 if __name__ == "__main__":

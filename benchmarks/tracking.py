@@ -13,9 +13,10 @@ import matplotlib.pyplot as plt
 
 from weldcrawler.sim import scoring
 from weldcrawler.sim.run_folder import RunFolder
-from worlds import strips, write_world
+from weldcrawler.sim.truth import GroundTruth
+from worlds import photo_strips, write_world
 
-KINDS = {"generated seams": 3, "real photo strips": 5}  # and the worst error allowed, in mm
+MAX_ERROR_MM = {"generated seams": 3, "real photo strips": 5}  # for even and odd seeds
 
 
 def main() -> None:
@@ -25,11 +26,13 @@ def main() -> None:
     parser.add_argument("--worlds", type=int, default=20)
     parser.add_argument("--out", type=Path, default=Path("runs/tracking"))
     args = parser.parse_args()
-    photos = strips(args.data)
+    strips = photo_strips(args.data)
 
     def run(seed: int) -> tuple[int, str, RunFolder]:
-        world, folder = args.out / f"{seed}.yaml", args.out / str(seed)
-        label = write_world(seed, photos[seed // 2 * 7 % len(photos)] if seed % 2 else None, world)
+        world = args.out / f"{seed}.yaml"
+        folder = args.out / str(seed)
+        strip = strips[seed // 2 * 7 % len(strips)] if seed % 2 else None
+        label = write_world(seed, strip, world)
         command = ["sim", "--world", world, "--seed", str(seed), "--out", folder]
         subprocess.run([sys.executable, "-m", "weldcrawler", *command], capture_output=True)
         return seed, label, RunFolder(folder)
@@ -42,22 +45,14 @@ def main() -> None:
     with ThreadPoolExecutor(2) as pool:
         for seed, label, folder in pool.map(run, range(args.first, args.first + args.worlds)):
             result = json.loads(folder.result.read_text())
-            cells = (
-                seed,
-                ("generated", "photo")[seed % 2],
-                label,
-                result["outcome"],
-                result["mean_speed_m_s"],
-            )
-            print(
-                "|",
-                " | ".join(map(str, (*cells, *result["lateral_error_mm"].values()))),
-                "|",
-                flush=True,
-            )
-            travel, error = scoring.errors(folder.world, folder.read_truth())
+            bead = "photo" if seed % 2 else "generated"
+            cells = [seed, bead, label, result["outcome"], result["mean_speed_m_s"]]
+            cells += result["lateral_error_mm"].values()
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
+            truth = GroundTruth.from_rows(folder.read_truth())
+            travel, error = scoring.tracking_errors(folder.world, truth)
             plots[seed % 2].plot(travel, error * 1000, linewidth=0.9)
-    for plot, (title, limit) in zip(plots, KINDS.items(), strict=True):
+    for plot, (title, limit) in zip(plots, MAX_ERROR_MM.items(), strict=True):
         plot.axhline(limit, color="grey", linestyle="--")
         plot.set(title=f"Gazebo, {title}", xlabel="travel (m)")
     plots[0].set(ylabel="distance from the seam (mm)", ylim=(0, None))

@@ -13,7 +13,7 @@ import psutil
 import pytest
 import yaml
 
-from adhesion import sound, weak
+from adhesion import dead_steel, sound_steel
 from mocked import Operator
 from surveys import score
 from walls import photo
@@ -132,7 +132,7 @@ def test_a_failed_camera_brakes_the_robot(tmp_path, fault):
 
 @pytest.mark.parametrize("seed", [0, 15], ids=["up", "grazing"])
 def test_backs_out_of_dead_steel_with_a_sharp_edge(tmp_path, seed):
-    _, world, options = weak(seed)
+    _, world, options = dead_steel(seed)
     sim = Sim(tmp_path, yaml.safe_dump(world), *options)
     assert sim.result()["outcome"] == "low_adhesion"
     last = sim.truth()[-1]
@@ -144,7 +144,7 @@ def test_with_the_monitor_off_it_falls(tmp_path):
 
 
 def test_beads_are_crossed_sideways_with_the_payload(tmp_path):
-    _, world, options = sound(7)
+    _, world, options = sound_steel(7)
     assert Sim(tmp_path, yaml.safe_dump(world), *options).result()["outcome"] == "completed"
 
 

@@ -4,15 +4,18 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from weldcrawler.hardware.description import sdf_model, urdf
+from weldcrawler.hardware.description import urdf
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim import scoring
-from weldcrawler.sim.scenery import Scenery
+from weldcrawler.sim.meshes import MeshWriter
+from weldcrawler.sim.robot_sdf import robot_sdf
+from weldcrawler.sim.truth import GroundTruth
 from weldcrawler.sim.world import Conditions, World, find_world, load_world
 
 
 def test_urdf_and_sdf_are_the_same_robot(robot):
-    described, simulated = ElementTree.fromstring(urdf(robot)), sdf_model(robot, 0, Conditions())
+    described = ElementTree.fromstring(urdf(robot))
+    simulated = robot_sdf(robot, 0, Conditions())
     assert sum(float(m.get("value")) for m in described.iter("mass")) == pytest.approx(1.70)
     assert sum(float(m.text) for m in simulated.iter("mass")) == pytest.approx(1.70)
     for joint in simulated.findall("joint"):
@@ -47,7 +50,7 @@ def test_a_bead_has_its_width_height_ripple_and_gap(tmp_path):
         start={"u": 1, "v": 1, "heading_deg": 0},
     )
     _, *meshes, _ = (
-        mesh for mesh in Scenery(world, tmp_path, tmp_path, 0).meshes() if mesh.texture
+        mesh for mesh in MeshWriter(world, tmp_path, tmp_path, 0).meshes() if mesh.texture
     )
     rows = [
         row.split()[1:]
@@ -64,14 +67,12 @@ def test_a_bead_has_its_width_height_ripple_and_gap(tmp_path):
 
 
 def drive(places):
-    return np.c_[
-        np.arange(len(places)) * 0.02, places.real, places.imag, np.zeros((len(places), 2))
-    ]
+    return GroundTruth(np.arange(len(places)) * 0.02, places, np.zeros(len(places)))
 
 
 def test_scores_count_from_the_first_fifth_of_a_metre():
     v = np.arange(0.4, 2.4, 0.004)
-    figures = scoring.figures(
+    figures = scoring.tracking_figures(
         load_world(find_world("vertical")), drive(np.where(v < 0.55, 1.004, 1.002) + 1j * v)
     )
     assert figures["lateral_error_mm"] == pytest.approx({"rms": 2, "max": 2})
@@ -79,7 +80,7 @@ def test_scores_count_from_the_first_fifth_of_a_metre():
 
 
 @pytest.mark.parametrize(
-    ("name", "start", "stop", "doubt"),
+    ("name", "start", "stop", "why"),
     [
         ("vertical", 1 + 0.4j, 1 + 2.38j, ""),
         ("vertical", 1 + 0.4j, 1 + 2.3j, "100 mm from the nearest end"),
@@ -90,10 +91,10 @@ def test_scores_count_from_the_first_fifth_of_a_metre():
         ("girth", 0.5 + 1.4j, 13.1 + 1.4j, ""),
     ],
 )
-def test_ground_truth_checks_a_claim_of_completed(name, start, stop, doubt):
+def test_ground_truth_checks_a_claim_of_completed(name, start, stop, why):
     world = load_world(find_world(name))
     parameters = load_parameters(changes={f"site.{k}": v for k, v in world.site().items()})
     truth = drive(np.linspace(start, stop, 300))
-    verdict = scoring.doubt(world, parameters.site, parameters.odometry, truth)
-    assert doubt in verdict
-    assert bool(verdict) == bool(doubt)
+    verdict = scoring.why_incomplete(world, parameters.site, parameters.odometry, truth)
+    assert why in verdict
+    assert bool(verdict) == bool(why)

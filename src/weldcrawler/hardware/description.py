@@ -1,234 +1,168 @@
-"""The robot's links and joints, written as URDF and as SDF from the one description."""
+"""The robot's links and joints, and its URDF. The simulator makes its SDF from the same links."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
 
+from weldcrawler.hardware.xml_tree import add, to_xml
 from weldcrawler.settings.robot import BASE_FRAME, CAMERA_FRAME, WHEEL_JOINTS, WHEELS, Robot
-from weldcrawler.sim.world import Conditions
 
-Triple = tuple[float, float, float]
-ORIGIN = 0.0, 0.0, 0.0
-RAW_IMAGE, RAW_IMU = "/crawler/raw/image", "/crawler/raw/imu"
+Vector3 = tuple[float, float, float]
+ZERO = 0.0, 0.0, 0.0
+AXLE_LINK = "rear_axle"
 AXLE_JOINT = "rear_axle_joint"
-STEP, SENSOR_RATE = 0.002, 50  # s of each physics step; encoder and IMU messages a second
-STEPS_PER_READING = round(1 / SENSOR_RATE / STEP)
-GREY, DARK, ORANGE = "0.6 0.6 0.62 1", "0.08 0.08 0.09 1", "0.9 0.4 0.05 1"
+CAMERA_LINK = "camera_link"
+
+# Red, green, blue and alpha.
+GREY = "0.6 0.6 0.62 1"
+DARK = "0.08 0.08 0.09 1"
+ORANGE = "0.9 0.4 0.05 1"
+
+
+class Geometry(NamedTuple):
+    """A shape in the terms that URDF and SDF share."""
+
+    tag: str
+    dimensions: dict[str, float | tuple[float, ...]]
+    rpy: Vector3
 
 
 class Part(NamedTuple):
-    """A box of three sizes, or a wheel of a radius and a width."""
+    """One visible piece of a link: a box or a wheel."""
 
-    at: Triple
-    size: tuple[float, ...]
+    origin: Vector3  # in the link's frame
+    size: tuple[float, ...]  # a box's three sides, or a wheel's radius and width
     colour: str
+
+    @property
+    def is_box(self) -> bool:
+        return len(self.size) == 3
+
+    @property
+    def geometry(self) -> Geometry:
+        if self.is_box:
+            return Geometry("box", {"size": self.size}, ZERO)
+        radius, width = self.size
+        return Geometry("cylinder", {"radius": radius, "length": width}, (math.pi / 2, 0, 0))
 
 
 @dataclass(frozen=True)
 class Link:
+    """A rigid body of the robot, with the joint that attaches it to its parent."""
+
     name: str
     mass: float
     parts: list[Part] = field(default_factory=list)  # the first gives the inertia
     parent: str = ""
     joint: str = ""
-    at: Triple = ORIGIN  # in the parent
-    axis: Triple = ORIGIN
+    at: Vector3 = ZERO  # the joint's position in the parent's frame
+    axis: Vector3 = ZERO
 
     def inertia(self) -> dict[str, float]:
-        size = self.parts[0].size
-        x, y, z = size if len(size) == 3 else (2 * size[0],) * 3
-        moments = {"ixx": y * y + z * z, "iyy": x * x + z * z, "izz": x * x + y * y}
-        return {"ixy": 0, "ixz": 0, "iyz": 0} | {k: self.mass * v / 12 for k, v in moments.items()}
+        """Returns the inertia tensor of a solid box. A wheel counts as a cube of its diameter."""
+        part = self.parts[0]
+        x, y, z = part.size if part.is_box else (2 * part.size[0],) * 3
+        squares = {"ixx": y * y + z * z, "iyy": x * x + z * z, "izz": x * x + y * y}
+        moments = {name: self.mass * square / 12 for name, square in squares.items()}
+        return {"ixy": 0, "ixz": 0, "iyz": 0} | moments
 
 
-def text(value: Any) -> str:
-    if isinstance(value, tuple | list):
-        return " ".join(map(text, value))
-    return f"{value:.9g}" if isinstance(value, float) else str(value)
-
-
-def add(parent: Element, path: str, value: Any = None, **attributes: Any) -> Element:
-    """Append `a/b/c`, going through the a and b that exist. A dict's items become children."""
-    *through, tag = path.split("/")
-    for name in through:
-        parent = found if (found := parent.find(name)) is not None else SubElement(parent, name)
-    element = SubElement(parent, tag, {key: text(item) for key, item in attributes.items()})
-    if isinstance(value, dict):
-        for key, item in value.items():
-            add(element, key, item)
-    elif value is not None:
-        element.text = text(value)
-    return element
-
-
-def to_xml(root: Element) -> str:
-    indent(root)
-    return '<?xml version="1.0"?>\n' + tostring(root, "unicode") + "\n"
+def _body_parts(robot: Robot) -> list[Part]:
+    """Returns the chassis, the camera's mast and housing, and the magnet modules."""
+    body = robot.body
+    # Heights are above the axles.
+    magnet_z = robot.magnets.clearance - robot.wheels.radius
+    camera_z = robot.camera.height - robot.wheels.radius
+    centre_z = robot.centre_of_mass - robot.wheels.radius
+    chassis = Part((0, 0, centre_z), (body.length, body.width, body.height), ORANGE)
+    mast_origin = body.length / 2 - 0.02, 0, camera_z / 2 + 0.01
+    mast = Part(mast_origin, (0.012, 0.03, camera_z + 0.02), GREY)
+    housing = Part((robot.camera.x - 0.015, 0, camera_z + 0.02), (0.06, 0.1, 0.02), DARK)
+    magnets = [
+        Part((module.x, 0, magnet_z + 0.005), (*size, 0.01), GREY)
+        for module, size in zip(robot.magnets.modules, robot.module_sizes, strict=True)
+    ]
+    return [chassis, mast, housing, *magnets]
 
 
 def links(robot: Robot, payload: float = 0.0) -> list[Link]:
-    """The rear axle pivots: on a shell, four rigid wheels cannot all touch at a slant."""
-    body, wheels, camera = robot.body, robot.wheels, robot.camera
-    floor, mast = robot.magnets.clearance - wheels.radius, camera.height - wheels.radius
-    centre = robot.centre_of_mass - wheels.radius
-    parts = [
-        Part((0, 0, centre), (body.length, body.width, body.height), ORANGE),
-        Part((body.length / 2 - 0.02, 0, mast / 2 + 0.01), (0.012, 0.03, mast + 0.02), GREY),
-        Part((camera.x - 0.015, 0, mast + 0.02), (0.06, 0.1, 0.02), DARK),
-        *(
-            Part((module.x, 0, floor + 0.005), (*size, 0.01), GREY)
-            for module, size in zip(robot.magnets.modules, robot.module_sizes, strict=True)
-        ),
-    ]
-    beam = Part(ORIGIN, (0.01, wheels.track, 0.01), GREY)
-    tyre = Part(ORIGIN, (wheels.radius, 0.03), DARK)
+    """Returns the base, the rear axle and the four wheels, each parent before its children.
+
+    The rear axle pivots, because four rigid wheels cannot all touch a shell at a slant.
+    """
+    wheels = robot.wheels
+    beam = Part(ZERO, (0.01, wheels.track, 0.01), GREY)
+    tyre = Part(ZERO, (wheels.radius, 0.03), DARK)
+    pivot = -wheels.wheelbase / 2, 0, 0
     result = [
-        Link(BASE_FRAME, robot.mass + payload - 5 * wheels.mass, parts),
-        Link(
-            "rear_axle",
-            wheels.mass,
-            [beam],
-            BASE_FRAME,
-            AXLE_JOINT,
-            (-wheels.wheelbase / 2, 0, 0),
-            (1, 0, 0),
-        ),
+        Link(BASE_FRAME, robot.mass + payload - 5 * wheels.mass, _body_parts(robot)),
+        Link(AXLE_LINK, wheels.mass, [beam], BASE_FRAME, AXLE_JOINT, pivot, (1, 0, 0)),
     ]
-    for (name, (x, y)), joint in zip(WHEELS.items(), WHEEL_JOINTS, strict=True):
-        parent, forward = (BASE_FRAME, wheels.wheelbase / 2) if x > 0 else ("rear_axle", 0.0)
-        at = forward, y * wheels.track / 2, 0.0
-        result.append(Link(f"{name}_wheel", wheels.mass, [tyre], parent, joint, at, (0, 1, 0)))
+    for (name, (x_sign, y_sign)), joint in zip(WHEELS.items(), WHEEL_JOINTS, strict=True):
+        is_front = x_sign > 0
+        parent = BASE_FRAME if is_front else AXLE_LINK
+        hub = wheels.wheelbase / 2 if is_front else 0.0, y_sign * wheels.track / 2, 0.0
+        result.append(Link(f"{name}_wheel", wheels.mass, [tyre], parent, joint, hub, (0, 1, 0)))
     return result
 
 
-def _camera_pose(robot: Robot, pitch_error_deg: float = 0.0) -> tuple[Triple, Triple]:
-    """Its place, and its roll, pitch and yaw, with x along the optical axis."""
+def camera_pose(robot: Robot, pitch_error_deg: float = 0.0) -> tuple[Vector3, Vector3]:
+    """Returns the camera's position and its roll, pitch and yaw, with x along the optical axis."""
     camera = robot.camera
-    angles = camera.roll_deg, camera.pitch_deg + pitch_error_deg, camera.yaw_deg
-    roll, pitch, yaw = map(math.radians, angles)
+    degrees = camera.roll_deg, camera.pitch_deg + pitch_error_deg, camera.yaw_deg
+    roll, pitch, yaw = map(math.radians, degrees)
     return (camera.x, camera.y, camera.height - robot.wheels.radius), (roll, pitch, yaw)
 
 
-def _shape(part: Part) -> tuple[str, dict[str, Any], Triple]:
-    if len(part.size) == 3:
-        return "box", {"size": part.size}, ORIGIN
-    return "cylinder", {"radius": part.size[0], "length": part.size[1]}, (math.pi / 2, 0, 0)
+def _add_link(root: Element, link: Link) -> None:
+    element = add(root, "link", name=link.name)
+    add(element, "inertial/origin", xyz=link.parts[0].origin)
+    add(element, "inertial/mass", value=link.mass)
+    add(element, "inertial/inertia", **link.inertia())
+    for part in link.parts:
+        geometry = part.geometry
+        visual = add(element, "visual")
+        add(visual, "origin", xyz=part.origin, rpy=geometry.rpy)
+        add(visual, f"geometry/{geometry.tag}", **geometry.dimensions)
+        material = add(visual, "material", name=part.colour)
+        add(material, "color", rgba=part.colour)
+
+
+def _add_joint(
+    root: Element, name: str, kind: str, parent: str, child: str, xyz: Vector3, rpy: Vector3
+) -> Element:
+    joint = add(root, "joint", name=name, type=kind)
+    add(joint, "parent", link=parent)
+    add(joint, "child", link=child)
+    add(joint, "origin", xyz=xyz, rpy=rpy)
+    return joint
+
+
+def _add_camera_frames(root: Element, robot: Robot) -> None:
+    add(root, "link", name=CAMERA_LINK)
+    add(root, "link", name=CAMERA_FRAME)
+    _add_joint(root, "camera_joint", "fixed", BASE_FRAME, CAMERA_LINK, *camera_pose(robot))
+    optical_rpy = -math.pi / 2, 0, -math.pi / 2
+    _add_joint(root, "camera_optical_joint", "fixed", CAMERA_LINK, CAMERA_FRAME, ZERO, optical_rpy)
 
 
 def urdf(robot: Robot, simulated: bool = True) -> str:
-    """On the real robot the drive node places the camera, and nothing measures the rear pivot."""
+    """Returns the robot's URDF.
+
+    The real robot's has no camera frames, which the drive node publishes. Its rear axle is fixed,
+    because nothing measures that angle.
+    """
     root = Element("robot", name="crawler")
-
-    def join(name: str, kind: str, parent: str, child: str, at: Triple, rpy: Triple) -> Element:
-        joint = add(root, "joint", name=name, type=kind)
-        add(joint, "parent", link=parent)
-        add(joint, "child", link=child)
-        add(joint, "origin", xyz=at, rpy=rpy)
-        return joint
-
     for link in links(robot):
-        element = add(root, "link", name=link.name)
-        add(element, "inertial/origin", xyz=link.parts[0].at)
-        add(element, "inertial/mass", None).set("value", text(link.mass))
-        add(element, "inertial/inertia", None, **link.inertia())
-        for part in link.parts:
-            visual, (shape, sizes, rpy) = add(element, "visual"), _shape(part)
-            add(visual, "origin", xyz=part.at, rpy=rpy)
-            add(visual, f"geometry/{shape}", **sizes)
-            add(add(visual, "material", name=part.colour), "color", rgba=part.colour)
+        _add_link(root, link)
         if link.parent:
             kind = "continuous" if simulated or link.joint != AXLE_JOINT else "fixed"
-            joint = join(link.joint, kind, link.parent, link.name, link.at, ORIGIN)
+            joint = _add_joint(root, link.joint, kind, link.parent, link.name, link.at, ZERO)
             add(joint, "axis", xyz=link.axis)
             add(joint, "limit", effort=robot.wheels.max_torque, velocity=robot.wheels.max_speed)
     if simulated:
-        for name in ("camera_link", CAMERA_FRAME):
-            add(root, "link", name=name)
-        join("camera_joint", "fixed", BASE_FRAME, "camera_link", *_camera_pose(robot))
-        optical = -math.pi / 2, 0, -math.pi / 2
-        join("camera_optical_joint", "fixed", "camera_link", CAMERA_FRAME, ORIGIN, optical)
+        _add_camera_frames(root, robot)
     return to_xml(root)
-
-
-def _add_rollers(link: Element, robot: Robot, slant: int, conditions: Conditions) -> None:
-    """A sphere that grips along its roller's axis and not across it."""
-    collision = add(
-        link, "collision", {"geometry/sphere/radius": robot.wheels.radius}, name="rollers"
-    )
-    # Two wheels' worth of grip lies along any direction.
-    compliance = conditions.slip * 2 / (robot.mass * 9.81)
-    ode = add(
-        collision,
-        "surface/friction/ode",
-        {"mu": robot.wheels.friction, "mu2": 0, "slip1": compliance},
-    )
-    add(ode, "fdir1", (1, slant, 0)).set("gz:expressed_in", BASE_FRAME)
-
-
-def _add_sensors(base: Element, robot: Robot, conditions: Conditions) -> None:
-    camera = robot.camera
-    place, angles = _camera_pose(robot, conditions.pitch_error_deg)
-    lens = {
-        "horizontal_fov": math.radians(camera.fov_deg),
-        "image": {
-            "width": camera.pixels[0],
-            "height": camera.pixels[1],
-            "format": "R8G8B8",
-            "anti_aliasing": 1,
-        },
-        "clip": {"near": 0.02, "far": 1.0},
-    }
-    pose = (*place, *angles)
-    settings = {"pose": pose, "update_rate": camera.rate, "topic": RAW_IMAGE, "camera": lens}
-    add(base, "sensor", settings, name="camera", type="camera")
-    imu = add(base, "sensor", {"update_rate": 1 / STEP, "topic": RAW_IMU}, name="imu", type="imu")
-    for quantity, noise, bias in (
-        ("angular_velocity", 0.004, 0.0003),
-        ("linear_acceleration", 0.1, 0.02),
-    ):
-        for axis in "xyz":
-            add(
-                imu,
-                f"imu/{quantity}/{axis}/noise",
-                {"stddev": noise, "bias_stddev": bias},
-                type="gaussian",
-            )
-    lamp = {
-        "pose": (camera.x + 0.02, 0, place[2], 0, 0, 0),
-        "diffuse": "1 1 0.97 1",
-        "specular": "0.3 0.3 0.3 1",
-        "attenuation": {"range": 0.6, "constant": 1, "linear": 0, "quadratic": 5},
-        "cast_shadows": "false",
-        "visualize": "false",
-    }
-    add(base, "light", lamp, name="lamp", type="point")
-
-
-def sdf_model(robot: Robot, payload: float, conditions: Conditions) -> Element:
-    model = Element("model", name="crawler")
-    slants = {f"{name}_wheel": -x * y for name, (x, y) in WHEELS.items()}
-    for link in links(robot, payload):
-        element = add(model, "link", name=link.name)
-        add(
-            element,
-            "inertial",
-            {"pose": (*link.parts[0].at, *ORIGIN), "mass": link.mass, "inertia": link.inertia()},
-        )
-        for number, part in enumerate(link.parts):
-            shape, sizes, rpy = _shape(part)
-            colours = {"ambient": part.colour, "diffuse": part.colour}
-            looks = {"pose": (*part.at, *rpy), f"geometry/{shape}": sizes, "material": colours}
-            add(element, "visual", looks, name=f"part{number}")
-        if not link.parent:
-            _add_sensors(element, robot, conditions)
-            continue
-        add(element, "pose", (*link.at, *ORIGIN), relative_to=link.parent)
-        hinge = {"parent": link.parent, "child": link.name, "axis/xyz": link.axis}
-        joint = add(model, "joint", hinge, name=link.joint, type="revolute")
-        if link.name in slants:
-            add(joint, "axis/limit/effort", robot.wheels.max_torque)
-            _add_rollers(element, robot, slants[link.name], conditions)
-    return model

@@ -1,31 +1,37 @@
-"""A load cell for the simulated robot: late, noisy, and now and then wrong."""
+"""The simulated robot's adhesion sensor."""
 
 from __future__ import annotations
 
 import random
 from collections import deque
 
-from weldcrawler.hardware.description import SENSOR_RATE
+from weldcrawler.sim.settings import Fault
+from weldcrawler.sim.timing import SENSOR_RATE
 
-DELAY, NOISE = 0.04, 2.0  # s, N
-SPIKE_EVERY = 97  # readings
+DELAY = 0.04  # s
+NOISE = 2.0  # N, one standard deviation
+SPIKE_INTERVAL = 97  # readings
 
 
 class GripSensor:
+    """A load cell that reads the magnets' pull with delay, noise, spikes and injected faults."""
+
     def __init__(self, faults: dict[str, float], seed: int) -> None:
-        self._faults, self._random = faults, random.Random(seed)
-        self._pulls: deque[float] = deque(maxlen=round(DELAY * SENSOR_RATE) + 1)
-        self._count, self._last = 0, 0.0
+        self._faults = faults
+        self._random = random.Random(seed)
+        self._true_pulls: deque[float] = deque(maxlen=round(DELAY * SENSOR_RATE) + 1)
+        self._count = 0
+        self._reading = 0.0
 
-    def dropped(self, now: float) -> bool:
-        return now >= self._faults.get("adhesion_drop", now + 1)
+    def is_silent(self, now: float) -> bool:
+        return Fault.ADHESION_DROP.is_active(self._faults, now)
 
-    def __call__(self, pull: float, now: float) -> float | None:
-        """Call at the sensor rate with the true pull."""
-        self._pulls.append(pull)
+    def __call__(self, true_pull: float, now: float) -> float | None:
+        """Returns the reading in N, or None if there is none. Call it at the sensor rate."""
+        self._true_pulls.append(true_pull)
         self._count += 1
-        if now < self._faults.get("adhesion_freeze", now + 1):
-            self._last = self._random.gauss(self._pulls[0], NOISE)
-            if self._count % SPIKE_EVERY == 0:
-                self._last *= self._random.choice((0, 3))
-        return None if self.dropped(now) else self._last
+        if not Fault.ADHESION_FREEZE.is_active(self._faults, now):
+            self._reading = self._random.gauss(self._true_pulls[0], NOISE)
+            if self._count % SPIKE_INTERVAL == 0:
+                self._reading *= self._random.choice((0, 3))
+        return None if self.is_silent(now) else self._reading

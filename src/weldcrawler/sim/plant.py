@@ -1,7 +1,7 @@
-"""The system that Gazebo loads: it runs the robot's hardware and keeps step with the nodes.
+"""The system plugin that Gazebo loads: it simulates the robot's hardware for the nodes.
 
-By default time stands still from each frame's delivery until its command is back, so a busy
-machine gives the same run. With `--realtime` nothing waits.
+By default it runs in lockstep: time stands still from each frame's delivery until its command is
+back, so a busy machine gives the same run. With `--realtime` nothing waits.
 """
 
 from __future__ import annotations
@@ -12,172 +12,218 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from weldcrawler.control.drive import Drive
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command
-from weldcrawler.core.states import Outcome
-from weldcrawler.hardware.description import STEP, STEPS_PER_READING
 from weldcrawler.sim.chassis import Chassis
+from weldcrawler.sim.endings import SimEndCause, SimEnding
+from weldcrawler.sim.gazebo_topics import GazeboTopics
 from weldcrawler.sim.grip_sensor import GripSensor
-from weldcrawler.sim.link import Link
 from weldcrawler.sim.optics import Optics
-from weldcrawler.sim.run_folder import RUN_VARIABLE, TRUTH_HEADER, RunFolder, truth_row
+from weldcrawler.sim.run_folder import RUN_VARIABLE, RunFolder
 from weldcrawler.sim.scanner import LineScanner
+from weldcrawler.sim.timing import PHYSICS_STEP, STEPS_PER_READING
+from weldcrawler.sim.truth import TRUTH_HEADER, truth_row
 
-SETTLE = 0.4  # simulated seconds in which the robot beds down and the renderer starts
-AFTERMATH = 1.5  # and in which a robot that has given up must stay on the wall
-RESEND, GIVE_UP = 0.25, 30  # seconds of real time
+T = TypeVar("T")
+
+SETTLE_TIME = 0.4  # simulated seconds in which the robot beds down and the renderer starts
+FALL_WATCH_TIME = 1.5  # simulated seconds for which a robot that has given up must stay on the wall
+RETRY_PERIOD = 0.25  # real seconds
+ANSWER_TIMEOUT = 30  # real seconds
 
 
 class Plant:
+    """Steps the drive, the magnets and the sensors, and logs the ground truth."""
+
     def __init__(self, run: RunFolder) -> None:
-        self._run, self._settings = run, run.settings
-        self._link = Link(run.robot.camera)
+        settings = run.settings
+        self._run = run
+        self._settings = settings
+        self._topics = GazeboTopics(run.robot.camera)
         self._drive = Drive(run.robot.wheels, run.parameters.gate.timeout)
         self._optics = Optics(
-            run.robot.camera, run.world.conditions, run.settings.faults, run.settings.seed
+            run.robot.camera, run.world.conditions, settings.faults, settings.seed
         )
-        self._grip = GripSensor(run.settings.faults, run.settings.seed)
+        self._grip_sensor = GripSensor(settings.faults, settings.seed)
         self._scanner = None
-        if run.settings.scanner:
-            self._scanner = LineScanner(run.robot, run.world, run.settings.seed)
-        self._lag = run.world.conditions.delay + (
-            0 if run.settings.realtime else run.parameters.follower.latency
-        )
-        self._period = 1 / run.robot.camera.rate
-        self._due = math.ceil(SETTLE / self._period) * self._period  # the next frame's capture
-        self._chassis: Chassis | None = None
-        self._rendering = self._answered = self._over = False
-        self._gave_up = math.inf
-        self._truth = run.truth.open("w", buffering=1)
-        print(TRUTH_HEADER, file=self._truth)
+        if settings.scanner:
+            self._scanner = LineScanner(run.robot, run.world, settings.seed)
+        self._chassis: Chassis | None = None  # made in the first step, when the model exists
+
+        self._frame_delay = run.world.conditions.delay
+        if not settings.realtime:  # in lockstep the nodes take no simulated time of their own
+            self._frame_delay += run.parameters.follower.latency
+        self._frame_period = 1 / run.robot.camera.rate
+        self._next_capture = math.ceil(SETTLE_TIME / self._frame_period) * self._frame_period
+        self._renderer_started = False
+        self._nodes_started = False
+        self._finished = False
+        self._gave_up_at = math.inf  # when the robot reported a fault or low adhesion
+        self._truth_file = run.truth.open("w", buffering=1)
+        print(TRUTH_HEADER, file=self._truth_file)
 
     def pre_update(self, info: Any, ecm: Any) -> None:
+        """Gazebo calls this before each physics step."""
         try:
             if not info.paused:
-                self._step(round(info.sim_time.total_seconds() / STEP) - 1, ecm)
+                self._step(round(info.sim_time.total_seconds() / PHYSICS_STEP) - 1, ecm)
         except Exception as error:  # Gazebo would drop the system and run on with no magnets
             traceback.print_exc()
-            self._die(f"the simulated robot failed: {error!r}")
+            self._abort(SimEndCause.PLANT_FAILED.ending(error=error))
 
     def _step(self, number: int, ecm: Any) -> None:
-        now = number * STEP
-        chassis = self._chassis = self._chassis or Chassis(ecm, self._run.robot, self._run.world)
-        if not self._rendering:  # physics does not wait for the renderer by itself
-            self._rendering = self._link.wait(lambda: bool(self._link.frames), 0.2)
-        if self._over:
-            time.sleep(STEP)
+        now = number * PHYSICS_STEP
+        if self._chassis is None:
+            self._chassis = Chassis(ecm, self._run.robot, self._run.world)
+        chassis = self._chassis
+        if not self._renderer_started:  # physics does not wait for the renderer by itself
+            self._renderer_started = self._topics.wait_for(lambda: bool(self._topics.frames), 0.2)
+        if self._finished:
+            time.sleep(PHYSICS_STEP)
         if number % STEPS_PER_READING == 0:
-            self._sense(now, chassis, ecm)
+            self._publish_sensors(now, chassis, ecm)
+            if not self._poll_finished():
+                print(truth_row(now, chassis.pose, chassis.gap), file=self._truth_file)
+                self._check_for_ending(now, chassis)
         if self._settings.realtime:
-            self._keep_up(now)
-        elif now >= self._due + self._lag - STEP / 2 and not self._over and now < self._gave_up:
-            self._keep_step(now)
-        chassis.turn_wheels(ecm, self._drive.wheel_speeds(now, now))
-        chassis.pull(ecm)
+            self._exchange_in_real_time(now)
+        elif self._frame_is_due(now):
+            self._exchange_in_lockstep(now)
+        chassis.set_wheel_speeds(ecm, self._drive.wheel_speeds(now, now))
+        chassis.apply_magnet_forces(ecm)
 
-    def _sense(self, now: float, chassis: Chassis, ecm: Any) -> None:
-        self._link.send_clock(now)
-        self._link.send_joints(now, chassis.sense(ecm))
-        if (pull := self._grip(chassis.total_pull, now)) is not None:
-            self._link.send_pull(now, pull)
+    def _publish_sensors(self, now: float, chassis: Chassis, ecm: Any) -> None:
+        self._topics.publish_clock(now)
+        joints = chassis.read_joints(ecm)
+        chassis.update_pose(ecm, joints)
+        self._topics.publish_joints(now, joints)
+        pull = self._grip_sensor(chassis.total_pull, now)
+        if pull is not None:
+            self._topics.publish_pull(now, pull)
         if self._scanner:
-            self._link.send_profile(now, self._scanner(chassis.pose))
-        if self._is_over():
-            return
-        print(truth_row(now, chassis.pose, chassis.gap), file=self._truth)
-        if how := chassis.fall():
-            self._end(Outcome.FELL, how)
-        elif self._run.ending.exists():
-            self._gave_up = min(self._gave_up, now)
-            if now > self._gave_up + AFTERMATH:
-                outcome, _, reason = self._run.ending.read_text().partition("\n")
-                self._end(Outcome(outcome), reason)
-        elif now > self._settings.timeout:
-            self._end(*self._settings.timed_out)
+            self._topics.publish_profile(now, self._scanner(chassis.pose))
 
-    def _keep_step(self, now: float) -> None:
-        link, due = self._link, self._due - self._period / 2
-        stamp = self._await(
-            lambda: min((s for s in link.frames if s >= due), default=None), "Gazebo's camera"
-        )
+    def _check_for_ending(self, now: float, chassis: Chassis) -> None:
+        fall_cause = chassis.fall_cause()
+        pending_ending = self._run.read_pending_ending()
+        if fall_cause:
+            self._finish(fall_cause.ending())
+        elif pending_ending:
+            self._gave_up_at = min(self._gave_up_at, now)
+            if now > self._gave_up_at + FALL_WATCH_TIME:
+                self._finish(pending_ending)
+        elif now > self._settings.timeout:
+            self._finish(self._settings.timed_out)
+
+    def _frame_is_due(self, now: float) -> bool:
+        if self._finished or now >= self._gave_up_at:
+            return False
+        return now >= self._next_capture + self._frame_delay - PHYSICS_STEP / 2
+
+    def _exchange_in_lockstep(self, now: float) -> None:
+        """Publishes the next frame, and holds the simulation until its command is back."""
+        topics = self._topics
+        earliest = self._next_capture - self._frame_period / 2
+
+        def next_stamp() -> float | None:
+            return min((stamp for stamp in topics.frames if stamp >= earliest), default=None)
+
+        stamp = self._wait_for(next_stamp, SimEndCause.CAMERA_SILENT)
         if stamp is None:
             return
-        self._due = stamp + self._period  # Gazebo rounds the period, so a count would drift
-        link.send_clock(now)
-        if not self._deliver(stamp) or self._grip.dropped(now):
-            time.sleep(self._period)  # there may be no answer to wait for, so let the nodes keep up
-            self._obey_all(now)
+        # Gazebo rounds the period, so counting frames would drift.
+        self._next_capture = stamp + self._frame_period
+        topics.publish_clock(now)
+        if not self._publish_frame(stamp) or self._grip_sensor.is_silent(now):
+            # There may be no answer to wait for, so give the nodes time to keep up.
+            time.sleep(self._frame_period)
+            self._apply_waiting_commands(now)
             return
 
         def answer() -> Command | None:
-            return next((c for c in reversed(link.commands) if abs(c.stamp - stamp) < 1e-6), None)
+            return next((c for c in reversed(topics.commands) if abs(c.stamp - stamp) < 1e-6), None)
 
-        if command := self._await(answer, "the nodes", link.send_again):
-            self._obey(command, now)
-            link.commands.clear()
+        command = self._wait_for(answer, SimEndCause.NODES_SILENT, retry=topics.republish)
+        if command:
+            self._apply_command(command, now)
+            topics.commands.clear()
 
-    def _keep_up(self, now: float) -> None:
-        link = self._link
-        for stamp in sorted(link.frames.copy()):
-            if stamp + self._lag <= now:
-                self._deliver(stamp)
-        self._obey_all(now)
+    def _exchange_in_real_time(self, now: float) -> None:
+        for stamp in sorted(self._topics.frames.copy()):
+            if stamp + self._frame_delay <= now:
+                self._publish_frame(stamp)
+        self._apply_waiting_commands(now)
 
-    def _obey_all(self, now: float) -> None:
-        while self._link.commands:
-            command = self._link.commands.pop(0)
-            if self._answered or command.twist != Twist():
-                self._obey(command, now)
+    def _publish_frame(self, stamp: float) -> bool:
+        """Publishes a rendered frame and forgets older ones. Returns False if a fault drops it."""
+        frames = self._topics.frames
+        rendered = frames[stamp]
+        for other in frames.copy():
+            if other <= stamp:
+                del frames[other]
+        image = self._optics(rendered, stamp, self._drive.command.twist)
+        if image is None:
+            return False
+        self._topics.publish_frame(stamp, image)
+        return True
 
-    def _deliver(self, stamp: float) -> bool:
-        image = self._link.frames[stamp]
-        for old in [s for s in self._link.frames.copy() if s <= stamp]:
-            del self._link.frames[old]
-        if (frame := self._optics(image, stamp, self._drive.command.twist)) is not None:
-            self._link.send_frame(stamp, frame)
-        return frame is not None
+    def _apply_waiting_commands(self, now: float) -> None:
+        while self._topics.commands:
+            command = self._topics.commands.pop(0)
+            if self._nodes_started or command.twist != Twist():
+                self._apply_command(command, now)
 
-    def _obey(self, command: Command, now: float) -> None:
+    def _apply_command(self, command: Command, now: float) -> None:
         self._drive.obey(command, now)
-        if not self._answered:
-            self._answered = True
+        if not self._nodes_started:
+            self._nodes_started = True
             self._run.started.write_text(str(command.stamp))
 
-    def _await(
-        self, ready: Callable[[], Any], source: str, nudge: Callable[[], None] | None = None
-    ) -> Any:
-        """What `ready` gives, or None once the run is over. The referee times the start-up."""
+    def _wait_for(
+        self,
+        ready: Callable[[], T | None],
+        timeout_cause: SimEndCause,
+        retry: Callable[[], None] | None = None,
+    ) -> T | None:
+        """Returns what `ready` gives once that is true, or None if the run ends first.
+
+        There is no timeout during start-up, which the operator's node times.
+        """
         since = time.monotonic()
-        while not (value := self._link.wait(ready, RESEND)) and not self._is_over():
-            if self._run.ending.exists():
-                self._gave_up = min(self._gave_up, self._due)
-                break
-            if self._answered and time.monotonic() - since > GIVE_UP:
-                self._end(Outcome.FAULT, f"{source} did not answer for {GIVE_UP} s")
-            elif nudge:
-                nudge()
-        return value
+        while True:
+            value = self._topics.wait_for(ready, RETRY_PERIOD)
+            if value or self._poll_finished():
+                return value
+            if self._run.read_pending_ending():
+                self._gave_up_at = min(self._gave_up_at, self._next_capture)
+                return value
+            if self._nodes_started and time.monotonic() - since > ANSWER_TIMEOUT:
+                self._finish(timeout_cause.ending(seconds=ANSWER_TIMEOUT))
+            elif retry:
+                retry()
 
-    def _is_over(self) -> bool:
+    def _poll_finished(self) -> bool:
+        """Returns whether any process has ended the run. Exits if the run's command is gone."""
         if not Path(f"/proc/{self._settings.owner}").exists():
-            self._die("the command that started the run was killed")
-        self._over = self._over or self._run.result.exists()
-        return self._over
+            self._abort(SimEndCause.COMMAND_KILLED.ending())
+        self._finished = self._finished or self._run.result.exists()
+        return self._finished
 
-    def _end(self, outcome: Outcome, reason: str) -> None:
-        self._run.finish(outcome, reason)
-        self._over = True
+    def _finish(self, ending: SimEnding) -> None:
+        self._run.finish(*ending)
+        self._finished = True
 
-    def _die(self, reason: str) -> NoReturn:
+    def _abort(self, ending: SimEnding) -> NoReturn:
+        """Ends the run, and Gazebo's process with it."""
         try:
-            self._end(Outcome.FAULT, reason)
+            self._finish(ending)
         finally:
             os._exit(1)
 
 
 def get_system() -> Plant:
-    """PythonSystemLoader's entry point."""
+    """Returns the plugin. Gazebo's PythonSystemLoader calls this."""
     return Plant(RunFolder(Path(os.environ[RUN_VARIABLE])))

@@ -1,4 +1,4 @@
-"""What is made of a run's record once its processes have ended."""
+"""Writes a simulated run's report and survey.json, once its processes have ended."""
 
 from __future__ import annotations
 
@@ -6,21 +6,22 @@ import json
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.record.store import RunRecord
-from weldcrawler.sim.run_folder import VERSION, RunFolder
+from weldcrawler.sim.run_folder import FORMAT_VERSION, RunFolder
 
 
 def conclude(run: RunFolder) -> str:
-    """Returns the status of the run's report."""
+    """Writes the report, and survey.json for a survey. Returns the report's status."""
     from weldcrawler.report import write_report
 
     try:
-        store = RunRecord(run.path)
+        record = RunRecord(run.path)
     except InputError:  # no run was started
         return "not inspected"
-    with store:
-        found = store.seam_map().content()
+    with record:
+        seam_map = record.seam_map().content()
     if run.settings.survey:
-        del found["graph"]
+        del seam_map["graph"]
         scores = json.loads(run.result.read_text()).get("survey", {})
-        run.survey.write_text(json.dumps({"version": VERSION, **scores, **found}) + "\n")
+        survey = {"version": FORMAT_VERSION, **scores, **seam_map}
+        run.survey.write_text(json.dumps(survey) + "\n")
     return str(write_report(run.path)["status"])

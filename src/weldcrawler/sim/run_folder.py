@@ -4,81 +4,58 @@ from __future__ import annotations
 
 import fcntl
 import json
-import math
-import os
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from weldcrawler.core.arrays import Floats
-from weldcrawler.core.geometry import Pose
+from weldcrawler.core.arrays import FloatArray
+from weldcrawler.core.atomic import replacing
 from weldcrawler.core.states import Outcome
 from weldcrawler.settings.calibration import robot_of
 from weldcrawler.settings.job import load_job
 from weldcrawler.settings.parameters import Parameters, load_parameters
 from weldcrawler.settings.robot import Robot
 from weldcrawler.sim import scoring
+from weldcrawler.sim.endings import SimEndCause, SimEnding
+from weldcrawler.sim.settings import Engine, SimSettings
+from weldcrawler.sim.truth import GroundTruth, read_rows
 from weldcrawler.sim.world import World, load_world
 
-VERSION = 1
-TRUTH_HEADER = "t,u,v,heading_deg,gap"
+FORMAT_VERSION = 1
 RUN_VARIABLE = "CRAWLER_RUN"  # how the system inside Gazebo finds its run folder
 
 
-def truth_row(now: float, pose: Pose, gap: float) -> str:
-    place, heading = pose
-    return f"{now:.3f},{place.real:.6f},{place.imag:.6f},{math.degrees(heading):.3f},{gap:.6f}"
-
-
-@dataclass(frozen=True)
-class Settings:
-    seed: int = 0
-    payload: float = 0.0
-    faults: dict[str, float] = field(default_factory=dict)  # kind: from when
-    realtime: bool = False
-    gui: bool = False
-    manual: bool = False  # arm the robot, and leave the driving to `cmd_vel`
-    scanner: bool = False
-    timeout: float = 600.0  # simulated seconds
-    owner: int = field(default_factory=os.getpid)  # the run ends if this process does
-    engine: str = "gazebo"
-    survey: bool = False
-    inspect: bool = False  # the surface inspector runs
-    viewers: tuple[str, ...] = ()  # nodes: console, markers
-
-    @property
-    def timed_out(self) -> tuple[Outcome, str]:
-        return Outcome.TIMEOUT, f"not done after {self.timeout:g} simulated seconds"
-
-
 class RunFolder:
+    """The files of one simulated run, which all of its processes share."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.result, self.truth = self.path / "result.json", self.path / "truth.csv"
-        self.video, self.logs = self.path / "camera.mp4", self.path / "logs"
-        self.survey, self.job_file = self.path / "survey.json", self.path / "job.yaml"
-        self.sdf, self.urdf = self.path / "world.sdf", self.path / "robot.urdf"
-        self.world_file, self.parameter_file = (
-            self.path / "world.yaml",
-            self.path / "parameters.yaml",
-        )
+        self.world_file = self.path / "world.yaml"
+        self.parameter_file = self.path / "parameters.yaml"
+        self.job_file = self.path / "job.yaml"
         self._settings_file = self.path / "settings.json"
-        self.started = self.logs / "started"  # written when the nodes take over: the simulated time
-        self.ending = self.logs / "ending"  # what the robot said, while the plant sees if it falls
+        self.sdf = self.path / "world.sdf"
+        self.urdf = self.path / "robot.urdf"
+        self.result = self.path / "result.json"
+        self.survey = self.path / "survey.json"
+        self.truth = self.path / "truth.csv"
+        self.video = self.path / "camera.mp4"
+        self.logs = self.path / "logs"
+        self.started = self.logs / "started"  # holds the simulated time when the nodes took over
+        self.ending = self.logs / "ending"
 
-    def write_settings(self, settings: Settings) -> None:
-        self._settings_file.write_text(
-            json.dumps({"version": VERSION, **asdict(settings)}, indent=2)
-        )
+    def write_settings(self, settings: SimSettings) -> None:
+        fields = {"version": FORMAT_VERSION, **asdict(settings)}
+        self._settings_file.write_text(json.dumps(fields, indent=2))
 
     @cached_property
-    def settings(self) -> Settings:
+    def settings(self) -> SimSettings:
         fields = json.loads(self._settings_file.read_text())
-        return Settings(**{key: value for key, value in fields.items() if key != "version"})
+        del fields["version"]
+        fields["engine"] = Engine(fields.get("engine", Engine.GAZEBO))
+        return SimSettings(**fields)
 
     @cached_property
     def world(self) -> World:
@@ -92,43 +69,65 @@ class RunFolder:
     def robot(self) -> Robot:
         return robot_of(self.parameters)
 
-    def read_truth(self) -> Floats:
-        """The whole rows so far."""
-        rows = self.truth.read_text().split("\n")[1:-1] if self.truth.exists() else []
-        return np.array([row.split(",") for row in rows], float).reshape(-1, 5)
+    def read_truth(self) -> FloatArray:
+        """Returns the rows of truth.csv so far."""
+        return read_rows(self.truth)
+
+    def write_pending_ending(self, outcome: Outcome, reason: str) -> None:
+        """Stores the robot's own ending, which counts only if the robot then stays on the wall."""
+        with replacing(self.ending) as draft:
+            draft.write_text(f"{outcome}\n{reason}")
+
+    def read_pending_ending(self) -> SimEnding | None:
+        """Returns what `write_pending_ending` stored, or None if it has not been called."""
+        if not self.ending.exists():
+            return None
+        outcome, _, reason = self.ending.read_text().partition("\n")
+        return SimEnding(Outcome(outcome), reason)
 
     def finish(self, outcome: Outcome, reason: str) -> dict[str, Any]:
-        """Score the run and write result.json. Any process may; the first to do so is believed."""
+        """Scores the run, writes result.json and returns its content.
+
+        Any of the run's processes may call this. The lock lets only the first one write.
+        """
         with self._settings_file.open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not self.result.exists():
-                draft = self.logs / "result.part"
-                draft.write_text(json.dumps(self._score(outcome, reason), indent=2) + "\n")
-                draft.replace(self.result)
+                result = self._score(outcome, reason)
+                with replacing(self.result) as draft:
+                    draft.write_text(json.dumps(result, indent=2) + "\n")
         return dict(json.loads(self.result.read_text()))
 
+    def _real_time_factor(self, truth: GroundTruth) -> float | None:
+        """Returns the simulated seconds for each real second since the nodes took over."""
+        start_time = self.started.read_text() if self.started.exists() else ""
+        if not start_time:
+            return None
+        elapsed = time.time() - self.started.stat().st_mtime
+        return round((truth.times[-1] - float(start_time)) / elapsed, 2)
+
     def _score(self, outcome: Outcome, reason: str) -> dict[str, Any]:
-        truth, pace = self.read_truth(), None
-        if self.started.exists() and (began := self.started.read_text()):
-            waited = time.time() - self.started.stat().st_mtime
-            pace = round((truth[-1, 0] - float(began)) / waited, 2)
-        figures = scoring.figures(self.world, truth)
+        rows = self.read_truth()
+        truth = GroundTruth.from_rows(rows)
+        real_time_factor = self._real_time_factor(truth)
+        figures = scoring.tracking_figures(self.world, truth)
         site = self.parameters.site.narrowed(load_job(self.job_file).edges())
-        if self.settings.survey:  # which leaves its seams on purpose
+        if self.settings.survey:
             from weldcrawler.sim import survey_scoring
 
+            # A survey leaves its seams on purpose.
             figures["lateral_error_mm"] = {"rms": None, "max": None}
-            figures["survey"] = survey_scoring.figures(self.world, site, truth)
-        elif outcome == Outcome.COMPLETED and (
-            doubt := scoring.doubt(self.world, site, self.parameters.odometry, truth)
-        ):
-            outcome, reason = Outcome.SEAM_LOST, f"the robot reported that it {reason}, but {doubt}"
+            figures["survey"] = survey_scoring.figures(self.world, site, rows)
+        elif outcome == Outcome.COMPLETED:
+            why = scoring.why_incomplete(self.world, site, self.parameters.odometry, truth)
+            if why:
+                outcome, reason = SimEndCause.FALSE_COMPLETION.ending(claim=reason, why=why)
         return {
-            "version": VERSION,
+            "version": FORMAT_VERSION,
             "outcome": outcome,
             "reason": reason,
             "engine": self.settings.engine,
             "seed": self.settings.seed,
             **figures,
-            "real_time_factor": pace,
+            "real_time_factor": real_time_factor,
         }

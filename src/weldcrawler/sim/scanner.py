@@ -1,4 +1,4 @@
-"""A line scanner on the simulated robot. Its profiles are worked out from the world's beads."""
+"""The simulated robot's laser line scanner."""
 
 from __future__ import annotations
 
@@ -6,37 +6,47 @@ import cmath
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import FloatArray, Polyline
 from weldcrawler.core.geometry import Pose
 from weldcrawler.settings.robot import Robot
-from weldcrawler.sim.world import World
+from weldcrawler.sim.wall import distance_to_segments
+from weldcrawler.sim.world import Seam, World
 from weldcrawler.textures import steel
 
-NOISE, PIECE = 3e-5, 0.01  # m
+NOISE = 3e-5  # m, one standard deviation
+SEGMENT_LENGTH = 0.01  # m, of the straight pieces that stand for a bead
 
 
 class LineScanner:
+    """Computes height profiles across the robot's path from the shapes of the world's beads."""
+
     def __init__(self, robot: Robot, world: World, seed: int) -> None:
-        scanner, self._wall = robot.scanner, world.wall
-        self._line = scanner.x + 1j * np.linspace(-0.5, 0.5, scanner.points) * scanner.width
-        self._rng, self._below = np.random.default_rng(seed), robot.wheels.radius
-        self._reach = scanner.width / 2 + 0.04
-        self._beads = []
+        scanner = robot.scanner
+        self._wall = world.wall
+        self._scan_line = scanner.x + 1j * np.linspace(-0.5, 0.5, scanner.points) * scanner.width
+        self._rng = np.random.default_rng(seed)
+        self._base_height = robot.wheels.radius
+        self._search_radius = scanner.width / 2 + 0.04
+        self._beads: list[tuple[Seam, Polyline]] = []
         for seam in world.seams:
             for start, end in seam.stretches(world.wall):
-                along = np.linspace(start, end, int((end - start) / PIECE) + 2)
+                along = np.linspace(start, end, int((end - start) / SEGMENT_LENGTH) + 2)
                 self._beads.append((seam, seam.at(world.wall, along)))
 
-    def __call__(self, pose: Pose) -> Floats:
-        """N x 3 metres in the robot's frame."""
-        wall, offsets = self._wall, self._line * cmath.rect(1, pose.heading)
-        places, heights = pose.place + offsets, np.zeros(len(offsets))
-        for seam, knots in self._beads:
-            near = np.abs(wall.nearest(knots[:-1] - places.mean())) < self._reach
+    def __call__(self, pose: Pose) -> FloatArray:
+        """Returns the profile at a pose, as N x 3 points in metres in the robot's frame."""
+        wall = self._wall
+        offsets = self._scan_line * cmath.rect(1, pose.heading)
+        places = pose.place + offsets
+        heights = np.zeros(len(offsets))
+        for seam, centreline in self._beads:
+            starts = centreline[:-1]
+            near = np.abs(wall.shortest_offset(starts - places.mean())) < self._search_radius
             if near.any():
-                steps, away = np.diff(knots)[near], wall.nearest(places[:, None] - knots[:-1][near])
-                distance = np.abs(away - (away / steps).real.clip(0, 1) * steps).min(1)
-                heights = np.maximum(heights, steel.cap(distance, seam.width, seam.height))
-        heights -= self._below + (offsets.real**2 / wall.diameter if wall.diameter else 0)
+                from_starts = wall.shortest_offset(places[:, None] - starts[near])
+                distances = distance_to_segments(from_starts, np.diff(centreline)[near])
+                heights = np.maximum(heights, steel.cap(distances, seam.width, seam.height))
+        shell_drop = offsets.real**2 / wall.diameter if wall.diameter else 0
+        heights -= self._base_height + shell_drop
         heights += self._rng.normal(0, NOISE, len(heights))
-        return np.c_[self._line.real, self._line.imag, heights].astype(np.float32)
+        return np.c_[self._scan_line.real, self._scan_line.imag, heights].astype(np.float32)

@@ -1,4 +1,4 @@
-"""Judges a run by ground truth: rows of t, u, v, heading_deg and gap."""
+"""Scores a run along one seam against ground truth: tracking error, speed and where it stopped."""
 
 from __future__ import annotations
 
@@ -6,89 +6,110 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import FloatArray, Points
 from weldcrawler.localization.odometry import drift_rate
 from weldcrawler.settings.parameters.stages import Odometry, Site
-from weldcrawler.sim.world import Seam, Wall, World
+from weldcrawler.sim.truth import GroundTruth
+from weldcrawler.sim.wall import Wall, distance_to_segments
+from weldcrawler.sim.world import Seam, World
 
-SETTLING = 0.2  # m of travel before the error counts
-AT_THE_END = 0.03
-LONG_GAP = 0.1  # a longer gap leaves two ends
-
-
-def _places(truth: Floats) -> Floats:
-    return truth[:, 1] + 1j * truth[:, 2]
+SETTLE_DISTANCE = 0.2  # m of travel before the tracking error counts
+STOP_TOLERANCE = 0.03  # m from where a completed run should stop
+MAX_BRIDGED_GAP = 0.1  # m; a longer gap in a bead leaves two ends
 
 
-def _travel(truth: Floats) -> Floats:
-    return np.r_[0, np.abs(np.diff(_places(truth))).cumsum()][: len(truth)]
+def _travel(truth: GroundTruth) -> FloatArray:
+    """Returns the distance driven up to each row."""
+    return np.r_[0, np.abs(np.diff(truth.places)).cumsum()][: len(truth.places)]
 
 
-def _distances(wall: Wall, seam: Seam, places: Floats) -> Floats:
-    """From each place to the seam's centreline."""
-    corners, along = seam.corners(wall)
-    # No piece may be long enough to reach round a shell.
-    corners = np.interp(np.union1d(along, np.arange(0, along[-1], 0.5)), along, corners)
-    steps = np.diff(corners) + 1e-12
-    nearest = [np.zeros(0)]
-    for chunk in np.array_split(places, 1 + len(places) * len(steps) // 10**6):
-        offsets = wall.nearest(chunk[:, None] - corners[:-1])
-        nearest.append(np.abs(offsets - np.clip((offsets / steps).real, 0, 1) * steps).min(1))
-    return np.concatenate(nearest)
+def _distances_to_seam(wall: Wall, seam: Seam, places: Points) -> FloatArray:
+    vertices, along = seam.vertices(wall)
+    # No segment may be long enough to reach round a shell.
+    vertices = np.interp(np.union1d(along, np.arange(0, along[-1], 0.5)), along, vertices)
+    segments = np.diff(vertices) + 1e-12
+    distances: list[FloatArray] = [np.zeros(0)]
+    for chunk in np.array_split(places, 1 + len(places) * len(segments) // 10**6):
+        offsets = wall.shortest_offset(chunk[:, None] - vertices[:-1])
+        distances.append(distance_to_segments(offsets, segments))
+    return np.concatenate(distances)
 
 
-def followed(world: World, truth: Floats) -> Seam:
-    """The seam that the robot set off along; straying onto another counts as error."""
-    places = _places(truth)[_travel(truth) <= 2 * SETTLING][::5]
-    return min(world.seams, key=lambda seam: _distances(world.wall, seam, places).mean())
+def _followed_seam(world: World, truth: GroundTruth) -> Seam:
+    """Returns the seam that the robot set off along. Straying onto another counts as error."""
+    places = truth.places[_travel(truth) <= 2 * SETTLE_DISTANCE][::5]
+    return min(world.seams, key=lambda seam: _distances_to_seam(world.wall, seam, places).mean())
 
 
-def errors(world: World, truth: Floats) -> tuple[Floats, Floats]:
-    """Distance travelled and tracking error, in metres, from 0.2 m of travel until the stop."""
+def tracking_errors(world: World, truth: GroundTruth) -> tuple[FloatArray, FloatArray]:
+    """Returns the distance driven and the tracking error, in m, at each row after settling."""
     travel = _travel(truth)
-    if not world.seams or not (counted := travel >= SETTLING).any():
+    settled = travel >= SETTLE_DISTANCE
+    if not world.seams or not settled.any():
         return np.zeros(0), np.zeros(0)
-    return travel[counted], _distances(world.wall, followed(world, truth), _places(truth)[counted])
+    seam = _followed_seam(world, truth)
+    return travel[settled], _distances_to_seam(world.wall, seam, truth.places[settled])
 
 
-def figures(world: World, truth: Floats) -> dict[str, Any]:
+def tracking_figures(world: World, truth: GroundTruth) -> dict[str, Any]:
+    """Returns result.json's distance, mean speed and lateral error."""
     travel = _travel(truth)
     distance = float(travel[-1]) if len(travel) else 0.0
-    moving = truth[(travel > 0.001) & (travel < distance - 0.001), 0]
-    error = errors(world, truth)[1] * 1000
-    rms, worst = (
-        (round(float(x), 3) for x in (np.mean(error**2) ** 0.5, error.max()))
-        if len(error)
-        else (None, None)
-    )
+    # The first and last millimetre are left out, and with them the time spent standing.
+    moving_times = truth.times[(travel > 0.001) & (travel < distance - 0.001)]
+    speed = (distance - 0.002) / np.ptp(moving_times) if len(moving_times) > 1 else 0.0
+    _, errors = tracking_errors(world, truth)
+    errors_mm = errors * 1000
+    lateral_error: dict[str, float | None] = {"rms": None, "max": None}
+    if len(errors_mm):
+        lateral_error["rms"] = round(float(np.mean(errors_mm**2) ** 0.5), 3)
+        lateral_error["max"] = round(float(errors_mm.max()), 3)
     return {
         "distance_m": round(distance, 4),
-        "mean_speed_m_s": round((distance - 0.002) / np.ptp(moving), 4) if len(moving) > 1 else 0.0,
-        "lateral_error_mm": {"rms": rms, "max": worst},
+        "mean_speed_m_s": round(speed, 4),
+        "lateral_error_mm": lateral_error,
     }
 
 
-def doubt(world: World, site: Site, odometry: Odometry, truth: Floats) -> str:
-    """Why a run that the robot calls completed is not; empty if it is."""
-    if not world.seams or len(truth) == 0:
-        return "there is no seam"
-    wall, seam, stop = world.wall, followed(world, truth), _places(truth)[-1]
-    distance, length = _travel(truth)[-1], seam.length(wall)
-    if (off := _distances(wall, seam, np.array([stop]))[0]) > AT_THE_END:
-        return f"it stopped {off * 1000:.0f} mm from the seam"
-    # The edge is known only by odometry, whose error grows with the distance.
-    error, shrunk = AT_THE_END + 0.03 * distance, drift_rate(odometry) * distance
-    if -error <= site.margin(stop) <= error + shrunk:
-        return ""
-    corners = seam.corners(wall)[0]
-    closed = abs(wall.nearest(corners[-1] - corners[0])) < AT_THE_END
-    if closed and distance >= length - AT_THE_END:
-        return ""
-    ends = [s for low, high in seam.gaps if high - low > LONG_GAP - 0.02 for s in (low, high)]
+def _bead_ends(wall: Wall, seam: Seam, closed: bool) -> list[float]:
+    """Returns the distances along a seam at which a run may rightly stop."""
+    long_gaps = [(low, high) for low, high in seam.gaps if high - low > MAX_BRIDGED_GAP - 0.02]
+    ends = [end for gap in long_gaps for end in gap]
     if not closed:
-        stretches = list(seam.stretches(wall)) or [(0, length)]
-        ends += [stretches[0][0], stretches[-1][1]]
+        stretches = list(seam.stretches(wall)) or [(0, seam.length(wall))]
+        first_start, _ = stretches[0]
+        _, last_end = stretches[-1]
+        ends += [first_start, last_end]
+    return ends
+
+
+def why_incomplete(world: World, site: Site, odometry: Odometry, truth: GroundTruth) -> str:
+    """Returns why a run that the robot calls completed is not, or "" if it is."""
+    if not world.seams or len(truth.places) == 0:
+        return "there is no seam"
+    wall = world.wall
+    seam = _followed_seam(world, truth)
+    stop = truth.places[-1]
+    off_seam = _distances_to_seam(wall, seam, np.array([stop]))[0]
+    if off_seam > STOP_TOLERANCE:
+        return f"it stopped {off_seam * 1000:.0f} mm from the seam"
+
+    # The work area's edge is known only by odometry, whose error grows with the distance.
+    distance = _travel(truth)[-1]
+    edge_tolerance = STOP_TOLERANCE + 0.03 * distance
+    fence_inset = drift_rate(odometry) * distance
+    if -edge_tolerance <= site.margin(stop) <= edge_tolerance + fence_inset:
+        return ""
+
+    vertices, _ = seam.vertices(wall)
+    length = seam.length(wall)
+    closed = abs(wall.shortest_offset(vertices[-1] - vertices[0])) < STOP_TOLERANCE
+    if closed and distance >= length - STOP_TOLERANCE:
+        return ""
+    ends = _bead_ends(wall, seam, closed)
     if not ends:
         return f"it drove {distance:.2f} m of a {length:.2f} m lap"
-    short = np.abs(wall.nearest(seam.at(wall, np.array(ends)) - stop)).min()
-    return "" if short <= AT_THE_END else f"it stopped {short * 1000:.0f} mm from the nearest end"
+    to_end = np.abs(wall.shortest_offset(seam.at(wall, np.array(ends)) - stop)).min()
+    if to_end > STOP_TOLERANCE:
+        return f"it stopped {to_end * 1000:.0f} mm from the nearest end"
+    return ""

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.core.states import Outcome
 from weldcrawler.sim import session
+from weldcrawler.sim.endings import SimEndCause, SimEnding
 from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.stack import processes
 
@@ -24,7 +24,7 @@ CLAIMS: list[int] = []  # this process's locks; closing one frees its domain
 
 
 def claim_domain(wanted: int | None) -> int:
-    """A ROS domain that no other simulation here uses, held until this process ends."""
+    """Returns a ROS domain that no other simulation here uses, locked until this process ends."""
     for domain in DOMAINS if wanted is None else [wanted]:
         path = Path(tempfile.gettempdir(), f"crawler-domain-{domain}")
         with contextlib.suppress(FileExistsError):
@@ -39,33 +39,47 @@ def claim_domain(wanted: int | None) -> int:
 
 
 def supervise(run: RunFolder, domain: int, progress: Callable[[], None]) -> dict[str, Any]:
-    """Run to the end, and give the result."""
+    """Runs Gazebo and the nodes until the run ends, and returns the content of result.json."""
     with processes.caught_interrupts() as interrupts:
         env = os.environ | session.environment(run, domain)
-        commands = session.gazebo_commands(run) | {n.name: n.command() for n in session.nodes(run)}
-        started: dict[str, subprocess.Popen[bytes]] = {}
+        commands = session.gazebo_commands(run)
+        commands |= {node.name: node.command() for node in session.nodes(run)}
+        running: dict[str, subprocess.Popen[bytes]] = {}
         try:
             for name, command in commands.items():
                 with (run.logs / f"{name}.log").open("wb") as log:
-                    started[name] = processes.start(
+                    running[name] = processes.start(
                         command, env, stdout=log, stderr=log, cwd=run.path
                     )
             while not interrupts and not run.result.exists():
-                for name, process in started.items():
-                    if (status := process.poll()) is not None and name not in session.EXPENDABLE:
-                        if name == "gazebo_gui" and status == 0:
-                            return run.finish(Outcome.INTERRUPTED, "the window was closed")
-                        cause = processes.death(name, status)
-                        return run.finish(Outcome.FAULT, f"{cause}; see logs/{name}.log")
+                ending = _ending_by_exit(running)
+                if ending:
+                    return run.finish(*ending)
                 progress()
                 time.sleep(0.05)
             time.sleep(session.LAST_WORDS)
-            return run.finish(Outcome.INTERRUPTED, "the run was stopped")
+            return run.finish(*SimEndCause.STOPPED.ending())  # unless it has a result already
         except OSError as error:
-            return run.finish(Outcome.FAULT, str(error))
+            return run.finish(*SimEndCause.OS_ERROR.ending(error=error))
         finally:
-            for name, process in started.items():
-                if name.startswith("gazebo"):  # it has nothing to save, and is slow to end
-                    with contextlib.suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
-            processes.stop(started.values())
+            _stop_all(running)
+
+
+def _ending_by_exit(running: dict[str, subprocess.Popen[bytes]]) -> SimEnding | None:
+    """Returns the run's ending if a process that it needs has exited."""
+    for name, process in running.items():
+        status = process.poll()
+        if status is None or name in session.EXPENDABLE:
+            continue
+        if name == "gazebo_gui" and status == 0:
+            return SimEndCause.WINDOW_CLOSED.ending()
+        return SimEndCause.PROCESS_DIED.ending(death=processes.death(name, status), name=name)
+    return None
+
+
+def _stop_all(running: dict[str, subprocess.Popen[bytes]]) -> None:
+    for name, process in running.items():
+        if name.startswith("gazebo"):  # it has nothing to save, and is slow to end
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    processes.stop(running.values())

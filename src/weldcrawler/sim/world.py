@@ -1,4 +1,4 @@
-"""The world file. Seen from outside the wall, +u is right and +v is up, in metres."""
+"""The world file: a wall, its seams and hazards, and the robot's start. Lengths are in metres."""
 
 from __future__ import annotations
 
@@ -6,117 +6,43 @@ import cmath
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import FloatArray, Points
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.resources import resource
-from weldcrawler.safety.magnets import MagnetFootprint, Plate
+from weldcrawler.safety.magnets import MagnetFootprint
 from weldcrawler.settings.schema import Model, read_yaml, validate
+from weldcrawler.sim.wall import Line, Metres, Pair, Wall
 from weldcrawler.textures.steel import Surface
 
-RIM = 0.2  # the default work area stays this far from the wall's edges
-REACH = 0.16  # and none comes nearer than this, which keeps wheels and magnets on steel
-MAX_SEAM_LENGTH = 200.0  # of all seams and scratches together
-
-Metres = Annotated[float, Field(ge=-1000, le=1000)]
-Pair = tuple[Metres, Metres]
-Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class Wall(Model):
-    shape: Literal["flat", "cylinder"]
-    diameter: Annotated[float | None, Field(ge=1, le=200)] = None
-    width: Annotated[float | None, Field(ge=0.5, le=200)] = None
-    height: Annotated[float, Field(ge=0.5, le=50)]
-    thickness: Annotated[float, Field(ge=0.001, le=0.2)] = 0.01
-    coating: Annotated[float, Field(ge=0, le=0.02)] = 0.0
-
-    @property
-    def plate(self) -> Plate:
-        return Plate(self.thickness, self.coating, 2 / self.diameter if self.diameter else 0.0)
-
-    @property
-    def span(self) -> float:
-        """From the left edge to the right, or once around."""
-        return math.pi * self.diameter if self.diameter else self.width or 0.0
-
-    def nearest(self, offset: Any) -> Any:
-        """An offset u + iv, or an array of them, the short way round a shell."""
-        return offset - np.round(offset.real / self.span) * self.span if self.diameter else offset
-
-    def to_space(self, place: Floats, out: Floats | float = 0.0) -> Floats:
-        """Gazebo's x, y, z of places u + iv that are `out` from the wall."""
-        u, v, out = np.broadcast_arrays(place.real, place.imag, out)
-        if not self.diameter:
-            return np.stack([out, u, v], -1)
-        angle, radius = 2 * u / self.diameter, self.diameter / 2 + out
-        return np.stack([radius * np.cos(angle), radius * np.sin(angle), v], -1)
-
-    def from_space(
-        self, x: float, y: float, z: float
-    ) -> tuple[complex, float, tuple[float, float]]:
-        """The place, the distance out, and the x and y of the wall's normal there."""
-        if not self.diameter:
-            return complex(y, z), x, (1.0, 0.0)
-        radius = math.hypot(x, y)
-        place = complex(math.atan2(y, x) * self.diameter / 2, z)
-        return place, radius - self.diameter / 2, (x / radius, y / radius)
-
-    def unroll(self, points: Floats) -> tuple[Floats, Floats, Floats]:
-        """As `from_space`, for rows of x, y, z. The normals are rows too."""
-        x, y, z = points.T
-        normals = np.zeros_like(points)
-        if not self.diameter:
-            normals[:, 0] = 1
-            return y + 1j * z, x, normals
-        radius = np.hypot(x, y)
-        normals[:, :2] = points[:, :2] / radius[:, None]
-        return np.arctan2(y, x) * self.diameter / 2 + 1j * z, radius - self.diameter / 2, normals
-
-    def holds(self, place: Any, slack: float = 0.0) -> Any:
-        """Whether a place u + iv, or each of an array of them, is on the wall."""
-        u, v = place.real, place.imag
-        across = bool(self.diameter) or (-slack <= u) & (u <= self.span + slack)
-        return across & (-slack <= v) & (v <= self.height + slack)
-
-
-class Line(Model):
-    points: list[Pair]
-    closed: bool = False
-
-    def corners(self, wall: Wall) -> tuple[Floats, Floats]:
-        """The points as u + iv, with the first again if closed, and the distance along to each."""
-        places = np.array([complex(*point) for point in self.points])
-        if self.closed:
-            places = np.append(places, places[-1] + wall.nearest(places[0] - places[-1]))
-        places = places[np.r_[True, np.abs(np.diff(places)) > 1e-6]]
-        return places, np.r_[0, np.abs(np.diff(places)).cumsum()]
-
-    def at(self, wall: Wall, along: Floats) -> Floats:
-        places, distances = self.corners(wall)
-        return np.interp(along, distances, places)
-
-    def length(self, wall: Wall) -> float:
-        return float(self.corners(wall)[1][-1])
+DEFAULT_EDGE_MARGIN = 0.2  # m from the default work area to the wall's edges
+MIN_EDGE_MARGIN = 0.16  # m from any work area to them, which keeps wheels and magnets on steel
+MAX_SEAM_LENGTH = 200.0  # m, of all seams and scratches together
 
 
 class Photo(Model):
+    """A photo of a real bead, laid along a seam. `width` is what its height spans on the wall."""
+
     file: str
     width: Annotated[float, Field(ge=0.01, le=0.5)]
 
 
 class Defect(Model):
+    """A defect that is planted on a seam, at the distance `s` along it."""
+
     s: Annotated[float, Field(ge=0)]
     kind: str
     size: Annotated[float, Field(gt=0, le=0.1)]
 
 
 class Seam(Line):
+    """A weld seam: its centreline, the size of its bead, and its gaps and defects."""
+
     id: str | int = ""
     width: Annotated[float, Field(ge=0.004, le=0.05)] = 0.014
     height: Annotated[float, Field(ge=0.0002, le=0.012)] = 0.003
@@ -125,7 +51,7 @@ class Seam(Line):
     photo: Photo | None = None
 
     def stretches(self, wall: Wall) -> Iterator[tuple[float, float]]:
-        """From where to where along the seam there is a bead."""
+        """Yields the start and end, along the seam, of each stretch of bead between gaps."""
         start = 0.0
         for low, high in [*sorted(self.gaps), (self.length(wall), math.inf)]:
             if low > start + 0.001:
@@ -134,29 +60,43 @@ class Seam(Line):
 
 
 class Scratch(Line):
+    """A bright, flat line that could be mistaken for a seam."""
+
     width: Annotated[float, Field(ge=0.0005, le=0.02)] = 0.002
 
 
 class WeakPatch(Model):
+    """A disc where the magnets pull less. The pull recovers over `edge` metres outside it."""
+
     u: Metres
     v: Metres
     radius: Annotated[float, Field(ge=0, le=1000)]
-    strength: Share
+    strength: Annotated[float, Field(ge=0, le=1)]  # the share of the full pull
     edge: Annotated[float, Field(ge=0, le=10)] = 0.15
 
 
 class WorkArea(Model):
+    """The ranges of u and v that the robot must stay in."""
+
     u: Pair | None = None
     v: Pair | None = None
 
 
 class Start(Model):
+    """The robot's pose at the start."""
+
     u: Metres
     v: Metres
     heading_deg: Annotated[float, Field(ge=-360, le=360)]
 
+    @property
+    def pose(self) -> Pose:
+        return Pose(complex(self.u, self.v), math.radians(self.heading_deg))
+
 
 class Conditions(Model):
+    """The disturbances that make a run harder."""
+
     lighting: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # the share by which brightness swings
     noise: Annotated[float, Field(ge=0.5, le=40)] = 1.5  # grey levels
     exposure: Annotated[float, Field(ge=0, le=0.05)] = 0.0  # s of motion blur
@@ -166,6 +106,8 @@ class Conditions(Model):
 
 
 class World(Model):
+    """The content of a world file."""
+
     wall: Wall
     surface: Surface = "bare"
     seams: list[Seam] = Field(default_factory=list)
@@ -175,29 +117,33 @@ class World(Model):
     conditions: Conditions = Conditions()
     start: Start
 
-    def strength(self, place: Any, cell_size: float = 1e-9) -> Any:
-        """The share of a magnet's pull that the steel gives at a place, or at each of an array.
+    def strength(self, place: complex | Points, cell_size: float = 1e-9) -> FloatArray:
+        """Returns the share of a magnet's full pull at a place, or at each of an array of them.
 
         A cell of a magnet's face crosses even the sharpest edge over its own size.
         """
-        share = 1.0 * self.wall.holds(place)
+        share = np.asarray(self.wall.contains(place), float)
         for patch in self.weak_patches:
-            outside = abs(self.wall.nearest(place - complex(patch.u, patch.v))) - patch.radius
+            offset = self.wall.shortest_offset(np.asarray(place - complex(patch.u, patch.v)))
+            outside = abs(offset) - patch.radius
             recovered = np.clip(0.5 + (outside - patch.edge / 2) / max(patch.edge, cell_size), 0, 1)
             share = np.minimum(share, patch.strength + (1 - patch.strength) * recovered)
         return share
 
-    def pulls(self, footprint: MagnetFootprint, pose: Pose) -> Floats:
-        """Of each cell of the magnets, for a robot that stands on the plate at a pose."""
+    def pulls(self, footprint: MagnetFootprint, pose: Pose) -> FloatArray:
+        """Returns the pull in N of each cell of the magnets, for a robot standing at a pose."""
         places = pose.place + footprint.places * cmath.rect(1, pose.heading)
         strengths = self.strength(places, footprint.cell_size)
         return footprint.sound_pulls(self.wall.plate, pose.heading) * strengths
 
     def site(self) -> dict[str, float]:
-        """The `site` parameters: all that the nodes may know."""
-        wall, start = self.wall, self.start
-        left, right = self.work_area.u or ((-1e4, 1e4) if wall.diameter else (RIM, wall.span - RIM))
-        bottom, top = self.work_area.v or (RIM, wall.height - RIM)
+        """Returns the `site` parameters, which are all that the nodes may know of the world."""
+        wall = self.wall
+        start = self.start
+        margin = DEFAULT_EDGE_MARGIN
+        default_u = (-1e4, 1e4) if wall.diameter else (margin, wall.span - margin)
+        left, right = self.work_area.u or default_u
+        bottom, top = self.work_area.v or (margin, wall.height - margin)
         return {
             "diameter": wall.diameter or 0.0,
             "thickness": wall.thickness,
@@ -212,36 +158,46 @@ class World(Model):
         }
 
     def safe_site(self) -> dict[str, float]:
-        """The same, with a work area that is drawn too near the rim pulled back from it."""
-        site, wall = self.site(), self.wall
-        for axis, length in {
-            "v": wall.height,
-            **({} if wall.diameter else {"u": wall.span}),
-        }.items():
+        """Returns the `site` parameters, with the work area kept back from the wall's edges."""
+        site = self.site()
+        extents = {"v": self.wall.height}
+        if not self.wall.diameter:
+            extents["u"] = self.wall.span
+        for axis, extent in extents.items():
             start = site[f"start_{axis}"]
-            site[f"{axis}_min"] = max(site[f"{axis}_min"], min(REACH, start))
-            site[f"{axis}_max"] = min(site[f"{axis}_max"], max(length - REACH, start))
+            site[f"{axis}_min"] = max(site[f"{axis}_min"], min(MIN_EDGE_MARGIN, start))
+            site[f"{axis}_max"] = min(site[f"{axis}_max"], max(extent - MIN_EDGE_MARGIN, start))
         return site
 
 
 def _problems(world: World) -> Iterator[str]:
-    """What no single field shows."""
+    """Yields the mistakes in a world that no single field shows."""
     wall = world.wall
     needed, unwanted = ("diameter", "width") if wall.shape == "cylinder" else ("width", "diameter")
     if getattr(wall, needed) is None or getattr(wall, unwanted) is not None:
         yield f"wall.{needed}: a {wall.shape} wall has a {needed} and no {unwanted}"
+    yield from _line_problems(world)
+    yield from _seam_problems(world)
+    yield from _work_area_problems(world)
+
+
+def _line_problems(world: World) -> Iterator[str]:
+    wall = world.wall
     lines: dict[str, Line] = {f"seams[{i}]": seam for i, seam in enumerate(world.seams)}
     lines |= {f"scratches[{i}]": scratch for i, scratch in enumerate(world.scratches)}
     for name, line in lines.items():
         if len(line.points) < 2 or line.length(wall) < 0.005:
             yield f"{name}.points: needs two points at least 5 mm apart"
         for point in line.points:
-            if not wall.holds(complex(*point), slack=0.001):
+            if not wall.contains(complex(*point), tolerance=0.001):
                 yield f"{name}.points: {list(point)} is off the wall"
     if sum(line.length(wall) for line in lines.values()) > MAX_SEAM_LENGTH:
         yield f"seams: longer than the limit of {MAX_SEAM_LENGTH:g} m in all"
+
+
+def _seam_problems(world: World) -> Iterator[str]:
     for index, seam in enumerate(world.seams):
-        length = seam.length(wall) + 0.001
+        length = seam.length(world.wall) + 0.001
         if seam.height > seam.width / 2:
             yield f"seams[{index}].height: a cap is at most half as high as it is wide"
         if not all(0 <= low < high <= length for low, high in seam.gaps):
@@ -250,28 +206,33 @@ def _problems(world: World) -> Iterator[str]:
             yield f"seams[{index}].defects: s is past the seam's end"
         if seam.photo and seam.photo.width < seam.width:
             yield f"seams[{index}].photo.width: narrower than the bead"
+
+
+def _work_area_problems(world: World) -> Iterator[str]:
     site = world.site()
     for axis in "uv":
-        if (low := site[f"{axis}_min"]) >= (high := site[f"{axis}_max"]):
+        low = site[f"{axis}_min"]
+        high = site[f"{axis}_max"]
+        if low >= high:
             yield f"work_area.{axis}: the first value must be the smaller"
         if not low <= site[f"start_{axis}"] <= high:
             yield f"start.{axis}: outside the work area, which is {low:g} to {high:g}"
-    if not (
-        wall.holds(complex(site["u_min"], site["v_min"]))
-        and wall.holds(complex(site["u_max"], site["v_max"]))
-    ):
+    corners = complex(site["u_min"], site["v_min"]), complex(site["u_max"], site["v_max"])
+    if not all(world.wall.contains(corner) for corner in corners):
         yield "work_area: reaches past the wall"
 
 
 def load_world(path: Path) -> World:
+    """Reads and checks a world file. Raises InputError for the first problem in it."""
     world = validate(World, read_yaml(path), path)
-    if problem := next(_problems(world), None):
+    problem = next(_problems(world), None)
+    if problem:
         raise InputError(path, problem)
     return world
 
 
 def find_world(name: str) -> Path:
-    """A file, or the name of a shipped world."""
+    """Returns the world file that `name` means: a path, or the name of a shipped world."""
     shipped = {file.stem: file for file in sorted(resource("sim/worlds").glob("*.yaml"))}
     if Path(name).is_file():
         return Path(name)

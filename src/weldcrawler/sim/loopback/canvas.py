@@ -1,4 +1,4 @@
-"""The wall as pictures, painted a square at a time as the camera comes to them."""
+"""A flat picture of the whole wall, painted one tile at a time as the camera comes to it."""
 
 from __future__ import annotations
 
@@ -11,115 +11,158 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats, Image
-from weldcrawler.sim.flaws import flaw
-from weldcrawler.sim.scenery import PLATE_PIXELS, PLATE_TILE, beside, photo_strip, steps
-from weldcrawler.sim.world import Seam, World
+from weldcrawler.core.arrays import FloatArray, ImageBGR, Points, Polyline
+from weldcrawler.sim.defects import defect_patch
+from weldcrawler.sim.meshes import PLATE_TILE_PIXELS, PLATE_TILE_SIZE, photo_strip, subdivide
+from weldcrawler.sim.wall import Wall
+from weldcrawler.sim.world import Scratch, Seam, World
 from weldcrawler.textures import steel
 from weldcrawler.textures.endless_plate import EndlessPlate
 
-PIXEL = PLATE_TILE / PLATE_PIXELS
-CELL, MARGIN = 512, 384  # pixels: a square is a cell, and enough around it for any view
-PIECE, OVERLAP = 0.05, 0.002  # m of bead that are painted at a time
-SKY = 230, 204, 178
+PIXEL_SIZE = PLATE_TILE_SIZE / PLATE_TILE_PIXELS  # m
+TILE_SPACING = 512  # pixels
+TILE_MARGIN = 384  # pixels more on each side, so that one tile holds any view
+TILE_SIDE = TILE_SPACING + 2 * TILE_MARGIN
+TILE_CENTRE = TILE_SIDE // 2 * (1 + 1j)
+SEGMENT_LENGTH = 0.05  # m of bead that are painted at a time
+SEGMENT_OVERLAP = 0.002  # m
+SKY_COLOUR = 230, 204, 178
+SCRATCH_GREY = 215
 
 
-class Strip(NamedTuple):
+class BeadStrip(NamedTuple):
     """A bead's picture, which repeats along its rows."""
 
-    pixels: Image
-    size: Floats  # m along and across
+    pixels: ImageBGR
+    size: FloatArray  # m along and across
     half_width: float  # m to each side that are painted
 
 
 class Canvas:
-    """Rows run up the wall and columns to the right."""
+    """The wall's picture, whose rows run up the wall and whose columns run to the right."""
 
     def __init__(self, world: World, photos: Path, seed: int) -> None:
-        self._world, rng = world, np.random.default_rng(seed)
-        plate = steel.plate(world.surface, (PLATE_PIXELS, PLATE_PIXELS), rng)
+        """`photos` is the folder that the world's photo files are relative to."""
+        self._world = world
+        rng = np.random.default_rng(seed)
+        plate = steel.plate(world.surface, (PLATE_TILE_PIXELS, PLATE_TILE_PIXELS), rng)
         self._plate = EndlessPlate(cv2.convertScaleAbs(plate * 255))
         self._strips = [self._strip(seam, photos, plate.mean((0, 1)), rng) for seam in world.seams]
-        self._square = lru_cache(4)(self._paint)
+        self._cached_tile = lru_cache(4)(self._paint_tile)
 
-    def around(self, place: complex) -> tuple[Image, complex]:
-        """A picture that holds the place well inside, and the place of its first pixel."""
+    def tile_around(self, place: complex) -> tuple[ImageBGR, complex]:
+        """Returns a tile that holds the place well inside, and the place of its first pixel."""
         column, row = (
-            math.floor(x / PIXEL / CELL) * CELL - MARGIN for x in (place.real, place.imag)
+            math.floor(metres / PIXEL_SIZE / TILE_SPACING) * TILE_SPACING - TILE_MARGIN
+            for metres in (place.real, place.imag)
         )
-        return self._square(column, row), complex(column, row) * PIXEL
+        return self._cached_tile(column, row), complex(column, row) * PIXEL_SIZE
 
-    def _strip(self, seam: Seam, photos: Path, wall: Floats, rng: np.random.Generator) -> Strip:
+    def _strip(
+        self, seam: Seam, photos: Path, wall_colour: FloatArray, rng: np.random.Generator
+    ) -> BeadStrip:
         if seam.photo:
             pixels, size = photo_strip(photos, seam.photo)
         else:
-            drawn = steel.bead(self._world.surface, wall, rng)
-            across = np.linspace(-steel.TILE_ACROSS, steel.TILE_ACROSS, len(drawn.colour))[:, None]
+            bead = steel.bead(self._world.surface, wall_colour, rng)
+            across = np.linspace(-steel.TILE_ACROSS, steel.TILE_ACROSS, len(bead.colour))[:, None]
             # The lamp is at the camera, so the crest is bright and the flanks fall away.
-            shade = (1.25 - 0.55 * np.minimum(across**2, 1)) * (1 + 0.12 * drawn.ripple)
-            pixels = cv2.convertScaleAbs(drawn.colour * shade[..., None] * 255)
+            shade = (1.25 - 0.55 * np.minimum(across**2, 1)) * (1 + 0.12 * bead.ripple)
+            pixels = cv2.convertScaleAbs(bead.colour * shade[..., None] * 255)
             size = seam.width * np.array([steel.TILE_ALONG, steel.TILE_ACROSS])
-        shape = np.round(size / PIXEL).astype(int)
+        shape = np.round(size / PIXEL_SIZE).astype(int)
         pixels = cv2.resize(pixels, shape.tolist(), interpolation=cv2.INTER_AREA)
-        return Strip(pixels, size, (seam.photo.width if seam.photo else seam.width) / 2)
+        return BeadStrip(pixels, size, (seam.photo.width if seam.photo else seam.width) / 2)
 
-    def _paint(self, column: int, row: int) -> Image:
-        side, world, wall = CELL + 2 * MARGIN, self._world, self._world.wall
-        square = self._plate.window(column, row, side)
-        u, v = ((first + np.arange(side)) * PIXEL for first in (column, row))
-        square[(v < 0) | (v > wall.height)] = SKY
+    def _paint_tile(self, column: int, row: int) -> ImageBGR:
+        world = self._world
+        wall = world.wall
+        image = self._plate.window(column, row, TILE_SIDE)
+        u = (column + np.arange(TILE_SIDE)) * PIXEL_SIZE
+        v = (row + np.arange(TILE_SIDE)) * PIXEL_SIZE
+        image[(v < 0) | (v > wall.height)] = SKY_COLOUR
         if not wall.diameter:
-            square[:, (u < 0) | (u > wall.span)] = SKY
-        middle = complex(u[side // 2], v[side // 2])
-
-        def in_pixels(places: Floats) -> Floats:
-            """Of one short thing, or a row of them; each stays in one piece round a shell."""
-            first = places[..., :1]
-            return (wall.nearest(first - middle) + places - first) / PIXEL + side // 2 * (1 + 1j)
-
-        def fill(outline: Floats, grey: float) -> None:
-            if abs((points := in_pixels(outline))[0] - side // 2 * (1 + 1j)) < side:
-                corners = (points[:, None].view(float) * 16).round().astype(np.int32)
-                cv2.fillPoly(square, [corners], (grey,) * 3, cv2.LINE_AA, 4)
-
+            image[:, (u < 0) | (u > wall.span)] = SKY_COLOUR
+        painter = _TilePainter(image, wall, complex(u[TILE_SIDE // 2], v[TILE_SIDE // 2]))
         for scratch in world.scratches:
-            along = steps(0, scratch.length(wall), 0.02)
-            edges = beside(wall, scratch, along, np.array([-0.5, 0.5]) * scratch.width)
-            for one, other in itertools.pairwise(edges):
-                fill(np.r_[one, other[::-1]], 215)
+            painter.paint_scratch(scratch)
         for seam, strip in zip(world.seams, self._strips, strict=True):
-            for start, end in seam.stretches(wall):
-                along = steps(start, end, PIECE if len(seam.points) < 20 else PIECE / 4)
-                places = seam.at(wall, along)
-                pieces = in_pixels(np.column_stack([places[:-1], places[1:]]))
-                for n in np.flatnonzero(np.abs(pieces[:, 0] - side // 2 * (1 + 1j)) < 0.85 * side):
-                    _lay(square, strip, pieces[n, 0], pieces[n, 1], along[n])
+            painter.paint_bead(seam, strip)
         for seam in world.seams:
-            for along, across, grey in (flaw(defect, seam) for defect in seam.defects):
-                grid = beside(wall, seam, along, across)
-                fill(np.r_[grid[:, 0], grid[::-1, -1]], grey)
-        return square
+            painter.paint_defects(seam)
+        return image
 
 
-def _lay(square: Image, strip: Strip, start: complex, end: complex, along: float) -> None:
-    """Paint a straight piece of bead, whose ends are given in pixels."""
-    length, half, overlap = abs(end - start), strip.half_width / PIXEL, OVERLAP / PIXEL / 2
-    direction = (end - start) / length
-    corners = start + direction * np.add.outer(
-        [-overlap, length + overlap], [-1j * half, 1j * half]
-    )
-    columns, rows = (
-        np.arange(max(int(x.min()) - 1, 0), min(int(x.max()) + 2, len(square)), dtype=np.float32)
-        for x in (corners.real, corners.imag)
-    )
-    if not (len(columns) and len(rows)):
-        return
-    local = ((columns + 1j * rows[:, None] - start) / direction).astype(np.complex64)
-    height, width = strip.pixels.shape[:2]
-    x = (local.real + np.float32(along / PIXEL)) * np.float32(PIXEL * width / strip.size[0]) % width
-    y = np.float32((height - 1) / 2) - local.imag
-    bead = cv2.remap(strip.pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-    inside = (local.real > -overlap) & (local.real < length + overlap)
-    share = (np.clip(half + 0.5 - np.abs(local.imag), 0, 1) * inside).astype(np.float32)
-    window = square[int(rows[0]) : int(rows[-1]) + 1, int(columns[0]) : int(columns[-1]) + 1]
-    window[:] = cv2.blendLinear(bead, window, share, 1 - share)
+class _TilePainter:
+    """Paints scratches, beads and defects on one tile, whose middle is at the place `centre`."""
+
+    def __init__(self, image: ImageBGR, wall: Wall, centre: complex) -> None:
+        self._image = image
+        self._wall = wall
+        self._centre = centre
+
+    def paint_scratch(self, scratch: Scratch) -> None:
+        along = subdivide(0, scratch.length(self._wall), 0.02)
+        edges = scratch.grid(self._wall, along, np.array([-0.5, 0.5]) * scratch.width)
+        for one, other in itertools.pairwise(edges):
+            self._fill(np.r_[one, other[::-1]], SCRATCH_GREY)
+
+    def paint_bead(self, seam: Seam, strip: BeadStrip) -> None:
+        is_curved = len(seam.points) >= 20
+        for start, end in seam.stretches(self._wall):
+            along = subdivide(start, end, SEGMENT_LENGTH / 4 if is_curved else SEGMENT_LENGTH)
+            places = seam.at(self._wall, along)
+            starts, ends = self._to_pixels(np.column_stack([places[:-1], places[1:]])).T
+            for n in np.flatnonzero(np.abs(starts - TILE_CENTRE) < 0.85 * TILE_SIDE):
+                self._paint_segment(strip, starts[n], ends[n], along[n])
+
+    def paint_defects(self, seam: Seam) -> None:
+        for defect in seam.defects:
+            patch = defect_patch(defect, seam)
+            grid = seam.grid(self._wall, patch.along, patch.across)
+            self._fill(np.r_[grid[:, 0], grid[::-1, -1]], patch.grey)
+
+    def _to_pixels(self, places: Points) -> Points:
+        """Converts places to the tile's pixels. Each row stays in one piece round a shell."""
+        first = places[..., :1]
+        offsets = self._wall.shortest_offset(first - self._centre) + places - first
+        return offsets / PIXEL_SIZE + TILE_CENTRE
+
+    def _fill(self, outline: Polyline, grey: float) -> None:
+        points = self._to_pixels(outline)
+        if abs(points[0] - TILE_CENTRE) < TILE_SIDE:
+            fraction_bits = 4
+            corners = (points[:, None].view(float) * 2**fraction_bits).round().astype(np.int32)
+            cv2.fillPoly(self._image, [corners], (grey, grey, grey), cv2.LINE_AA, fraction_bits)
+
+    def _paint_segment(self, strip: BeadStrip, start: complex, end: complex, along: float) -> None:
+        """Paints a straight piece of bead between two pixels, `along` metres into its seam."""
+        length = abs(end - start)
+        half_width = strip.half_width / PIXEL_SIZE
+        overlap = SEGMENT_OVERLAP / PIXEL_SIZE / 2
+        direction = (end - start) / length
+        corners = start + direction * np.add.outer(
+            [-overlap, length + overlap], [-1j * half_width, 1j * half_width]
+        )
+        columns = _covering_pixels(corners.real)
+        rows = _covering_pixels(corners.imag)
+        if not (len(columns) and len(rows)):
+            return
+        # Each pixel's position along the segment (real) and to its left (imaginary).
+        local = ((columns + 1j * rows[:, None] - start) / direction).astype(np.complex64)
+        height, width = strip.pixels.shape[:2]
+        scale = np.float32(PIXEL_SIZE * width / strip.size[0])
+        x = (local.real + np.float32(along / PIXEL_SIZE)) * scale % width
+        y = np.float32((height - 1) / 2) - local.imag
+        bead = cv2.remap(strip.pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+        inside = (local.real > -overlap) & (local.real < length + overlap)
+        opacity = (np.clip(half_width + 0.5 - np.abs(local.imag), 0, 1) * inside).astype(np.float32)
+        window = self._image[int(rows[0]) :, int(columns[0]) :][: len(rows), : len(columns)]
+        window[:] = cv2.blendLinear(bead, window, opacity, 1 - opacity)
+
+
+def _covering_pixels(coordinates: FloatArray) -> FloatArray:
+    """Returns the tile's rows, or columns, that span these coordinates with one to spare."""
+    first = max(int(coordinates.min()) - 1, 0)
+    stop = min(int(coordinates.max()) + 2, TILE_SIDE)
+    return np.arange(first, stop, dtype=np.float32)

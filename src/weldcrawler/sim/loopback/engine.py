@@ -16,7 +16,6 @@ from weldcrawler.control.kinematics import Mecanum
 from weldcrawler.core.arrays import FloatArray, ImageBGR
 from weldcrawler.core.geometry import Pose, Twist, advance
 from weldcrawler.core.signals import Command, Frame, ImuReading, PullReading, WheelState
-from weldcrawler.hardware.description import SENSOR_RATE
 from weldcrawler.safety.magnets import MagnetFootprint
 from weldcrawler.settings.calibration import robot_of
 from weldcrawler.settings.parameters import Parameters
@@ -26,6 +25,7 @@ from weldcrawler.sim.loopback.camera import Camera
 from weldcrawler.sim.loopback.canvas import Canvas
 from weldcrawler.sim.loopback.slow_inspector import SlowInspector
 from weldcrawler.sim.optics import Optics
+from weldcrawler.sim.timing import SENSOR_RATE
 from weldcrawler.sim.world import World
 from weldcrawler.stack.runner import Runner
 from weldcrawler.stack.wiring import NODES, STAGES

@@ -12,7 +12,8 @@ from weldcrawler.mission.goal import Goal
 from weldcrawler.settings.job import current_job
 from weldcrawler.sim.camera_video import CameraVideo
 from weldcrawler.sim.loopback.engine import Loopback
-from weldcrawler.sim.run_folder import TRUTH_HEADER, RunFolder, truth_row
+from weldcrawler.sim.run_folder import RunFolder
+from weldcrawler.sim.truth import TRUTH_HEADER, truth_row
 from weldcrawler.stack.processes import caught_interrupts
 
 SETTLE = 0.6  # s until every input has been heard
