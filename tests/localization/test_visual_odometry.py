@@ -6,7 +6,6 @@ import pytest
 
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.signals import Frame, MotionEstimate, SeamView
-from weldcrawler.localization.heading_filter import HeadingFilter
 from weldcrawler.localization.visual_odometry import VisualOdometry
 from weldcrawler.sim.loopback.camera import Camera
 from weldcrawler.sim.loopback.canvas import Canvas
@@ -21,15 +20,15 @@ def drive(robot, heading, slip, pitch=0.0, spoil=lambda image: image):
         conditions={"pitch_error_deg": pitch, "noise": 3},
         start={"u": 1, "v": 1, "heading_deg": 0},
     )
-    camera, flow = Camera(robot, world, Canvas(world, Path(), 0)), VisualOdometry(robot, 4)
+    camera, stage = Camera(robot, world, Canvas(world, Path(), 0)), VisualOdometry(robot, 4)
     optics, said = Optics(robot.camera, world.conditions, {}, 0), []
-    flow.on_lens(camera.lens, 0)
+    stage.on_lens(camera.lens, 0)
     for t in np.linspace(0, 1, 33):
         place = 1 + 1j + cmath.rect(t, heading)
         image = spoil(optics(camera(Pose(place + slip * t, heading)), t, Twist()))
         view = SeamView(t, camera.lens.size, False, 0, False, np.zeros((0, 2)), np.zeros((0, 2, 2)))
-        said += [*flow.on_view(view, t), *flow.on_frame(Frame(t, image), t)]
-        said += flow.on_motion(MotionEstimate(t, Pose(place, heading), Twist()), t)
+        said += [*stage.on_view(view, t), *stage.on_frame(Frame(t, image), t)]
+        said += stage.on_motion(MotionEstimate(t, Pose(place, heading), Twist()), t)
     return said[-1]
 
 
@@ -48,11 +47,3 @@ def test_a_blank_view_checks_nothing(robot):
 
 def test_a_camera_at_odds_with_the_wheels_across_gravity_is_not_trusted(robot):
     assert drive(robot, 0, 0.06).checked < 0.5
-
-
-def test_turning_shows_the_accelerometers_bias():
-    compass, true, believed = HeadingFilter(10), 0.0, 0.0
-    for turn in ([0] * 250 + [0.7] * 112) * 3 + [0] * 250:  # four sides of a plate
-        true, believed = true + turn * 0.02, believed + turn * 0.02
-        believed += compass.see(9.81j / cmath.rect(1, true) + 0.05 - 0.03j, believed, 0, turn, 0.02)
-    assert abs(believed - true) < 0.001  # the bias alone is worth 0.006

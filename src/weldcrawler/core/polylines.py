@@ -2,61 +2,77 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import FloatArray, Polyline
 
-TOLERANCE = 0.001  # m that a simplified line may stray
-STRIDE = 0.03  # m between the points that are noted
-THINNED = 32  # of those, after which the line is simplified
+TOLERANCE = 0.001  # m that a simplified line may stray from the original
+POINT_SPACING = 0.03  # m between the points that a growing line keeps
+SIMPLIFY_EVERY = 32  # points of a growing line
+
+
+class Projection(NamedTuple):
+    """The point of a polyline that is nearest to some place."""
+
+    along: float  # m from the line's first point
+    place: complex
+    direction: complex  # of the line there
 
 
 def unit(offset: complex) -> complex:
+    """The offset scaled to length 1. Zero stays zero."""
     return complex(offset / (abs(offset) or 1))
 
 
-def agree(one: complex, other: complex, cosine: float = 0.85) -> bool:
-    """Whether two directions are about the same."""
-    return bool((one * other.conjugate()).real > cosine)
+def aligned(one: complex, other: complex, min_cosine: float = 0.85) -> bool:
+    """Whether two unit directions are about the same."""
+    return bool((one * other.conjugate()).real > min_cosine)
 
 
-def distances(points: Floats) -> Floats:
+def distances(points: Polyline) -> FloatArray:
+    """The arc length from the first point to each point."""
     return np.r_[0, np.abs(np.diff(points)).cumsum()]
 
 
-def at(points: Floats, along: float) -> complex:
+def point_at(points: Polyline, along: float) -> complex:
+    """The point at an arc length. Beyond either end, it is that end."""
     return complex(np.interp(along, distances(points), points))
 
 
-def foot(points: Floats, place: complex) -> tuple[float, complex, complex]:
-    """How far along the line is nearest to a place, that point, and the direction there."""
-    steps = np.diff(points) + 1e-12
-    shares = np.clip(((place - points[:-1]) / steps).real, 0, 1)
-    feet = points[:-1] + shares * steps
-    best = np.abs(feet - place).argmin()
-    along = distances(points)[best] + shares[best] * abs(steps[best])
-    return float(along), complex(feet[best]), unit(steps[best])
+def project(points: Polyline, place: complex) -> Projection:
+    """The point of the line that is nearest to a place."""
+    segments = np.diff(points) + 1e-12
+    fractions = np.clip(((place - points[:-1]) / segments).real, 0, 1)
+    candidates = points[:-1] + fractions * segments
+    best = np.abs(candidates - place).argmin()
+    along = distances(points)[best] + fractions[best] * abs(segments[best])
+    return Projection(float(along), complex(candidates[best]), unit(segments[best]))
 
 
-def cut(points: Floats, along: float) -> tuple[Floats, Floats]:
-    """Both parts hold the point of the cut."""
+def split(points: Polyline, along: float) -> tuple[Polyline, Polyline]:
+    """The parts before and after an arc length. Both hold the point at which they meet."""
     index = min(max(int(np.searchsorted(distances(points), along)), 1), len(points) - 1)
-    return np.r_[points[:index], at(points, along)], np.r_[at(points, along), points[index:]]
+    joint = point_at(points, along)
+    return np.r_[points[:index], joint], np.r_[joint, points[index:]]
 
 
-def simplified(points: Floats) -> Floats:
+def simplified(points: Polyline) -> Polyline:
+    """The line with fewer points and the same ends, by the Douglas-Peucker algorithm."""
     if len(points) < 3:
         return points
-    local = (points - points[0]).astype(np.complex64).view(np.float32).reshape(-1, 1, 2)
-    kept = cv2.approxPolyDP(local, TOLERANCE, False).reshape(-1, 2) @ (1, 1j) + points[0]
+    # OpenCV works in single precision, which is enough only for offsets from the first point.
+    offsets = (points - points[0]).astype(np.complex64).view(np.float32).reshape(-1, 1, 2)
+    kept = cv2.approxPolyDP(offsets, TOLERANCE, False).reshape(-1, 2) @ (1, 1j) + points[0]
     return np.r_[kept[:-1], points[-1]] if len(kept) > 1 else points
 
 
-def grown(points: Floats, tip: complex) -> Floats:
-    """The last point moves on to `tip`, and leaves one behind after each stride."""
-    if len(points) > 1 and abs(points[-1] - points[-2]) < STRIDE:
+def extended(points: Polyline, tip: complex) -> Polyline:
+    """The line with its end moved on to `tip`. It gains a point every `POINT_SPACING`."""
+    if len(points) > 1 and abs(points[-1] - points[-2]) < POINT_SPACING:
         points = points[:-1]
-    elif len(points) % THINNED == 0:
+    elif len(points) % SIMPLIFY_EVERY == 0:
         points = simplified(points)
     return np.r_[points, tip]

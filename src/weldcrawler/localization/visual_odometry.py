@@ -1,20 +1,15 @@
-"""Measures wheel slip by how the plate moves in the camera's view.
+"""The visual odometry stage: measures wheel slip by how the plate moves in the camera's view.
 
-Each keyframe is warped onto the one before by what the odometry says. What is left to track is
-the slip, and the error of the camera's pitch. That error stretches the far part of the view more
-than the near part, so the two can be told apart.
+It takes a keyframe after every few centimetres, and tracks the plate from the one before. Where
+that fails, it carries on with the downhill creep that it has learnt.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
-import cv2
-import numpy as np
-
-from weldcrawler.core.arrays import Flags, Floats, Image
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.signals import (
     CameraInfo,
@@ -24,194 +19,142 @@ from weldcrawler.core.signals import (
     SeamView,
     SlipEstimate,
 )
+from weldcrawler.localization.plate_tracker import Keyframe, PlateTracker, plate_texture
 from weldcrawler.localization.pose_history import PoseHistory
-from weldcrawler.perception.projection import WallProjector
 from weldcrawler.settings.robot import Robot
 
-WIDTH, WINDOW = 160, 21  # pixels: of the picture that is tracked, and around each point
-BAND = 25  # pixels; anything coarser is lighting
-ALIKE = 0.95  # what may be left of a window's detail once it is matched; of noise, 1.3 is
-STEP, FARTHEST = 0.03, 0.07  # m that the view moves between keyframes, and at the most
-REST = 0.5  # s after which a robot that stands is checked for creep
-ENOUGH = 8  # points that agree
-AGREEMENT = 0.0015  # m
-SCALE_ERROR = 0.02  # the most by which the camera's scale is mended
-SCALE_PRIOR, SCALE_MEMORY = 0.5, 3.0  # m of driving that show it: at first, and at the most
-CREEP_MEMORY = 10.0  # s
-NUDGE = 0.01  # rad of pitch, to see what it does to each point
-PITCH_PRIOR = 3e-4  # m²/rad² of evidence that the pitch is as calibrated
-
-_GRID = np.stack(np.meshgrid(np.linspace(0.08, 0.92, 8), np.linspace(0.08, 0.7, 5)), -1)
-_CORNERS = np.array([[0.1, 0.1], [0.9, 0.1], [0.9, 0.9], [0.1, 0.9]])
+KEYFRAME_SPACING = 0.03  # m that the view moves between keyframes
+MAX_KEYFRAME_SPACING = 0.07  # m beyond which two cannot be tracked
+REST_PERIOD = 0.5  # s after which a robot that stands is checked for creep
+MAX_SCALE_ERROR = 0.02  # between the camera and the wheels, for the camera to be trusted
+MIN_SCALE_WINDOW = 0.5  # m of driving that the scale's error is averaged over at first
+MAX_SCALE_WINDOW = 3.0  # m
+MAX_CREEP_WINDOW = 10.0  # s
 
 
-class Keyframe(NamedTuple):
-    detail: Image
-    motion: MotionEstimate
-    beads: Floats  # their chords, in the frame's pixels
-    offset: complex
+@dataclass
+class _Creep:
+    """A running mean of the velocity at which gravity pulls the robot down the wall."""
 
+    velocity: complex = 0j
+    window: float = 1.0  # s that it is averaged over
 
-def _detail(image: Image) -> Image:
-    """The plate's grain, without the lamp's glow, which travels with the camera."""
-    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    if grey.shape[1] != WIDTH:
-        size = WIDTH, round(grey.shape[0] * WIDTH / grey.shape[1])
-        grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-    fine = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 1)
-    return cv2.addWeighted(fine, 6, cv2.blur(fine, (BAND, BAND)), -6, 128, dtype=cv2.CV_8U)
-
-
-def _pairs(places: Floats) -> Floats:
-    return np.column_stack([places.real, places.imag]).astype(np.float32)
-
-
-def _middle(values: Floats) -> complex:
-    return complex(*np.sort([values.real, values.imag])[:, len(values) // 2])
+    def update(self, error: complex, seconds: float) -> None:
+        """Takes in by how much the slip over `seconds` differed from the predicted one."""
+        self.window = min(self.window + seconds, MAX_CREEP_WINDOW)
+        self.velocity += 1j * error.imag / self.window
 
 
 class VisualOdometry:
+    """Pairs each frame with its pose and its beads, and sums the slip from keyframe to keyframe."""
+
     def __init__(self, robot: Robot, diameter: float, enabled: bool = True) -> None:
         self._enabled = enabled
-        self._project = WallProjector(robot, diameter)
-        self._nudged = WallProjector(robot.pitched(math.degrees(NUDGE)), diameter)
-        self._lever = robot.camera.x + robot.camera.height / 2
+        self._tracker = PlateTracker(robot, diameter)
+        self._lever = robot.camera.x + robot.camera.height / 2  # m that the view moves per radian
         self._motions = PoseHistory()
-        self._lens: CameraInfo | None = None
+        self._camera_info: CameraInfo | None = None
         self._view: SeamView | None = None
         self._frame: Frame | None = None  # waiting for its pose and its view
-        self._key: Keyframe | None = None
-        self._aimed = -math.inf
-        self._scale_error, self._compared = 0.0, SCALE_PRIOR
+        self._keyframe: Keyframe | None = None
+        self._still_since = -math.inf  # when the pan-tilt stopped moving
+        self._scale_error = 0.0
+        self._scale_window = MIN_SCALE_WINDOW
+        self._standing_creep = _Creep()
+        self._rolling_creep = _Creep()
         self._slip = SlipEstimate(-math.inf, 0j, 0.0)
-        # m/s that gravity pulls the robot down by, standing and rolling, and the s that show it.
-        self._creep, self._timed = [0j, 0j], [1.0, 1.0]
-        self._moment, self._evidence = 0.0, PITCH_PRIOR  # their ratio is the pitch's error
 
-    def on_lens(self, lens: CameraInfo, now: float) -> Iterator[SlipEstimate]:
-        self._lens = lens
+    def on_lens(self, camera_info: CameraInfo, now: float) -> Iterator[SlipEstimate]:
+        self._camera_info = camera_info
         return iter(())
 
-    def on_aim(self, aim: PanTiltState, now: float) -> Iterator[SlipEstimate]:
-        self._project.aim(aim)
-        self._nudged.aim(aim)
-        self._key, self._aimed = None, math.inf if any(aim.rates) else min(self._aimed, aim.stamp)
+    def on_aim(self, pan_tilt: PanTiltState, now: float) -> Iterator[SlipEstimate]:
+        self._tracker.set_pan_tilt(pan_tilt)
+        self._keyframe = None
+        moving = any(pan_tilt.rates)
+        self._still_since = math.inf if moving else min(self._still_since, pan_tilt.stamp)
         return iter(())
 
     def on_frame(self, frame: Frame, now: float) -> Iterator[SlipEstimate]:
         self._frame = frame if self._enabled else None
-        return self._check()
+        return self._process_frame()
 
     def on_view(self, view: SeamView, now: float) -> Iterator[SlipEstimate]:
         self._view = view
-        return self._check()
+        return self._process_frame()
 
     def on_motion(self, motion: MotionEstimate, now: float) -> Iterator[SlipEstimate]:
         if not self._motions.add(motion):
-            self._key = None
-        return self._check()
+            self._keyframe = None
+        return self._process_frame()
 
-    def _check(self) -> Iterator[SlipEstimate]:
-        frame, view, lens, key = self._frame, self._view, self._lens, self._key
-        if not (frame and view and lens and view.stamp == frame.stamp and view.size == lens.size):
+    def _process_frame(self) -> Iterator[SlipEstimate]:
+        """Uses the waiting frame, once its view and its pose have come, if an estimate is due."""
+        frame = self._frame
+        view = self._view
+        camera_info = self._camera_info
+        if not (frame and view and camera_info):
             return
-        if not (motion := self._motions.at(frame.stamp)):
+        if view.stamp != frame.stamp or view.size != camera_info.size:
             return
-        self._frame, moved, driven = None, math.inf, 0.0
-        if key:
-            driven = abs(motion.pose.place - key.motion.pose.place)
-            turned = math.remainder(motion.pose.heading - key.motion.pose.heading, math.tau)
-            moved = driven + abs(turned) * self._lever
-        due = moved >= STEP or not 0 <= frame.stamp - self._slip.stamp < REST
-        if not due or view.frozen or frame.stamp < self._aimed:
+        motion = self._motions.at(frame.stamp)
+        if not motion:
             return
-        seconds = min(max(frame.stamp - self._slip.stamp, 0), 2 * REST)
-        rolling, checked = moved >= STEP, self._slip.checked
-        new = Keyframe(
-            _detail(frame.image),
-            motion,
-            view.chords,
-            self._slip.offset + self._creep[rolling] * seconds,
-        )
-        miss = self._measure(key, new, lens) if key and moved < FARTHEST else None
-        if key and miss is not None:
-            step = motion.pose.place - key.motion.pose.place
-            self._compare(new.offset + miss - key.offset, step)
-            if trusted := abs(self._scale_error) < SCALE_ERROR:
-                miss -= self._scale_error * step
-            new = new._replace(offset=new.offset + miss)
-            self._timed[rolling] = min(self._timed[rolling] + seconds, CREEP_MEMORY)
-            self._creep[rolling] += 1j * miss.imag / self._timed[rolling]
-            checked += driven * (rolling and trusted)
-        elif moved < STEP / 30:  # a robot that stands is not moved on a guess
-            new = new._replace(offset=self._slip.offset)
-        # And it keeps its keyframe, so that noise does not add up.
-        if not key or miss is None or moved + abs(new.offset - key.offset) >= STEP:
-            self._key = new
-        self._slip = SlipEstimate(frame.stamp, new.offset, checked)
+        self._frame = None
+        moved = self._view_movement(motion.pose)
+        due = moved >= KEYFRAME_SPACING or not 0 <= frame.stamp - self._slip.stamp < REST_PERIOD
+        if not due or view.frozen or frame.stamp < self._still_since:
+            return
+        self._slip = self._estimate(frame, view, camera_info, motion.pose, moved)
         yield self._slip
 
-    def _compare(self, slip: complex, step: complex) -> None:
+    def _view_movement(self, pose: Pose) -> float:
+        """The metres that the view has moved since the keyframe; infinite if there is none."""
+        if not self._keyframe:
+            return math.inf
+        before = self._keyframe.odometry
+        turned = math.remainder(pose.heading - before.heading, math.tau)
+        return abs(pose.place - before.place) + abs(turned) * self._lever
+
+    def _estimate(
+        self, frame: Frame, view: SeamView, camera_info: CameraInfo, pose: Pose, moved: float
+    ) -> SlipEstimate:
+        """Predicts the slip by the creep, corrects it by the camera, and renews the keyframe."""
+        rolling = moved >= KEYFRAME_SPACING
+        creep = self._rolling_creep if rolling else self._standing_creep
+        seconds = min(max(frame.stamp - self._slip.stamp, 0), 2 * REST_PERIOD)
+        slip = self._slip.offset + creep.velocity * seconds
+        checked = self._slip.checked
+
+        old = self._keyframe
+        new = Keyframe(plate_texture(frame.image), view.chords, pose, slip)
+        error = None
+        if old and moved < MAX_KEYFRAME_SPACING:
+            error = self._tracker.measure(old, new, camera_info)
+        if old and error is not None:
+            step = pose.place - old.odometry.place
+            self._learn_scale(slip + error - old.slip, step)
+            if abs(self._scale_error) < MAX_SCALE_ERROR:
+                error -= self._scale_error * step
+                if rolling:
+                    checked += abs(step)
+            slip += error
+            creep.update(error, seconds)
+        elif moved < KEYFRAME_SPACING / 30:  # a robot that stands is not moved on a guess
+            slip = self._slip.offset
+
+        # A robot that stands keeps its keyframe, so that noise does not add up.
+        if not old or error is None or moved + abs(slip - old.slip) >= KEYFRAME_SPACING:
+            self._keyframe = new._replace(slip=slip)
+        return SlipEstimate(frame.stamp, slip, checked)
+
+    def _learn_scale(self, slip: complex, step: complex) -> None:
         """Gravity does not act along u, so there the wheels give the camera its scale.
 
         If the two differ by much, either may be wrong.
         """
-        if abs(step.real) > max(abs(step.imag), STEP / 2):
-            self._compared = min(self._compared + abs(step.real), SCALE_MEMORY)
+        across = abs(step.real)
+        if across > max(abs(step.imag), KEYFRAME_SPACING / 2):
+            self._scale_window = min(self._scale_window + across, MAX_SCALE_WINDOW)
             error = slip.real / step.real
-            self._scale_error += (error - self._scale_error) * abs(step.real) / self._compared
-
-    def _measure(self, old: Keyframe, new: Keyframe, lens: CameraInfo) -> complex | None:
-        """How much farther the robot went than was expected; None if the plate won't tell."""
-        poses = [Pose(k.motion.pose.place + k.offset, k.motion.pose.heading) for k in (old, new)]
-        scale = lens.size[0] / WIDTH
-        corners = (_CORNERS * lens.size).astype(np.float32)
-        to_old, to_new = (
-            cv2.getPerspectiveTransform(
-                _pairs(self._project(corners, lens, pose) - poses[0].place), corners / scale
-            )
-            for pose in poses
-        )
-        warp, size = to_new @ np.linalg.inv(to_old), old.detail.shape[::-1]
-        points = (_GRID * size).reshape(-1, 1, 2).astype(np.float32)
-        inside = np.abs(cv2.perspectiveTransform(points, warp)[:, 0] - np.divide(size, 2))
-        usable = (inside < np.divide(size, 2) - WINDOW / 2).all(1)
-        points = points[usable & _clear_of(old.beads / scale, points[:, 0])]
-        if len(points) < ENOUGH:
-            return None
-        warped = cv2.warpPerspective(
-            new.detail, warp, size, None, cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR,
-            cv2.BORDER_REPLICATE,
-        )  # fmt: skip
-        tracked, status, left = cv2.calcOpticalFlowPyrLK(
-            old.detail, warped, points, points.copy(), winSize=(WINDOW, WINDOW), maxLevel=1
-        )
-        x, y = points[:, 0].astype(int).T
-        detail = cv2.blur(np.abs(old.detail - np.float32(128)), (WINDOW, WINDOW))[y, x]
-        if (found := (status[:, 0] > 0) & (left[:, 0] < ALIKE * detail)).sum() < ENOUGH:
-            return None
-        before = points[found, 0] * scale
-        after = cv2.perspectiveTransform(tracked[found], warp)[:, 0] * scale
-        slips, nudged = (
-            project(before, lens, poses[0]) - project(after, lens, poses[1])
-            for project in (self._project, self._nudged)
-        )
-        return self._agreed(slips, (nudged - slips) / NUDGE)
-
-    def _agreed(self, slips: Floats, by_pitch: Floats) -> complex | None:
-        mended = slips + by_pitch * self._moment / self._evidence
-        agree = np.abs(mended - _middle(mended)) < AGREEMENT
-        if agree.sum() < max(ENOUGH, len(slips) / 2):
-            return None
-        slips, by_pitch = (x[agree] - x[agree].mean() for x in (slips, by_pitch))
-        self._moment -= np.vdot(by_pitch, slips).real
-        self._evidence += np.vdot(by_pitch, by_pitch).real
-        return complex(mended[agree].mean())
-
-
-def _clear_of(chords: Floats, points: Floats) -> Flags:
-    """A bead stands proud of the plate, so it moves faster in the view."""
-    if not len(chords):
-        return np.ones(len(points), bool)
-    reach = (WINDOW + np.hypot(*(chords[:, 0] - chords[:, 1]).T)) / 2
-    return (np.linalg.norm(points[:, None] - chords.mean(1), axis=2) > reach).all(1)
+            self._scale_error += (error - self._scale_error) * across / self._scale_window

@@ -1,4 +1,4 @@
-"""Drives one arm of the graph at a time, and writes what it finds into the graph."""
+"""Drives one branch of the seam graph at a time, and writes what it finds into the graph."""
 
 from __future__ import annotations
 
@@ -9,228 +9,305 @@ import numpy as np
 from weldcrawler.core import polylines
 from weldcrawler.core.endings import EndCause
 from weldcrawler.core.states import Phase
-from weldcrawler.localization.seam_graph import Arm, Kind, Node, SeamGraph
+from weldcrawler.localization.seam_graph import Branch, EdgeKind, Node, SeamGraph, StopCause
 from weldcrawler.mission import search
 from weldcrawler.mission.graph_builder import GraphBuilder
-from weldcrawler.mission.junctions import DUE
-from weldcrawler.mission.maneuvers import Maneuvers, Moves, WeakGripError
-from weldcrawler.mission.planner import room
+from weldcrawler.mission.junctions import DECISION_DISTANCE
+from weldcrawler.mission.navigator import Maneuver, Navigator, WeakGripError
+from weldcrawler.mission.planner import distance_to_fence
 
-ASIDE = 0.06  # m from a junction for a turn: right on it, all four wheels would meet beads at once
-SHORT = 0.22  # m of seam that is too little to take up with the camera
-LOST_REACH, END_REACH = 0.5, search.PROBE  # m driven past a lost seam, and past a bead's end
-BLIND_STEP, BLIND_STEPS = 0.12, 4  # along a known seam that does not show
-WEAK_REACH = 2.5  # m across weak steel, between two ends of one seam
+# A turn right on a junction would put all four wheels on beads at once.
+TURN_OFFSET = 0.06  # m from a junction, at which the robot turns instead
+MIN_ROOM = 0.02  # m to the fence, for a branch to be explored
+MAX_BRANCH_OFFSET = 0.03  # m from a node to an acquired seam, for that to be its branch
+MIN_ACQUIRE_LENGTH = 0.22  # m of seam that the camera needs in order to acquire it
+LOST_SEARCH_DISTANCE = 0.5  # m driven past the place where a seam went out of sight
+END_SEARCH_DISTANCE = search.PROBE_STEP  # m driven past a bead's end
+BLIND_STEP = 0.12  # m driven at a time along a mapped seam that does not show
+MAX_BLIND_STEPS = 4
+MAX_WEAK_SPAN = 2.5  # m across weak steel, between two ends of one seam
 
 
-class GiveUpError(Exception):
+class SurveyAbortedError(Exception):
+    """Raised by a maneuver to end the whole survey."""
+
     def __init__(self, cause: EndCause) -> None:
         self.cause = cause
 
 
 class Explorer:
+    """Takes the robot from one node to the next, and recovers from a lost seam or weak steel."""
+
     def __init__(
         self,
-        driver: Maneuvers,
+        navigator: Navigator,
         graph: SeamGraph,
-        here: Node,
-        slow: float,
-        recalled: Callable[[], bool],
+        start: Node,
+        off_seam_speed: float,
+        should_stop: Callable[[], bool],
     ) -> None:
-        """`slow` is the speed off the seams. A leg ends early when `recalled` says so."""
-        self._driver, self._graph, self._slow, self._recalled = driver, graph, slow, recalled
-        self.mapper = GraphBuilder(driver, graph, here)
+        """The robot stops part of the way along a seam when `should_stop` says so."""
+        self._navigator = navigator
+        self._graph = graph
+        self._off_seam_speed = off_seam_speed
+        self._should_stop = should_stop
+        self.builder = GraphBuilder(navigator, graph, start)
         self.phase = Phase.FOLLOWING
-        self.doubtful = False  # whether the camera still works
+        self.camera_suspect = False  # a seam was lost, and none has been seen since
 
-    def take(self, arm: Arm) -> Moves[None]:
-        if not arm.edge:
-            yield from self._go_around(arm) if arm.stop else self._explore(arm)
-        elif arm.edge.kind == "seam":
-            yield from self._retrace(arm)
+    def traverse(self, branch: Branch) -> Maneuver[None]:
+        """Drives a branch of the current node. Afterwards `builder.node` is where the robot is."""
+        if branch.is_frontier:
+            yield from self._explore(branch)
+        elif not branch.edge:
+            yield from self._find_detour(branch)
+        elif branch.edge.kind is EdgeKind.SEAM:
+            yield from self._retrace(branch)
         else:
-            yield from self._cross(arm)
+            yield from self._drive_blind(branch)
 
-    def _straight_on(self, arm: Arm) -> bool:
-        driver = self._driver
-        if not driver.leg or driver.leg.ending:
+    def _is_straight_ahead(self, branch: Branch) -> bool:
+        """Whether the seam that is being followed runs on into this branch."""
+        navigator = self._navigator
+        if not navigator.follower or navigator.follower.ending:
             return False
-        tangent = driver.path.at(driver.path.locate(driver.near(arm.node.place))[0])[1]
-        return polylines.agree(tangent, arm.direction, 0.92)
+        at_node = navigator.path.abreast_of(navigator.unwrapped(branch.node.place))
+        return polylines.aligned(at_node.direction, branch.direction, 0.92)
 
-    def _line_up(self, node: Node, place: complex, facing: complex) -> Moves[bool]:
-        """Come up to the node, then turn at `place`, an offset from it."""
-        driver = self._driver
-        yield from driver.stop_at(at := driver.near(node.place))
-        self.phase = Phase.TURNING
-        yield from driver.go(at + place, facing)
-        return (yield from driver.seek())
+    # A seam that is not yet mapped.
 
-    def _explore(self, arm: Arm) -> Moves[None]:
-        driver, mapper = self._driver, self.mapper
-        if room(driver.site, driver.near(arm.node.place), arm.direction) < 0.02:
-            arm.stop = "fence"
+    def _explore(self, branch: Branch) -> Maneuver[None]:
+        """Follows and maps a frontier branch, as far as the next node."""
+        navigator = self._navigator
+        start = navigator.unwrapped(branch.node.place)
+        if distance_to_fence(navigator.site, start, branch.direction) < MIN_ROOM:
+            branch.stop_cause = StopCause.FENCE
             return
+        open_end = branch
         try:
-            if not self._straight_on(arm):
-                found = yield from self._line_up(
-                    arm.node, -arm.unseen * arm.direction, arm.direction
-                )
-                yield from driver.await_inspector()
-                if not found or abs(driver.ahead(arm.node.place).imag) > 0.03:
-                    driver.leg, arm.stop = None, "lost"
-                    yield from self._check_camera(arm.node)
-                    return
-            self.phase, self.doubtful, arm = Phase.FOLLOWING, False, mapper.begin(arm)
-            leg = driver.leg
-            assert leg
-            while not (leg.ending or self._recalled()):
-                twist, crossing = driver.advance(paced=True)
-                mapper.extend()
-                met = mapper.meet(crossing)
-                yield twist
-                if met:
-                    return
-            if leg.end_cause is EndCause.FENCE:
-                mapper.end_at_fence()
-            elif leg.ending and not mapper.meet_unseen():
-                arm.stop = "end" if leg.end_cause is EndCause.BEAD_END else "lost"
-                yield from self._look_beyond(arm)
-        except WeakGripError:
-            mapper.retract()
-            driver.leg = None
-            if arm.unseen:  # it was still backing off for a better view, and can do without
-                arm.unseen = 0
-            else:
-                arm.stop = "weak"
-                self._bridge(arm, WEAK_REACH, "weak")
-
-    def _bridge(self, arm: Arm, reach: float, kind: Kind) -> bool:
-        """Join an arm to the loose end that faces it, across what cannot be followed."""
-        if other := self.mapper.facing(arm, reach, stopped=kind == "weak"):
-            across = self._driver.site.nearest(other.node.place - arm.node.place)
-            self._graph.link(arm, other, arm.node.place + np.array([0, across]), kind)
-        return bool(other)
-
-    def _look_beyond(self, arm: Arm) -> Moves[None]:
-        driver, end = self._driver, self._driver.near(arm.node.place)
-        self.phase = Phase.SEEKING
-        lost = arm.stop == "lost"
-        reach = LOST_REACH if lost else END_REACH
-        if (yield from search.look_beyond(driver, end, arm.direction, reach, self._slow)):
-            place, direction = driver.first_knot()
-            if not self._bridge(arm, abs(place - end) + 0.05, "break"):
-                node = self._graph.add(place)
-                self._graph.link(arm, node.add(-direction), np.array([end, place]), "break")
-                node.add(direction)
-            self.mapper.arrive(arm.far.node)
-            return
-        yield from driver.go(end, speed=self._slow)
-        if lost:
-            yield from self._check_camera(arm.node)
-
-    def _check_camera(self, node: Node) -> Moves[None]:
-        """A seam that does not show may mean that none would. One that is known will tell."""
-        known = [a for a in node.arms if a.edge and a.edge.kind == "seam" and a.edge.length > SHORT]
-        self.doubtful = not known
-        if known:
-            yield from self._take_up(known[0], ASIDE if node.junction else 0)
-
-    def _take_up(self, arm: Arm, along: float) -> Moves[None]:
-        """Begin a leg on a known seam, or after some blind steps along it."""
-        driver, way = self._driver, arm.way
-        for step in range(BLIND_STEPS):
-            place = polylines.at(way, along + step * BLIND_STEP)
-            facing = polylines.at(way, along + step * BLIND_STEP + SHORT) - place
-            if abs(facing) < SHORT / 2:
-                break
-            yield from driver.go(self.mapper.origin + place, polylines.unit(facing))
-            if (yield from driver.seek()):
+            if not self._is_straight_ahead(branch) and not (yield from self._turn_onto(branch)):
+                navigator.follower = None
+                branch.stop_cause = StopCause.LOST
+                yield from self._check_camera(branch.node)
                 return
-        raise GiveUpError(EndCause.KNOWN_SEAM_LOST)
-
-    def _retrace(self, arm: Arm) -> Moves[None]:
-        driver, mapper, edge = self._driver, self.mapper, arm.edge
-        assert edge
-        mapper.leave()
-        try:
-            if not self._straight_on(arm):
-                yield from driver.stop_at(mapper.origin)
-                self.phase = Phase.TURNING
-                along = max(mapper.along(arm), ASIDE if arm.node.junction else 0)
-                if edge.length - along < SHORT:
-                    yield from driver.go(
-                        mapper.origin + polylines.at(arm.way, max(along, edge.length - ASIDE))
-                    )
-                    mapper.arrive(arm.far.node)
-                    return
-                yield from self._take_up(arm, along)
-            while not (yield from self._retrace_leg(arm)):
-                yield from self._take_up(arm, mapper.along(arm) + BLIND_STEP)
+            self.phase = Phase.FOLLOWING
+            self.camera_suspect = False
+            open_end = self.builder.begin_edge(branch)
+            yield from self._map_edge(open_end)
         except WeakGripError:
-            self._block(arm)
+            self.builder.end_edge_at_robot()
+            navigator.follower = None
+            if open_end.run_up:  # it was still backing off for a better view, and can do without
+                open_end.run_up = 0
+            else:
+                open_end.stop_cause = StopCause.WEAK
+                self._bridge(open_end, MAX_WEAK_SPAN, EdgeKind.WEAK)
 
-    def _retrace_leg(self, arm: Arm) -> Moves[bool]:
-        """False if the seam was lost on the way."""
-        driver, mapper, far = self._driver, self.mapper, arm.far.node
-        self.phase, length = Phase.RETRACING, polylines.distances(arm.way)[-1]
-        fresh = any(not (other.edge or other.stop) for other in far.arms)
-        leg = driver.leg
-        assert leg
-        while not leg.ending:
-            left = length - mapper.along(arm)
-            twist, crossing = driver.advance(paced=fresh and left < 3 * DUE)
-            there = mapper.recognise(arm, crossing, left)
+    def _turn_onto(self, branch: Branch) -> Maneuver[bool]:
+        """Comes up to the node, and faces the branch from its run-up. Returns whether it shows."""
+        navigator = self._navigator
+        node_place = navigator.unwrapped(branch.node.place)
+        yield from navigator.stop_at(node_place)
+        self.phase = Phase.TURNING
+        run_up = branch.run_up * branch.direction
+        yield from navigator.drive_to(node_place - run_up, branch.direction)
+        acquired = yield from navigator.acquire_seam()
+        yield from navigator.await_inspector()
+        return acquired and abs(navigator.distance_left(branch.node.place)) <= MAX_BRANCH_OFFSET
+
+    def _map_edge(self, tip: Branch) -> Maneuver[None]:
+        """Follows the seam while the edge grows. `tip` is the open branch at its front."""
+        builder = self.builder
+        follower = self._navigator.follower
+        assert follower
+        while not (follower.ending or self._should_stop()):
+            twist, junction = self._navigator.follow_step(paced=True)
+            builder.extend_edge()
+            at_node = builder.end_edge_at_node(junction)
             yield twist
-            if there:
-                return True
-            if self._recalled():
-                mapper.arrive(self._graph.split(arm, mapper.along(arm)))
-                return True
-        if length - mapper.along(arm) < SHORT + BLIND_STEP:
-            driver.leg = None
-            mapper.arrive(far)
-        elif leg.end_cause is EndCause.FENCE:
-            self._block(arm)
-        else:
+            if at_node:
+                return
+        if follower.end_cause is EndCause.FENCE:
+            builder.end_edge_at_fence()
+        elif follower.ending and not builder.end_edge_with_bead():
+            end_seen = follower.end_cause is EndCause.BEAD_END
+            tip.stop_cause = StopCause.END if end_seen else StopCause.LOST
+            yield from self._search_beyond(tip)
+
+    def _search_beyond(self, tip: Branch) -> Maneuver[None]:
+        """Looks for more bead past an end, and maps the break if there is any."""
+        navigator = self._navigator
+        speed = self._off_seam_speed
+        self.phase = Phase.SEEKING
+        end = navigator.unwrapped(tip.node.place)
+        lost = tip.stop_cause is StopCause.LOST
+        distance = LOST_SEARCH_DISTANCE if lost else END_SEARCH_DISTANCE
+        if (yield from search.find_continuation(navigator, end, tip.direction, distance, speed)):
+            place, direction = navigator.bead_start()
+            if not self._bridge(tip, abs(place - end) + 0.05, EdgeKind.BREAK):
+                node = self._graph.add_node(place)
+                back = node.add_branch(-direction)
+                self._graph.add_edge(tip, back, np.array([end, place]), EdgeKind.BREAK)
+                node.add_branch(direction)
+            self.builder.arrive(tip.far_end.node)
+            return
+        yield from navigator.drive_to(end, speed=speed)
+        if lost:
+            yield from self._check_camera(tip.node)
+
+    def _bridge(self, branch: Branch, distance: float, kind: EdgeKind) -> bool:
+        """Joins a branch to an open one that faces it across a gap. Returns whether one does."""
+        other = self.builder.facing_branch(branch, distance, stopped_only=kind is EdgeKind.WEAK)
+        if not other:
             return False
+        gap = self._navigator.site.nearest(other.node.place - branch.node.place)
+        self._graph.add_edge(branch, other, branch.node.place + np.array([0, gap]), kind)
         return True
 
-    def _block(self, arm: Arm) -> None:
-        self._driver.leg = None
-        self.mapper.arrive(node := self._graph.split(arm, self.mapper.along(arm)))
-        rest = node.arms[1].edge
-        assert rest
-        rest.kind = "blocked"
+    def _check_camera(self, node: Node) -> Maneuver[None]:
+        """Tests the camera on a mapped seam, since one that does not show may mean that none would.
 
-    def _cross(self, arm: Arm) -> Moves[None]:
-        driver = self._driver
-        self.mapper.leave()
-        yield from driver.stop_at(self.mapper.origin)
+        If the node has no such seam, the camera is suspect.
+        """
+        mapped = [
+            branch
+            for branch in node.branches
+            if branch.edge
+            and branch.edge.kind is EdgeKind.SEAM
+            and branch.edge.length > MIN_ACQUIRE_LENGTH
+        ]
+        self.camera_suspect = not mapped
+        if mapped:
+            yield from self._reacquire(mapped[0], TURN_OFFSET if node.is_junction else 0)
+
+    # A seam that is mapped already.
+
+    def _retrace(self, branch: Branch) -> Maneuver[None]:
+        """Follows a mapped seam as far as the next node."""
+        navigator = self._navigator
+        builder = self.builder
+        edge = branch.edge
+        assert edge
+        builder.depart()
+        try:
+            if not self._is_straight_ahead(branch):
+                yield from navigator.stop_at(builder.origin)
+                self.phase = Phase.TURNING
+                along = max(builder.progress(branch), TURN_OFFSET if branch.node.is_junction else 0)
+                if edge.length - along < MIN_ACQUIRE_LENGTH:
+                    goal = polylines.point_at(branch.offsets, max(along, edge.length - TURN_OFFSET))
+                    yield from navigator.drive_to(builder.origin + goal)
+                    builder.arrive(branch.far_end.node)
+                    return
+                yield from self._reacquire(branch, along)
+            while not (yield from self._follow_mapped(branch)):
+                yield from self._reacquire(branch, builder.progress(branch) + BLIND_STEP)
+        except WeakGripError:
+            self._block_rest(branch)
+
+    def _reacquire(self, branch: Branch, along: float) -> Maneuver[None]:
+        """Acquires a mapped seam that far along it, or after a few blind steps. Aborts if not."""
+        offsets = branch.offsets
+        for step in range(MAX_BLIND_STEPS):
+            distance = along + step * BLIND_STEP
+            offset = polylines.point_at(offsets, distance)
+            onward = polylines.point_at(offsets, distance + MIN_ACQUIRE_LENGTH) - offset
+            if abs(onward) < MIN_ACQUIRE_LENGTH / 2:
+                break
+            yield from self._navigator.drive_to(
+                self.builder.origin + offset, polylines.unit(onward)
+            )
+            if (yield from self._navigator.acquire_seam()):
+                return
+        raise SurveyAbortedError(EndCause.KNOWN_SEAM_LOST)
+
+    def _follow_mapped(self, branch: Branch) -> Maneuver[bool]:
+        """Follows an acquired seam to a node. Returns False if the seam was lost on the way."""
+        navigator = self._navigator
+        builder = self.builder
+        follower = navigator.follower
+        assert follower
+        self.phase = Phase.RETRACING
+        goal = branch.far_end.node
+        length = polylines.distances(branch.offsets)[-1]
+        leads_to_frontier = any(other.is_frontier for other in goal.branches)
+        while not follower.ending:
+            remaining = length - builder.progress(branch)
+            # Only seam that has not been inspected is worth waiting for.
+            paced = leads_to_frontier and remaining < 3 * DECISION_DISTANCE
+            twist, junction = navigator.follow_step(paced)
+            at_node = builder.reach_node(branch, junction, remaining)
+            yield twist
+            if at_node:
+                return True
+            if self._should_stop():
+                builder.arrive(self._graph.split_edge(branch, builder.progress(branch)))
+                return True
+        if length - builder.progress(branch) < MIN_ACQUIRE_LENGTH + BLIND_STEP:
+            navigator.follower = None
+            builder.arrive(goal)
+            return True
+        if follower.end_cause is EndCause.FENCE:
+            self._block_rest(branch)
+            return True
+        return False
+
+    def _block_rest(self, branch: Branch) -> None:
+        """Puts a node where the robot is, and marks the rest of the branch's edge as blocked."""
+        self._navigator.follower = None
+        node = self._graph.split_edge(branch, self.builder.progress(branch))
+        self.builder.arrive(node)
+        _, onward = node.branches
+        assert onward.edge
+        onward.edge.kind = EdgeKind.BLOCKED
+
+    # Off the seams.
+
+    def _drive_blind(self, branch: Branch) -> Maneuver[None]:
+        """Drives a mapped break or detour by odometry, since it has no bead to follow."""
+        navigator = self._navigator
+        builder = self.builder
+        builder.depart()
+        yield from navigator.stop_at(builder.origin)
         self.phase = Phase.DETOUR
-        for corner in self.mapper.origin + arm.way:
-            yield from driver.go(corner, speed=self._slow)
-        self.mapper.arrive(arm.far.node)
+        for waypoint in builder.origin + branch.offsets:
+            yield from navigator.drive_to(waypoint, speed=self._off_seam_speed)
+        builder.arrive(branch.far_end.node)
 
-    def _go_around(self, arm: Arm) -> Moves[None]:
-        driver, graph = self._driver, self._graph
-        yield from driver.stop_at(start := driver.near(arm.node.place))
-        self.phase, arm.stop = Phase.DETOUR, "impassable"
-        if room(driver.site, start, arm.direction) < search.BEYOND / 2:
+    def _find_detour(self, branch: Branch) -> Maneuver[None]:
+        """Tries once to get around the weak steel that stopped a branch, and maps the way."""
+        navigator = self._navigator
+        speed = self._off_seam_speed
+        start = navigator.unwrapped(branch.node.place)
+        yield from navigator.stop_at(start)
+        self.phase = Phase.DETOUR
+        branch.stop_cause = StopCause.IMPASSABLE  # until the far side is joined to it
+        if distance_to_fence(navigator.site, start, branch.direction) < search.DETOUR_LENGTH / 2:
             return
-        yield from driver.go(start, arm.direction, self._slow)
-        before = driver.locator.uncertainty
-        if not (way := (yield from search.go_around(driver, arm.direction, self._slow))):
+        yield from navigator.drive_to(start, branch.direction, speed)
+        uncertainty_before = navigator.localizer.uncertainty
+        waypoints = yield from search.find_detour(navigator, branch.direction, speed)
+        if not waypoints:
             return
-        place, direction = driver.path.settled(driver.place)
-        if known := graph.seam_near(place, direction, self.mapper.tolerance(arm.node)):
-            node = graph.split(*known[:2])
-        else:
-            node = graph.add(place)
-            node.add(-direction, DUE)
-            node.add(direction)
-        points = np.array([start, *way[1:], place])
+        place, direction = navigator.path.last_settled(navigator.place)
+        node = self._node_on_seam(place, direction, self.builder.match_radius(branch.node))
+        points = np.array([start, *waypoints[1:], place])
         aside = polylines.unit(points[1] - points[0])
-        detour = graph.link(arm.node.add(aside), node.add(aside), points, "detour")
-        detour.doubt = max(driver.locator.uncertainty - before, 0)
-        self.mapper.arrive(node)
+        self._graph.add_edge(
+            branch.node.add_branch(aside),
+            node.add_branch(aside),
+            points,
+            EdgeKind.DETOUR,
+            uncertainty=max(navigator.localizer.uncertainty - uncertainty_before, 0),
+        )
+        self.builder.arrive(node)
+
+    def _node_on_seam(self, place: complex, direction: complex, radius: float) -> Node:
+        """A new node in the middle of a seam: on its edge, if that is mapped within `radius`."""
+        mapped = self._graph.nearest_seam(place, direction, radius)
+        if mapped:
+            return self._graph.split_edge(mapped.branch, mapped.along)
+        node = self._graph.add_node(place)
+        node.add_branch(-direction, DECISION_DISTANCE)
+        node.add_branch(direction)
+        return node

@@ -1,222 +1,305 @@
-"""Lays the leg under way into the graph, and tells known junctions from new ones."""
+"""Adds the seam that the robot follows to the graph, and closes loops at the nodes that it knows.
+
+While the robot explores, an edge grows behind it. That edge ends in the tip: a node that moves on
+with the camera, with one branch back and one ahead. At a new junction the tip stays where it is.
+At a known node it is dropped, the edge is joined to that node, and the robot's place is corrected.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
 from weldcrawler.core import polylines
-from weldcrawler.localization.seam_graph import Arm, Edge, Node, SeamGraph
-from weldcrawler.mission.junctions import DUE, STALE, Crossing
-from weldcrawler.mission.maneuvers import Maneuvers
-from weldcrawler.mission.planner import room
+from weldcrawler.localization.seam_graph import Branch, Edge, Node, SeamGraph, StopCause
+from weldcrawler.mission.junctions import DECISION_DISTANCE, EXPIRY_DISTANCE, JunctionDetection
+from weldcrawler.mission.navigator import Navigator
+from weldcrawler.mission.planner import distance_to_fence
 
-MATCH = 0.03  # m between two sightings of one place, plus twice the doubt of the way between
-BRANCH_UNSEEN = 0.068  # m of a branch that a view from the junction, or from beside it, leaves out
-SIGHTING, SLANTED = 0.004, 0.02  # m by which the camera may misplace a junction; more if askew
-BLUNT = 0.01  # m at the end of a bead, where its edges are not parallel and no chord fits
-MET = 0.11  # m ahead, at which a node that is no junction counts as reached
+MATCH_RADIUS = 0.03  # m between two observations of one place, before any uncertainty is added
+BRANCH_RUN_UP = 0.068  # m of a branch that a view from the junction, or from beside it, leaves out
+DETECTION_ERROR = 0.004  # m by which the camera may misplace a square junction
+SKEW_ERROR = 0.02  # m more, times the cosine of the angle between its seams
+BLUNT_END = 0.01  # m at the end of a bead, where its edges are not parallel and no chord fits
+ARRIVAL_DISTANCE = 0.11  # m ahead, at which a node that is no junction counts as reached
+MIN_LOOP_LENGTH = 0.5  # m of an edge that comes back to its own start
 
 
 class GraphBuilder:
-    def __init__(self, driver: Maneuvers, graph: SeamGraph, here: Node) -> None:
-        self._driver, self._graph = driver, graph
-        self._edge: Edge | None = None  # that is growing
-        self.slack = 0.0  # m more that the robot may be off by, until it recognises one
-        self.arrive(here)
+    """Tracks which node the robot is at, grows the graph, and associates junctions with nodes."""
+
+    def __init__(self, navigator: Navigator, graph: SeamGraph, node: Node) -> None:
+        self._navigator = navigator
+        self._graph = graph
+        self._growing: Edge | None = None
+        self.extra_tolerance = 0.0  # m that a resumed robot may be off, until it knows a junction
+        self.arrive(node)
 
     def arrive(self, node: Node) -> None:
-        self.here, self._edge = node, None
-        self._doubts = self._graph.doubts(node)
-        self.leave()
+        """Makes a node the current one, and ends any growing edge."""
+        self.node = node  # the last that was reached, or the tip of the growing edge
+        self._growing = None
+        self._node_uncertainties = self._graph.uncertainties_from(node)
+        self.depart()
 
-    def leave(self) -> None:
-        driver = self._driver
-        self.origin = driver.near(self.here.place)
-        self._since, self._doubt = driver.now, driver.locator.uncertainty
+    def depart(self) -> None:
+        """Notes that the robot leaves the current node now. Its drift is counted from here."""
+        navigator = self._navigator
+        self.origin = navigator.unwrapped(self.node.place)  # where it left
+        self._departure_time = navigator.now
+        self._departure_uncertainty = navigator.localizer.uncertainty
 
-    def along(self, arm: Arm) -> float:
-        """How far the robot has come on the known arm that it left by."""
-        return polylines.foot(self.origin + arm.way, self._driver.place)[0]
+    def progress(self, branch: Branch) -> float:
+        """How far the robot has come along the mapped branch that it left by."""
+        return polylines.project(self.origin + branch.offsets, self._navigator.place).along
 
-    def tolerance(self, node: Node) -> float:
-        grown = max(self._driver.locator.uncertainty - self._doubt, 0)
-        return MATCH + self.slack + 2 * (grown + self._doubts.get(node, self._doubt))
+    def match_radius(self, node: Node) -> float:
+        """How far from its mapped place a node may now appear to be."""
+        on_map = self._node_uncertainties.get(node, self._departure_uncertainty)
+        return MATCH_RADIUS + self.extra_tolerance + 2 * (self._added_uncertainty() + on_map)
 
-    def begin(self, arm: Arm) -> Arm:
-        """The new edge ends in a node that moves on with the robot. Gives that node's open arm."""
-        self.leave()
-        self.here = tip = self._graph.add(self.origin)
-        self._edge = self._graph.link(arm, tip.add(-arm.direction), np.array([self.origin] * 2))
-        return tip.add(arm.direction)
+    def facing_branch(self, branch: Branch, distance: float, stopped_only: bool) -> Branch | None:
+        """The nearest open branch that points back at this one, from up to `distance` ahead."""
+        distances = {}
+        for other in self._graph.open_branches():
+            if other.node is branch.node or (stopped_only and not other.stop_cause):
+                continue
+            if polylines.aligned(other.direction, -branch.direction):
+                offset = self._navigator.site.nearest(other.node.place - branch.node.place)
+                offset /= branch.direction
+                tolerance = self.match_radius(other.node) + 0.1 * max(offset.real, 0)
+                if -tolerance < offset.real < distance and abs(offset.imag) < tolerance:
+                    distances[other] = offset.real
+        return min(distances, key=lambda other: distances[other], default=None)
 
-    def extend(self) -> None:
-        driver = self._driver
-        place, direction = driver.path.settled(driver.place)
-        assert self._edge
-        if ((place - self.here.place) / direction).real > 0:
-            self._edge.points = polylines.grown(self._edge.points, place)
+    # Exploring: a new edge grows.
+
+    def begin_edge(self, branch: Branch) -> Branch:
+        """Starts an edge from an open branch of the current node. Gives the tip's branch ahead."""
+        self.depart()
+        self.node = self._graph.add_node(self.origin)
+        back = self.node.add_branch(-branch.direction)
+        self._growing = self._graph.add_edge(branch, back, np.array([self.origin, self.origin]))
+        return self.node.add_branch(branch.direction)
+
+    def extend_edge(self) -> None:
+        """Moves the tip on to the farthest settled point of the path."""
+        place, direction = self._navigator.path.last_settled(self._navigator.place)
+        if ((place - self.node.place) / direction).real > 0:
+            self._edge.points = polylines.extended(self._edge.points, place)
             self._move_tip(place, direction)
 
-    def retract(self) -> None:
-        """To where the robot is."""
-        if edge := self._edge:
-            along, place, direction = polylines.foot(edge.points, self._driver.place)
-            first = edge.arms[0]
-            if not along and sum(bool(arm.edge) for arm in first.node.arms) == 1:
-                # It never got as far as the map's first node, which lies ahead of the start.
-                first.node.place = place = self._driver.place
-                edge.points, direction = np.array([place]), first.direction
-            self._cut(place, direction if edge.length else first.direction)
-        self.arrive(self.here)
-
-    def end_at_fence(self) -> None:
-        driver, arm = self._driver, self.here.arms[1]
-        place, direction = driver.path.at(driver.path.locate(driver.place)[0])
-        beyond = ((self.here.place - place) / direction).real
-        self._cut(place + direction * min(room(driver.site, place, direction), beyond), direction)
-        arm.stop = "fence"
-        self.arrive(self.here)
-
-    def facing(self, arm: Arm, reach: float, stopped: bool) -> Arm | None:
-        """The nearest loose arm that points back at this one, from up to `reach` ahead."""
-        found = []
-        for other in self._graph.loose_arms():
-            if polylines.agree(other.direction, -arm.direction) and (other.stop or not stopped):
-                way = self._driver.site.nearest(other.node.place - arm.node.place) / arm.direction
-                width = self.tolerance(other.node) + 0.1 * max(way.real, 0)
-                if (
-                    other.node is not arm.node
-                    and -width < way.real < reach
-                    and abs(way.imag) < width
-                ):
-                    found.append((way.real, other))
-        return min(found, key=lambda pair: pair[0])[1] if found else None
-
-    def meet(self, crossing: Crossing | None) -> bool:
-        """Whether the growing edge has come to a node, new or known."""
-        driver = self._driver
-        if crossing and driver.site.margin(crossing.place) > -MATCH / 3:
-            return self._meet_junction(crossing)
-        assert self._edge
-        other = self.facing(self.here.arms[1], 0, stopped=False)
-        if not other or (other.node is self._edge.arms[0].node and self._edge.length < 0.5):
+    def end_edge_at_node(self, junction: JunctionDetection | None) -> bool:
+        """Ends the edge if it has come to a junction or a known node. Returns whether it has."""
+        if junction and self._is_inside_fence(junction):
+            return self._end_edge_at_junction(junction)
+        other = self.facing_branch(self._tip_ahead, 0, stopped_only=False)
+        if not other:
             return False
-        ahead = driver.ahead(other.node.place)
-        if ahead.real > (STALE - self.tolerance(other.node) / 2 if other.node.junction else DUE):
+        if other.node is self._edge.start.node and self._edge.length < MIN_LOOP_LENGTH:
+            return False
+        reached_at = DECISION_DISTANCE
+        if other.node.is_junction:  # the detector has its chance first
+            reached_at = EXPIRY_DISTANCE - self.match_radius(other.node) / 2
+        if self._navigator.distance_ahead(other.node.place) > reached_at:
             return False
         self._join_abreast(other)
         return True
 
-    def meet_unseen(self) -> bool:
-        """The bead has ended. If that is at a known node, the camera only missed the junction."""
-        other = self.facing(self.here.arms[1], 2 * MATCH, stopped=False)
-        if other and self._edge and other.node is not self._edge.arms[0].node:
+    def end_edge_with_bead(self) -> bool:
+        """Ends the edge where the bead does. Returns whether that is at a known node.
+
+        If it is, the camera only missed the junction.
+        """
+        other = self.facing_branch(self._tip_ahead, 2 * MATCH_RADIUS, stopped_only=False)
+        if other and other.node is not self._edge.start.node:
             self._join_abreast(other)
             return True
-        direction = self.here.arms[1].direction
-        self._cut(self.here.place + BLUNT * direction, direction)
-        self.arrive(self.here)
+        direction = self._tip_ahead.direction
+        self._cut_edge(self.node.place + BLUNT_END * direction, direction)
+        self.arrive(self.node)
         return False
 
-    def recognise(self, arm: Arm, crossing: Crossing | None, left: float) -> bool:
-        """Whether a known edge, with `left` metres to go, has come to a node."""
-        driver, node = self._driver, arm.far.node
-        reach = MATCH + self.slack + 2 * max(driver.locator.uncertainty - self._doubt, 0)
-        if crossing and driver.site.margin(crossing.place) > -MATCH / 3:
-            shift = driver.site.nearest(node.place - crossing.place)
-            if node.junction and abs(shift) < reach and _alike(node, crossing):
-                # After a short way, the robot knows its place better than a junction can show it.
-                slant = max(abs((way / crossing.direction).real) for way in crossing.branches)
-                ours, seen = (reach - MATCH) / 4, SIGHTING + SLANTED * slant
-                self._anchor(node, shift * ours**2 / (ours**2 + seen**2))
-                self.slack = 0.0
-            elif self.slack or left < DUE + MATCH or left > polylines.distances(arm.way)[-1]:
-                return False
-            else:  # it was missed the first time
-                along = polylines.foot(self.origin + arm.way, crossing.place)[0]
-                if along < MATCH:
+    def end_edge_at_fence(self) -> None:
+        """Ends the edge where it leaves the work area."""
+        navigator = self._navigator
+        place, direction = navigator.path.abreast_of(navigator.place)
+        to_tip = ((self.node.place - place) / direction).real
+        to_fence = distance_to_fence(navigator.site, place, direction)
+        self._cut_edge(place + direction * min(to_fence, to_tip), direction)
+        self._tip_ahead.stop_cause = StopCause.FENCE
+        self.arrive(self.node)
+
+    def end_edge_at_robot(self) -> None:
+        """Cuts any growing edge back to where the robot is, as after backing out."""
+        edge = self._growing
+        if edge:
+            robot = self._navigator.place
+            start = edge.start
+            along, place, direction = polylines.project(edge.points, robot)
+            is_only_edge = sum(bool(branch.edge) for branch in start.node.branches) == 1
+            if not along and is_only_edge:
+                # It never got as far as the map's first node, which lies ahead of the start.
+                place = robot
+                start.node.place = robot
+                edge.points = np.array([robot])
+            self._cut_edge(place, direction if edge.length else start.direction)
+        self.arrive(self.node)
+
+    # Retracing: the robot follows an edge that is mapped already.
+
+    def reach_node(
+        self, branch: Branch, junction: JunctionDetection | None, remaining: float
+    ) -> bool:
+        """Arrives at a node of a mapped branch, if the robot has come to one. Returns whether so.
+
+        `remaining` is the distance to the branch's far end.
+        """
+        navigator = self._navigator
+        node = branch.far_end.node
+        radius = MATCH_RADIUS + self.extra_tolerance + 2 * self._added_uncertainty()
+        if junction and self._is_inside_fence(junction):
+            if not self._recognise(node, junction, radius):
+                missed = self._insert_missed_junction(branch, junction, remaining)
+                if not missed:
                     return False
-                node = self._graph.split(arm, along)
-            _branch(node, crossing)
-        elif not node.junction and left < MET:
-            across = 1j * arm.far.direction
-            shift = -driver.ahead(node.place).imag * across
-            driver.anchor(shift, self._since, driver.locator.uncertainty)
-        elif (left > 0 and driver.ahead(node.place).real > STALE - reach / 2) or left > DUE:
-            return False
+                node = missed
+            _add_branches(node, junction)
+        elif not node.is_junction and remaining < ARRIVAL_DISTANCE:
+            # With no junction to see, only the distance across the seam can be corrected.
+            across = 1j * branch.far_end.direction
+            shift = -navigator.distance_left(node.place) * across
+            navigator.close_loop(shift, self._departure_time, navigator.localizer.uncertainty)
+        else:
+            # A junction that is not detected counts as reached once it is too late to detect it.
+            too_late_at = EXPIRY_DISTANCE - radius / 2
+            may_show = remaining > 0 and navigator.distance_ahead(node.place) > too_late_at
+            if may_show or remaining > DECISION_DISTANCE:
+                return False
         self.arrive(node)
         return True
 
-    def _meet_junction(self, crossing: Crossing) -> bool:
-        graph, edge, site = self._graph, self._edge, self._driver.site
-        assert edge
-        first, back = edge.arms[0], -crossing.direction
-
-        def miss(node: Node) -> complex:
-            return complex(site.nearest(node.place - crossing.place))
-
-        alike = [n for n in graph.nodes if n.junction and _alike(n, crossing)]
-        near = [n for n in alike if abs(miss(n)) < self.tolerance(n)]
-        if edge.length < 0.2 and ((crossing.place - self.origin) / crossing.direction).real < MATCH:
-            if any(abs(miss(node)) < 2 * MATCH for node in near):  # seen again, while lining up
-                return False
-            self._discard()
-            _branch(first.node, crossing)
-            self.arrive(first.node)
-            return True
-        self._cut(crossing.place, crossing.direction)
-        for node in sorted(near, key=lambda node: abs(miss(node))):
-            if not (arm := node.arm(back) or node.add(back)).edge:
-                self._join(arm, miss(node))
-                break
-            if (
-                abs(miss(node)) < 2 * MATCH and node is not first.node
-            ):  # this seam is mapped already
-                self._discard()
-                self.here, first.stop = node, "end"
-                break
-        else:
-            reach = self.tolerance(first.node)
-            if seam := graph.seam_near(crossing.place, crossing.branches[0], reach, edge):
-                self._join(graph.split(*seam[:2]).add(back), seam[2])  # it was missed from there
-            elif not crossing.through:
-                self.here.arms.pop()
-        _branch(self.here, crossing)
-        self.arrive(self.here)
+    def _recognise(self, node: Node, junction: JunctionDetection, radius: float) -> bool:
+        """Corrects the robot's place if the junction is this node. Returns whether it is."""
+        shift = self._navigator.site.nearest(node.place - junction.place)
+        if not (node.is_junction and abs(shift) < radius and _shares_a_branch(node, junction)):
+            return False
+        # After a short way, the robot knows its place better than a junction can show it.
+        # So the two are weighed by their variances.
+        skew = max(abs((side / junction.direction).real) for side in junction.side_directions)
+        own_error = (radius - MATCH_RADIUS) / 4
+        detection_error = DETECTION_ERROR + SKEW_ERROR * skew
+        self._close_loop(node, shift * own_error**2 / (own_error**2 + detection_error**2))
+        self.extra_tolerance = 0.0
         return True
 
-    def _discard(self) -> None:
-        """Take the growing edge and its tip out of the graph."""
-        assert self._edge
-        self._graph.unlink(self._edge)
-        self._graph.nodes.remove(self.here)
+    def _insert_missed_junction(
+        self, branch: Branch, junction: JunctionDetection, remaining: float
+    ) -> Node | None:
+        """Adds a node for a junction that was missed when the edge was mapped, if it is one."""
+        near_far_end = remaining < DECISION_DISTANCE + MATCH_RADIUS
+        before_start = remaining > polylines.distances(branch.offsets)[-1]
+        if self.extra_tolerance or near_far_end or before_start:
+            return None
+        along = polylines.project(self.origin + branch.offsets, junction.place).along
+        return None if along < MATCH_RADIUS else self._graph.split_edge(branch, along)
 
-    def _join_abreast(self, arm: Arm) -> None:
-        """Only the distance across the seam can be corrected."""
-        driver = self._driver
-        index, left = driver.path.locate(driver.near(arm.node.place))
-        place, direction = driver.path.at(index)
-        self._cut(place, direction)
-        self._join(arm, 1j * direction * left)
-        self.arrive(arm.node)
+    # The growing edge.
 
-    def _join(self, arm: Arm, shift: complex) -> None:
-        """End the growing edge at a known node, and spread the error along it."""
-        graph, edge = self._graph, self._edge
-        assert edge
+    @property
+    def _edge(self) -> Edge:
+        assert self._growing
+        return self._growing
+
+    @property
+    def _tip_ahead(self) -> Branch:
+        _, ahead = self.node.branches
+        return ahead
+
+    def _end_edge_at_junction(self, junction: JunctionDetection) -> bool:
+        """Ends the edge at a detected junction, unless that is the one that it began at."""
+        start = self._edge.start.node
+        matches = self._matching_nodes(junction)
+        from_start = ((junction.place - self.origin) / junction.direction).real
+        if self._edge.length < 0.2 and from_start < MATCH_RADIUS:
+            if any(abs(shift) < 2 * MATCH_RADIUS for shift in matches.values()):
+                return False  # it was seen again while the robot lined up
+            self._discard_edge()
+            self.node = start  # which was not known to be a junction
+        else:
+            self._cut_edge(junction.place, junction.direction)
+            joined = self._join_known_junction(junction, matches) or self._join_known_seam(junction)
+            if not joined and not junction.continues:
+                self.node.branches.remove(self._tip_ahead)
+        _add_branches(self.node, junction)
+        self.arrive(self.node)
+        return True
+
+    def _matching_nodes(self, junction: JunctionDetection) -> dict[Node, complex]:
+        """The known junctions that a detection may be, each with the shift from it to them."""
+        matches = {}
+        for node in self._graph.nodes:
+            if node.is_junction and _shares_a_branch(node, junction):
+                shift = complex(self._navigator.site.nearest(node.place - junction.place))
+                if abs(shift) < self.match_radius(node):
+                    matches[node] = shift
+        return matches
+
+    def _join_known_junction(
+        self, junction: JunctionDetection, matches: dict[Node, complex]
+    ) -> bool:
+        """Ends the edge at the nearest of the matches that can take it, if any can."""
+        start = self._edge.start
+        back = -junction.direction
+        for node in sorted(matches, key=lambda node: abs(matches[node])):
+            branch = node.branch_towards(back) or node.add_branch(back)
+            if not branch.edge:
+                self._join(branch, matches[node])
+                return True
+            if abs(matches[node]) < 2 * MATCH_RADIUS and node is not start.node:
+                self._discard_edge()  # this seam is mapped already
+                self.node = node
+                start.stop_cause = StopCause.END
+                return True
+        return False
+
+    def _join_known_seam(self, junction: JunctionDetection) -> bool:
+        """Ends the edge on a mapped seam, if the junction is on one and was missed from there."""
+        radius = self.match_radius(self._edge.start.node)
+        side = junction.side_directions[0]
+        seam = self._graph.nearest_seam(junction.place, side, radius, ignore=self._edge)
+        if not seam:
+            return False
+        node = self._graph.split_edge(seam.branch, seam.along)
+        self._join(node.add_branch(-junction.direction), seam.offset)
+        return True
+
+    def _join_abreast(self, branch: Branch) -> None:
+        """Ends the edge at a node that does not show, which corrects only across the seam."""
+        navigator = self._navigator
+        index, left = navigator.path.locate(navigator.unwrapped(branch.node.place))
+        place, direction = navigator.path.at(index)
+        self._cut_edge(place, direction)
+        self._join(branch, 1j * direction * left)
+        self.arrive(branch.node)
+
+    def _join(self, branch: Branch, shift: complex) -> None:
+        """Ends the edge at an open branch `shift` from its tip, and spreads that error along it."""
+        edge = self._edge
         points = edge.points + shift * polylines.distances(edge.points) / (edge.length or 1)
-        self._discard()
-        graph.link(edge.arms[0], arm, polylines.simplified(points)).doubt = edge.doubt
-        self.here = arm.node
-        self._anchor(arm.node, shift)
+        self._discard_edge()
+        self._graph.add_edge(
+            edge.start, branch, polylines.simplified(points), uncertainty=edge.uncertainty
+        )
+        self.node = branch.node
+        self._close_loop(branch.node, shift)
 
-    def _anchor(self, node: Node, shift: complex) -> None:
-        graph = self._graph
-        doubt = graph.doubt + graph.doubts(graph.nodes[0]).get(node, self._doubt)
-        self._driver.anchor(shift, self._since, doubt + SIGHTING / 2)
+    def _discard_edge(self) -> None:
+        """Takes the growing edge and its tip out of the graph."""
+        self._graph.remove_edge(self._edge)
+        self._graph.nodes.remove(self.node)
 
-    def _cut(self, place: complex, direction: complex) -> None:
-        assert self._edge
+    def _cut_edge(self, place: complex, direction: complex) -> None:
+        """Moves the tip to a place, and drops any points of the edge that lie beyond it."""
         points = self._edge.points
         while len(points) > 1 and ((place - points[-1]) / direction).real < 0.005:
             points = points[:-1]
@@ -224,20 +307,42 @@ class GraphBuilder:
         self._move_tip(place, direction)
 
     def _move_tip(self, place: complex, direction: complex) -> None:
-        assert self._edge
-        back, ahead = self.here.arms
-        self.here.place, back.direction, ahead.direction = place, -direction, direction
-        self._edge.doubt = max(self._driver.locator.uncertainty - self._doubt, 0)
+        back, ahead = self.node.branches
+        self.node.place = place
+        back.direction = -direction
+        ahead.direction = direction
+        self._edge.uncertainty = self._added_uncertainty()
+
+    # Both.
+
+    def _close_loop(self, node: Node, shift: complex) -> None:
+        """Corrects the robot's place by a known node, whose uncertainty it then shares."""
+        graph = self._graph
+        from_root = graph.uncertainties_from(graph.root).get(node, self._departure_uncertainty)
+        uncertainty = graph.root_uncertainty + from_root + DETECTION_ERROR / 2
+        self._navigator.close_loop(shift, self._departure_time, uncertainty)
+
+    def _added_uncertainty(self) -> float:
+        """By how much the robot's uncertainty has grown since it left the last node."""
+        return max(self._navigator.localizer.uncertainty - self._departure_uncertainty, 0)
+
+    def _is_inside_fence(self, junction: JunctionDetection) -> bool:
+        return bool(self._navigator.site.margin(junction.place) > -MATCH_RADIUS / 3)
 
 
-def _alike(node: Node, crossing: Crossing) -> bool:
-    return any(node.arm(direction) for direction in crossing.branches)
+def _shares_a_branch(node: Node, junction: JunctionDetection) -> bool:
+    return any(node.branch_towards(direction) for direction in junction.side_directions)
 
 
-def _branch(node: Node, crossing: Crossing) -> None:
-    node.junction = True
-    for direction in crossing.branches + [crossing.direction] * crossing.through:
-        if not (arm := node.arm(direction)):
-            node.add(direction, BRANCH_UNSEEN)
-        elif not arm.edge:
-            arm.unseen = BRANCH_UNSEEN
+def _add_branches(node: Node, junction: JunctionDetection) -> None:
+    """Makes a node a junction, with a branch for each seam that was seen to leave it."""
+    node.is_junction = True
+    directions = list(junction.side_directions)
+    if junction.continues:
+        directions.append(junction.direction)
+    for direction in directions:
+        branch = node.branch_towards(direction)
+        if not branch:
+            node.add_branch(direction, BRANCH_RUN_UP)
+        elif not branch.edge:
+            branch.run_up = BRANCH_RUN_UP

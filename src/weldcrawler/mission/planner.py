@@ -1,42 +1,62 @@
-"""Chooses the next arm to drive."""
+"""Plans routes on the seam graph, and chooses the next branch to explore."""
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import networkx as nx
 
-from weldcrawler.localization.seam_graph import Arm, Node, SeamGraph
+from weldcrawler.localization.seam_graph import Branch, Node, SeamGraph, StopCause
 from weldcrawler.settings.parameters.stages import Site
 
 
-def room(site: Site, place: complex, direction: complex) -> float:
+class Route(NamedTuple):
+    """The shortest known route between two nodes."""
+
+    length: float  # m; infinite if none is known
+    first_branch: Branch | None  # None if there is no route, or nowhere to go
+
+
+def distance_to_fence(site: Site, place: complex, direction: complex) -> float:
     """How far a straight line runs inside the work area; on a shell, at most once around."""
     limits = [math.pi * site.diameter or math.inf]
-    for at, rate, low, high in (
+    for position, rate, low, high in (
         (place.real, direction.real, site.u_min, site.u_max),
         (place.imag, direction.imag, site.v_min, site.v_max),
     ):
         if abs(rate) > 0.05:
-            limits.append(((high if rate > 0 else low) - at) / rate)
+            limits.append(((high if rate > 0 else low) - position) / rate)
     return max(min(limits), 0)
 
 
-def way_to(graph: SeamGraph, here: Node, there: Node) -> tuple[float, Arm | None]:
-    """The length of the shortest known way, and its first arm."""
-    network = graph.network()
-    if not nx.has_path(network, here, there):
-        return math.inf, None
-    length, nodes = nx.single_source_dijkstra(network, here, there, weight="length")
-    return length, network[here][nodes[1]]["arms"][here] if here is not there else None
+def shortest_route(graph: SeamGraph, start: Node, goal: Node) -> Route:
+    """The shortest route along the edges that can be driven."""
+    network = graph.drivable_network()
+    if not nx.has_path(network, start, goal):
+        return Route(math.inf, None)
+    length, nodes = nx.single_source_dijkstra(network, start, goal, weight="length")
+    if start is goal:
+        return Route(length, None)
+    return Route(length, network[start][nodes[1]]["branches"][start])
 
 
-def next_arm(graph: SeamGraph, site: Site, here: Node) -> Arm | None:
-    """Of `here`: one to explore, or one that leads to one. Weak steel is left for last."""
-    lengths = nx.single_source_dijkstra_path_length(graph.network(), here, weight="length")
-    reachable = [arm for arm in graph.loose_arms() if arm.node in lengths]
-    arms = [a for a in reachable if not a.stop] or [a for a in reachable if a.stop == "weak"]
-    if not arms:
+def next_branch(graph: SeamGraph, site: Site, here: Node) -> Branch | None:
+    """The branch of `here` that is, or leads to, the nearest frontier; None if none is left.
+
+    Of one node's branches, the one with the least room to the fence is first, since the robot has
+    to come back for the others. Driving around weak steel is left for last.
+    """
+    lengths = nx.single_source_dijkstra_path_length(graph.drivable_network(), here, weight="length")
+    reachable = [branch for branch in graph.open_branches() if branch.node in lengths]
+    candidates = [branch for branch in reachable if branch.is_frontier]
+    if not candidates:
+        candidates = [branch for branch in reachable if branch.stop_cause is StopCause.WEAK]
+    if not candidates:
         return None
-    best = min(arms, key=lambda a: (lengths[a.node], room(site, a.node.place, a.direction)))
-    return best if best.node is here else way_to(graph, here, best.node)[1]
+
+    def cost(branch: Branch) -> tuple[float, float]:
+        return lengths[branch.node], distance_to_fence(site, branch.node.place, branch.direction)
+
+    best = min(candidates, key=cost)
+    return best if best.node is here else shortest_route(graph, here, best.node).first_branch

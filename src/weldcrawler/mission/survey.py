@@ -1,71 +1,99 @@
-"""A survey from start to end. The follower steps it as it does a run along one seam."""
+"""A survey: covers every seam that can be reached, and maps the seams as it goes.
+
+It is frontier exploration on a graph of seams (`localization.seam_graph`), with the junctions as
+landmarks.
+
+1. Find a seam near the start, and put the first node on it, with an open branch each way. A resumed
+   survey instead finds a seam of its stored map, and drives to a junction to relocalize there.
+2. Choose the nearest open branch, and drive to it along mapped seams (`planner`).
+3. Follow that branch, and add it to the graph as an edge (`explorer`, `graph_builder`). The edge
+   ends at a junction (`junctions`), the bead's end, the fence or weak steel. A new junction adds
+   open branches. A known one closes a loop, which corrects the robot's place and that edge.
+4. Repeat from 2. When only branches that weak steel stopped are left, drive around it (`search`).
+5. Stop when no branch is left. If the operator or the battery calls it home, retrace the shortest
+   route to the start.
+
+All of it is one generator, which `SurveyTask.step` advances by a frame at a time (`navigator`).
+"""
 
 from __future__ import annotations
 
 import math
 
-from weldcrawler.control.path import WallChords
+from weldcrawler.control.path import PathPoint, WallChords
 from weldcrawler.core import polylines
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import Polyline
 from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.seam_map import SeamMap
 from weldcrawler.core.signals import BatteryVoltage, MotionEstimate
 from weldcrawler.core.states import Phase
-from weldcrawler.localization.seam_graph import Arm, Node, SeamGraph
+from weldcrawler.localization.seam_graph import EdgeKind, Node, SeamGraph, SeamMatch
 from weldcrawler.mission import planner, search, weld_map
-from weldcrawler.mission.explorer import Explorer, GiveUpError
-from weldcrawler.mission.graph_builder import MATCH
-from weldcrawler.mission.junctions import DUE
+from weldcrawler.mission.battery_forecast import BatteryForecast
+from weldcrawler.mission.explorer import Explorer, SurveyAbortedError
+from weldcrawler.mission.graph_builder import MATCH_RADIUS
+from weldcrawler.mission.junctions import DECISION_DISTANCE
 from weldcrawler.mission.localization_client import LocalizationClient
-from weldcrawler.mission.maneuvers import Maneuvers, Moves, WeakGripError
-from weldcrawler.mission.pacing import BatteryForecast, InspectionPacer
+from weldcrawler.mission.navigator import Maneuver, Navigator, Observation, WeakGripError
+from weldcrawler.mission.pacing import InspectionPacer
 from weldcrawler.settings.parameters import Parameters
 
-LEVER = 0.17  # m, to weigh turning against driving
-RECENT = 0.02  # m of driving that say which way is back
-FARTHEST = 1.5  # m from a known seam, for a survey to be resumed
-HOME = 0.03  # m from the start, within which the robot has returned to it
+TURN_LEVER = 0.17  # m from the midpoint, at which a turn is counted as driving
+DIRECTION_WINDOW = 0.02  # m of driving that say which way is back
+RUN_IN = 2 * DECISION_DISTANCE  # m along a seam before a junction, for the camera to see all of it
+MAX_RESUME_DISTANCE = 1.5  # m from the robot to a mapped seam
+RELOCALIZATION_ATTEMPTS = 3  # junctions that are tried
+HOME_TOLERANCE = 0.03  # m from the start, within which the robot has returned to it
 
 
 class SurveyTask:
+    """One survey, from its start or resumption to its end. It is stepped once for each frame."""
+
     def __init__(
         self,
         parameters: Parameters,
         speed: float,
-        look: float,
-        locator: LocalizationClient,
+        lookahead: float,
+        localizer: LocalizationClient,
         graph: SeamGraph,
         now: float,
     ) -> None:
-        """A graph that has seams in it is carried on with."""
-        self._parameters, self._graph = parameters, graph
-        self._slow = parameters.survey.detour_speed
+        """The survey is resumed if `graph` has edges.
+
+        `lookahead` is the distance from the midpoint to the middle of the camera's view.
+        """
         self.leash = InspectionPacer(parameters.follower.acceleration, now)
-        self.driver = Maneuvers(parameters, speed, look, locator, self.leash)
-        self._charge = BatteryForecast(parameters.battery.low, parameters.survey.reserve)
-        self._explorer: Explorer | None = None
-        self._moves = self._conduct()
-        self._place: complex | None = None  # by odometry, at the last frame
-        self._recent = Twist()
-        self._weak = self._homing = False
-        self._way_back = 0.0  # m from the last node, less the distance driven by then
-        self.slack = 0.0  # m by which the robot may be off at first
+        self.driver = Navigator(parameters, speed, lookahead, localizer, self.leash)
+        self.slack = 0.0  # m by which a resumed robot may be off, until it has relocalized
         self.recall: EndCause | None = None  # why it is to return to the start
-        self.distance = 0.0
+        self.distance = 0.0  # m driven
         self.ending: Ending | None = None
-        self.backing = False
+        self.backing = False  # out of weak steel
+        self._localizer = localizer
+        self._graph = graph
+        self._site = parameters.site
+        self._crawl_speed = parameters.gate.crawl_speed
+        self._off_seam_speed = parameters.survey.detour_speed
+        self._battery = BatteryForecast(parameters.battery.low, parameters.survey.reserve)
+        self._explorer: Explorer | None = None  # once the robot is on a seam
+        self._maneuvers = self._run()
+        self._last_place: complex | None = None  # by odometry
+        self._recent_motion = Twist()  # the commanded displacement, with the older part faded out
+        self._lost_grip = False  # and the running maneuver is still to be told
+        self._returning = False
+        self._home_offset = 0.0  # m to add to `distance`, for the length of the way home
 
     @property
-    def knots(self) -> Floats | None:
-        """In the odometry's frame."""
-        knots = self.driver.leg.knots if self.driver.leg else None
-        return None if knots is None else knots - self.driver.locator.fix.offset
+    def knots(self) -> Polyline | None:
+        """The confirmed path of the seam that is being followed, in the odometry's frame."""
+        knots = self.driver.follower.knots if self.driver.follower else None
+        return None if knots is None else knots - self._localizer.fix.offset
 
     @property
     def unanchored(self) -> float:
-        """What is left of `slack`: nothing, once a junction has been recognised."""
-        return self._explorer.mapper.slack if self._explorer else self.slack
+        """The metres by which a resumed robot may still be off; 0 once it has relocalized."""
+        return self._explorer.builder.extra_tolerance if self._explorer else self.slack
 
     @property
     def phase(self) -> Phase:
@@ -73,158 +101,229 @@ class SurveyTask:
             return Phase.ANCHORING
         if not self._explorer:
             return Phase.SEEKING
-        return Phase.RETURNING if self._homing else self._explorer.phase
+        return Phase.RETURNING if self._returning else self._explorer.phase
 
     def seam_map(self, stamp: float, run: str) -> SeamMap:
+        """The map so far."""
         graph = self._graph
-        found = [*weld_map.welds(graph)], [*weld_map.junctions(graph)], [*weld_map.skipped(graph)]
-        return SeamMap(stamp, run, *found, [*self.driver.locator.closures], graph.content())
+        return SeamMap(
+            stamp,
+            run,
+            welds=list(weld_map.welds(graph)),
+            junctions=list(weld_map.junctions(graph)),
+            skipped=list(weld_map.skipped(graph)),
+            closures=list(self._localizer.closures),
+            graph=graph.content(),
+        )
 
     def see_voltage(self, voltage: BatteryVoltage) -> None:
-        self._charge.see(voltage, self.distance)
-        if not self._charge.covers(self._way_back + self.distance):
+        """Recalls the robot if the battery would not last much longer than the way home."""
+        self._battery.update(voltage, self.distance)
+        if not self._battery.lasts_for(self._home_offset + self.distance):
             self.recall = self.recall or EndCause.BATTERY_RESERVE
 
     def hold(self) -> Twist:
+        """Commands a standstill."""
         return self.driver.hold()
 
     def back_out(self, motion: MotionEstimate, gripping: bool) -> Twist:
-        self._count(motion)
-        self.backing, self._weak = not gripping, True
-        if not (speed := self._recent.speed(LEVER)):
+        """Reverses the latest motion until the grip is good. The next step then replans."""
+        self._add_distance(motion)
+        self.backing = not gripping
+        self._lost_grip = True
+        recent_distance = self._recent_motion.speed(TURN_LEVER)
+        if not recent_distance:
             self.ending = EndCause.WEAK_AT_START.ending()
         if gripping or self.ending:
             return self.hold()
-        return self._recent.scaled(-self._parameters.gate.crawl_speed / speed)
+        return self._recent_motion.scaled(-self._crawl_speed / recent_distance)
 
-    def step(self, sighting: WallChords, found: bool, motion: MotionEstimate, age: float) -> Twist:
-        self.driver.see(sighting, found, motion, age)
-        self._count(motion)
-        weak, self._weak = self._weak, False
+    def step(self, chords: WallChords, found: bool, motion: MotionEstimate, age: float) -> Twist:
+        """Advances the survey by a frame, and gives the command for `age` seconds after it."""
+        self.driver.update(Observation(chords, found, motion, age))
+        self._add_distance(motion)
         try:
-            twist = self._moves.throw(WeakGripError) if weak else next(self._moves)
-        except StopIteration as stop:
-            self.ending = stop.value
-        except GiveUpError as error:
+            if self._lost_grip:
+                self._lost_grip = False
+                twist = self._maneuvers.throw(WeakGripError)
+            else:
+                twist = next(self._maneuvers)
+        except StopIteration as finished:
+            self.ending = finished.value
+        except SurveyAbortedError as error:
             self.ending = error.cause.ending()
         except WeakGripError:
             self.ending = EndCause.NO_WAY_AROUND.ending()
         else:
-            step = twist.scaled(self.driver.period)
-            kept = self._recent.scaled(math.exp(-step.speed(LEVER) / RECENT))
-            self._recent = Twist(kept.linear + step.linear, kept.turn + step.turn)
+            self._remember_motion(twist)
             return twist
         return self.hold()
 
-    def _count(self, motion: MotionEstimate) -> None:
-        step = abs(motion.pose.place - (motion.pose.place if self._place is None else self._place))
-        self._place, self.distance = motion.pose.place, self.distance + step
-        self.leash.pay_out(step)
+    def _add_distance(self, motion: MotionEstimate) -> None:
+        place = motion.pose.place
+        step = 0.0 if self._last_place is None else abs(place - self._last_place)
+        self._last_place = place
+        self.distance += step
+        self.leash.add_distance(step)
 
-    def _conduct(self) -> Moves[Ending]:
-        driver, graph = self.driver, self._graph
-        here = yield from self._re_enter() if graph.edges else self._set_off()
-        explorer = self._explorer = Explorer(
-            driver, graph, here, self._slow, lambda: bool(self.recall) and not self._homing
-        )
-        mapper = explorer.mapper
+    def _remember_motion(self, twist: Twist) -> None:
+        step = twist.scaled(self.driver.period)
+        kept = self._recent_motion.scaled(math.exp(-step.speed(TURN_LEVER) / DIRECTION_WINDOW))
+        self._recent_motion = Twist(kept.linear + step.linear, kept.turn + step.turn)
+
+    def _run(self) -> Maneuver[Ending]:
+        """The whole survey."""
+        navigator = self.driver
+        graph = self._graph
+        if graph.edges:
+            start = yield from self._rejoin_map()
+        else:
+            start = yield from self._begin_map()
+        explorer = Explorer(navigator, graph, start, self._off_seam_speed, self._must_turn_home)
+        self._explorer = explorer
         if self.slack:
-            yield from self._anchor(explorer)
+            yield from self._relocalize(explorer)
             graph.reopen()  # the fence was tighter meanwhile
         while not self.recall:
-            way = planner.way_to(graph, mapper.here, graph.nodes[0])[0]
-            last = abs(driver.site.nearest(graph.nodes[0].place - driver.site.start))
-            self._way_back = way + last - self.distance
-            if not (arm := planner.next_arm(graph, driver.site, mapper.here)):
-                yield from driver.stop_at(driver.near(mapper.here.place))
-                return EndCause.SEAM_LOST.ending() if explorer.doubtful else self._summary()
-            yield from explorer.take(arm)
-        self._homing = True
-        while arm := planner.way_to(graph, mapper.here, graph.nodes[0])[1]:
-            yield from explorer.take(arm)
-        yield from driver.stop_at(driver.near(mapper.here.place))
-        if mapper.here is not graph.nodes[0]:
-            return EndCause.NO_WAY_HOME.ending()
-        yield from driver.go(driver.near(driver.site.start), speed=self._slow)
-        if planner.next_arm(graph, driver.site, mapper.here):
-            return self.recall.ending(arrival=self._arrival())
-        summary = self._summary()
-        return summary._replace(reason=f"{summary.reason}; {self._arrival()}")
+            here = explorer.builder.node
+            self._measure_way_home(here)
+            branch = planner.next_branch(graph, self._site, here)
+            if not branch:
+                yield from navigator.stop_at(navigator.unwrapped(here.place))
+                return EndCause.SEAM_LOST.ending() if explorer.camera_suspect else self._summary()
+            yield from explorer.traverse(branch)
+        return (yield from self._return_home(explorer))
 
-    def _arrival(self) -> str:
-        start = self.driver.near(self.driver.site.start)
-        if (away := abs(start - self.driver.place)) <= HOME:
-            return "returned to the start"
-        why = " (as near as the fence allows)" if self.driver.inside(start) != start else ""
-        return f"came back to {away:.2f} m from the start{why}"
+    def _must_turn_home(self) -> bool:
+        return bool(self.recall) and not self._returning
 
-    def _set_off(self) -> Moves[Node]:
-        """The shorter way first, so as not to come back for it."""
-        driver = self.driver
-        if not (yield from search.find_seam(driver, self._slow, lambda place, direction: True)):
-            raise GiveUpError(EndCause.NO_SEAM_NEARBY)
-        place, direction = driver.path.at(driver.path.locate(driver.place)[0])
-        ahead, behind = (planner.room(driver.site, place, way * direction) for way in (1, -1))
-        bead = driver.path.settled(driver.place)[0]  # in case it sees none the other way
-        if 2 * DUE < behind < ahead - 2 * DUE:
-            yield from driver.go(place, -direction)
-            yield from driver.seek()
-        place = bead
-        if driver.leg:
-            yield from driver.await_inspector()
-            place, direction = driver.path.settled(driver.place)
-        node, self._graph.doubt = self._graph.add(place), driver.locator.uncertainty
-        node.add(direction, DUE)
-        node.add(-direction, DUE)
+    def _measure_way_home(self, here: Node) -> None:
+        """Until the next node, the way home grows by each metre that is driven."""
+        root = self._graph.root
+        to_root = planner.shortest_route(self._graph, here, root).length
+        to_start = abs(self._site.nearest(root.place - self._site.start))
+        self._home_offset = to_root + to_start - self.distance
+
+    def _begin_map(self) -> Maneuver[Node]:
+        """Finds a seam, and puts the first node on it.
+
+        The robot faces the way with less room first, so as not to come back for it.
+        """
+        navigator = self.driver
+        if not (yield from search.find_seam(navigator, self._off_seam_speed)):
+            raise SurveyAbortedError(EndCause.NO_SEAM_NEARBY)
+        abreast, direction = navigator.path.abreast_of(navigator.place)
+        room_ahead = planner.distance_to_fence(self._site, abreast, direction)
+        room_behind = planner.distance_to_fence(self._site, abreast, -direction)
+        place = navigator.path.last_settled(navigator.place).place  # if none shows the other way
+        if RUN_IN < room_behind < room_ahead - RUN_IN:
+            yield from navigator.drive_to(abreast, -direction)
+            yield from navigator.acquire_seam()
+        if navigator.follower:
+            yield from navigator.await_inspector()
+            place, direction = navigator.path.last_settled(navigator.place)
+        self._graph.root_uncertainty = self._localizer.uncertainty
+        node = self._graph.add_node(place)
+        node.add_branch(direction, DECISION_DISTANCE)
+        node.add_branch(-direction, DECISION_DISTANCE)
         return node
 
-    def _re_enter(self) -> Moves[Node]:
-        """Go to the nearest seam of the map, and find it on the wall."""
-        driver, graph = self.driver, self._graph
-        reach = self.slack + MATCH + 2 * driver.locator.uncertainty
+    def _rejoin_map(self) -> Maneuver[Node]:
+        """Drives to the nearest seam of the map, finds it on the wall, and puts a node there."""
+        navigator = self.driver
+        graph = self._graph
+        radius = self.slack + MATCH_RADIUS + 2 * self._localizer.uncertainty
         graph.reopen()
 
-        def mapped(place: complex, direction: complex) -> tuple[Arm, float, complex] | None:
-            return graph.seam_near(place, direction, reach)
+        def is_mapped(seam: PathPoint) -> bool:
+            return graph.nearest_seam(seam.place, seam.direction, radius) is not None
 
-        if not (seam := graph.seam_near(driver.place, None, FARTHEST)):
-            raise GiveUpError(EndCause.MAP_MISMATCH)
-        arm, along, miss = seam
-        here, onward = (polylines.at(arm.way, along + step) for step in (0, 2 * DUE))
-        facing = max(onward - here, polylines.at(arm.way, along - 2 * DUE) - here, key=abs)
-        yield from driver.go(driver.place + miss, polylines.unit(facing), self._slow)
-        if not (yield from search.find_seam(driver, self._slow, mapped)):
-            raise GiveUpError(EndCause.MAP_MISMATCH)
-        place, direction = driver.path.at(driver.path.locate(driver.place)[0])
-        arm, along, miss = mapped(place, direction) or seam
-        driver.anchor(
-            1j * direction * (miss / direction).imag, driver.now, driver.locator.uncertainty
-        )
-        for loose in graph.loose_arms():
-            loose.unseen = loose.unseen if loose.node.junction else 2 * DUE
-        return graph.split(arm, along)
+        nearest = graph.nearest_seam(navigator.place, None, MAX_RESUME_DISTANCE)
+        if not nearest:
+            raise SurveyAbortedError(EndCause.MAP_MISMATCH)
+        goal = navigator.place + nearest.offset
+        yield from navigator.drive_to(goal, _towards_longer_part(nearest), self._off_seam_speed)
+        if not (yield from search.find_seam(navigator, self._off_seam_speed, is_mapped)):
+            raise SurveyAbortedError(EndCause.MAP_MISMATCH)
+        place, direction = navigator.path.abreast_of(navigator.place)
+        match = graph.nearest_seam(place, direction, radius) or nearest
+        across = 1j * direction * (match.offset / direction).imag
+        navigator.close_loop(across, navigator.now, self._localizer.uncertainty)
+        for branch in graph.open_branches():
+            if not branch.node.is_junction:
+                branch.run_up = RUN_IN
+        return graph.split_edge(match.branch, match.along)
 
-    def _anchor(self, explorer: Explorer) -> Moves[None]:
-        """Go to known junctions, the nearest first, until one is recognised."""
-        graph, mapper = self._graph, explorer.mapper
-        ways = {n: planner.way_to(graph, mapper.here, n)[0] for n in graph.nodes if n.junction}
+    def _relocalize(self, explorer: Explorer) -> Maneuver[None]:
+        """Drives slowly to mapped junctions, the nearest first, until one is recognised."""
+        graph = self._graph
+        builder = explorer.builder
+        distances = {
+            node: planner.shortest_route(graph, builder.node, node).length
+            for node in graph.nodes
+            if node.is_junction
+        }
         # One that is too near is already out of the camera's view.
-        ranked = sorted(ways, key=lambda node: (ways[node] < 2 * DUE + self.slack, ways[node]))
-        mapper.slack, speed = self.slack, self.driver.speed
-        self.driver.speed = min(speed, self._slow)
-        for node in ranked[:3]:
-            while mapper.slack and (arm := planner.way_to(graph, mapper.here, node)[1]):
-                yield from explorer.take(arm)
-        if mapper.slack and any(ways[node] >= 2 * DUE + self.slack for node in ranked):
-            raise GiveUpError(EndCause.MAP_MISMATCH)
-        mapper.slack, self.driver.speed = 0.0, speed
+        too_near = {node for node, distance in distances.items() if distance < RUN_IN + self.slack}
+        ranked = sorted(distances, key=lambda node: (node in too_near, distances[node]))
+        builder.extra_tolerance = self.slack
+        top_speed = self.driver.top_speed
+        self.driver.top_speed = min(top_speed, self._off_seam_speed)
+        for junction in ranked[:RELOCALIZATION_ATTEMPTS]:
+            while builder.extra_tolerance:
+                branch = planner.shortest_route(graph, builder.node, junction).first_branch
+                if not branch:
+                    break
+                yield from explorer.traverse(branch)
+        if builder.extra_tolerance and any(node not in too_near for node in ranked):
+            raise SurveyAbortedError(EndCause.MAP_MISMATCH)
+        builder.extra_tolerance = 0.0
+        self.driver.top_speed = top_speed
+
+    def _return_home(self, explorer: Explorer) -> Maneuver[Ending]:
+        """Retraces the shortest route to the first node, and drives from there to the start."""
+        navigator = self.driver
+        graph = self._graph
+        builder = explorer.builder
+        self._returning = True
+        while branch := planner.shortest_route(graph, builder.node, graph.root).first_branch:
+            yield from explorer.traverse(branch)
+        yield from navigator.stop_at(navigator.unwrapped(builder.node.place))
+        if builder.node is not graph.root:
+            return EndCause.NO_WAY_HOME.ending()
+        start = navigator.unwrapped(self._site.start)
+        yield from navigator.drive_to(start, speed=self._off_seam_speed)
+        if planner.next_branch(graph, self._site, builder.node):
+            assert self.recall
+            return self.recall.ending(arrival=self._describe_arrival())
+        summary = self._summary()
+        return summary._replace(reason=f"{summary.reason}; {self._describe_arrival()}")
+
+    def _describe_arrival(self) -> str:
+        start = self.driver.unwrapped(self._site.start)
+        distance = abs(start - self.driver.place)
+        if distance <= HOME_TOLERANCE:
+            return "returned to the start"
+        why = " (as near as the fence allows)" if self.driver.within_fence(start) != start else ""
+        return f"came back to {distance:.2f} m from the start{why}"
 
     def _summary(self) -> Ending:
+        """The ending of a survey that can reach no more seam."""
         graph = self._graph
-        if any(not arm.stop for arm in graph.loose_arms()):
+        if any(branch.is_frontier for branch in graph.open_branches()):
             return EndCause.NO_WAY_ON.ending()
-        length = sum(edge.length for edge in graph.edges if edge.kind in ("seam", "blocked"))
-        missed = sum(arm.stop not in ("end", "fence") for arm in graph.loose_arms())
-        missed += sum(edge.kind in weld_map.BETWEEN for edge in graph.edges)
-        left_out = f", and left out {missed} stretch{'es' * (missed > 1)}" if missed else ""
+        driven = (edge for edge in graph.edges if edge.kind in (EdgeKind.SEAM, EdgeKind.BLOCKED))
+        length = sum(edge.length for edge in driven)
+        count = weld_map.count_left_out(graph)
+        noun = "stretch" if count == 1 else "stretches"
+        left_out = f", and left out {count} {noun}" if count else ""
         return EndCause.COVERED.ending(length=length, left_out=left_out)
+
+
+def _towards_longer_part(match: SeamMatch) -> complex:
+    """The direction from a point of a mapped seam in which the camera would see more of it."""
+    offsets = match.branch.offsets
+    here = polylines.point_at(offsets, match.along)
+    onward = polylines.point_at(offsets, match.along + RUN_IN) - here
+    backward = polylines.point_at(offsets, match.along - RUN_IN) - here
+    return polylines.unit(max(onward, backward, key=abs))

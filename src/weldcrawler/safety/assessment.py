@@ -1,4 +1,4 @@
-"""Will it hold on this wall, and can it cross a bead there?
+"""Predicts whether the robot will hold on a wall, and whether it can cross a bead there.
 
 `crawler adhesion` prints this verdict, and a run sets off only if it is `holds`.
 """
@@ -7,83 +7,111 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from enum import StrEnum, auto
+from typing import Any
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.safety.magnets import Plate, array_pull
-from weldcrawler.safety.margin import Grip, GripModel
+from weldcrawler.safety.margin import GripModel, GripRequirement
 from weldcrawler.safety.stability import OVERTURNING, SLIDING
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import GRAVITY, Robot
 
-Verdict = Literal["holds", "marginal", "stalls", "scrapes", "falls"]
-
 HEADINGS = np.arange(0, 361, 5)  # degrees
 FLATTEST_CAP = 0.03  # m of radius. A flat bead looks most like bad steel to the monitor.
-TORQUE_RESERVE = 1.1
+TORQUE_RESERVE = 1.1  # the motors' torque over what a climb may take
+
+
+class WallVerdict(StrEnum):
+    """What would happen to the robot on a wall."""
+
+    HOLDS = auto()
+    MARGINAL = auto()
+    STALLS = auto()
+    SCRAPES = auto()
+    FALLS = auto()
+
+
+_WORDING = {
+    WallVerdict.HOLDS: "it holds at every heading",
+    WallVerdict.MARGINAL: (
+        "the grip has too little in hand: with {payload:g} kg aboard, "
+        "the monitor would stop it on a {bead_mm:g} mm bead"
+    ),
+    WallVerdict.STALLS: (
+        "the magnets pull {pull:.0f} N on this wall, "
+        "and the motors climb a {bead_mm:g} mm bead against at most {climbable:.0f} N"
+    ),
+    WallVerdict.SCRAPES: (
+        "the magnets clear this wall by {clearance_mm:.1f} mm, "
+        "so they would hit a {bead_mm:g} mm bead"
+    ),
+    WallVerdict.FALLS: "the grip is too weak: it would slide or tip off",
+}
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """Each array has a value for each heading, with one axle on a bead."""
+    """The predicted grip of a robot on a wall.
+
+    Each array has a value for each of `HEADINGS`, with one axle on a bead.
+    """
 
     robot: Robot
     plate: Plate
-    payload: float
-    bead: float  # its height
+    payload: float  # kg
+    bead: float  # m, the bead's height
     stop_margin: float
     clearance: float  # m under the lowest magnet, at the worst heading
     strongest_pull: float  # N off the bead, at any heading
-    pull: Floats
-    needed: Floats
-    sliding: Floats
-    overturning: Floats
-    monitored: Floats  # the least margin that the monitor would show
+    pull: FloatArray  # N
+    needed_pull: FloatArray  # N
+    sliding_margin: FloatArray
+    overturning_margin: FloatArray
+    monitor_margin: FloatArray  # the least margin that the monitor would show
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> WallVerdict:
         if self.clearance <= 0:
-            return "scrapes"
-        if min(self.sliding.min(), self.overturning.min()) < 1:
-            return "falls"
+            return WallVerdict.SCRAPES
+        if min(self.sliding_margin.min(), self.overturning_margin.min()) < 1:
+            return WallVerdict.FALLS
         if self.strongest_pull > climbable_pull(self.robot, self.bead):
-            return "stalls"
+            return WallVerdict.STALLS
         if self.clearance < self.bead - 1e-6:
-            return "scrapes"
-        return "holds" if self.monitored.min() >= self.stop_margin else "marginal"
+            return WallVerdict.SCRAPES
+        if self.monitor_margin.min() >= self.stop_margin:
+            return WallVerdict.HOLDS
+        return WallVerdict.MARGINAL
 
     @property
     def cause(self) -> str:
         """The verdict in words."""
-        bead = f"a {self.bead * 1000:g} mm bead"
-        causes: dict[Verdict, str] = {
-            "holds": "it holds at every heading",
-            "marginal": f"the grip has too little in hand: with {self.robot.max_payload:g} kg "
-            f"aboard, the monitor would stop it on {bead}",
-            "stalls": f"the magnets pull {self.strongest_pull:.0f} N on this wall, and the motors "
-            f"climb {bead} against at most {climbable_pull(self.robot, self.bead):.0f} N",
-            "scrapes": f"the magnets clear this wall by {max(self.clearance, 0) * 1000:.1f} mm, "
-            f"so they would hit {bead}",
-            "falls": "the grip is too weak: it would slide or tip off",
-        }
-        return causes[self.verdict]
+        return _WORDING[self.verdict].format(
+            payload=self.robot.max_payload,
+            bead_mm=self.bead * 1000,
+            pull=self.strongest_pull,
+            climbable=climbable_pull(self.robot, self.bead),
+            clearance_mm=max(self.clearance, 0) * 1000,
+        )
 
     def figures(self) -> dict[str, Any]:
+        """What `crawler adhesion --json` prints."""
         magnets = self.robot.magnets
         return {
-            "verdict": self.verdict,
-            "holds": self.verdict == "holds",
+            "verdict": self.verdict.value,
+            "holds": self.verdict is WallVerdict.HOLDS,
             "cause": self.cause,
             "pull_n": round(float(self.pull.min()), 1),
             "strongest_pull_n": round(self.strongest_pull, 1),
             "clearance_mm": round(self.clearance * 1000, 1),
-            "margin": round(float(self.monitored.min()), 2),
-            "worst_heading_deg": int(HEADINGS[self.monitored.argmin()]),
-            "sliding_margin": round(float(self.sliding.min()), 2),
-            "overturning_margin": round(float(self.overturning.min()), 2),
+            "margin": round(float(self.monitor_margin.min()), 2),
+            "worst_heading_deg": int(HEADINGS[self.monitor_margin.argmin()]),
+            "sliding_margin": round(float(self.sliding_margin.min()), 2),
+            "overturning_margin": round(float(self.overturning_margin.min()), 2),
             "rated_pull_n": magnets.pull,
             "array_pull_n": round(array_pull(magnets, magnets.clearance), 1),
         }
@@ -99,50 +127,56 @@ def climbable_pull(robot: Robot, bead: float) -> float:
     return 2 * max(spare, 0) / max(math.sin(slope), 1e-6)
 
 
-def _least_margin(grip: Grip, on_top: float, bead: float, wheel_radius: float) -> float:
-    """What the monitor shows while an axle crosses a bead, whose top leaves the pull `on_top`."""
+def _least_margin(
+    grip: GripRequirement, pull_on_top: float, bead: float, wheel_radius: float
+) -> float:
+    """The least margin that the monitor shows while an axle rolls over a bead."""
     radius = wheel_radius + FLATTEST_CAP  # of the hub's path
-    ramp = math.sqrt(radius**2 - (radius - bead) ** 2)
-    places, step = np.linspace(-1, 1, 21, retstep=True)
-    least = steel_pull = grip.sound
-    for pull in on_top + (grip.sound - on_top) * places**2:
-        steel_pull = grip.steel_pull(pull, steel_pull, float(step) * ramp)
-        least = min(least, steel_pull)
-    return least / grip.needed
+    half_length = math.sqrt(radius**2 - (radius - bead) ** 2)  # of the crossing
+    positions, step = np.linspace(-1, 1, 21, retstep=True)
+    effective_pull = grip.sound_pull
+    least = effective_pull
+    for pull in pull_on_top + (grip.sound_pull - pull_on_top) * positions**2:
+        effective_pull = grip.effective_pull(pull, effective_pull, float(step) * half_length)
+        least = min(least, effective_pull)
+    return least / grip.needed_pull
 
 
 def assess(robot: Robot, parameters: Parameters, payload: float | None = None) -> Assessment:
-    """With the robot's most payload, unless another is given.
+    """Assesses the wall in `parameters.site`, with the robot's full payload unless one is given.
 
     The monitor cannot weigh the payload, so a lighter one does not change its margin.
     """
     payload = robot.max_payload if payload is None else payload
     robot = robot.model_copy(update={"max_payload": max(robot.max_payload, payload)})
     model = GripModel(robot, parameters)
-    footprint, conditions, plate = model.footprint, model.conditions, model.plate
+    footprint = model.footprint
+    conditions = model.conditions
+    plate = model.plate
     bead = parameters.adhesion.bead
     rows = []
     for heading in np.radians(HEADINGS):
         loads = conditions.worst_loads(payload, heading, parameters.gate.acceleration)
-        lifted = [footprint.sound_pulls(plate, heading, lift) for lift in ((bead, 0), (0, bead))]
-        pull = min(pulls.sum() for pulls in lifted)
-        sliding, overturning = (
-            min(conditions.margin(pulls, loads, kind) for pulls in lifted)
-            for kind in (SLIDING, OVERTURNING)
-        )
-        grip = model.grip(heading, parameters.odometry.use_imu)
+        on_bead = [footprint.sound_pulls(plate, heading, lift) for lift in ((bead, 0), (0, bead))]
+        pull = min(pulls.sum() for pulls in on_bead)
+        sliding = min(conditions.margin(pulls, loads, SLIDING) for pulls in on_bead)
+        overturning = min(conditions.margin(pulls, loads, OVERTURNING) for pulls in on_bead)
+        grip = model.requirement(heading, parameters.odometry.use_imu)
         monitored = _least_margin(grip, pull, bead, robot.wheels.radius)
-        rows.append((pull, grip.needed, sliding, overturning, monitored))
+        rows.append((pull, grip.needed_pull, sliding, overturning, monitored))
     clearance = min(float(footprint.gaps(plate, h).min()) for h in np.radians(HEADINGS))
     stop_margin = parameters.adhesion.stop_margin
     return Assessment(
-        robot, plate, payload, bead, stop_margin, clearance, model.strongest, *np.array(rows).T
+        robot, plate, payload, bead, stop_margin, clearance, model.strongest_pull, *np.array(rows).T
     )
 
 
 def refusal(robot: Robot, parameters: Parameters) -> Ending | None:
-    """How a run on this wall ends before it has set off; None if it may go."""
-    if not parameters.adhesion.monitor or (result := assess(robot, parameters)).verdict == "holds":
+    """How a run on this wall ends before it has set off, or None if it may go."""
+    if not parameters.adhesion.monitor:
         return None
-    cause = EndCause.WEAK_WALL if result.verdict in ("marginal", "falls") else EndCause.UNFIT_WALL
-    return cause.ending(why=result.cause)
+    assessment = assess(robot, parameters)
+    if assessment.verdict is WallVerdict.HOLDS:
+        return None
+    too_weak = assessment.verdict in (WallVerdict.MARGINAL, WallVerdict.FALLS)
+    return (EndCause.WEAK_WALL if too_weak else EndCause.UNFIT_WALL).ending(why=assessment.cause)

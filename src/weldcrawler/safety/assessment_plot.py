@@ -6,41 +6,58 @@ import math
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from weldcrawler.safety.assessment import HEADINGS, Assessment
 from weldcrawler.safety.magnets import MagnetFootprint, array_pull
 
 
-def plot(result: Assessment, path: Path) -> None:
+def plot(assessment: Assessment, path: Path) -> None:
+    """Saves both charts, in the format of the path's suffix."""
     figure = Figure((10, 4.4), layout="constrained")
-    plate, magnets = result.plate, result.robot.magnets
+    plate = assessment.plate
     figure.suptitle(
-        f"{result.verdict.capitalize()}: {result.payload:g} kg on {plate.thickness * 1000:g} mm "
-        f"plate under {plate.coating * 1000:g} mm of coating (a model, not a measurement)"
+        f"{assessment.verdict.capitalize()}: {assessment.payload:g} kg "
+        f"on {plate.thickness * 1000:g} mm plate under {plate.coating * 1000:g} mm of coating "
+        "(a model, not a measurement)"
     )
-    polar = figure.add_subplot(1, 2, 1, projection="polar")
-    top, angles = (
-        min(max(result.sliding.max(), 1.1 * result.overturning.min(), 2), 12),
-        np.radians(HEADINGS),
-    )
-    curves = {"sliding": result.sliding, "overturning": result.overturning}
-    for label, margins in (curves | {"as monitored": result.monitored}).items():
-        polar.plot(angles, np.minimum(margins, 3 * top), label=label)
-    polar.plot(angles, 0 * angles + result.stop_margin, "k--", linewidth=0.8, label="it stops")
-    polar.fill_between(angles, 0, 1, color="tab:red", alpha=0.3, label="it falls")
-    polar.set(ylim=(0, 1.05 * top), title="Margin by heading, on a bead (90° is up)")
-    polar.legend(loc="center left", bbox_to_anchor=(1.1, 0.5), frameon=False)
-
-    line, gaps = figure.add_subplot(1, 2, 2), np.linspace(-0.004, 0.014, 40)
-    footprint = MagnetFootprint(result.robot)
-    here = [footprint.sound_pulls(plate, math.pi / 2, (g, g)).sum() for g in gaps]
-    gaps += magnets.clearance + plate.coating
-    line.plot(gaps * 1000, here, label="on this wall")
-    paper = [array_pull(magnets, gap) for gap in gaps]
-    line.plot(gaps * 1000, paper, ":", label="from the magnets' sizes, on thick plate")
-    line.axhline(result.needed.max(), color="tab:red", label="needed at the worst heading")
-    line.axvline((magnets.clearance + plate.coating) * 1000, color="grey", linewidth=0.8)
-    line.set(xlabel="gap to the steel (mm)", ylabel="pull (N)", ylim=(0, None), title="Pull by gap")
-    line.legend(frameon=False)
+    _plot_margins(figure.add_subplot(1, 2, 1, projection="polar"), assessment)
+    _plot_pull(figure.add_subplot(1, 2, 2), assessment)
     figure.savefig(path, dpi=100)
+
+
+def _plot_margins(axes: Axes, assessment: Assessment) -> None:
+    angles = np.radians(HEADINGS)
+    sliding = assessment.sliding_margin
+    overturning = assessment.overturning_margin
+    top = min(max(sliding.max(), 1.1 * overturning.min(), 2), 12)
+    curves = {
+        "sliding": sliding,
+        "overturning": overturning,
+        "as monitored": assessment.monitor_margin,
+    }
+    for label, margins in curves.items():
+        axes.plot(angles, np.minimum(margins, 3 * top), label=label)
+    stop_margins = np.full_like(angles, assessment.stop_margin)
+    axes.plot(angles, stop_margins, "k--", linewidth=0.8, label="it stops")
+    axes.fill_between(angles, 0, 1, color="tab:red", alpha=0.3, label="it falls")
+    axes.set(ylim=(0, 1.05 * top), title="Margin by heading, on a bead (90° is up)")
+    axes.legend(loc="center left", bbox_to_anchor=(1.1, 0.5), frameon=False)
+
+
+def _plot_pull(axes: Axes, assessment: Assessment) -> None:
+    plate = assessment.plate
+    magnets = assessment.robot.magnets
+    footprint = MagnetFootprint(assessment.robot)
+    lifts = np.linspace(-0.004, 0.014, 40)
+    resting_gap = magnets.clearance + plate.coating
+    gaps = lifts + resting_gap
+    on_wall = [footprint.sound_pulls(plate, math.pi / 2, (lift, lift)).sum() for lift in lifts]
+    from_sizes = [array_pull(magnets, gap) for gap in gaps]
+    axes.plot(gaps * 1000, on_wall, label="on this wall")
+    axes.plot(gaps * 1000, from_sizes, ":", label="from the magnets' sizes, on thick plate")
+    axes.axhline(assessment.needed_pull.max(), color="tab:red", label="needed at the worst heading")
+    axes.axvline(resting_gap * 1000, color="grey", linewidth=0.8)
+    axes.set(xlabel="gap to the steel (mm)", ylabel="pull (N)", ylim=(0, None), title="Pull by gap")
+    axes.legend(frameon=False)

@@ -1,9 +1,10 @@
-"""The gate's latest readings, and the hazards that they show."""
+"""Checks the gate's sensor readings for hazards: a silent part, a stall, slip or a low battery."""
 
 from __future__ import annotations
 
 import cmath
 import math
+from typing import NamedTuple
 
 from weldcrawler.control.limits import CLOCK_SKEW, SILENCE
 from weldcrawler.core.geometry import Twist
@@ -11,84 +12,108 @@ from weldcrawler.core.signals import Adhesion, BatteryVoltage, MotionEstimate
 from weldcrawler.core.states import Hazard
 from weldcrawler.settings.parameters import Parameters
 
-BATTERY_TIMEOUT = 3.0
-MOVING, SLIPPING = 0.015, 0.35  # m/s; rad/s
-PERSISTENCE = {
+BATTERY_TIMEOUT = 3.0  # s without a reading
+MOVING_SPEED = 0.015  # m/s above which a command must move the robot
+MAX_SLIP_RATE = 0.35  # rad/s between the wheels and the gyro
+DEBOUNCE_TIME = {  # s that each hazard must last to be a fault
     Hazard.STALL: 0.5,
     Hazard.SLIP: 0.5,
     Hazard.LOW_BATTERY: 2.0,
-}  # s before each is believed
+}
+NEEDED_FOR_AUTONOMY = (Hazard.NO_ADHESION, Hazard.NO_ODOMETRY)
+
+
+class _Interval(NamedTuple):
+    """The first and the latest of a row of readings that showed a hazard."""
+
+    start: float
+    end: float
 
 
 class HazardMonitor:
+    """Keeps the time of each sensor's last valid reading, and how long each hazard has lasted.
+
+    A sensor goes by the hazard that its silence raises, such as `Hazard.NO_ODOMETRY`.
+    """
+
     def __init__(self, parameters: Parameters, lever: float) -> None:
-        self._lever, self._low = lever, parameters.battery.low
-        self._monitored = parameters.adhesion.monitor
-        parts = {
+        self._lever = lever
+        self._low_voltage = parameters.battery.low
+        self._monitors_adhesion = parameters.adhesion.monitor
+        sensors = {
             Hazard.NO_ADHESION: parameters.grip.kind,
             Hazard.NO_ODOMETRY: parameters.encoders.kind,
             Hazard.NO_BATTERY: parameters.battery.kind,
         }
-        # When each part last gave a good reading. One that is left out may be done without.
-        self._heard = {hazard: -math.inf for hazard, kind in parts.items() if kind != "none"}
-        self._spells: dict[Hazard, tuple[float, float]] = {}  # when each was first and last seen
-        self.adhesion: Adhesion | None = None
+        # A sensor that the robot does not have is left out, and may be done without.
+        self._last_valid = {sensor: -math.inf for sensor, kind in sensors.items() if kind != "none"}
+        self._intervals: dict[Hazard, _Interval] = {}
+        self.adhesion: Adhesion | None = None  # the latest reading, if it was valid
 
-    def see_motion(self, motion: MotionEstimate, driven: Twist, now: float) -> bool:
-        """Whether it is to be believed."""
-        twist, lever = motion.twist, self._lever
-        numbers = *motion.pose, *twist, motion.uncertainty, motion.slip
-        if not self._hear(Hazard.NO_ODOMETRY, motion.stamp, all(map(cmath.isfinite, numbers)), now):
+    def see_motion(self, motion: MotionEstimate, commanded: Twist, now: float) -> bool:
+        """Compares the odometry with the command. Returns whether the reading is valid."""
+        numbers = (*motion.pose, *motion.twist, motion.uncertainty, motion.slip)
+        finite = all(map(cmath.isfinite, numbers))
+        if not self._accept(Hazard.NO_ODOMETRY, motion.stamp, finite, now):
             return False
-        asked = driven.speed(lever)
-        rolling = asked == 0 and twist.speed(lever) > 2 * MOVING
-        self._note(Hazard.STALL, asked > MOVING and twist.along(driven, lever) < asked / 4, now)
-        self._note(Hazard.SLIP, rolling or motion.slip > SLIPPING, now)
+        lever = self._lever
+        asked = commanded.speed(lever)
+        stalled = asked > MOVING_SPEED and motion.twist.along(commanded, lever) < asked / 4
+        rolling_away = asked == 0 and motion.twist.speed(lever) > 2 * MOVING_SPEED
+        self._debounce(Hazard.STALL, stalled, now)
+        self._debounce(Hazard.SLIP, rolling_away or motion.slip > MAX_SLIP_RATE, now)
         return True
 
     def see_adhesion(self, adhesion: Adhesion, now: float) -> bool:
-        """Whether it is to be believed."""
+        """Keeps the reading if it is valid and adhesion is monitored. Returns whether it did."""
         sane = adhesion.valid and math.isfinite(adhesion.margin + adhesion.reach + adhesion.delay)
-        if not (self._monitored and self._hear(Hazard.NO_ADHESION, adhesion.stamp, sane, now)):
-            self.adhesion = None
-            return False
-        self.adhesion = adhesion
-        return True
+        if self._monitors_adhesion and self._accept(Hazard.NO_ADHESION, adhesion.stamp, sane, now):
+            self.adhesion = adhesion
+            return True
+        self.adhesion = None
+        return False
 
     def see_voltage(self, voltage: BatteryVoltage, now: float) -> None:
-        if self._hear(Hazard.NO_BATTERY, voltage.stamp, math.isfinite(voltage.volts), now):
-            self._note(Hazard.LOW_BATTERY, voltage.volts < self._low, now)
+        """Checks the battery."""
+        if self._accept(Hazard.NO_BATTERY, voltage.stamp, math.isfinite(voltage.volts), now):
+            self._debounce(Hazard.LOW_BATTERY, voltage.volts < self._low_voltage, now)
 
     def fault(self) -> Hazard:
         """A hazard that readings have shown to last, and that only `reset` may clear.
 
         One bad reading and then silence is not that: silence brakes the robot by itself.
         """
-        spells = self._spells.items()
-        return next((name for name, (a, b) in spells if b - a >= PERSISTENCE[name]), Hazard.NONE)
-
-    def lack(self, now: float, by_hand: bool) -> Hazard:
-        """What is missing for driving. By hand, only the parts that the robot has are needed."""
-        needed = dict.fromkeys(
-            () if by_hand else (Hazard.NO_ADHESION, Hazard.NO_ODOMETRY), -math.inf
-        )
-        for hazard, stamp in (needed | self._heard).items():
-            timeout = BATTERY_TIMEOUT if hazard == Hazard.NO_BATTERY else SILENCE
-            fresh = -CLOCK_SKEW <= now - stamp <= timeout
-            if not fresh and (self._monitored or hazard != Hazard.NO_ADHESION):
+        for hazard, interval in self._intervals.items():
+            if interval.end - interval.start >= DEBOUNCE_TIME[hazard]:
                 return hazard
         return Hazard.NONE
 
+    def lack(self, now: float, by_hand: bool) -> Hazard:
+        """The first needed sensor that has no fresh reading, or `Hazard.NONE`.
+
+        Driving by hand needs only the sensors that the robot has.
+        """
+        needed = {} if by_hand else dict.fromkeys(NEEDED_FOR_AUTONOMY, -math.inf)
+        for sensor, stamp in (needed | self._last_valid).items():
+            timeout = BATTERY_TIMEOUT if sensor == Hazard.NO_BATTERY else SILENCE
+            fresh = -CLOCK_SKEW <= now - stamp <= timeout
+            if not fresh and (self._monitors_adhesion or sensor != Hazard.NO_ADHESION):
+                return sensor
+        return Hazard.NONE
+
     def senses_grip(self, now: float) -> bool:
+        """Whether there is a fresh and valid adhesion reading."""
         return self.adhesion is not None and now - self.adhesion.stamp <= SILENCE
 
-    def _hear(self, part: Hazard, stamp: float, sane: bool, now: float) -> bool:
-        sane = sane and stamp <= now + CLOCK_SKEW
-        self._heard[part] = stamp if sane else -math.inf
-        return sane
+    def _accept(self, sensor: Hazard, stamp: float, sane: bool, now: float) -> bool:
+        """Notes a reading, and returns whether it is valid. An invalid one counts as silence."""
+        valid = sane and stamp <= now + CLOCK_SKEW
+        self._last_valid[sensor] = stamp if valid else -math.inf
+        return valid
 
-    def _note(self, hazard: Hazard, present: bool, now: float) -> None:
+    def _debounce(self, hazard: Hazard, present: bool, now: float) -> None:
         if present:
-            self._spells[hazard] = min(self._spells.get(hazard, (now,))[0], now), now
+            earlier = self._intervals.get(hazard)
+            self._intervals[hazard] = _Interval(min(earlier.start, now) if earlier else now, now)
         else:
-            self._spells.pop(hazard, None)
+            self._intervals.pop(hazard, None)

@@ -1,6 +1,7 @@
-"""The grip's margin, and the distance in which a sharp edge could use it up.
+"""The model of the grip's margin, and of the distance in which an edge could use it up.
 
-The monitor feeds this model the sensor's readings, and `crawler adhesion` feeds it predicted ones.
+An edge is a sharp border of steel that the magnets do not hold on. The adhesion monitor feeds this
+model the sensor's readings, and `crawler adhesion` feeds it predicted ones.
 """
 
 from __future__ import annotations
@@ -10,70 +11,80 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
 from weldcrawler.safety.grip_limits import STRAFING_FACTOR
 from weldcrawler.safety.magnets import MagnetFootprint, Plate
 from weldcrawler.safety.stability import Conditions
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import Robot
 
-HEADINGS = 72  # for which the pulls and the loads are worked out
-DEEPEST_DIP = 0.75  # the least share of the pull that a wheel on an obstacle is trusted to leave
+HEADING_COUNT = 72  # for which the pulls and the loads are tabulated
+MIN_SHARE_ON_BEAD = 0.75  # of the pull, that a wheel on an obstacle is trusted to leave
 
 
-class Grip(NamedTuple):
-    """What sound steel gives at one heading, and what the robot needs of it."""
+class GripRequirement(NamedTuple):
+    """The pull that sound steel gives at one heading, and how much of it the robot needs."""
 
-    sound: float  # N
-    needed: float  # N, if the loss is where it does most harm
-    slope: float  # N that a sharp edge can take for each metre of `edge_speed`
+    sound_pull: float  # N
+    needed_pull: float  # N, if the loss is where it does most harm
+    loss_rate: float  # N that an edge can take for each metre of `edge_speed`
 
-    def reach(self, pull: float) -> float:
-        """The metres in which this pull could fall to the needed one."""
-        return max(pull - self.needed, 0) / max(self.slope, 1)
+    def distance_to_failure(self, pull: float) -> float:
+        """The metres in which an edge could take this pull down to the needed one."""
+        return max(pull - self.needed_pull, 0) / max(self.loss_rate, 1)
 
-    def steel_pull(self, pull: float, before: float, travel: float) -> float:
-        """The least pull that bad steel can have left, `travel` after it was at least `before`.
+    def effective_pull(self, pull: float, before: float, travel: float) -> float:
+        """The measured pull, without any dip that a wheel on a bead explains.
 
-        A pull that falls faster than any edge could take it shows a wheel on a bead. That weakens
-        whole axles evenly and does little harm, so only the edge's possible part of it counts.
+        `before` is the effective pull `travel` metres ago. A pull that falls faster than any edge
+        could take it shows a wheel on a bead. That weakens whole axles evenly and does little
+        harm, so only the part of the loss that an edge could have caused counts.
         """
-        return max(pull, min(before - self.slope * travel, pull / DEEPEST_DIP, self.sound))
+        after_edge = before - self.loss_rate * travel
+        return max(pull, min(after_edge, pull / MIN_SHARE_ON_BEAD, self.sound_pull))
 
 
 class GripModel:
-    """Of one robot on one wall, with its full payload, since nothing on it can weigh that."""
+    """The grip of one robot on one wall, at every heading.
+
+    It assumes the full payload, since nothing on the robot can weigh that.
+    """
 
     def __init__(self, robot: Robot, parameters: Parameters) -> None:
         self.plate = Plate.of(parameters.site)
         self.footprint = MagnetFootprint(robot)
         self.conditions = Conditions(robot, self.footprint.places)
-        headings = np.arange(HEADINGS) * math.tau / HEADINGS
+        headings = np.arange(HEADING_COUNT) * math.tau / HEADING_COUNT
         self._pulls = np.array([self.footprint.sound_pulls(self.plate, h) for h in headings])
-        limit = parameters.gate.acceleration
+        acceleration = parameters.gate.acceleration
         self._loads = np.array(
-            [self.conditions.worst_loads(robot.max_payload, h, limit) for h in headings]
+            [self.conditions.worst_loads(robot.max_payload, h, acceleration) for h in headings]
         )
         self._worst_loads = self._loads.max(0)
         self._worst_pulls = max(
             self._pulls, key=lambda pulls: self.conditions.needed(pulls, self._worst_loads)
         )
-        self.strongest = float(self._pulls.sum(1).max())  # N, at any heading
+        self.strongest_pull = float(self._pulls.sum(1).max())  # N, at any heading
 
-    def grip(self, heading: float | None, measured: bool, gain: float = 1.0) -> Grip:
-        """The heading shapes the gaps on a shell, and sets the loads if gravity has `measured` it.
+    def requirement(
+        self, heading: float | None, from_gravity: bool, gain: float = 1.0
+    ) -> GripRequirement:
+        """The requirement at a heading. Whatever is not known is taken at its worst.
 
-        What is not known is taken at its worst. `gain` is the true sound pull over the model's.
+        Any heading gives the magnets' gaps on a shell, but only one that is measured
+        `from_gravity` is trusted for the loads. `gain` is the true sound pull over the model's.
         """
-        pulls, loads = self._worst_pulls, self._worst_loads
+        pulls = self._worst_pulls
+        loads = self._worst_loads
         if heading is not None:
-            step, part = divmod(heading / math.tau * HEADINGS, 1)
-            pair = [int(step) % HEADINGS, int(step + 1) % HEADINGS]
-            pulls = np.array([1 - part, part]) @ self._pulls[pair]
-            loads = self._loads[pair].max(0) if measured else loads
-        return self._grip(gain * pulls, loads)
-
-    def _grip(self, pulls: Floats, loads: Floats) -> Grip:
+            row, fraction = divmod(heading / math.tau * HEADING_COUNT, 1)
+            rows = [int(row) % HEADING_COUNT, int(row + 1) % HEADING_COUNT]
+            pulls = np.array([1 - fraction, fraction]) @ self._pulls[rows]
+            if from_gravity:
+                loads = self._loads[rows].max(0)
+        pulls = gain * pulls
         ahead, sideways = self.footprint.steepest_loss(pulls)
-        needed = self.conditions.needed(pulls, loads)
-        return Grip(float(pulls.sum()), needed, max(ahead, sideways / STRAFING_FACTOR))
+        return GripRequirement(
+            sound_pull=float(pulls.sum()),
+            needed_pull=self.conditions.needed(pulls, loads),
+            loss_rate=max(ahead, sideways / STRAFING_FACTOR),
+        )
