@@ -1,4 +1,4 @@
-"""The whole bring-up on mock pins: load, memory, the e-stop, and each node's death."""
+"""Measures the bring-up on mock pins: its load, and how fast an e-stop or a dead node brakes."""
 
 from __future__ import annotations
 
@@ -11,33 +11,35 @@ from functools import partial
 import numpy as np
 from std_srvs.srv import Trigger
 
-from mocked import AREA, Mocked
+from mocked import AREA, Mocked, cpu_seconds
 from weldcrawler.stack.wiring import NODES
 
-AT_SPEED = 6  # rad/s
+CRUISING_SPEED = 6  # rad/s of the wheels
 
 
-def load(robot: Mocked, seconds: float) -> str:
+def describe_load(robot: Mocked, seconds: float) -> str:
+    """Measures each process's share of a core for some seconds, and the memory of all."""
     processes = {"supervisor": robot.process, **robot.nodes()}
-    before = {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
+    before = {name: cpu_seconds(process) for name, process in processes.items()}
     time.sleep(seconds)
     shares = {
-        name: (sum(p.cpu_times()[:2]) - before[name]) / seconds for name, p in processes.items()
+        name: (cpu_seconds(process) - before[name]) / seconds for name, process in processes.items()
     }
     memory = [process.memory_full_info() for process in processes.values()]
-    rss, pss = (sum(getattr(m, kind) for m in memory) / 1e6 for kind in ("rss", "pss"))
+    rss = sum(info.rss for info in memory) / 1e6
+    pss = sum(info.pss for info in memory) / 1e6
     each = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
     return f"{sum(shares.values()):.1%} of a core ({each}); RSS {rss:.0f} MB, PSS {pss:.0f} MB"
 
 
-def loads(seconds: float) -> None:
+def measure_load(seconds: float) -> None:
     with Mocked(AREA, "--no-surface") as robot:
         time.sleep(8)
-        print("disarmed:", load(robot, seconds))
+        print("disarmed:", describe_load(robot, seconds))
         robot.arm()
         run = robot.follow()
-        robot.until(lambda: robot.speed() > AT_SPEED)
-        print("following at 30 frames a second:", load(robot, seconds))
+        robot.until(lambda: robot.speed() > CRUISING_SPEED)
+        print("following at 30 frames a second:", describe_load(robot, seconds))
         texts: list[str] = []
         kind = "diagnostic_msgs/msg/DiagnosticArray"
         robot.listen("/diagnostics", kind, lambda m: texts.extend(s.message for s in m.status))
@@ -47,7 +49,7 @@ def loads(seconds: float) -> None:
         print(f"{robot.bench.v:.1f} m driven, {robot.bench.u * 1000:.1f} mm off the seam")
 
 
-def estop(count: int) -> None:
+def measure_estop(count: int) -> None:
     with Mocked(AREA, "--no-surface") as robot:
         delays: list[float] = []
         for _ in range(count):
@@ -55,7 +57,8 @@ def estop(count: int) -> None:
             robot.follow()
             robot.until(lambda: robot.speed() > 1)
             time.sleep(np.random.default_rng(len(delays)).uniform(0, 0.03))
-            client, start = robot.client("estop", Trigger), time.monotonic()
+            client = robot.client("estop", Trigger)
+            start = time.monotonic()
             client.call_async(Trigger.Request())
             time.sleep(0.1)
             delays.append(robot.until(lambda: robot.bench.shorted) - start)
@@ -63,24 +66,25 @@ def estop(count: int) -> None:
     print(f"estop to shorted pins: median {median:.1f} ms, p99 {tail:.1f} ms, worst {worst:.1f} ms")
 
 
-def deaths(repeats: int) -> None:
-    def attempt(name: str, how: signal.Signals | None) -> float:
+def measure_node_failures(repeats: int) -> None:
+    def attempt(name: str, sent: signal.Signals | None) -> float:
+        """Seconds to brake after a node is sent a signal, the clock steps or the camera freezes."""
         with Mocked(AREA, "--no-surface") as robot:
             robot.arm()
             robot.follow()
-            robot.until(lambda: robot.speed() > AT_SPEED)
+            robot.until(lambda: robot.speed() > CRUISING_SPEED)
             time.sleep(0.3)
             if name == "clock":
                 return robot.time_to_brake(robot.set_clock_back)
-            if how is None:
+            if sent is None:
                 return robot.time_to_brake(partial(setattr, robot.bench, "camera_frozen", True))
             node = robot.nodes()[name]
-            seconds = robot.time_to_brake(partial(node.send_signal, how))
-            if how == signal.SIGSTOP:
+            seconds = robot.time_to_brake(partial(node.send_signal, sent))
+            if sent == signal.SIGSTOP:
                 node.resume()
             return seconds
 
-    cases = [(name, how) for name in NODES for how in (signal.SIGKILL, signal.SIGSTOP)]
+    cases = [(name, sent) for name in NODES for sent in (signal.SIGKILL, signal.SIGSTOP)]
     for name, cause in (*cases, ("camera", None), ("clock", None)):
         worst = max(attempt(name, cause) for _ in range(repeats))
         print(f"{name} {cause.name if cause else 'fault'}: {worst * 1000:.0f} ms", flush=True)
@@ -90,7 +94,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=("load", "estop", "deaths"))
     what = parser.parse_args().what
-    {"load": partial(loads, 15), "estop": partial(estop, 200), "deaths": partial(deaths, 2)}[what]()
+    if what == "load":
+        measure_load(seconds=15)
+    elif what == "estop":
+        measure_estop(count=200)
+    else:
+        measure_node_failures(repeats=2)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-"""`crawler bringup --mock` as a user meets it: real processes, and a ROS node to talk to them."""
+"""Runs `crawler bringup --mock` in real processes, with a ROS node that operates it."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -38,8 +39,13 @@ time.time = lambda true=time.time: true() - back[0]
 """
 
 
+def cpu_seconds(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return float(times.user + times.system)
+
+
 class Operator:
-    """A node that spins in a thread of its own."""
+    """A ROS node that operates a robot through its topics, services and actions."""
 
     def __init__(self, domain: int, namespace: str = "") -> None:
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -48,7 +54,7 @@ class Operator:
             context=self._context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO
         )
         self.node = rclpy.create_node("operator", context=self._context, namespace=namespace)
-        self.heard: dict[str, Any] = {}
+        self.heard: dict[str, Any] = {}  # each topic's newest message
         self._clients: dict[str, Any] = {}
         self._follow = ActionClient(self.node, FollowSeam, "follow_seam")
         self._survey = ActionClient(self.node, Survey, "survey")
@@ -71,12 +77,14 @@ class Operator:
         self._context.shutdown()
 
     def listen(self, topic: str, kind: str, handler: Callable[[Any], None] | None = None) -> Any:
+        """Subscribes to a topic. With no handler, its newest message is kept in `heard`."""
         keep = handler or (lambda message: self.heard.update({topic: message}))
         return self.node.create_subscription(message_class(kind), topic, keep, qos(topic, False))
 
     def until(
         self, done: Callable[[], Any], meanwhile: Callable[[], Any] = bool, seconds: float = 60
     ) -> Any:
+        """Calls `meanwhile` until `done` gives a true value, and returns that value."""
         deadline = time.monotonic() + seconds
         while not (value := done()):
             if time.monotonic() > deadline:
@@ -92,6 +100,7 @@ class Operator:
         return self._clients[name]
 
     def call(self, name: str, data: bool | None = None) -> Any:
+        """Calls a SetBool service with `data`, or a Trigger service if that is None."""
         request = Trigger.Request() if data is None else SetBool.Request(data=data)
         return self._ask(
             lambda: self.client(name, Trigger if data is None else SetBool).call_async(request)
@@ -100,8 +109,9 @@ class Operator:
     def _ask(self, send: Callable[[], Any]) -> Any:
         """A reply can be lost while DDS is still matching, so the request may be repeated."""
         for _ in range(5):
-            future, deadline = send(), time.monotonic() + 4
-            self.until(lambda f=future, d=deadline: f.done() or time.monotonic() > d)  # type: ignore[misc]
+            future = send()
+            with contextlib.suppress(TimeoutError):
+                self.until(future.done, seconds=4)
             if future.done():
                 return future.result()
         raise TimeoutError("no reply")
@@ -116,7 +126,7 @@ class Operator:
         self.until(lambda: self.gate.mode == "armed")
 
     def follow(self) -> Any:
-        """The future of the run's result."""
+        """Starts following the seam, and returns the future of the run's result."""
         return self._run(self._follow, FollowSeam.Goal())
 
     def survey(self, **goal: Any) -> Any:
@@ -132,17 +142,22 @@ class Operator:
         return self.until(accepted, seconds=20).get_result_async()
 
     def drive(self, forward: float, left: float = 0, turn: float = 0, ahead: float = 0) -> None:
-        """As teleop_twist_keyboard does with stamped:=true."""
-        message, stamp = blank(TWIST), time.time() + ahead
+        """Publishes one manual command, stamped `ahead` seconds in the future."""
+        message = blank(TWIST)
+        stamp = time.time() + ahead
         message.header.stamp.sec, message.header.stamp.nanosec = divmod(int(stamp * 1e9), 10**9)
-        linear, message.twist.angular.z = message.twist.linear, float(turn)
-        linear.x, linear.y = float(forward), float(left)
+        message.twist.linear.x = float(forward)
+        message.twist.linear.y = float(left)
+        message.twist.angular.z = float(turn)
         self._cmd_vel.publish(message)
 
 
 class Mocked(Operator):
+    """A mock robot in a ROS domain and a home folder of its own. `bench` is its true state."""
+
     def __init__(self, *options: str, namespace: str = "", program: Sequence[str] = ()) -> None:
-        self.domain, self._folder = claim_domain(None), tempfile.TemporaryDirectory()
+        self.domain = claim_domain(None)
+        self._folder = tempfile.TemporaryDirectory()
         folder = Path(self._folder.name)
         self.log = folder / "log"
         env = os.environ | {
@@ -184,6 +199,7 @@ class Mocked(Operator):
         self._folder.cleanup()
 
     def nodes(self) -> dict[str, psutil.Process]:
+        """The robot's processes, by node name."""
         commands = ((child, child.cmdline()) for child in self.process.children(recursive=True))
         return {
             words[words.index("node") + 1]: child for child, words in commands if "node" in words
@@ -194,15 +210,17 @@ class Mocked(Operator):
             file.write(bytes([seconds]))
 
     def speed(self) -> float:
-        """Of the fastest wheel, in rad/s."""
+        """The fastest wheel's speed in rad/s."""
         return float(max(map(abs, self.bench.speeds)))
 
     def time_to_brake(self, cause: Callable[[], Any]) -> float:
-        """Until every wheel is below a tenth of its speed, or the watchdog circuit has braked."""
-        start, slow = time.monotonic(), self.speed() / 10
+        """Seconds from `cause` until the wheels slow to a tenth, or the watchdog circuit brakes."""
+        start = time.monotonic()
+        slow = self.speed() / 10
         cause()
         while self.speed() > slow and time.monotonic() < start + 5:
-            if time.monotonic() > (tripped := self.bench.heartbeat + WATCHDOG):
+            tripped = self.bench.heartbeat + WATCHDOG
+            if time.monotonic() > tripped:
                 return float(min(self.bench.shorted or tripped, tripped) - start)
             time.sleep(0.001)
         return time.monotonic() - start

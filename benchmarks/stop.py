@@ -1,4 +1,4 @@
-"""`crawler stop` from a new shell, until the mock pins are shorted.
+"""Measures the time from `crawler stop` in a new shell until the mock motors are shorted.
 
 Each robot is named by its domain and namespace, so no other is touched. Run it as root to include
 a shell of another user, who must be able to read this checkout. Where Linux allows it, everything
@@ -21,12 +21,12 @@ import numpy as np
 from mocked import AREA, Mocked
 from weldcrawler.core.resources import resource
 
-NOBODY = 65534
-NOTICED = 7  # s in which Fast DDS finds that its files are gone
+NOBODY = 65534  # the id of the user and group without privileges
+DDS_NOTICE_TIME = 7  # s in which Fast DDS finds that its files are gone
 
 
 def shell(robot: Mocked, command: str, **options: Any) -> subprocess.CompletedProcess[str]:
-    """Run the command with the system's Python, and none of the robot's environment."""
+    """Runs a `crawler` command with the system's Python, and none of the robot's environment."""
     named = f"--domain {robot.domain} --namespace {robot.node.get_namespace()}"
     return subprocess.run(
         f"crawler {command} {named}",
@@ -49,11 +49,12 @@ def with_private_shared_memory(command: list[str]) -> list[str]:
 
 
 def remove_shared_memory(robot: Mocked) -> None:
-    """As systemd's RemoveIPC does at a logout, but only the files that this robot's nodes lock."""
+    """Deletes this robot's DDS files, and no others, as systemd's RemoveIPC would at a logout."""
     for node in robot.nodes().values():
         for descriptor in Path(f"/proc/{node.pid}/fd").iterdir():
             lock = os.path.realpath(descriptor)
-            if found := re.fullmatch(r"(/dev/shm/fastrtps_\w+)_[es]l", lock):
+            found = re.fullmatch(r"(/dev/shm/fastrtps_\w+)_[es]l", lock)
+            if found:
                 Path(lock).unlink(missing_ok=True)
                 Path(found[1]).unlink(missing_ok=True)
 
@@ -83,7 +84,7 @@ def measure_each_set_up(count: int, other_user: bool) -> None:
         if other_user:
             measure(robot, "another user", count, user=NOBODY, group=NOBODY, extra_groups=[])
         remove_shared_memory(robot)
-        time.sleep(NOTICED)
+        time.sleep(DDS_NOTICE_TIME)
         measure(robot, "after the shared memory was deleted", count)
 
 

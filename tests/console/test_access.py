@@ -82,7 +82,7 @@ async def test_requests_are_limited_but_the_stop_never_is(server):
         pytest.fail("never refused")
 
     await until_refused(headers={"Authorization": ""})
-    assert await until_refused() >= 2 * access.REQUEST_RATE
+    assert await until_refused() >= 2 * access.MAX_REQUEST_RATE
     for _ in range(10):
         assert (await server.http.post("/api/stop")).ok
     assert (await server.http.post("/api/stop", headers={"Authorization": ""})).status in (401, 429)

@@ -5,7 +5,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from browsing import FORWARD, PHONE, Relay, Served, Tab, chromium, visit
+from browsing import FORWARD, PHONE, ConsoleRobot, Relay, Tab, chromium, open_page
 
 pytestmark = pytest.mark.system
 
@@ -23,7 +23,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def robot():
-    with Served() as robot:
+    with ConsoleRobot() as robot:
         yield robot
     assert robot.process.returncode == 0
     assert "Traceback" not in robot.output
@@ -36,7 +36,7 @@ def subscribed(robot):
 
 
 def test_an_operator_arms_drives_aims_and_follows_until_a_viewer_stops_it(robot, browser):
-    page = visit(browser, robot.port, robot.token, PHONE)
+    page = open_page(browser, robot.port, robot.token, PHONE)
     expect(page.locator("#mode")).to_have_text("Disarmed")
     expect(page.locator("#volts")).to_contain_text("12.")
     expect(page.locator("#margin")).to_contain_text("1.8")
@@ -62,7 +62,7 @@ def test_an_operator_arms_drives_aims_and_follows_until_a_viewer_stops_it(robot,
         page.keyboard.down("ArrowUp") if down else page.keyboard.up("ArrowUp")
 
     for hand in (touch, mouse, key):
-        robot.under_way(lambda hand=hand: (hand(False), hand(True)))
+        robot.get_under_way(lambda hand=hand: (hand(False), hand(True)))
         assert min(robot.bench.speeds) > 0
         assert robot.time_to_brake(lambda hand=hand: hand(False)) < 1
 
@@ -76,7 +76,7 @@ def test_an_operator_arms_drives_aims_and_follows_until_a_viewer_stops_it(robot,
     page.click("[data-order=end]")
     expect(page.locator("#run")).to_contain_text("Follow: interrupted")
 
-    viewer = visit(browser, robot.port, robot.token)
+    viewer = open_page(browser, robot.port, robot.token)
     expect(viewer.locator("#taken")).to_be_visible()
     page.click("[data-order=follow]")
     robot.until(lambda: robot.speed() > 3)
@@ -95,10 +95,12 @@ def test_losing_the_page_brakes_and_it_stays_braked(robot, browser, how):
     robot.arm()
     with Relay(robot.port) as relay:
         tab = Tab(browser, relay.port, robot.token)
-        robot.under_way(tab.drive, 5)
-        assert robot.time_to_brake(relay.up.clear if how == "cut" else getattr(tab, how)) < 0.65
+        robot.get_under_way(tab.drive, 5)
+        assert (
+            robot.time_to_brake(relay.to_robot.clear if how == "cut" else getattr(tab, how)) < 0.65
+        )
         robot.until(lambda: robot.gate.mode != "manual")
-        relay.mend()
+        relay.restore()
         for _ in range(50):
             assert robot.speed() < 1
             time.sleep(0.01)

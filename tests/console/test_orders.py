@@ -52,7 +52,7 @@ async def opened(server):
 @pytest.fixture
 def patient(monkeypatch):
     """So that a busy computer does not end a hold."""
-    monkeypatch.setattr(teleop, "HOLD_LIFE", 5.0)
+    monkeypatch.setattr(teleop, "HOLD_TIMEOUT", 5.0)
 
 
 async def test_a_hold_drives_within_the_limits_until_it_is_let_go(server, patient):
@@ -73,7 +73,7 @@ async def test_silence_brakes_and_the_same_press_does_not_start_again(server):
     await page.send(press=press, forward=1)
     assert (await page.state())["spent"] == press
     assert server.driven == []
-    assert teleop.LATE in page.notices
+    assert teleop.LATE_NOTICE in page.notices
 
 
 async def test_closing_brakes_at_once_and_frees_the_controls(server, patient):
@@ -93,7 +93,7 @@ async def test_what_comes_late_moves_nothing(server, age, asked):
     await page.send(age, **asked)
     assert (await page.state())["control"] == "free"
     assert server.driven == server.asked == []
-    assert teleop.LATE in page.notices
+    assert teleop.LATE_NOTICE in page.notices
 
 
 async def test_one_page_drives_and_any_page_stops(server, patient):
@@ -141,7 +141,7 @@ async def test_orders_reach_the_robot_and_refusals_the_page(server):
         {"seen": math.inf},
         {"order": "fly"},
         {"order": "aim", "pan": 1e9},
-        {"run": "x" * sockets.MAX_MESSAGE},
+        {"run": "x" * sockets.MAX_MESSAGE_SIZE},
         {"spare": "\ud800"},
         "[" * 1000,
         "null",
@@ -160,20 +160,20 @@ async def test_a_bad_message_brakes_and_closes(server, patient, wrong):
 
 async def test_a_page_that_sends_too_often_is_braked_and_closed(server, patient):
     page = await opened(server)
-    for _ in range(6 * sockets.MESSAGE_RATE):
+    for _ in range(6 * sockets.MAX_MESSAGE_RATE):
         await page.send(**AHEAD)
     await server.until(lambda: server.driven[-1:] == [Twist()])
-    assert 2 * sockets.MESSAGE_RATE <= len(server.driven) < 6 * sockets.MESSAGE_RATE
+    assert 2 * sockets.MAX_MESSAGE_RATE <= len(server.driven) < 6 * sockets.MAX_MESSAGE_RATE
     assert "past the limit of 60 a second" in (await page.ending()).extra
 
 
 async def test_a_silent_page_gets_no_queue_and_is_dropped(server, monkeypatch):
-    monkeypatch.setattr(sockets, "BEAT", 0.001)
-    monkeypatch.setattr(sockets, "SILENCE", 0.4)
+    monkeypatch.setattr(sockets, "STATE_PERIOD", 0.001)
+    monkeypatch.setattr(sockets, "PAGE_TIMEOUT", 0.4)
     page = await opened(server)
     await server.until(lambda: server.listening == (True, False))
     states = [message async for message in page.socket if message.type is aiohttp.WSMsgType.TEXT]
-    assert len(states) == sockets.UNANSWERED
+    assert len(states) == sockets.MAX_UNANSWERED
     await server.until(lambda: server.listening == (False, False))
 
 

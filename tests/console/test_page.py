@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from browsing import DESKTOP, PHONE, chromium, visit
+from browsing import DESKTOP, PHONE, chromium, open_page
 from weldcrawler.console import status
 from weldcrawler.core.area import Area
 from weldcrawler.core.signals import FenceState, GateState, RunState
-from weldcrawler.core.states import FenceStatus, Mode, Phase, RunKind
+from weldcrawler.core.states import BrakeCause, FenceStatus, Hazard, Mode, Phase, RunKind
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.calibration import config_folder
 from weldcrawler.settings.job import load_job
@@ -36,6 +36,10 @@ COLOURS = """() => {
 }"""
 
 
+def braking(mode, cause):
+    return GateState(0, mode, cause.text, cause=cause)
+
+
 @pytest.fixture(scope="module")
 def browser():
     with chromium() as browser:
@@ -45,9 +49,9 @@ def browser():
 @pytest.fixture
 def page(server, browser, monkeypatch):
     monkeypatch.setattr(status, "STATE_TOPICS", dict.fromkeys(status.STATE_TOPICS, 600))
-    server.take("gate/state", GateState(0, Mode.ARMED, "no fresh command"))
+    server.take("gate/state", braking(Mode.ARMED, BrakeCause.NO_COMMAND))
     errors = []
-    (page := visit(browser, server.port, server.token, PHONE)).on("pageerror", errors.append)
+    (page := open_page(browser, server.port, server.token, PHONE)).on("pageerror", errors.append)
     yield page
     page.close()
     assert errors == []
@@ -184,6 +188,26 @@ def test_the_map_shows_only_the_fence_that_the_gate_enforces(server, page):
     eventually(drawn)
     server.take("gate/fence", FenceState(1, FenceStatus.UNLOCATED, Area(-1, 1, -1, 1), 0.16))
     eventually(lambda: not drawn())
+
+
+def test_the_gates_tile_goes_by_the_cause_and_not_by_its_wording(server, page):
+    reworded = GateState(0, Mode.ARMED, "other words", cause=BrakeCause.NO_COMMAND)
+    stalled = GateState(0, Mode.FAULT, Hazard.STALL.text, Hazard.STALL)
+    for state, text, level in (
+        (braking(Mode.DISARMED, BrakeCause.DISARMED), "The wheels hold", ""),
+        (braking(Mode.ESTOP, BrakeCause.ESTOP), "Reset, then arm", "bad"),
+        (reworded, "No fence. Standing by", "good"),
+        (
+            braking(Mode.ARMED, BrakeCause.FENCE),
+            f"No fence. Braked: {BrakeCause.FENCE.text}",
+            "warn",
+        ),
+        (stalled, f"Braked: {Hazard.STALL.text}", "bad"),
+        (GateState(0, Mode.MANUAL, "", Hazard.NO_ODOMETRY), "No fence. No odometry", "warn"),
+    ):
+        server.take("gate/state", state)
+        expect(page.locator("#why")).to_have_text(text)
+        expect(page.locator("#gate")).to_have_class(f"tile {level}")
 
 
 def test_the_start_is_set_only_once_it_is_confirmed(server, page):

@@ -6,7 +6,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from browsing import FORWARD, chromium, logged_port, settings, visit
+from browsing import FORWARD, chromium, logged_port, open_page, write_settings
 from mocked import CRAWLER
 
 
@@ -14,7 +14,7 @@ from mocked import CRAWLER
 @pytest.mark.gazebo
 def test_the_page_drives_the_simulated_robot_and_stops_it(tmp_path):
     run, deadline = tmp_path / "run", time.monotonic() + 200
-    words = "sim", "--manual", "--console", f"--params={settings(tmp_path)}", f"--out={run}"
+    words = "sim", "--manual", "--console", f"--params={write_settings(tmp_path)}", f"--out={run}"
 
     def climbed():
         rows = [*csv.DictReader((run / "truth.csv").read_text().splitlines()[:-1])]
@@ -36,7 +36,7 @@ def test_the_page_drives_the_simulated_robot_and_stops_it(tmp_path):
         try:
             port = until(lambda: logged_port(run / "logs" / "console.log"))
             token = (tmp_path / "token").read_text().strip()
-            page = visit(browser, port, token)
+            page = open_page(browser, port, token)
             until(page.locator(FORWARD).is_enabled)
             expect(page.locator("#camera")).to_have_class("live")
             until(lambda: climbed() > 0.04, hold)

@@ -94,6 +94,17 @@ def test_with_no_servos_the_camera_stays_put(mocked):
     assert mount.place == pytest.approx([0.125, 0, 0.1])
 
 
+@pytest.mark.parametrize("kind", ["pca9685", "none"])
+def test_the_cameras_transform_is_repeated_while_the_robot_is_disarmed(mocked, kind):
+    driver = build_driver("servos", *mocked(servos__kind=kind))
+    pace = Pace()
+    pace.live = False
+    with pace.stopping_after(5):
+        mounts = (r for r in driver.readings(pace) if isinstance(r, CameraMount))
+        first, second = itertools.islice(mounts, 2)
+    assert second.stamp - first.stamp < 1
+
+
 class Picamera2:
     """Sees pure red, in rows that are padded, 30 ms before it is asked."""
 

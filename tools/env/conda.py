@@ -1,4 +1,4 @@
-"""Install the conda-forge packages: conda.py PREFIX DOWNLOADS [--training]."""
+"""Installs the conda-forge packages: conda.py PREFIX DOWNLOADS [--training]."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ CHANNELS = ["conda-forge"]
 
 
 def specs(name: str) -> list[str]:
+    """The package specifications in a list beside this file, without its comments."""
     lines = (line.partition("#")[0].strip() for line in (HERE / name).read_text().splitlines())
     return [line for line in lines if line]
 

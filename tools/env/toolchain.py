@@ -1,4 +1,4 @@
-"""The environment behind ./run. Standard library only: it runs on the machine's own python3.
+"""Sets up the environment of ./run. It runs on the system's python3, with no other library.
 
 Set-up is a chain of steps. Each leaves a stamp when it has finished, so an interrupted set-up
 resumes at the step it was in, and each runs under one lock, so a second ./run waits for the first.
@@ -28,7 +28,7 @@ Sets up ROS 2 Jazzy and Gazebo on first use, then runs CMD. For example:
   ./run crawler sim
   ./run pytest"""
 # A sourced ROS, conda or virtual environment must not leak into ours.
-FOREIGN = (
+FOREIGN_PREFIXES = (
     "AMENT_", "CMAKE_PREFIX_PATH", "COLCON_", "CONDA_", "GZ_CONFIG_PATH", "LD_LIBRARY_PATH",
     "PYTHONHOME", "PYTHONPATH", "RMW_IMPLEMENTATION", "ROS_DISTRO", "VIRTUAL_ENV",
 )  # fmt: skip
@@ -46,19 +46,20 @@ def say(text: str) -> None:
 
 
 def digest(files: Iterable[Path], salt: str = "") -> str:
+    """A short hash of the files' names and contents."""
     content = b"".join(file.name.encode() + file.read_bytes() for file in sorted(files))
     return hashlib.sha256(salt.encode() + content).hexdigest()[:12]
 
 
 def call(*command: str | Path, env: Environ | None = None) -> None:
-    """Run a set-up program, with its output on standard error."""
+    """Runs a set-up program, with its output on standard error."""
     words = [str(word) for word in command]
     if subprocess.call(words, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr) != 0:
         raise SetupError(f"`{' '.join(words[:3])} ...` failed (see above); run again to resume")
 
 
 def once(stamp: Path, title: str, action: Callable[[], None], key: str = "done") -> None:
-    """Do a step unless its stamp holds `key`."""
+    """Runs a step under the lock, unless its stamp file already holds `key`."""
 
     def finished() -> bool:
         return stamp.exists() and stamp.read_text() == key
@@ -106,16 +107,17 @@ def colcon_build(package: Path, workspace: Path, install: Path, env: Environ) ->
     )  # fmt: skip
 
 
-class Portable:
-    """ROS 2 and Gazebo in the cache, in a folder named after the pins."""
+class PortableRos:
+    """ROS 2 and Gazebo, installed in a cache folder that is named after the pinned versions."""
 
     def __init__(self) -> None:
         self.root = CACHE / f"env-{digest(HERE.glob('*.txt'))}"
         self.prefix = self.root / "prefix"
         self.site = self.prefix / "lib/python3.11/site-packages"
-        self.clean = {k: v for k, v in os.environ.items() if not k.startswith(FOREIGN)}
+        self.clean_env = {k: v for k, v in os.environ.items() if not k.startswith(FOREIGN_PREFIXES)}
 
     def set_up(self, training: bool) -> Environ:
+        """Runs the steps that are not done yet, and returns the environment variables."""
         steps = [
             ("installer", "the package installer", self.install_installer),
             ("conda", "Gazebo and the compilers (about 1 GB to download)", self.install_conda),
@@ -131,17 +133,17 @@ class Portable:
     def install_installer(self) -> None:
         venv = self.root / "installer"
         try:
-            call(sys.executable, "-m", "venv", "--clear", venv, env=self.clean)
+            call(sys.executable, "-m", "venv", "--clear", venv, env=self.clean_env)
         except SetupError:
             raise SetupError("python3 lacks its venv module: apt install python3-venv") from None
-        call(venv / "bin/pip", "install", "-q", "-r", HERE / "installer.txt", env=self.clean)
+        call(venv / "bin/pip", "install", "-q", "-r", HERE / "installer.txt", env=self.clean_env)
 
     def conda(self, *flags: str) -> None:
         python = self.root / "installer/bin/python"
-        call(python, HERE / "conda.py", self.prefix, CACHE / "packages", *flags, env=self.clean)
+        call(python, HERE / "conda.py", self.prefix, CACHE / "packages", *flags, env=self.clean_env)
 
     def pip(self, *arguments: str | Path) -> None:
-        env = {**self.clean, "PYTHONNOUSERSITE": "1", "PIP_ROOT_USER_ACTION": "ignore"}
+        env = {**self.clean_env, "PYTHONNOUSERSITE": "1", "PIP_ROOT_USER_ACTION": "ignore"}
         env["_ROS_WHEELS_BOOTSTRAP_COMPLETE"] = "1"
         pip = (self.prefix / "bin/python", "-m", "pip")
         call(*pip, "install", "--no-warn-script-location", *arguments, env=env)
@@ -164,7 +166,7 @@ class Portable:
         self.pip("-r", HERE / "training-pip.txt", "-c", HERE / "pip.txt")
 
     def record_activation(self) -> None:
-        """Source the activation scripts once and keep the result: they take a second."""
+        """Sources the activation scripts once and keeps the result: they take a second."""
         before = {"PATH": os.defpath, "CONDA_PREFIX": str(self.prefix)}
         scripts = sorted(self.prefix.glob("etc/conda/activate.d/*.sh"))
         after = after_sourcing(scripts, prepended(before, {"PATH": str(self.prefix / "bin")}))
@@ -184,14 +186,14 @@ class Portable:
         (self.root / "environ.json").write_text(json.dumps(variables))
 
     def environ(self) -> Environ:
-        return prepended(self.clean, json.loads((self.root / "environ.json").read_text()))
+        return prepended(self.clean_env, json.loads((self.root / "environ.json").read_text()))
 
     def build_tf2_msgs(self) -> None:
         colcon_build(HERE / "tf2_msgs", self.root / "tf2_msgs", self.prefix, self.environ())
 
 
 def with_package(root: Path, env: Environ) -> Environ:
-    """Build the package if what colcon makes from it has changed, and add it to `env`."""
+    """Builds the crawler package if its sources for colcon have changed, and adds it to `env`."""
     workspace = root / f"checkout-{digest([], salt=str(CHECKOUT))}"
     install = workspace / "install"
     patterns = ("package.xml", "CMakeLists.txt", "interfaces/*/*", "launch/*.py", "scripts/*")
@@ -215,8 +217,9 @@ def with_package(root: Path, env: Environ) -> Environ:
 
 
 def environment(training: bool) -> Environ:
+    """Sets up what is missing, and returns the variables to run a command with."""
     if (platform.system(), platform.machine()) == ("Linux", "x86_64"):
-        portable = Portable()
+        portable = PortableRos()
         return with_package(portable.root, portable.set_up(training))
     if "AMENT_PREFIX_PATH" not in os.environ or not shutil.which("colcon"):
         raise SetupError(
@@ -228,7 +231,8 @@ def environment(training: bool) -> Environ:
 
 def main(command: list[str]) -> None:
     training = command[:1] == ["--with-training"]
-    command = command[training:]
+    if training:
+        command = command[1:]
     if not command or command[0] in ("-h", "--help"):
         print(USAGE, file=sys.stderr)
         sys.exit(0 if command else 2)

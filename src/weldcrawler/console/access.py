@@ -1,4 +1,4 @@
-"""Who may ask, and how often."""
+"""Access control for the page's server: the token, the origin check and the rate limits."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ from weldcrawler.core.errors import InputError, read_bytes
 from weldcrawler.settings.calibration import config_folder
 from weldcrawler.settings.parameters import services
 
-PROTOCOL = "crawler"  # a browser can give a socket no header but its protocols: this and the token
-REQUEST_RATE = 50  # a second
-STOP = "/api/stop"
+# A browser can set no header on a WebSocket but its protocols, so it sends this and the token.
+PROTOCOL = "crawler"
+MAX_REQUEST_RATE = 50  # a second
+STOP_PATH = "/api/stop"
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -29,7 +30,7 @@ def token_file(settings: services.Console) -> Path:
 
 
 def load_token(path: Path) -> str:
-    """Made if it is missing. Either way only the file's owner can read it afterwards."""
+    """Reads the token's file, which is made if it is missing, and lets only its owner read it."""
     try:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,58 +50,73 @@ def load_token(path: Path) -> str:
 
 
 def address(settings: services.Console, port: int) -> str:
+    """The page's URL, without the token."""
     host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
 def link(settings: services.Console, port: int) -> str:
-    """The address with the token, for a terminal and never for a log. Browsers send no fragment."""
+    """The page's URL with the token, to show on a terminal and never in a log.
+
+    The token is in the URL's fragment, which a browser does not send.
+    """
     return f"{address(settings, port)}#token={load_token(token_file(settings))}"
 
 
-class Allowance:
-    """So many a second, and two seconds' worth at once."""
+class RateLimiter:
+    """A token bucket: it allows `rate` events a second, in bursts of up to two seconds' worth."""
 
     def __init__(self, rate: float) -> None:
-        self._rate, self._left, self._time = rate, 2 * rate, time.monotonic()
+        self._rate = rate
+        self._left = 2 * rate
+        self._time = time.monotonic()
 
-    def spend(self) -> bool:
-        last, self._time = self._time, time.monotonic()
-        self._left = min(self._left + (self._time - last) * self._rate, 2 * self._rate)
-        allowed = self._left >= 1
-        self._left -= allowed
-        return allowed
+    def allow(self) -> bool:
+        """Counts one event, unless that would pass the limit."""
+        now = time.monotonic()
+        self._left = min(self._left + (now - self._time) * self._rate, 2 * self._rate)
+        self._time = now
+        if self._left < 1:
+            return False
+        self._left -= 1
+        return True
 
 
-class Guard:
-    """Only the page's own files, which hold nothing of the robot's, are served with no token."""
+class AccessGuard:
+    """Middleware that refuses requests from another site, past the rate limit, or with no token.
+
+    Only the `public` handler needs no token: it serves the page's files, which hold no robot data.
+    """
 
     def __init__(self, token: str, public: Handler) -> None:
-        self._token, self._public = token.encode(), public
-        # Apart, so that requests with no token cannot use up the operator's.
-        self._allowances = {known: Allowance(REQUEST_RATE) for known in (False, True)}
+        self._token = token.encode()
+        self._public = public
+        # There are two, so that requests with no token cannot use up the operator's limit.
+        self._limiters = {authorised: RateLimiter(MAX_REQUEST_RATE) for authorised in (False, True)}
 
     @web.middleware
     async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         origin = request.headers.get("Origin")  # a script sends none
         if origin not in (None, f"http://{request.host}", f"https://{request.host}"):
             raise web.HTTPForbidden(text="the request comes from another site")
-        known = self._knows_token(request)
-        if not ((known and request.path == STOP) or self._allowances[known].spend()):
+        authorised = self._has_token(request)
+        unlimited = authorised and request.path == STOP_PATH
+        if not (unlimited or self._limiters[authorised].allow()):
             raise web.HTTPTooManyRequests(
-                text=f"past the limit of {REQUEST_RATE} requests a second"
+                text=f"past the limit of {MAX_REQUEST_RATE} requests a second"
             )
-        if not (known or request.match_info.handler == self._public):
+        if not (authorised or request.match_info.handler == self._public):
             text = "the token is missing or wrong"
             raise web.HTTPUnauthorized(text=text, headers={"WWW-Authenticate": "Bearer"})
         return await handler(request)
 
-    def _knows_token(self, request: web.Request) -> bool:
-        for header, lead in (
+    def _has_token(self, request: web.Request) -> bool:
+        for header, prefix in (
             ("Authorization", "Bearer "),
             ("Sec-WebSocket-Protocol", f"{PROTOCOL},"),
         ):
-            if (value := request.headers.get(header, "")).startswith(lead):
-                given = value.removeprefix(lead).strip().encode(errors="replace")
+            value = request.headers.get(header, "")
+            if value.startswith(prefix):
+                given = value.removeprefix(prefix).strip().encode(errors="replace")
                 return secrets.compare_digest(given, self._token)
         return False

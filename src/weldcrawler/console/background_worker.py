@@ -19,27 +19,32 @@ MAX_WAITING = 16
 T = TypeVar("T")
 
 
-def _step_back() -> None:
+def _set_up_process() -> None:
+    """Lowers the worker's priority, leaves Ctrl-C to the server, and ends the worker with it."""
     os.nice(10)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 class BackgroundWorker:
-    """The process starts when it is needed, and ends after `linger` seconds without work."""
+    """One process, which starts when needed and ends after `idle_timeout` seconds with no work."""
 
-    def __init__(self, linger: float) -> None:
-        self._linger, self._waiting = linger, 0
+    def __init__(self, idle_timeout: float) -> None:
+        self._idle_timeout = idle_timeout
+        self._waiting = 0
         self._pool: ProcessPoolExecutor | None = None
-        self._ending: asyncio.TimerHandle | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
 
-    async def do(self, work: Callable[..., T], *arguments: Any) -> T:
+    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Calls `work` in the process, and returns its result."""
         if self._waiting >= MAX_WAITING:
             raise InputError("the record", f"{MAX_WAITING} requests are waiting for it already")
-        if self._ending:
-            self._ending.cancel()
+        if self._idle_timer:
+            self._idle_timer.cancel()
         if not self._pool:
-            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _step_back)
+            self._pool = ProcessPoolExecutor(
+                1, multiprocessing.get_context("spawn"), _set_up_process
+            )
         loop = asyncio.get_running_loop()
         self._waiting += 1
         try:
@@ -50,7 +55,7 @@ class BackgroundWorker:
         finally:
             self._waiting -= 1
             if not self._waiting:
-                self._ending = loop.call_later(self._linger, self.close)
+                self._idle_timer = loop.call_later(self._idle_timeout, self.close)
 
     def close(self) -> None:
         if self._pool:

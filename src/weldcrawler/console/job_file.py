@@ -19,14 +19,16 @@ from weldcrawler.settings.schema import MAX_MB
 
 
 class JobFile:
-    def __init__(self, parameters: Parameters, fence: Callable[[Area], None]) -> None:
-        """`fence` is given the area of each job that is saved."""
+    """Reads and saves the job, so that two editors cannot overwrite each other."""
+
+    def __init__(self, parameters: Parameters, on_saved: Callable[[Area], None]) -> None:
+        """`on_saved` is called with the work area of each job that is saved."""
         self._parameters = parameters
-        self._fence = fence
+        self._on_saved = on_saved
         self.path = job_file(parameters.files.job)
 
     def read(self) -> dict[str, Any]:
-        """The job, and a `revision` by which a save shows what it was based on."""
+        """Returns the job, and the `revision` to pass to `save` with an edit of it."""
         text = (load_job(self.path) if self.path.exists() else Job()).as_json()
         return {
             "job": json.loads(text),
@@ -35,7 +37,7 @@ class JobFile:
         }
 
     def save(self, fields: dict[str, Any], revision: str) -> None:
-        """Never over a file that cannot be read, or that was changed meanwhile."""
+        """Saves a job, unless the file cannot be read or has changed since that revision."""
         job = parse_job(fields, "job")
         area = self._parameters.site.area & job.area
         if area.empty:
@@ -57,5 +59,5 @@ class JobFile:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(self.path) as draft:
             draft.write_bytes(content)
-        self._fence(job.area)
+        self._on_saved(job.area)
         note_job(self.path)

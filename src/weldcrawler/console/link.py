@@ -1,4 +1,4 @@
-"""What the page's server needs of the robot."""
+"""The interface through which the page's server reaches the robot."""
 
 from __future__ import annotations
 
@@ -10,21 +10,25 @@ from weldcrawler.core.signals import PanTiltState, Reply
 
 
 class Link(Protocol):
-    """Called in the server's thread, so nothing here may block."""
+    """The robot's topics, services and actions. The server's thread calls it, so nothing blocks."""
 
     def listen(self, state: bool, video: bool) -> None:
-        """What the open pages need from now on. It is handed to `Console.take`."""
+        """Subscribes to what the open pages need. Each signal is to be passed to the `Console`."""
 
-    def drive(self, twist: Twist) -> None: ...
+    def drive(self, twist: Twist) -> None:
+        """Publishes a manual velocity command."""
 
-    def aim(self, aim: PanTiltState) -> None: ...
+    def aim(self, aim: PanTiltState) -> None:
+        """Publishes a target for the camera's pan and tilt."""
 
     def fence(self, area: Area) -> None:
-        """Tell the gate the saved job's area. Any thread may call this."""
+        """Publishes the saved job's work area to the gate. Any thread may call this."""
 
-    async def call(self, service: str, data: bool | None = None) -> Reply: ...
+    async def call(self, service: str, data: bool | None = None) -> Reply:
+        """Calls a SetBool service with `data`, or a Trigger service if that is None."""
 
-    async def start(self, action: str, **goal: Any) -> Reply: ...
+    async def start(self, action: str, **goal: Any) -> Reply:
+        """Sends a goal to an action, and returns whether it was accepted."""
 
     async def cancel(self) -> Reply:
-        """End the run, whoever started it."""
+        """Ends the run, whoever started it."""

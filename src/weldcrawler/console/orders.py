@@ -1,66 +1,86 @@
-"""What the page's buttons do."""
+"""The orders that the page's buttons send, and the service or action that each one calls."""
 
 from __future__ import annotations
 
 import math
-from typing import Annotated, Literal
+from enum import StrEnum, auto
+from typing import Annotated
 
 from pydantic import Field
 
 from weldcrawler.console.link import Link
-from weldcrawler.console.runs import Runs
+from weldcrawler.console.runs import RunFolders
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import PanTiltState, Reply
 from weldcrawler.settings.schema import Model
 
-Share = Annotated[float, Field(ge=-1, le=1)]
+Fraction = Annotated[float, Field(ge=-1, le=1)]
 Degrees = Annotated[float, Field(ge=-180, le=180)]
-Name = Literal[
-    "stop", "leave", "arm", "disarm", "reset", "recover", "set_start", "follow", "survey", "resume",
-    "pause", "go_on", "return", "end", "aim",
-]  # fmt: skip
 
-SERVICES: dict[Name, tuple[str, bool | None]] = {
-    "arm": ("arm", True),
-    "disarm": ("arm", False),
-    "reset": ("reset", None),
-    "recover": ("recover", True),
-    "set_start": ("set_start", None),
-    "pause": ("pause", True),
-    "go_on": ("pause", False),
-    "return": ("return_to_start", None),
+
+class Order(StrEnum):
+    """What a button asks for. The values are the page's `data-order` attributes."""
+
+    STOP = auto()
+    LEAVE = auto()  # give up control, so that another page can take it
+    ARM = auto()
+    DISARM = auto()
+    RESET = auto()
+    RECOVER = auto()
+    SET_START = auto()
+    FOLLOW = auto()
+    SURVEY = auto()
+    RESUME = auto()  # an unfinished survey
+    PAUSE = auto()
+    GO_ON = auto()  # after a pause
+    RETURN = auto()
+    END = auto()
+    AIM = auto()
+
+
+# The service that an order calls, and its SetBool data; None for a Trigger.
+SERVICES: dict[Order, tuple[str, bool | None]] = {
+    Order.ARM: ("arm", True),
+    Order.DISARM: ("arm", False),
+    Order.RESET: ("reset", None),
+    Order.RECOVER: ("recover", True),
+    Order.SET_START: ("set_start", None),
+    Order.PAUSE: ("pause", True),
+    Order.GO_ON: ("pause", False),
+    Order.RETURN: ("return_to_start", None),
 }
 
 
-class Message(Model):
-    """From the page: its answer to each state, and each change of its controls."""
+class PageMessage(Model):
+    """What the page sends in answer to each state, and whenever its controls change."""
 
-    seen: float
-    press: Annotated[int, Field(ge=0, le=2**53)] = 0  # 0 while nothing is held
-    forward: Share = 0  # of the gate's limits, while that press lasts
-    left: Share = 0
-    turn: Share = 0
-    order: Name | None = None
-    run: Annotated[str, Field(max_length=255)] = ""  # to resume
-    lifted: bool = False
+    seen: float  # the server's time in the newest state that the page has received
+    press: Annotated[int, Field(ge=0, le=2**53)] = 0  # numbers the held drive press; 0 for none
+    forward: Fraction = 0  # of the gate's limits, while that press lasts
+    left: Fraction = 0
+    turn: Fraction = 0
+    order: Order | None = None
+    run: Annotated[str, Field(max_length=255)] = ""  # the survey to resume
+    lifted: bool = False  # the robot was lifted off since that survey
     pan: Degrees = 0
     tilt: Degrees = 0
 
 
-async def carry_out(message: Message, link: Link, runs: Runs) -> Reply:
+async def execute_order(message: PageMessage, link: Link, runs: RunFolders) -> Reply:
+    """Passes an order on to the robot. `Sockets` handles STOP and LEAVE itself."""
     try:
         match message.order:
-            case "aim":
+            case Order.AIM:
                 link.aim(PanTiltState(0, math.radians(message.pan), math.radians(message.tilt)))
                 return Reply(True)
-            case "follow":
+            case Order.FOLLOW:
                 return await link.start("follow_seam")
-            case "survey":
+            case Order.SURVEY:
                 return await link.start("survey")
-            case "resume":
+            case Order.RESUME:
                 folder = str(runs.folder(message.run))
                 return await link.start("survey", resume=folder, lifted=message.lifted)
-            case "end":
+            case Order.END:
                 return await link.cancel()
             case order:
                 assert order

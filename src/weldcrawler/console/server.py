@@ -16,8 +16,8 @@ from weldcrawler.console import access
 from weldcrawler.console.api import Api
 from weldcrawler.console.job_file import JobFile
 from weldcrawler.console.link import Link
-from weldcrawler.console.orders import carry_out
-from weldcrawler.console.runs import Runs
+from weldcrawler.console.orders import execute_order
+from weldcrawler.console.runs import RunFolders
 from weldcrawler.console.sockets import Sockets
 from weldcrawler.console.status import Status
 from weldcrawler.console.teleop import Teleop
@@ -28,7 +28,7 @@ from weldcrawler.settings.parameters import Parameters
 MAX_BODY = 500_000  # bytes
 MAX_CONNECTIONS = 64  # besides the sockets of open pages
 STATIC = Path(__file__).with_name("static")
-TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src blob: data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'",
@@ -40,11 +40,13 @@ HEADERS = {
 # aiohttp would log a malformed request's text, or a socket's protocols, and the token with them.
 logging.getLogger("aiohttp.websocket").setLevel(logging.ERROR)
 _log = logging.getLogger(__name__)
-_log.addFilter(lambda r: not (r.exc_info and isinstance(r.exc_info[1], HttpProcessingError)))
+_log.addFilter(
+    lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+)
 
 
 @web.middleware
-async def _explain(request: web.Request, handler: access.Handler) -> web.StreamResponse:
+async def _bad_input_as_400(request: web.Request, handler: access.Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except (InputError, OSError) as error:
@@ -56,15 +58,22 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 
 
 class Console:
+    """Serves the operator's page, its two WebSockets and its API."""
+
     def __init__(self, parameters: Parameters, link: Link) -> None:
-        self._settings, self._status = parameters.console, Status(parameters)
-        job, runs = JobFile(parameters, link.fence), Runs(parameters.record, self._status)
-        orders = partial(carry_out, link=link, runs=runs)
+        self._settings = parameters.console
+        self._status = Status(parameters)
+        job = JobFile(parameters, link.fence)
+        runs = RunFolders(parameters.record, self._status)
+        orders = partial(execute_order, link=link, runs=runs)
         self._sockets = Sockets(link, self._status, Teleop(link, parameters.gate), orders)
         self._api = Api(self._status, job, runs)
         self._files = {file.name: file.read_bytes() for file in STATIC.iterdir()}
-        guard = access.Guard(access.load_token(access.token_file(self._settings)), self._file)
-        app = web.Application(middlewares=[guard.check, _explain], client_max_size=MAX_BODY)
+        token = access.load_token(access.token_file(self._settings))
+        guard = access.AccessGuard(token, public=self._file)
+        app = web.Application(
+            middlewares=[guard.check, _bad_input_as_400], client_max_size=MAX_BODY
+        )
         app.on_response_prepare.append(_add_headers)
         app.add_routes(
             [
@@ -72,7 +81,7 @@ class Console:
                 web.get("/{name}", self._file),
                 web.get("/api/state", self._sockets.state),
                 web.get("/api/video", self._sockets.video),
-                web.post(access.STOP, self._stop),
+                web.post(access.STOP_PATH, self._stop),
                 *self._api.routes(),
             ]
         )
@@ -81,7 +90,7 @@ class Console:
         self._thread = threading.Thread(target=self._loop.run_forever, name="console", daemon=True)
 
     def start(self) -> int:
-        """Returns the port."""
+        """Starts serving, and returns the port."""
         self._thread.start()
         try:
             return asyncio.run_coroutine_threadsafe(self._open(), self._loop).result()
@@ -94,9 +103,9 @@ class Console:
         self._end_thread()
 
     def take(self, topic: str, signal: Any) -> None:
-        """From any thread. It never waits for a page."""
+        """Takes a signal to show. Any thread may call this, and it never waits for a page."""
         if isinstance(signal, Jpeg):
-            self._loop.call_soon_threadsafe(self._sockets.show, signal)
+            self._loop.call_soon_threadsafe(self._sockets.on_frame, signal)
         else:
             self._status.take(topic, signal)
 
@@ -106,19 +115,21 @@ class Console:
         self._loop.close()
 
     async def _open(self) -> int:
-        host, port = self._settings.host, self._settings.port
+        host = self._settings.host
+        port = self._settings.port
         if not host:  # to asyncio that is every address
             raise InputError("console.host", "it is empty; 0.0.0.0 lets other computers in")
         await self._runner.setup()
         try:
-            self._listener = await self._loop.create_server(self._admit, host, port)
+            self._listener = await self._loop.create_server(self._accept_connection, host, port)
         except OSError as error:
             raise InputError("console", f"cannot listen on {host}: {error}") from None
         return int(self._listener.sockets[0].getsockname()[1])
 
-    def _admit(self) -> web.RequestHandler:
-        """The oldest makes room, so that idle connections cannot keep the operator out."""
-        server, pages = self._runner.server, self._sockets.connections
+    def _accept_connection(self) -> web.RequestHandler:
+        """Makes room by closing the oldest, so that idle ones cannot keep the operator out."""
+        server = self._runner.server
+        pages = self._sockets.connections
         assert server
         others = [each for each in server.connections if each.transport and each not in pages]
         for connection in others[: 1 - MAX_CONNECTIONS]:
@@ -130,15 +141,17 @@ class Console:
         for connection in self._sockets.connections:
             connection.force_close()
         await self._runner.cleanup()
-        for task in (left := asyncio.all_tasks() - {asyncio.current_task()}):
+        tasks = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in tasks:
             task.cancel()
-        await asyncio.gather(*left, return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)
         self._api.close()
 
     async def _file(self, request: web.Request) -> web.Response:
-        if (name := request.match_info.get("name", "index.html")) not in self._files:
+        name = request.match_info.get("name", "index.html")
+        if name not in self._files:
             raise web.HTTPNotFound
-        kind = TYPES[Path(name).suffix]
+        kind = CONTENT_TYPES[Path(name).suffix]
         return web.Response(body=self._files[name], content_type=kind, charset="utf-8")
 
     async def _stop(self, request: web.Request) -> web.Response:

@@ -1,64 +1,75 @@
 // The status tiles, and the buttons that give orders.
 
-import { $, DOUBLE_TAP, all, sentence, set, write } from "./dom.js";
+import { $, DOUBLE_TAP_TIME, all, capitalised, set, setText } from "./dom.js";
 import * as robot from "./robot.js";
 
+// Each mode's name, and its tile's colour class.
 const MODES = {
-  disarmed: ["Disarmed", ""],
-  armed: ["Armed", "good"],
-  manual: ["By hand", "good"],
-  recovery: ["Recovery", "warn"],
-  fault: ["Fault", "bad"],
-  estop: ["Stopped", "bad"],
+  disarmed: { name: "Disarmed", level: "" },
+  armed: { name: "Armed", level: "good" },
+  manual: { name: "By hand", level: "good" },
+  recovery: { name: "Recovery", level: "warn" },
+  fault: { name: "Fault", level: "bad" },
+  estop: { name: "Stopped", level: "bad" },
 };
-const PLAIN = {
+// The causes of braking that need no warning, by their names in core.states.BrakeCause.
+const ROUTINE_CAUSES = {
   disarmed: "The wheels hold",
-  "e-stop": "Reset, then arm",
-  "no fresh command": "Standing by",
+  estop: "Reset, then arm",
+  no_command: "Standing by",
 };
 const AIM_STEP = 5; // degrees
-const NEAR = { margin: 1.2, volts: 1.05 }; // times the limit, under which a tile warns
+const WARNING_FACTORS = { margin: 1.2, volts: 1.05 }; // times the limit, under which a tile warns
 
-let tapped = -Infinity;
+let tappedAt = -Infinity;
 
-function showGate({ time, gate, fence }) {
-  const lost = time ? ["No gate", "bad", "It has fallen silent"] : ["No link", "bad", "Trying…"];
-  let [name, level, why] = lost;
-  if (gate) {
-    const { mode, reason, hazard } = gate;
-    [name, level] = MODES[mode] ?? [mode, "bad"];
-    why = PLAIN[reason] ?? (reason && `Braked: ${reason}`);
-    if (hazard && hazard !== reason) why = [why, sentence(hazard)].filter(Boolean).join(". ");
-    const unfenced = !fence && ["armed", "manual", "recovery"].includes(mode);
-    if (unfenced) why = ["No fence", why].filter(Boolean).join(". ");
-    if (level === "good" && (hazard || (reason && !PLAIN[reason]))) level = "warn";
-  }
-  write("#mode", name);
-  write("#why", why || "Driving");
+/** The gate's mode as a name and a colour class, and why it brakes. */
+function describeGate({ time, gate, fence }) {
+  if (!gate && !time) return { name: "No link", level: "bad", why: "Trying…" };
+  if (!gate) return { name: "No gate", level: "bad", why: "It has fallen silent" };
+  const { mode, cause, reason, hazard } = gate;
+  const { name, level } = MODES[mode] ?? { name: mode, level: "bad" };
+  const routine = ROUTINE_CAUSES[cause];
+  const remarks = [];
+  if (!fence && robot.MOVING_MODES.includes(mode)) remarks.push("No fence");
+  if (reason) remarks.push(routine ?? `Braked: ${reason}`);
+  if (hazard && hazard !== reason) remarks.push(capitalised(hazard)); // no sentence is shown twice
+  const warning = level === "good" && (hazard || (reason && !routine));
+  return { name, level: warning ? "warn" : level, why: remarks.join(". ") || "Driving" };
+}
+
+function showGate(state) {
+  const { name, level, why } = describeGate(state);
+  setText("#mode", name);
+  setText("#why", why);
   for (const tile of ["#gate", "#why"]) set(tile, { className: `tile ${level}` });
 }
 
-function showReading(tile, name, value, limit, text) {
-  const level = value < limit ? "bad" : value < limit * NEAR[name] ? "warn" : "good";
-  write(`#${name}`, value == null ? "–" : text(value));
-  set(tile, { className: `tile ${value == null ? "" : level}` });
+function showReading(tile, name, value, limit, format) {
+  let level = "good";
+  if (value == null) level = "";
+  else if (value < limit) level = "bad";
+  else if (value < limit * WARNING_FACTORS[name]) level = "warn";
+  setText(`#${name}`, value == null ? "–" : format(value));
+  set(tile, { className: `tile ${level}` });
 }
 
 function describeRun({ run, running, refusal }) {
   if (refusal) return `Refused: ${refusal}`;
   if (!run?.kind) return "";
   const { kind, phase, outcome, reason, distance } = run;
-  const how = running ? phase : outcome.replace("_", " ") || "fallen silent";
-  return `${sentence(kind)}: ${how}, ${distance} m${reason ? `. ${sentence(reason)}` : ""}`;
+  const progress = running ? phase : outcome.replace("_", " ") || "fallen silent";
+  const summary = `${capitalised(kind)}: ${progress}, ${distance} m`;
+  return reason ? `${summary}. ${capitalised(reason)}` : summary;
 }
 
 function showButtons({ time, gate, run, running = false, control }) {
   const mode = gate?.mode;
-  const free = Boolean(time) && control !== "taken";
+  const mayOrder = Boolean(time) && control !== "taken";
   const surveying = running && run.kind === "survey";
   const offered = {
     arm: mode === "disarmed" || !mode,
-    disarm: ["armed", "manual", "recovery"].includes(mode),
+    disarm: robot.MOVING_MODES.includes(mode),
     reset: ["estop", "fault"].includes(mode),
     leave: control === "yours",
     follow: !running,
@@ -71,19 +82,20 @@ function showButtons({ time, gate, run, running = false, control }) {
   const ready = mode === "armed" && !running;
   const possible = { follow: ready, survey: ready, return: mode === "armed" };
   // Arm appears where Reset was, so a double tap must count once.
-  const settled = free && performance.now() - tapped > DOUBLE_TAP;
+  const enabled = mayOrder && performance.now() - tappedAt > DOUBLE_TAP_TIME;
   for (const button of all("[data-order]")) {
     const { order } = button.dataset;
-    const disabled = !settled || possible[order] === false;
+    const disabled = !enabled || possible[order] === false;
     set(button, { hidden: offered[order] === false, disabled });
   }
-  for (const button of all("[data-aim]")) set(button, { disabled: !free });
-  for (const button of all("[data-lifted]")) set(button, { disabled: !(free && ready) });
+  for (const button of all("[data-aim]")) set(button, { disabled: !mayOrder });
+  for (const button of all("[data-lifted]")) set(button, { disabled: !(mayOrder && ready) });
   set("#restarting", { hidden: running });
   set("#taken", { hidden: control !== "taken" });
 }
 
-function aim(button, limits) {
+/** Moves the camera one step in the button's direction. The middle button centres it. */
+function stepPanTilt(button, limits) {
   const steps = button.dataset.aim.split(" ").map(Number);
   const [pan, tilt] = steps.map((step, axis) => {
     const angle = (robot.state.aim?.[axis] ?? 0) + step * AIM_STEP;
@@ -97,7 +109,7 @@ export function start(setup) {
     button.onclick = () => {
       robot.order(button.dataset.order);
       set("#setting-start", { hidden: true });
-      tapped = performance.now();
+      tappedAt = performance.now();
       showButtons(robot.state);
     };
   }
@@ -105,24 +117,25 @@ export function start(setup) {
   $("#ask-start").onclick = () => {
     set("#setting-start", { hidden: false });
     $("#setting-start").scrollIntoView({ block: "nearest" });
-    tapped = performance.now();
+    tappedAt = performance.now();
     showButtons(robot.state);
   };
-  for (const button of all("[data-aim]")) button.onclick = () => aim(button, setup.aim);
+  for (const button of all("[data-aim]")) button.onclick = () => stepPanTilt(button, setup.aim);
   // Two buttons and no default: the wrong answer would put the fence in the wrong place.
   for (const button of all("[data-lifted]")) {
     const lifted = button.dataset.lifted === "true";
     button.onclick = () => robot.order("resume", { run: $("#unfinished").value, lifted });
   }
 
-  robot.watch((state) => {
+  robot.onState((state) => {
     showGate(state);
     showReading("#grip", "margin", state.margin, setup.stop_margin, (n) => `${n.toFixed(2)}×`);
     showReading("#battery", "volts", state.volts, setup.low_volts, (n) => `${n.toFixed(1)} V`);
     showButtons(state);
-    write("#run", describeRun(state));
-    set("#trouble", { hidden: !state.trouble, textContent: `Not recording: ${state.trouble}` });
+    setText("#run", describeRun(state));
+    const error = state.record_error;
+    set("#record-error", { hidden: !error, textContent: `Not recording: ${error}` });
     set("#aiming", { hidden: !(setup.aim && state.aim) });
-    write("#angles", state.aim ? `pan ${state.aim[0]}°, tilt ${state.aim[1]}°` : "");
+    setText("#angles", state.aim ? `pan ${state.aim[0]}°, tilt ${state.aim[1]}°` : "");
   });
 }

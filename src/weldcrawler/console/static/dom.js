@@ -1,11 +1,11 @@
-// Whatever comes from the robot or from people reaches the page through these, as text.
+// DOM helpers. Text from the robot or from people is set through these, and never as HTML.
 
 export const $ = (selector) => document.querySelector(selector);
 export const all = (selector) => [...document.querySelectorAll(selector)];
-export const DOUBLE_TAP = 500; // ms
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const DOUBLE_TAP_TIME = 500; // ms
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** Touches only what differs, since the state comes many times a second. */
+/** Sets only the properties that differ, since the state comes many times a second. */
 export function set(target, properties) {
   const element = typeof target === "string" ? $(target) : target;
   for (const [name, value] of Object.entries(properties)) {
@@ -13,17 +13,18 @@ export function set(target, properties) {
   }
 }
 
-export const write = (target, textContent) => set(target, { textContent });
+export const setText = (target, textContent) => set(target, { textContent });
 
-export function list(target, lines) {
+export function setListItems(target, lines) {
   const item = (textContent) => Object.assign(document.createElement("li"), { textContent });
   $(target).replaceChildren(...lines.map(item));
 }
 
-let fading;
+let noticeTimer;
 
+/** Shows a message above the stop button for some seconds. */
 export function notify(text, seconds = 6) {
-  set("#notice", { textContent: sentence(text), hidden: false });
-  clearTimeout(fading);
-  fading = setTimeout(() => set("#notice", { hidden: true }), seconds * 1000);
+  set("#notice", { textContent: capitalised(text), hidden: false });
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => set("#notice", { hidden: true }), seconds * 1000);
 }

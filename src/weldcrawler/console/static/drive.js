@@ -1,44 +1,46 @@
 // Hold-to-drive by touch, mouse and keys, and the stop button.
 
-import { $, all, set, write } from "./dom.js";
+import { $, all, set, setText } from "./dom.js";
 import * as robot from "./robot.js";
 
-const SHARES = [0.2, 0.5, 1]; // of the gate's limits
-const LIVE = ["armed", "manual", "recovery"];
+const SPEED_STEPS = [0.2, 0.5, 1]; // fractions of the gate's limits
 
 const buttons = all("#pad button");
-const down = new Map(); // pointer or key: its button
-let press = 0;
-let gear = 0;
+const pressed = new Map(); // the button that each pointer or key holds down
+let pressNumber = 0; // the server ignores a press once it has ended it
+let speedStep = 0;
 
-function send() {
-  const held = new Set(down.values());
-  const sum = [0, 0, 0];
+function sendCommand() {
+  const held = new Set(pressed.values());
+  const sum = [0, 0, 0]; // forward, left and turn
   for (const button of buttons) {
     button.classList.toggle("held", held.has(button));
-    if (held.has(button)) button.dataset.drive.split(" ").forEach((n, axis) => (sum[axis] += +n));
+    if (!held.has(button)) continue;
+    for (const [axis, sign] of button.dataset.drive.split(" ").entries()) sum[axis] += Number(sign);
   }
-  const share = SHARES[gear] / Math.max(Math.hypot(sum[0], sum[1]), 1);
-  robot.hold(press, held.size ? sum.map((part) => part * share) : null);
+  const scale = SPEED_STEPS[speedStep] / Math.max(Math.hypot(sum[0], sum[1]), 1);
+  robot.hold(pressNumber, held.size ? sum.map((part) => part * scale) : null);
 }
 
-function begin(finger, button) {
+function pressButton(source, button) {
   if (button.disabled || document.hidden) return;
-  if (!down.size) press += 1;
-  down.set(finger, button);
-  send();
+  if (!pressed.size) pressNumber += 1;
+  pressed.set(source, button);
+  sendCommand();
 }
 
-const end = (finger) => down.delete(finger) && send();
+function releaseButton(source) {
+  if (pressed.delete(source)) sendCommand();
+}
 
-function letGo() {
-  if (!down.size) return;
-  down.clear();
-  send();
+function releaseAll() {
+  if (!pressed.size) return;
+  pressed.clear();
+  sendCommand();
 }
 
 function stop() {
-  letGo();
+  releaseAll();
   robot.stop();
 }
 
@@ -49,10 +51,10 @@ function onKey(event) {
     event.preventDefault();
     if (!event.repeat) stop();
   } else if (event.ctrlKey || event.metaKey || event.altKey) {
-    letGo(); // after a shortcut, the browser may never say that a key came up
+    releaseAll(); // after a shortcut, the browser may never say that a key came up
   } else if (button?.offsetParent && !typing) {
     event.preventDefault();
-    if (!event.repeat) begin(event.code, button);
+    if (!event.repeat) pressButton(event.code, button);
   }
 }
 
@@ -61,15 +63,15 @@ export function start({ max_speed }) {
     button.onpointerdown = (event) => {
       // A finger that slides off lets go, as the mouse does.
       button.releasePointerCapture(event.pointerId);
-      if (event.button === 0) begin(event.pointerId, button);
+      if (event.button === 0) pressButton(event.pointerId, button);
     };
-    button.onpointerleave = ({ pointerId }) => end(pointerId);
+    button.onpointerleave = ({ pointerId }) => releaseButton(pointerId);
   }
   for (const name of ["pointerup", "pointercancel"]) {
-    addEventListener(name, ({ pointerId }) => end(pointerId));
+    addEventListener(name, ({ pointerId }) => releaseButton(pointerId));
   }
-  for (const name of ["blur", "pagehide", "contextmenu"]) addEventListener(name, letGo);
-  for (const name of ["visibilitychange", "freeze"]) document.addEventListener(name, letGo);
+  for (const name of ["blur", "pagehide", "contextmenu"]) addEventListener(name, releaseAll);
+  for (const name of ["visibilitychange", "freeze"]) document.addEventListener(name, releaseAll);
   $("#pad").oncontextmenu = (event) => {
     event.preventDefault(); // a long touch asks for the menu
     event.stopPropagation();
@@ -77,24 +79,25 @@ export function start({ max_speed }) {
   addEventListener("keydown", onKey);
   addEventListener("keyup", (event) => {
     if (event.code === "Space" && event.target.matches("button")) event.preventDefault();
-    end(event.code);
+    releaseButton(event.code);
   });
 
-  // A second finger makes no click, and a keyboard makes nothing else.
+  // A second finger causes no click event, and a keyboard causes only a click, with detail 0.
   $("#stop").onpointerdown = stop;
   $("#stop").onclick = ({ detail }) => detail === 0 && stop();
 
-  const showSpeed = () => write("#speed", `${Math.round(SHARES[gear] * max_speed * 1000)}\nmm/s`);
+  const showSpeed = () =>
+    setText("#speed", `${Math.round(SPEED_STEPS[speedStep] * max_speed * 1000)}\nmm/s`);
   $("#speed").onclick = () => {
-    gear = (gear + 1) % SHARES.length;
+    speedStep = (speedStep + 1) % SPEED_STEPS.length;
     showSpeed();
   };
   showSpeed();
 
-  robot.watch(({ gate, control, running, spent }) => {
+  robot.onState(({ gate, control, running, spent }) => {
     // Driving would end a run, and a brush of a glove must not do that.
-    const disabled = !LIVE.includes(gate?.mode) || control === "taken" || running;
+    const disabled = !robot.MOVING_MODES.includes(gate?.mode) || control === "taken" || running;
     for (const button of buttons) set(button, { disabled });
-    if (disabled || spent >= press) letGo();
+    if (disabled || spent >= pressNumber) releaseAll();
   });
 }

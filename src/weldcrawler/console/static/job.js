@@ -1,58 +1,59 @@
 // The job's form.
 
-import { $, all, sentence, set } from "./dom.js";
+import { $, all, capitalised, set } from "./dom.js";
 import * as robot from "./robot.js";
-import { read } from "./server.js";
+import { requestJson } from "./server.js";
 
-const TEXTS = ["item", "inspector", "procedure", "level"];
+const TEXT_FIELDS = ["item", "inspector", "procedure", "level"];
 const AXES = ["u", "v"];
 
-// By name alone, `item` would be the collection's own method.
+// `elements.item` is a method of the collection, so fields are looked up with `namedItem`.
 const field = (name) => $("#job").elements.namedItem(name);
 const number = (name) => (field(name).value === "" ? null : field(name).valueAsNumber);
 let setup;
 let revision;
 
-function say(text, className = "") {
-  set("#saved", { textContent: sentence(text), className });
+function showStatus(text, className = "") {
+  set("#saved", { textContent: capitalised(text), className });
   if (text) $("#saved").scrollIntoView({ block: "nearest" });
 }
 
-function addWeld({ name, u, v }) {
+function addWeldRow({ name, u, v }) {
   const row = $("#weld").content.firstElementChild.cloneNode(true);
   [name, u, v].forEach((value, n) => (row.children[n].value = value ?? ""));
   row.lastElementChild.onclick = () => {
     row.remove();
-    say("");
+    showStatus("");
   };
   $("#welds").append(row);
 }
 
-function fill(answer) {
+function fillForm(answer) {
   const { job } = answer;
   revision = answer.revision;
-  for (const name of [...TEXTS, "thickness_mm"]) field(name).value = job[name] ?? "";
+  for (const name of [...TEXT_FIELDS, "thickness_mm"]) field(name).value = job[name] ?? "";
   for (const axis of AXES) {
     for (const end of [0, 1]) field(axis + end).value = job.work_area[axis]?.[end] ?? "";
     field(`datum_${axis}`).value = job.datum?.[axis] ?? "";
   }
   $("#welds").replaceChildren();
-  job.welds.forEach(addWeld);
+  job.welds.forEach(addWeldRow);
   $("#reviewer").value ||= job.inspector;
   set("#left-over", { hidden: !answer.left_over });
 }
 
-/** Two numbers, of which one left empty is the usual one; null if both are empty. */
-function pair(names, usual) {
+/** Reads two number fields. An empty one takes its default; null if both are empty. */
+function readPair(names, defaults) {
   const given = names.map(number);
-  return given.every((n) => n === null) ? null : given.map((n, at) => n ?? usual?.[at] ?? null);
+  if (given.every((value) => value === null)) return null;
+  return given.map((value, index) => value ?? defaults?.[index] ?? null);
 }
 
-function collect() {
-  const datum = pair(["datum_u", "datum_v"], setup.start);
-  const edges = (axis) => [axis, pair([`${axis}0`, `${axis}1`], setup.own_area?.[axis])];
+function readForm() {
+  const datum = readPair(["datum_u", "datum_v"], setup.start);
+  const edges = (axis) => [axis, readPair([`${axis}0`, `${axis}1`], setup.own_area?.[axis])];
   return {
-    ...Object.fromEntries(TEXTS.map((name) => [name, field(name).value])),
+    ...Object.fromEntries(TEXT_FIELDS.map((name) => [name, field(name).value])),
     thickness_mm: number("thickness_mm"),
     work_area: Object.fromEntries(AXES.map(edges)),
     datum: datum && { u: datum[0], v: datum[1] },
@@ -67,10 +68,11 @@ function collect() {
 async function save(event) {
   event.preventDefault();
   try {
-    fill(await read("job", { method: "PUT", body: { job: collect(), revision: revision ?? "" } }));
-    say("saved; the map shows the fence that now holds");
+    const body = { job: readForm(), revision: revision ?? "" };
+    fillForm(await requestJson("job", { method: "PUT", body }));
+    showStatus("saved; the map shows the fence that now holds");
   } catch (error) {
-    say(`not saved: ${error.message}`, "error");
+    showStatus(`not saved: ${error.message}`, "error");
   }
 }
 
@@ -79,14 +81,14 @@ export function start(given) {
   for (const axis of AXES) {
     for (const end of [0, 1]) field(axis + end).placeholder = setup.own_area?.[axis][end] ?? "";
   }
-  Object.assign($("#job"), { onsubmit: save, oninput: () => say("") });
+  Object.assign($("#job"), { onsubmit: save, oninput: () => showStatus("") });
   $("#new-job").onclick = () => {
     $("#job").reset();
     $("#welds").replaceChildren();
   };
   $("#add-weld").onclick = () => {
     const [u, v] = robot.state.pose?.map((n) => n.toFixed(2)) ?? [];
-    addWeld({ u, v });
+    addWeldRow({ u, v });
   };
-  read("job").then(fill, ({ message }) => say(message, "error"));
+  requestJson("job").then(fillForm, ({ message }) => showStatus(message, "error"));
 }

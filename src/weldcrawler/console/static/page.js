@@ -1,13 +1,13 @@
 // Signs in, and starts the page's parts.
 
 import * as controls from "./controls.js";
-import { $, all, sentence, set, write } from "./dom.js";
+import { $, all, capitalised, set, setText } from "./dom.js";
 import * as drive from "./drive.js";
 import * as findings from "./findings.js";
 import * as job from "./job.js";
 import * as map from "./map.js";
 import * as robot from "./robot.js";
-import { read, useToken } from "./server.js";
+import { requestJson, useToken } from "./server.js";
 import * as video from "./video.js";
 
 function showTab(name) {
@@ -29,20 +29,20 @@ function start(setup) {
     showTab("findings");
   });
   for (const part of [controls, drive, video, findings, job]) part.start(setup);
-  let last;
-  robot.watch(({ pose, fence }) => {
-    const now = JSON.stringify([pose, fence]);
-    if (now !== last) map.show({ pose, fence });
-    last = now;
+  let drawn;
+  robot.onState(({ pose, fence }) => {
+    const current = JSON.stringify([pose, fence]);
+    if (current !== drawn) map.show({ pose, fence });
+    drawn = current;
   });
   robot.connect();
 }
 
 async function signIn(token) {
   if (token) useToken(token);
-  const setup = await read("setup").catch((error) => {
+  const setup = await requestJson("setup").catch((error) => {
     set("#sign-in", { hidden: false });
-    write("#token-error", token || error.status !== 401 ? sentence(error.message) : "");
+    setText("#token-error", token || error.status !== 401 ? capitalised(error.message) : "");
   });
   if (setup && $("#page").hidden) start(setup);
 }

@@ -3,47 +3,49 @@
 import { notify } from "./dom.js";
 import { Socket, request } from "./server.js";
 
-const STALE = 1000; // ms after which the last state is no longer shown
-const STOP_WAIT = 4000; // ms
+const STATE_TIMEOUT = 1000; // ms after which the last state is no longer shown
+const STOP_TIMEOUT = 4000; // ms
 
-const watchers = [];
+export const MOVING_MODES = ["armed", "manual", "recovery"]; // in which the gate passes commands
+
+const listeners = [];
 let seen = 0;
-let held = {};
-let staleness;
+let held = {}; // the drive command, while a button is held
+let staleTimer;
 
-/** Empty while there is no link. */
+/** The robot's newest state, which is empty while there is no link. */
 export let state = {};
 
-export const watch = (watcher) => watchers.push(watcher);
+export const onState = (listener) => listeners.push(listener);
 
-function take(news) {
-  state = news;
-  for (const watcher of watchers) watcher(state);
+function setState(newState) {
+  state = newState;
+  for (const listener of listeners) listener(state);
 }
 
 const socket = new Socket("state", {
-  received(news) {
-    seen = news.time;
-    // No timer repeats a hold, only this answer: a page that hears nothing says nothing.
+  received(newState) {
+    seen = newState.time;
+    // Only this answer repeats a held command, so a page that loses the link stops driving.
     socket.send({ seen, ...held });
-    if (news.notice) notify(news.notice);
-    take(news);
-    clearTimeout(staleness);
-    staleness = setTimeout(() => take({}), STALE);
+    if (newState.notice) notify(newState.notice);
+    setState(newState);
+    clearTimeout(staleTimer);
+    staleTimer = setTimeout(() => setState({}), STATE_TIMEOUT);
   },
   lost(reason) {
-    take({});
+    setState({});
     if (reason) notify(reason);
     request("setup").catch(({ status }) => status === 401 && location.reload());
   },
 });
 
 export function connect() {
-  take({});
+  setState({});
   socket.open();
 }
 
-/** `drive` is forward, left and turn as shares of the limits, or null to let go. */
+/** `drive` is forward, left and turn as fractions of the limits, or null to let go. */
 export function hold(press, drive) {
   const [forward, left, turn] = drive ?? [];
   held = drive ? { press, forward, left, turn } : {};
@@ -54,11 +56,11 @@ export function order(name, details = {}) {
   if (!socket.send({ seen, order: name, ...details })) notify("no link to the robot");
 }
 
-/** By two ways, in case one has stalled. */
+/** Sends the stop over both the socket and HTTP, in case one has stalled. */
 export async function stop() {
   socket.send({ seen, order: "stop" });
   try {
-    await request("stop", { method: "POST", signal: AbortSignal.timeout(STOP_WAIT) });
+    await request("stop", { method: "POST", signal: AbortSignal.timeout(STOP_TIMEOUT) });
   } catch (error) {
     if (state.gate?.mode === "estop") return;
     notify(`the stop was not confirmed: ${error.message}. Use the robot's e-stop button.`, 30);

@@ -1,24 +1,25 @@
 // Requests and sockets, with the token. It goes in headers, and never in an address.
 
-const RETRY = 1000; // ms
-const SILENCE = 3000; // ms after which a socket is given up
+const RETRY_DELAY = 1000; // ms
+const SOCKET_TIMEOUT = 3000; // ms of silence, after which a socket is given up
 
 let token = localStorage.getItem("token") ?? "";
 
 export function useToken(given) {
-  localStorage.setItem("token", (token = given.trim()));
+  token = given.trim();
+  localStorage.setItem("token", token);
 }
 
-/** Throws an error with the server's own words, and its `status`. */
+/** Calls the API. A refusal throws an error with the server's message and the HTTP `status`. */
 export async function request(path, { method = "GET", body, signal } = {}) {
   const headers = { Authorization: `Bearer ${encodeURIComponent(token)}` };
-  const asking = fetch(`api/${path}`, { method, headers, body: JSON.stringify(body), signal });
-  const response = await asking.catch(() => Promise.reject(new Error("no link to the robot")));
+  const pending = fetch(`api/${path}`, { method, headers, body: JSON.stringify(body), signal });
+  const response = await pending.catch(() => Promise.reject(new Error("no link to the robot")));
   if (response.ok) return response;
   throw Object.assign(new Error(await response.text()), { status: response.status });
 }
 
-export const read = async (path, options) => (await request(path, options)).json();
+export const requestJson = async (path, options) => (await request(path, options)).json();
 
 /** A socket that is opened again whenever it is lost, until `close`. */
 export class Socket {
@@ -34,13 +35,13 @@ export class Socket {
     const address = new URL(`api/${this.name}`, location.href.replace(/^http/, "ws"));
     this.#socket = Object.assign(new WebSocket(address, ["crawler", token]), {
       onopen: () => this.opened?.(),
-      onclose: ({ reason }) => this.#lose(reason),
+      onclose: ({ reason }) => this.#reconnect(reason),
       onmessage: ({ data }) => {
-        this.#after(SILENCE, () => this.#lose(""));
+        this.#after(SOCKET_TIMEOUT, () => this.#reconnect(""));
         this.received(typeof data === "string" ? JSON.parse(data) : data);
       },
     });
-    this.#after(SILENCE, () => this.#lose(""));
+    this.#after(SOCKET_TIMEOUT, () => this.#reconnect(""));
   }
 
   close() {
@@ -50,17 +51,17 @@ export class Socket {
     this.#socket = null;
   }
 
-  /** Nothing is kept for later. */
+  /** Returns whether it was sent. Nothing is queued, since a late command would be unsafe. */
   send(message) {
     const open = this.#socket?.readyState === WebSocket.OPEN;
     if (open) this.#socket.send(JSON.stringify(message));
     return open;
   }
 
-  #lose(reason) {
+  #reconnect(reason) {
     this.close();
     this.lost?.(reason);
-    this.#after(RETRY, () => this.open());
+    this.#after(RETRY_DELAY, () => this.open());
   }
 
   #after(delay, action) {

@@ -1,16 +1,16 @@
-// The camera's frames with the fitted line. The next is asked for once the last is drawn.
+// The camera's frames with the seam's centreline. The next is asked for once the last is drawn.
 
 import { $, set } from "./dom.js";
 import { Socket } from "./server.js";
 
-const STALE = 700; // ms after which the picture is marked as not live
+const FRAME_TIMEOUT = 700; // ms after which the picture is marked as not live
 
 const canvas = $("#video");
-const pen = canvas.getContext("2d", { alpha: false });
-let heading;
-let staleness;
+const context = canvas.getContext("2d", { alpha: false });
+let frameInfo; // the JSON message that comes before each JPEG
+let staleTimer;
 
-function note(textContent, live) {
+function showNote(textContent, live) {
   set("#video-note", { textContent, hidden: !textContent });
   $("#camera").classList.toggle("live", live);
 }
@@ -18,28 +18,30 @@ function note(textContent, live) {
 function draw(picture, { stamp, line, frozen }) {
   const { width, height } = picture;
   set(canvas, { width, height });
-  pen.drawImage(picture, 0, 0);
+  context.drawImage(picture, 0, 0);
   picture.close();
-  pen.beginPath();
-  for (const [x, y] of line ?? []) pen.lineTo(x * width, y * height);
-  pen.lineJoin = pen.lineCap = "round";
-  for (const [colour, share] of [["#000", 0.014], ["#00ff66", 0.007]]) {
-    Object.assign(pen, { strokeStyle: colour, lineWidth: share * width }).stroke();
+  context.beginPath();
+  for (const [x, y] of line ?? []) context.lineTo(x * width, y * height);
+  context.lineJoin = context.lineCap = "round";
+  for (const [colour, thickness] of [["#000", 0.014], ["#00ff66", 0.007]]) {
+    Object.assign(context, { strokeStyle: colour, lineWidth: thickness * width }).stroke();
   }
   canvas.dataset.stamp = stamp;
-  note(frozen ? "The camera is frozen" : line?.length === 0 ? "No seam in view" : "", !frozen);
-  clearTimeout(staleness);
-  staleness = setTimeout(() => note("No picture", false), STALE);
+  if (frozen) showNote("The camera is frozen", false);
+  else showNote(line?.length === 0 ? "No seam in view" : "", true);
+  clearTimeout(staleTimer);
+  staleTimer = setTimeout(() => showNote("No picture", false), FRAME_TIMEOUT);
 }
 
 const socket = new Socket("video", {
   opened: () => socket.send("next"),
   async received(message) {
     if (message instanceof Blob) {
-      const own = heading;
-      await createImageBitmap(message).then((picture) => draw(picture, own), console.warn);
-    } else if ((heading = message)) {
-      return;
+      const info = frameInfo;
+      await createImageBitmap(message).then((picture) => draw(picture, info), console.warn);
+    } else {
+      frameInfo = message; // null if the robot has no new frame
+      if (frameInfo) return;
     }
     socket.send("next");
   },
