@@ -89,6 +89,22 @@ def test_long_counts_neither_clamp_nor_wrap(stand, build):
     assert abs(rig.model.wheels[0].count) > (65536 if not build else 2000)
 
 
+@pytest.mark.parametrize("build", [{}, CALLBACKS], ids=["kernel", "callbacks"])
+def test_each_wheels_speed_is_reported_with_its_sign(stand, build):
+    rig = stand(**build)
+
+    def speeds_over(seconds, twist):
+        rig.driver.report_wheels(rig.clock.now, rig.clock.now)
+        rig.run(seconds, twist)
+        return rig.driver.report_wheels(rig.clock.now, rig.clock.now).speeds
+
+    assert not rig.driver.report_wheels(rig.clock.now, rig.clock.now).speeds.any()
+    rig.run(1, Twist(0.15j))  # 5 rad/s on wheels of 30 mm radius
+    assert speeds_over(0.2, Twist(0.15j)) == pytest.approx([-5, 5, 5, -5], abs=0.3)
+    rig.run(2, Twist())
+    assert speeds_over(0.2, Twist()) == pytest.approx([0] * 4, abs=0.3)
+
+
 @BUILDS
 def test_stop_is_a_hold_where_shorted_motors_creep(stand, build):
     rig = stand(**build)

@@ -61,7 +61,7 @@ class MotorDriver:
         self._gravity_torques = [0.0] * 4
         self._angles = np.zeros(4)
         self._reported_angles = np.zeros(4)
-        self._reported_at = -math.inf
+        self._reported_at = -math.inf  # so that the first speeds are zero
         self._fault = ""
         self._button_pressed = False
         self._worst_lateness = 0.0
@@ -124,9 +124,10 @@ class MotorDriver:
     def report_wheels(self, now: float, steady: float) -> WheelState:
         """The wheels' angles, and their mean speeds since the last report."""
         angles = self._angles.copy()
+        speeds = (angles - self._reported_angles) / (steady - self._reported_at)
         self._reported_angles = angles
         self._reported_at = steady
-        return WheelState(now, angles)
+        return WheelState(now, angles, speeds)
 
     def step(self, now: float, steady: float, elapsed: float) -> None:
         """Runs one control cycle, `elapsed` seconds after the last. Any error latches a fault."""
