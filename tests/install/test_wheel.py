@@ -47,7 +47,7 @@ def test_the_wheel_works_in_a_clean_environment(tmp_path):
     assert {str(file.relative_to(resource("src"))) for file in source} <= packed
     empty = megabytes()
     run("pip", "install", wheel)
-    assert megabytes() - empty < 500
+    assert megabytes() - empty < 580
     assert wheel.name.split("-")[1] == run("crawler", "--version").stdout.strip()
     assert "torch" not in run("pip", "list").stdout
 
@@ -67,7 +67,7 @@ def test_the_wheel_works_in_a_clean_environment(tmp_path):
         (("node", "gate"), "ROS 2"),
         (("bringup", "--mock"), "ROS 2"),
         (("calibrate", "wheels"), "[robot]"),
-        (("adhesion",), "[tools]"),
+        (("evaluate", "surface", "."), "[tools]"),
         (("train", "seam", "."), "[train]"),
     ):
         (line,) = run("crawler", *words, status=2).stderr.splitlines()

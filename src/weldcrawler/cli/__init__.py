@@ -35,7 +35,7 @@ COMMANDS = {  # each a module here, with `add_arguments` and `run`
     "node": "run one ROS node",
 }
 EXTRAS = {  # what a plain `pip install` leaves out, and the extra that adds it
-    **dict.fromkeys(("defusedxml", "matplotlib", "openpyxl", "pycocotools"), "tools"),
+    **dict.fromkeys(("defusedxml", "openpyxl", "pycocotools"), "tools"),
     **dict.fromkeys(("aiohttp", "gpiozero", "smbus2"), "robot"),
     **dict.fromkeys(("onnx", "scipy", "timm", "torch", "torchvision"), "train"),
 }

@@ -6,7 +6,7 @@ import pytest
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth import DepthInspector, files
-from weldcrawler.inspection.depth.nodata import measured
+from weldcrawler.inspection.depth.nodata import is_measured
 from weldcrawler.inspection.depth.scan import Scan, to_cloud
 
 X, Y = np.arange(200) * 0.25 - 25, np.arange(100) * 0.25
@@ -34,7 +34,7 @@ def with_axes(values, x=X, y=Y, corner="", **form):
 def scan_of(text, spacing=None, encoding="utf-8", **options):
     scan = files.decode(text.encode(encoding), "a.csv")
     scan = Scan(**vars(scan) | ({"spacing": (spacing, spacing)} if spacing else {}))
-    return DepthInspector(**options).described(scan) if options else scan
+    return DepthInspector(**options).with_options(scan) if options else scan
 
 
 def assert_is(scan, heights=HEIGHTS, spacing=(0.25, 0.25)):
@@ -59,13 +59,13 @@ def test_whatever_stands_for_no_data_is_a_hole(hole):
 def test_several_codes_in_most_of_an_image():
     image = HEIGHTS.copy()
     image[:, :120] = np.resize([-99.9999, -99.9998, -99.9997, -99.9996], (100, 120))
-    assert np.array_equal(measured(image), image > 0)
+    assert np.array_equal(is_measured(image), image > 0)
 
 
 @pytest.mark.parametrize(("kind", "code"), [("u2", 65535), ("i2", -32768), ("i4", -(2**31))])
 def test_the_end_of_an_integers_range_is_a_hole(kind, code):
     counts = np.where(HOLES, code, (HEIGHTS - 4) * 9000).astype(kind)
-    assert np.array_equal(measured(counts), ~HOLES)
+    assert np.array_equal(is_measured(counts), ~HOLES)
 
 
 @pytest.mark.parametrize("digits", [1, 2])
@@ -88,8 +88,8 @@ def test_a_flat_plate_or_a_deep_flaw_is_no_code():
     exact = np.tile(9.999 + BEAD, (100, 1))
     pitted = HEIGHTS.copy()
     pitted[50:54, 60:64] -= 4
-    assert measured(exact).all()
-    assert measured(pitted).all()
+    assert is_measured(exact).all()
+    assert is_measured(pitted).all()
 
 
 @pytest.mark.parametrize("hole", ["", "nan", "-99.999", "0"])

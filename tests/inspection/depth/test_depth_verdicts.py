@@ -93,7 +93,7 @@ def test_the_worst_is_given_with_no_limits_too_and_in_the_csv(crawler):
 
 def test_heights_and_distances_are_drawn_the_same_way_round():
     maps = [
-        INSPECTOR.analyse(scan).scan.heights
+        INSPECTOR.analyse(scan).height_map.heights
         for scan in (stated(UNDERCUT), Scan(100 - UNDERCUT, (0.25, 0.25), "mm"))
     ]
     np.testing.assert_allclose(*maps, atol=0.05)

@@ -175,15 +175,15 @@ def test_a_bad_row_is_named(table, row, cause):
 
 
 def test_a_stream_is_cut_into_welds_and_lost_frames_are_noticed():
-    recorder = VideoSplitter(15, 100, 60)
+    splitter = VideoSplitter(15, 100, 60)
     stream = enumerate(np.concatenate([WELD.frames] * 2))
-    clips = [clip for n, frame in stream if (clip := recorder.add(n / 100, frame)) is not None]
+    clips = [clip for n, frame in stream if (clip := splitter.add(n / 100, frame)) is not None]
     assert [clip.shape for clip in clips] == [(160, 61, 81)] * 2
-    assert np.array_equal(Cooling(clips[1]).views, Cooling(WELD.frames).views)
+    assert np.array_equal(Cooling(clips[1]).snapshots, Cooling(WELD.frames).snapshots)
     for n, frame in enumerate(WELD.frames[: WELD.lift + 50]):
-        recorder.add((n + (n > WELD.lift + 9)) / 100, frame)
+        splitter.add((n + (n > WELD.lift + 9)) / 100, frame)
     with pytest.raises(InputError, match="lost"):
-        recorder.flush()
+        splitter.flush()
 
 
 def test_the_generated_nuggets_span_the_real_ones(data):

@@ -1,4 +1,4 @@
-"""Labelled height maps, for training and for scoring: generated ones, and the user's."""
+"""Labelled height maps, generated or read from a user's folder, and a segmenter's scores."""
 
 from __future__ import annotations
 
@@ -11,33 +11,42 @@ import cv2
 import numpy as np
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+    Mask,
+)
 from weldcrawler.core.errors import InputError, read_bytes
 from weldcrawler.datasets.depth import generated
+from weldcrawler.inspection.depth.height_map import HeightMap, build_height_map, cell_means
+from weldcrawler.inspection.depth.joints import Joint
 from weldcrawler.inspection.depth.scan import Scan, to_cloud
-from weldcrawler.inspection.depth.segmenter import JOINTS, Segments
-from weldcrawler.inspection.depth.view import HeightMap, gridded, height_map
+from weldcrawler.inspection.depth.segmenter import JOINTS, Segmentation
 
-SHARES = 0.06, 0.4, 0.33, 0.21  # of JOINTS
-IMAGES = {".png", ".tif", ".tiff", ".npy"}
+JOINT_SHARES = 0.06, 0.4, 0.33, 0.21  # of generated scans, in the order of JOINTS
+IMAGE_SUFFIXES = {".png", ".tif", ".tiff", ".npy"}
 
 
 class Example(NamedTuple):
+    """A height map with its true bead mask and kind of joint."""
+
     scan: HeightMap
-    bead: Flags
+    bead: Mask
     joint: int  # in JOINTS
 
 
-def _example(points: Floats, outward: Floats | None, bead: Flags, joint: str) -> Example:
-    scan = height_map(points, outward)
-    share = gridded(bead[scan.kept].astype(float), scan.cells(scan.points), scan.heights.shape)[0]
+def _example(points: FloatArray, outward: FloatArray | None, bead: Mask, joint: Joint) -> Example:
+    scan = build_height_map(points, outward)
+    share = cell_means(bead[scan.kept].astype(float), scan.cells(scan.points), scan.heights.shape)[
+        0
+    ]
     return Example(scan, (share > 0.5) & scan.inside, JOINTS.index(joint))
 
 
 def generate(count: int, seed: int, shapes: list[str]) -> Iterator[Example]:
+    """Yields `count` rough scans whose beads have these shapes."""
     rng = np.random.default_rng(seed)
     while count:
-        joint = str(rng.choice(JOINTS, p=SHARES))
+        joint = Joint(rng.choice(JOINTS, p=JOINT_SHARES))
         made = generated.rough_scan(rng, shapes, joint)
         if len(made.points) <= 500:
             continue
@@ -49,12 +58,16 @@ def generate(count: int, seed: int, shapes: list[str]) -> Iterator[Example]:
         yield example
 
 
-def _label(file: Path, shape: tuple[int, ...]) -> Flags:
-    if (picture := file.with_suffix(".mask.png")).exists():
-        if (mask := media.read_pixels(picture, colour=False)).shape != shape:
+def _read_mask(file: Path, shape: tuple[int, ...]) -> Mask:
+    """The bead's mask for a depth image, from the PNG or the LabelMe file beside it."""
+    picture = file.with_suffix(".mask.png")
+    if picture.exists():
+        mask = media.read_pixels(picture, colour=False)
+        if mask.shape != shape:
             raise InputError(picture, "is not the size of its scan")
         return mask > 0
-    if not (outlines := file.with_suffix(".json")).exists():
+    outlines = file.with_suffix(".json")
+    if not outlines.exists():
         raise InputError(file, f"has neither {picture.name} nor LabelMe's {outlines.name}")
     mask = np.zeros(shape, np.uint8)
     try:
@@ -68,15 +81,20 @@ def _label(file: Path, shape: tuple[int, ...]) -> Flags:
 
 
 def read_examples(root: Path, read: Callable[[Path], Scan]) -> Iterator[Example]:
-    """Depth images in folders that are named after their joint, each with its label beside it."""
-    files = [file for file in media.files_in(root, IMAGES) if not file.name.endswith(".mask.png")]
+    """Reads depth images from folders named after their joint, each with its label beside it."""
+    files = [
+        file for file in media.files_in(root, IMAGE_SUFFIXES) if not file.name.endswith(".mask.png")
+    ]
     if not files:
         raise InputError(root, f"holds no depth images in folders named {', '.join(JOINTS)}")
     for file in files:
-        if (joint := file.parent.name.lower()) not in JOINTS:
+        folder = file.parent.name.lower()
+        if folder not in JOINTS:
             raise InputError(file, f"is not in a folder named {', '.join(JOINTS)}")
-        image = (scan := read(file)).pixels
-        bead = np.zeros(image.shape, bool) if joint == "none" else _label(file, image.shape)
+        joint = Joint(folder)
+        scan = read(file)
+        shape = scan.pixels.shape
+        bead = np.zeros(shape, bool) if joint is Joint.NONE else _read_mask(file, shape)
         try:
             cloud = to_cloud(scan)
             if cloud.seen is None:
@@ -86,15 +104,21 @@ def read_examples(root: Path, read: Callable[[Path], Scan]) -> Iterator[Example]
             raise InputError(file, error.cause) from None
 
 
-def score(segment: Callable[[HeightMap], Segments], examples: Iterable[Example]) -> dict[str, Any]:
-    """As in the paper: each seen cell is background, or bead of the scan's kind of joint."""
-    confusion, right = np.zeros((len(JOINTS),) * 2), []
+def score(
+    segment: Callable[[HeightMap], Segmentation], examples: Iterable[Example]
+) -> dict[str, Any]:
+    """Scores a segmenter as the paper does: a cell is background, or bead of one kind of joint."""
+    confusion = np.zeros((len(JOINTS),) * 2)
+    right = []
     for scan, bead, joint in examples:
         found = segment(scan)
-        said = 1 + int(found.joint[1:].argmax())
-        np.add.at(confusion, (bead[scan.seen] * joint, (found.bead[scan.seen] > 0.5) * said), 1)
+        predicted = 1 + int(found.joint[1:].argmax())
+        np.add.at(
+            confusion, (bead[scan.seen] * joint, (found.bead[scan.seen] > 0.5) * predicted), 1
+        )
         right.append(int(found.joint.argmax()) == joint)
-    hits, present = confusion.diagonal(), confusion.sum(1) > 0
+    hits = confusion.diagonal()
+    present = confusion.sum(1) > 0
     union = confusion.sum(0) + confusion.sum(1) - hits
     return {
         "scans": len(right),

@@ -12,27 +12,29 @@ from weldcrawler.datasets.thermal.welds import Sectioned
 from weldcrawler.inspection.thermal.inspector import SIZES, ThermalInspector, interval_of
 
 
+def _scores(rows: list[tuple[float, ...]]) -> dict[str, float]:
+    """Scores one size, from rows of its true value, its estimate and the interval's ends."""
+    true, estimate, low, high = np.transpose(rows)
+    return {
+        "rmse": round(float(np.sqrt(np.mean((estimate - true) ** 2))), 3),
+        "coverage": round(float(np.mean((low <= true) & (true <= high))), 3),
+    }
+
+
 def evaluate(inspector: ThermalInspector, welds: Sequence[Sectioned]) -> dict[str, Any]:
-    rows = []
+    """Each size's RMS error, and how often its interval holds the truth."""
+    rows: dict[str, list[tuple[float, ...]]] = {name: [] for name in SIZES}
+    estimated = 0
     for weld in welds:
         try:
             details = inspector(weld.video).details
         except InputError as error:
             raise InputError(weld.video, error.cause) from None
-        if details[SIZES[0]] is not None:
-            pairs = zip(SIZES, weld.sizes, strict=True)
-            rows.append(
-                [(true, details[name], *details[interval_of(name)]) for name, true in pairs]
-            )
-    sizes = {
-        name: {
-            "rmse": round(float(np.sqrt(np.mean((said - true) ** 2))), 3),
-            "coverage": round(float(np.mean((low <= true) & (true <= high))), 3),
-        }
-        for name, (true, said, low, high) in zip(
-            SIZES, np.reshape(rows, (-1, 3, 4)).transpose(1, 2, 0), strict=True
-        )
-        if rows
-    }
+        if details["thickness_mm"] is None:  # the video is unlike the training set
+            continue
+        estimated += 1
+        for name, true in zip(SIZES, weld.sizes, strict=True):
+            rows[name].append((true, details[name], *details[interval_of(name)]))
+    sizes = {name: _scores(rows[name]) for name in SIZES} if estimated else {}
     generated = any(weld.generated for weld in welds)
-    return {"welds": len(welds), "estimated": len(rows), "generated": generated, "sizes": sizes}
+    return {"welds": len(welds), "estimated": estimated, "generated": generated, "sizes": sizes}

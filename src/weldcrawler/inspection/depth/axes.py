@@ -1,4 +1,4 @@
-"""Where a depth image's columns and rows lie, from its pixel size and the axes that it carries."""
+"""Works out where a depth image's columns and rows lie, from its pixel size or its axes."""
 
 from __future__ import annotations
 
@@ -7,44 +7,50 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+)
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth.units import UNITS, WELD_EXTENT, guess_unit, unit_named
 
 
 class Axes(NamedTuple):
-    """A file's first row and column: places, or numbers that only count."""
+    """The header row and column of a text file. They hold positions, or only number the cells."""
 
-    x: Floats | None = None
-    y: Floats | None = None
+    x: FloatArray | None = None
+    y: FloatArray | None = None
     units: str | None = None
 
 
-class Places(NamedTuple):
-    x: Floats  # mm from the first column
-    y: Floats  # mm from the first row
-    guessed: bool  # the axes' unit, or that rows 1 apart are places
+class GridPositions(NamedTuple):
+    """The position of each column and row of a depth image."""
+
+    x: FloatArray  # mm from the first column
+    y: FloatArray  # mm from the first row
+    guessed: bool  # the axes' unit was guessed, or rows that are 1 apart were taken for positions
 
 
-def _usual_step(axis: Floats) -> float:
-    """Rows may be missing, and the values rounded."""
+def _usual_step(axis: FloatArray) -> float:
+    """The step between neighbours, allowing for missing rows and rounded values."""
     steps = np.diff(axis)
     return float(steps[steps < 1.6 * np.median(steps)].mean())
 
 
-def _from_zero(axis: Floats | None, count: int) -> Floats:
+def _from_zero(axis: FloatArray | None, count: int) -> FloatArray:
     if axis is None:
         return np.arange(count, dtype=float)
     known = np.flatnonzero(np.isfinite(axis))
     return np.abs(np.interp(np.arange(count), known, axis[known]) - axis[known[0]])
 
 
-def _counts(axis: Floats) -> bool:
+def _is_numbering(axis: FloatArray) -> bool:
     return bool((axis == axis.round()).all()) and _usual_step(axis) == 1
 
 
-def _by_pixel_size(axes: list[Floats], scaled: list[bool], spacing: tuple[float, float]) -> Places:
-    """The pixel size tells the axes' unit. Their pixels need not be square."""
+def _by_pixel_size(
+    axes: list[FloatArray], scaled: list[bool], spacing: tuple[float, float]
+) -> GridPositions:
+    """Scales the axes by the unit that the pixel size implies. Pixels need not be square."""
     steps = [_usual_step(axis) for axis in axes]
     by_step = [size / step for size, step in zip(spacing, steps, strict=True)]
     ratios = [ratio for ratio, has_scale in zip(by_step, scaled, strict=True) if has_scale]
@@ -56,16 +62,19 @@ def _by_pixel_size(axes: list[Floats], scaled: list[bool], spacing: tuple[float,
         axis * (fitting[0] if fitting and has_scale else ratio)
         for axis, has_scale, ratio in zip(axes, scaled, by_step, strict=True)
     )
-    return Places(x, y, False)
+    return GridPositions(x, y, False)
 
 
-def places(
+def grid_positions(
     shape: tuple[int, ...], given: Axes, spacing: tuple[float, float] | None, units: str | None
-) -> Places:
-    """Axes that name no unit are in `units`, that of the depths, if that gives a weld's size."""
+) -> GridPositions:
+    """The positions of an image's columns and rows, in mm.
+
+    Axes that name no unit are in `units`, that of the depths, if that gives a weld's size.
+    """
     axes = [_from_zero(given.x, shape[1]), _from_zero(given.y, shape[0])]
     # A first column with no row above it may as well be a time.
-    scaled = [given.x is not None and not _counts(axis) for axis in axes]
+    scaled = [given.x is not None and not _is_numbering(axis) for axis in axes]
     if given.units and given.x is not None and given.y is not None:
         scaled = [True, True]
     if spacing:
@@ -75,5 +84,6 @@ def places(
     extent = max(axis[-1] for axis in axes)
     unit = given.units or unit_named(units or "")
     fits = unit and (given.units or WELD_EXTENT[0] <= extent * UNITS[unit] <= WELD_EXTENT[1])
-    unit = unit if unit and fits else guess_unit(extent, WELD_EXTENT, "extent", "--pixel-size")
-    return Places(axes[0] * UNITS[unit], axes[1] * UNITS[unit], not (fits and all(scaled)))
+    if not (unit and fits):
+        unit = guess_unit(extent, WELD_EXTENT, "extent", "--pixel-size")
+    return GridPositions(axes[0] * UNITS[unit], axes[1] * UNITS[unit], not (fits and all(scaled)))

@@ -18,13 +18,15 @@ SUFFIXES = {".png", ".tif", ".tiff", ".npy", ".pcd", ".ply", ".xyz", ".csv", ".t
 
 
 def _header(content: bytes, source: str | Path, count: str) -> str:
+    """A cloud's text header, once the number of points after `count` has been checked."""
     header = re.split(rb"end_header|\nDATA ", content[:4000])[0].decode(errors="replace")
-    if (found := re.search(rf"{count} (\d+)", header)) and int(found[1]) > MAX_POINTS:
+    found = re.search(rf"{count} (\d+)", header)
+    if found and int(found[1]) > MAX_POINTS:
         raise InputError(source, f"larger than the limit of {MAX_POINTS} points")
     return header
 
 
-def _pcd(content: bytes, source: str | Path) -> Scan:
+def _read_pcd(content: bytes, source: str | Path) -> Scan:
     from pypcd4 import PointCloud
 
     header = _header(content, source, "POINTS")
@@ -33,12 +35,13 @@ def _pcd(content: bytes, source: str | Path) -> Scan:
     if len(points) < cloud.metadata.points:
         raise InputError(source, f"cut short after {len(points)} of {cloud.metadata.points} points")
     outward = None
-    if any(sensor := cloud.metadata.viewpoint[:3]):  # the origin is what is written for "unknown"
+    sensor = cloud.metadata.viewpoint[:3]
+    if any(sensor):  # the origin is what is written for "unknown"
         outward = tuple(sensor - np.nanmedian(points[:: len(points) // 2000 + 1], 0))
     return Scan(points, units=stated_unit(header), outward=outward)
 
 
-def _ply(content: bytes, source: str | Path) -> Scan:
+def _read_ply(content: bytes, source: str | Path) -> Scan:
     from trimesh.exchange.ply import load_ply
 
     header = _header(content, source, "element vertex")
@@ -48,7 +51,7 @@ def _ply(content: bytes, source: str | Path) -> Scan:
     return Scan(points, units=stated_unit(header))
 
 
-def _image(content: bytes, source: str | Path) -> Scan:
+def _read_image(content: bytes, source: str | Path) -> Scan:
     image = media.decode(content, source, colour=False)
     if image.dtype == np.uint8:
         raise InputError(source, "8 bits are too few for depth; save it with 16, or as floats")
@@ -56,13 +59,14 @@ def _image(content: bytes, source: str | Path) -> Scan:
 
 
 def decode(content: bytes, source: str | Path) -> Scan:
+    """Reads a scan from a file's bytes, which tell its format."""
     if content.startswith((b"\x89PNG", b"II*", b"MM\0", b"\xff\xd8")):
-        return _image(content, source)
+        return _read_image(content, source)
     with library_errors(source):
         if content.startswith(b"\x93NUMPY"):
             return Scan(np.load(io.BytesIO(content)))
         if content[:3].lower() == b"ply":
-            return _ply(content, source)
+            return _read_ply(content, source)
         if re.search(rb"^FIELDS ", content[:1000], re.MULTILINE):
-            return _pcd(content, source)
+            return _read_pcd(content, source)
     return text.decode(content, source)

@@ -7,14 +7,20 @@ import re
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+    Mask,
+    RawImage,
+)
 
-FAR = 1e12
-SAMPLE, MAX_CODES, REPEATS = 20_000, 8, 4
-BREAK = 4  # times the widest gap among the middle values
-PATCH = 4  # pixels along the side of a square of zeros that is no chance
+MAX_MAGNITUDE = 1e12  # of a measured value
+SAMPLE_SIZE = 20_000  # values from which the surface's range is found
+MAX_CODES = 8  # different no-data values in one scan
+MIN_REPEATS = 4  # of a value that is no usual code, for it to count as one
+BREAK_RATIO = 4  # times the widest gap among the middle values, for a gap that ends the surface
+MIN_HOLE_SIDE = 4  # pixels along the side of a square of zeros that is no chance
 NEAR_ZERO = 0.15  # of the relief
-APART = 0.05  # of the surface's range
+MIN_CODE_DISTANCE = 0.05  # from the surface's values, as a share of their range
 # The digits of the usual codes, such as -99.9997 or the end of an integer's range in any unit.
 _CODE = re.compile(r"999|3276[678]|6553[456]|214748|429496|52428")
 
@@ -23,52 +29,58 @@ def _is_code(value: float) -> bool:
     return value == -1 or bool(_CODE.match(f"{abs(value):.7e}".replace(".", "")))
 
 
-def _sample(values: Floats) -> Floats:
-    return values.flat[np.random.default_rng(0).integers(values.size, size=SAMPLE)].astype(float)
+def _sample(values: RawImage | Mask) -> FloatArray:
+    return values.flat[np.random.default_rng(0).integers(values.size, size=SAMPLE_SIZE)].astype(
+        float
+    )
 
 
-def _surface_range(values: Floats) -> tuple[float, float] | None:
+def _surface_range(values: RawImage) -> tuple[float, float] | None:
     """The ends of the unbroken run of values around the middle ones, from a sample.
 
     Only distinct values count, so a code counts once however often it occurs.
     """
     sample = _sample(values)
-    distinct = np.unique(sample[np.abs(sample) < FAR])
+    distinct = np.unique(sample[np.abs(sample) < MAX_MAGNITUDE])
     trim = max(len(distinct) // 50, min(MAX_CODES, len(distinct) // 4))
     if not trim:
         return None
     gaps = np.diff(distinct)
     middle = gaps[trim:-trim]
-    breaks = np.flatnonzero(gaps > min(BREAK * middle.max(), middle.sum()))
+    breaks = np.flatnonzero(gaps > min(BREAK_RATIO * middle.max(), middle.sum()))
     first = breaks[breaks < trim].max(initial=-1) + 1
     last = breaks[breaks >= trim].min(initial=len(gaps))
     return float(distinct[first]), float(distinct[last])
 
 
-def measured(values: Floats) -> Flags:
-    """False for NaN, for vast numbers, and for a no-data code.
+def is_measured(values: RawImage) -> Mask:
+    """Tells which values are measurements, and not NaN, a vast number or a no-data code.
 
     A code stands apart from the surface's values. It is either one of the usual ones, or is far
     away and repeats exactly, as a measurement does not.
     """
-    seen = (values > -FAR) & (values < FAR)
-    if not values.size or not (ends := _surface_range(values)):
+    seen = (values > -MAX_MAGNITUDE) & (values < MAX_MAGNITUDE)
+    ends = _surface_range(values) if values.size else None
+    if not ends:
         return seen
     low, high = ends
     span = high - low
-    apart = seen & ((values < low - APART * span) | (values > high + APART * span))
+    apart = seen & (
+        (values < low - MIN_CODE_DISTANCE * span) | (values > high + MIN_CODE_DISTANCE * span)
+    )
     outliers, counts = np.unique(values[apart], return_counts=True)
     for index in np.argsort(-counts)[:MAX_CODES]:
         value = float(outliers[index])
         far = not low - span <= value <= high + span
-        if _is_code(value) or (far and counts[index] >= max(REPEATS, counts.sum() / 20)):
+        if _is_code(value) or (far and counts[index] >= max(MIN_REPEATS, counts.sum() / 20)):
             seen &= values != outliers[index]
     if values.dtype.kind in "ui":
-        seen &= (values != np.iinfo(values.dtype).min) & (values != np.iinfo(values.dtype).max)
+        limits = np.iinfo(values.dtype.name)
+        seen &= (values != limits.min) & (values != limits.max)
     return seen
 
 
-def _zero_heights(image: Floats, zero: Flags, others: Flags) -> Flags:
+def _zero_heights(image: RawImage, zero: Mask, others: Mask) -> Mask:
     """The zeros that are heights, in a map that was levelled on its plate and then rounded."""
     none = np.zeros_like(zero)
     sample = _sample(image)[_sample(others) > 0]
@@ -84,14 +96,14 @@ def _zero_heights(image: Floats, zero: Flags, others: Flags) -> Flags:
         return zero if near[border].sum() > border.sum() / 2 else none
     if (sizes == sizes.min()).mean() < 0.1:  # so finely rounded that few heights are lost
         return none
-    square = np.ones((PATCH, PATCH), np.uint8)
+    square = np.ones((MIN_HOLE_SIDE, MIN_HOLE_SIDE), np.uint8)
     patches = cv2.dilate(cv2.erode(zero.view(np.uint8), square), square, anchor=(1, 1)) > 0
     on_plate = cv2.medianBlur((near | zero).view(np.uint8), 3) > 0
     return zero & on_plate & ~patches
 
 
-def measured_pixels(image: Floats) -> Flags:
-    """Like `measured`. In a depth image, zero is a no-data code too, unless it is a height."""
+def measured_pixels(image: RawImage) -> Mask:
+    """Tells which pixels of a depth image are measured. Zero is no data, unless it is a height."""
     zero = np.ascontiguousarray(image == 0)
-    seen = np.ascontiguousarray(measured(image)) & ~zero
+    seen = np.ascontiguousarray(is_measured(image)) & ~zero
     return seen | _zero_heights(image, zero, seen) if zero.any() else seen

@@ -1,4 +1,4 @@
-"""Cuts a scan's points into cross-sections along a track. All of them are handled at once."""
+"""Cuts a scan's points into cross-sections along a bead, all at once."""
 
 from __future__ import annotations
 
@@ -7,110 +7,147 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
-from weldcrawler.inspection.depth.tracing import Track
-from weldcrawler.inspection.depth.view import HeightMap
+from weldcrawler.core.arrays import (
+    FloatArray,
+    IntArray,
+    Points,
+    Polyline,
+)
+from weldcrawler.inspection.depth.height_map import HeightMap
+from weldcrawler.inspection.depth.tracing import BeadEdges
 
-PLATE = 15.0  # mm beside the bead
-SMOOTHING = 3.0  # mm along it, of the sections' frames
+PLATE_WIDTH = 15.0  # mm on each side of the bead that a section includes
+SMOOTHING = 3.0  # mm along the bead over which the sections' frames are smoothed
 
 
 class Sections(NamedTuple):
-    """Each array has a row for each station. Those with columns have one for each of `across`."""
+    """The cross-sections of one bead.
 
-    across: Floats  # mm from the middle, along the chord between the mask's edges
-    heights: Floats  # above that chord
-    gaps: Floats  # mm between the measured points on either side; infinite beyond the last
-    foreign: Floats  # the share of points that the mask calls bead
-    half_width: Floats  # of the mask
-    frames: Floats  # the middle, then the across and up directions, in the height map
-    step: float
-    points: tuple[Floats, Floats]  # those near the toes: their stations, and across + i height
+    Each array has a row for each station, and some have a column for each value of `across`.
+    """
 
-    def places(self, profile: Floats) -> Floats:
-        """3 x N in the height map, of one point across + i height in each section."""
+    across: FloatArray  # mm from the middle, along the chord between the mask's edges
+    heights: FloatArray  # above that chord
+    gaps: FloatArray  # mm between the measured points on either side; infinite beyond the last
+    bead_share: FloatArray  # of the points, that the mask calls bead
+    half_width: FloatArray  # of the mask
+    frames: FloatArray  # the middle, then the across and up directions, in the height map
+    step: float  # mm between stations
+    toe_points: tuple[
+        IntArray, Points
+    ]  # those near the toes: their stations, and across + i height
+
+    def to_height_map(self, profile: Points) -> FloatArray:
+        """Converts one point of each section, across + i height, to 3 x N in the height map."""
         middle, across, up = self.frames
         return (middle + profile.real[:, None] * across + profile.imag[:, None] * up).T
 
 
-def _smoothed(values: Floats, sigma: float) -> Floats:
-    """Along the first axis, with the ends kept on their trend."""
+def _smoothed(values: FloatArray, sigma: float) -> FloatArray:
+    """Blurs along the first axis, keeping the ends on their trend."""
     reach = min(round(3 * sigma), len(values) - 1)
     padded = np.pad(values, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
-    return cv2.GaussianBlur(padded, (1, 2 * reach + 1), 0, sigmaY=sigma)[
-        reach : reach + len(values)
-    ]
+    blurred = cv2.GaussianBlur(padded, (1, 2 * reach + 1), 0, sigmaY=sigma)
+    return blurred[reach : reach + len(values)]
 
 
-def _unit(vectors: Floats) -> Floats:
+def _unit(vectors: FloatArray) -> FloatArray:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
 
 
-def _frames(track: Track, scan: HeightMap, step: float) -> tuple[Floats, Floats, Floats]:
-    level, edges = cv2.blur(scan.heights, (3, 3)).ravel(), []
-    for edge in (track.left, track.right):
+def _frames(
+    edges: BeadEdges, height_map: HeightMap, step: float
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """At each station: the section's frame, the bead's direction and the mask's half width."""
+    heights = cv2.blur(height_map.heights, (3, 3)).ravel()
+    sigma = max(SMOOTHING / step, 0.7)
+
+    def on_surface(edge: Polyline) -> FloatArray:
         places = np.array([edge.real, edge.imag])
-        edges.append(
-            _smoothed(np.r_[places, [level[scan.cells(places)]]].T, max(SMOOTHING / step, 0.7))
-        )
-    middle, chord = (edges[0] + edges[1]) / 2, edges[1] - edges[0]
-    along = _unit(_smoothed(np.gradient(middle, axis=0), max(SMOOTHING / step, 0.7)))
+        return _smoothed(np.r_[places, [heights[height_map.cells(places)]]].T, sigma)
+
+    left = on_surface(edges.left)
+    right = on_surface(edges.right)
+    middle = (left + right) / 2
+    chord = right - left
+    along = _unit(_smoothed(np.gradient(middle, axis=0), sigma))
     chord -= along * (chord * along).sum(1, keepdims=True)
     frames = np.array([middle, _unit(chord), np.cross(along, _unit(chord))], np.float32)
     return frames, along, np.linalg.norm(chord, axis=1) / 2
 
 
-def _stations(scan: HeightMap, middle: Floats, along: Floats, reach: float) -> Floats:
+def _stations(
+    height_map: HeightMap, middle: FloatArray, along: FloatArray, reach: float
+) -> IntArray:
     """For each cell, the station whose plane it lies in; -1 for none."""
-    cells, elsewhere = scan.cells(middle.T), np.ones(scan.heights.shape, np.uint8)
+    cells = height_map.cells(middle.T)
+    elsewhere = np.ones(height_map.heights.shape, np.uint8)
     elsewhere.flat[cells] = 0
     distance, labels = cv2.distanceTransformWithLabels(
         elsewhere, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
     label = labels.astype(int)
-    (lookup := np.zeros(label.max() + 1, int))[label.flat[cells]] = np.arange(len(cells))
-    row, column = np.nonzero(distance * scan.pitch < reach + 2)
-    places = np.c_[(column + 0.5) * scan.pitch, (row + 0.5) * scan.pitch, scan.heights[row, column]]
-    station, steps = lookup[label[row, column]], np.linalg.norm(np.gradient(middle, axis=0), axis=1)
+    lookup = np.zeros(label.max() + 1, int)
+    lookup[label.flat[cells]] = np.arange(len(cells))
+    row, column = np.nonzero(distance * height_map.pitch < reach + 2)
+    places = np.c_[
+        (column + 0.5) * height_map.pitch,
+        (row + 0.5) * height_map.pitch,
+        height_map.heights[row, column],
+    ]
+    station = lookup[label[row, column]]
+    steps = np.linalg.norm(np.gradient(middle, axis=0), axis=1)
     for _ in range(4):  # the nearest as seen is not the nearest in space
         ahead = ((places - middle[station]) * along[station]).sum(1) / steps[station]
-        station, before = (
-            (station + np.round(ahead).clip(-8, 8).astype(int)).clip(0, len(cells) - 1),
-            station,
-        )
-    result = np.full(scan.heights.shape, -1, np.int32)
+        before = station
+        station = (before + np.round(ahead).clip(-8, 8).astype(int)).clip(0, len(cells) - 1)
+    result = np.full(height_map.heights.shape, -1, np.int32)
     result[row, column] = np.where(np.abs(ahead) < np.where(station == before, 0.6, 2), before, -1)
     return result.ravel()
 
 
-def cut(
-    track: Track, scan: HeightMap, cells: Floats, bead: Floats, step: float, width: float
+def cut_sections(
+    edges: BeadEdges,
+    height_map: HeightMap,
+    cells: IntArray,
+    bead: FloatArray,
+    step: float,
+    bin_width: float,
 ) -> Sections:
-    """`cells` are those of the scan's points. `width` is that of a section's bins."""
-    frames, along, half_width = _frames(track, scan, step)
-    count, side = len(half_width), int((half_width.max() + PLATE) / width)
-    across = np.arange(-side, side + 1) * width
-    station = _stations(scan, frames[0], along, side * width)[cells]
+    """Sorts the points near a bead into sections and bins. `cells` holds each point's cell."""
+    frames, along, half_width = _frames(edges, height_map, step)
+    middle, across_axes, up_axes = frames
+    side_bins = int((half_width.max() + PLATE_WIDTH) / bin_width)
+    across = np.arange(-side_bins, side_bins + 1) * bin_width
+    station = _stations(height_map, middle, along, side_bins * bin_width)[cells]
     near = np.flatnonzero(station >= 0)
-    station, points = station[near], scan.points.take(near, 1)
-    s, h = (
-        sum(points[i] * axes[:, i].take(station) for i in range(3))
-        - (frames[0] * axes).sum(1).take(station)
-        for axes in frames[1:]
-    )
-    column = (s / width + (side + 1.5)).clip(0, 2 * side + 2).astype(np.int32)
-    index, shape = station * (2 * side + 3) + column, (count, 2 * side + 3)
-    number, *sums = (
+    station = station[near]
+    points = height_map.points.take(near, 1)
+
+    def coordinate(axes: FloatArray) -> FloatArray:
+        projected = sum(points[i] * axes[:, i].take(station) for i in range(3))
+        return projected - (middle * axes).sum(1).take(station)
+
+    offset = coordinate(across_axes)
+    height = coordinate(up_axes)
+    # A spare bin at each end collects the points that lie beyond the section.
+    shape = len(half_width), 2 * side_bins + 3
+    column = (offset / bin_width + (side_bins + 1.5)).clip(0, 2 * side_bins + 2).astype(np.int32)
+    index = station * shape[1] + column
+    counts, *sums = (
         np.bincount(index, values, shape[0] * shape[1]).reshape(shape)[:, 1:-1]
-        for values in (None, s, h, bead.ravel().take(cells[near]) > 0.5)
+        for values in (None, offset, height, bead.ravel().take(cells[near]) > 0.5)
     )
-    mean_s, mean_h, foreign = np.array(sums) / np.maximum(number, 1)
-    heights, gaps = np.zeros(number.shape), np.full(number.shape, np.inf)
-    for row, full in enumerate(number > 0):
-        if len(known := mean_s[row, full]) > 1:
-            heights[row] = np.interp(across, known, mean_h[row, full])
+    mean_offset, mean_height, bead_share = np.array(sums) / np.maximum(counts, 1)
+    heights = np.zeros(counts.shape)
+    gaps = np.full(counts.shape, np.inf)
+    for row, filled in enumerate(counts > 0):
+        known = mean_offset[row, filled]
+        if len(known) > 1:
+            heights[row] = np.interp(across, known, mean_height[row, filled])
             gaps[row] = np.r_[np.inf, np.diff(known), np.inf][np.searchsorted(known, across)]
-    length = float(np.linalg.norm(np.diff(frames[0], axis=0), axis=1).mean())
-    edge = np.abs(np.abs(s) - half_width.astype(np.float32).take(station)) < PLATE / 2
-    beside = station[edge], s[edge] + 1j * h[edge]
-    return Sections(across, heights, gaps, foreign, half_width, frames, length, beside)
+    mean_step = float(np.linalg.norm(np.diff(middle, axis=0), axis=1).mean())
+    from_edge = np.abs(np.abs(offset) - half_width.astype(np.float32).take(station))
+    near_toe = from_edge < PLATE_WIDTH / 2
+    toe_points = station[near_toe], offset[near_toe] + 1j * height[near_toe]
+    return Sections(across, heights, gaps, bead_share, half_width, frames, mean_step, toe_points)

@@ -1,4 +1,4 @@
-"""Runs the network on a height map: where the bead is, and what kind of joint."""
+"""Runs the depth network on a height map, to find the bead and the kind of joint."""
 
 from __future__ import annotations
 
@@ -8,33 +8,46 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+    Mask,
+)
 from weldcrawler.core.inference import Network
 from weldcrawler.core.resources import resource
-from weldcrawler.inspection.depth.view import HeightMap
+from weldcrawler.inspection.depth.height_map import HeightMap
+from weldcrawler.inspection.depth.joints import Joint
 
-JOINTS = "none", "butt", "fillet", "lap"
-WIDEST = 56  # cells
-NEIGHBOURHOOD, STRIDE = 8, 32  # cells; the grid is padded to a multiple of the second
-
-
-class Segments(NamedTuple):
-    bead: Floats  # each cell's probability
-    joint: Floats  # that of each of JOINTS
-
-    def evidence(self, scan: HeightMap) -> float:
-        return float((self.bead[scan.seen] ** 4).sum() * (1.05 - self.joint[0]))
+JOINTS = tuple(Joint)
+MAX_TRAINED_WIDTH = 56  # cells across the widest bead in training
+NEIGHBOURHOOD = 8  # cells on each side, over which the input's local mean is taken
+STRIDE = 32  # cells; the input is padded to a multiple of this
 
 
-def network_input(heights: Floats, seen: Flags, pitch: float) -> Floats:
-    """x, y and z in cells, each less its local mean, and whether the cell was seen.
+class Segmentation(NamedTuple):
+    """The network's answer for one height map."""
+
+    bead: FloatArray  # each cell's probability of being bead
+    joint: FloatArray  # the probability of each of JOINTS
+
+    def probability(self, joint: Joint) -> float:
+        return self.joint[JOINTS.index(joint)]
+
+    def evidence(self, height_map: HeightMap) -> float:
+        """How much confident bead there is, for choosing between segmentations of one scan."""
+        return float(
+            (self.bead[height_map.seen] ** 4).sum() * (1.05 - self.probability(Joint.NONE))
+        )
+
+
+def network_input(heights: FloatArray, seen: Mask, pitch: float) -> FloatArray:
+    """The network's four channels: x, y and z in cells, less their local means, and `seen`.
 
     The network then cannot learn where in a scan the seams of its training lay, or at what tilt.
     """
     y, x = np.mgrid[: len(heights), : heights.shape[1]].astype(np.float32)
     weight = seen.astype(np.float32)
     places = cv2.merge([x, y, heights / np.float32(pitch), np.ones_like(x)]) * weight[..., None]
-    local: Floats = places
+    local: FloatArray = places
     for _ in range(2):
         local = cv2.blur(local, (2 * NEIGHBOURHOOD + 1,) * 2, borderType=cv2.BORDER_CONSTANT)
     result = (places - local / np.maximum(local[..., 3:], 1e-6) * weight[..., None]).clip(-8, 8)
@@ -43,31 +56,39 @@ def network_input(heights: Floats, seen: Flags, pitch: float) -> Floats:
 
 
 class Segmenter:
+    """Segments height maps, with the shipped model unless one is given."""
+
     def __init__(self, model: Path | None = None, threads: int = 1) -> None:
         self._network = Network(model or resource("models/depth.onnx"), "depth", threads)
         self.metadata = self._network.metadata
 
-    def __call__(self, scan: HeightMap) -> Segments:
-        """A bead wider than any in training is found at half the scale."""
-        fine = self._segment(scan.heights, scan.seen, scan.pitch, scan.inside)
-        size = [(side + 1) // 2 for side in scan.heights.shape[::-1]]
+    def __call__(self, height_map: HeightMap) -> Segmentation:
+        """Segments at full scale, or at half scale for a bead wider than any in training."""
+        fine = self._segment(
+            height_map.heights, height_map.seen, height_map.pitch, height_map.inside
+        )
+        size = [(side + 1) // 2 for side in height_map.heights.shape[::-1]]
         heights, seen, inside = (
             cv2.resize(plane.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-            for plane in (scan.heights, scan.seen, scan.inside)
+            for plane in (height_map.heights, height_map.seen, height_map.inside)
         )
-        bead, joint = self._segment(heights, seen > 0.9, 2 * scan.pitch, inside > 0)
+        bead, joint = self._segment(heights, seen > 0.9, 2 * height_map.pitch, inside > 0)
         mask = ((bead > 0.5) | (inside == 0)).view(np.uint8)
         width = 4 * (cv2.distanceTransform(mask, cv2.DIST_L2, 3) * (bead > 0.5)).max()
-        coarse = Segments(cv2.resize(bead, scan.heights.shape[::-1]) * scan.inside, joint)
-        return (
-            coarse if width > WIDEST and coarse.evidence(scan) > 1.2 * fine.evidence(scan) else fine
+        coarse = Segmentation(
+            cv2.resize(bead, height_map.heights.shape[::-1]) * height_map.inside, joint
         )
+        if width > MAX_TRAINED_WIDTH and coarse.evidence(height_map) > 1.2 * fine.evidence(
+            height_map
+        ):
+            return coarse
+        return fine
 
-    def _segment(self, heights: Floats, seen: Flags, pitch: float, inside: Flags) -> Segments:
+    def _segment(self, heights: FloatArray, seen: Mask, pitch: float, inside: Mask) -> Segmentation:
         rows, columns = heights.shape
         padding = (0, -rows % STRIDE), (0, -columns % STRIDE), (0, 0)
         image = np.pad(network_input(heights, seen, pitch), padding)
         joint, logits = np.split(self._network(image), [len(JOINTS)])
         bead = (1 + np.tanh(logits.reshape(image.shape[:2])[:rows, :columns] / 2)) / 2
         joint = np.exp(joint - joint.max())
-        return Segments(bead * inside, joint / joint.sum())
+        return Segmentation(bead * inside, joint / joint.sum())

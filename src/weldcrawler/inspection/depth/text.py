@@ -25,7 +25,7 @@ _NOT_DEPTH = re.compile(r"intensity|luminance|amplitude", re.I)
 
 
 def _columns(names: list[str]) -> dict[str, tuple[int, str | None]]:
-    """The index and unit of those that are named x, y and z."""
+    """The index and unit of each column that is named x, y or z."""
     return {
         found[1].lower(): (index, unit_named(found[2] or ""))
         for index, name in enumerate(names)
@@ -33,7 +33,8 @@ def _columns(names: list[str]) -> dict[str, tuple[int, str | None]]:
     }
 
 
-def _points(content: bytes, source: str | Path) -> Scan:
+def _read_points(content: bytes, source: str | Path) -> Scan:
+    """Reads a table with a row for each point."""
     preamble, names, table = tabular.numbers(content, source, 3)
     named = _columns(names)
     if len(named) < 3:
@@ -51,7 +52,8 @@ def _points(content: bytes, source: str | Path) -> Scan:
     return Scan(points * [UNITS[unit] for unit in units], units="mm")
 
 
-def _image(content: bytes, source: str | Path) -> Scan:
+def _read_image(content: bytes, source: str | Path) -> Scan:
+    """Reads a depth image that has a line for each row."""
     grid, *others = itertools.islice(grids.read(content, source), 3)
     for other in others:
         if not _NOT_DEPTH.search(other.preamble):
@@ -65,11 +67,11 @@ def _image(content: bytes, source: str | Path) -> Scan:
     if pitch := _PITCH.search(grid.preamble):
         size = float(pitch[1].replace(",", ".")) * UNITS[unit_named(pitch[2]) or "mm"]
         spacing = size, size
-    heights = bool(pitch and _HEIGHTS.search(grid.preamble)) or None
+    heights = True if pitch and _HEIGHTS.search(grid.preamble) else None
     return Scan(grid.values, spacing, stated_unit(grid.preamble), heights=heights, axes=axes)
 
 
-def _names_points(content: bytes, source: str | Path) -> bool:
+def _has_xyz_header(content: bytes, source: str | Path) -> bool:
     """Whether a header has x, y and z, among however many other columns."""
     separator = tabular.separator_of(tabular.typical_line(content))
     head = itertools.islice(tabular.lines(content, source), 30)
@@ -78,6 +80,6 @@ def _names_points(content: bytes, source: str | Path) -> bool:
 
 
 def decode(content: bytes, source: str | Path) -> Scan:
-    if grids.is_grid(content) and not _names_points(content, source):
-        return _image(content, source)
-    return _points(content, source)
+    if grids.is_grid(content) and not _has_xyz_header(content, source):
+        return _read_image(content, source)
+    return _read_points(content, source)

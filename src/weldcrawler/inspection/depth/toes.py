@@ -1,46 +1,63 @@
-"""In each section, one plate's surface and the toe where the bead leaves it.
+"""Finds, in each cross-section, one plate's surface and the toe where the bead meets it.
 
-Everything here looks outward from the bead, so one code serves both sides.
+Distances run outward from the bead, so the same code serves both sides.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from weldcrawler.core.arrays import Flags, Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+    IntArray,
+    Mask,
+    Points,
+)
 
-CLEAR, WELL_CLEAR = 2.5, 6.5  # mm from the mask at which the plate starts; past a wide undercut
-NEAR, MIN_PLATE = 5.5, 3.0  # mm of plate that a fit starts from, and that it needs
-MIN_RADIUS = 20.0  # mm, of a plate across the seam
-BESIDE = 5.0  # mm from the toe in which undercut is looked for
-FLANK, BEYOND = 10, 9  # bins inside and outside of a first guess that place the toe
+PLATE_START = 2.5  # mm from the mask's edge
+FAR_PLATE_START = 6.5  # mm from the mask's edge, past a wide undercut
+FIRST_FIT_LENGTH = 5.5  # mm of plate that a fit starts from
+MIN_PLATE_LENGTH = 3.0  # mm of plate that a fit needs
+MIN_PLATE_RADIUS = 20.0  # mm, across the seam
+UNDERCUT_ZONE = 5.0  # mm from the toe in which undercut is looked for
+BINS_INSIDE = 10  # inward of a toe's first guess, that refine it
+BINS_OUTSIDE = 9  # outward of it
+
+Values = TypeVar("Values", FloatArray, Mask)
+
+
+class _PlateFit(NamedTuple):
+    coefficients: FloatArray  # a row for each power of the distance from the mask's edge
+    scatter: FloatArray  # of the inliers about the fit
+    inliers: Mask
 
 
 class Side(NamedTuple):
-    """One value for each section."""
+    """One plate and its toe. Each array has a value for each section."""
 
-    found: Flags
-    toe: Floats  # outward + i height
-    plate: Floats  # the coefficients of its height, in powers of the distance from the toe
-    flank: Floats  # rad between the bead and the plate at the toe
-    scatter: Floats  # of the plate's points about their fit
+    found: Mask
+    toe: Points  # outward + i height
+    plate: FloatArray  # the coefficients of its height, in powers of the distance from the toe
+    flank: FloatArray  # rad between the bead and the plate at the toe
+    scatter: FloatArray  # of the plate's points about their fit
 
-    def height_at(self, x: Floats) -> Floats:
+    def height_at(self, x: FloatArray) -> FloatArray:
         offset = x - self.toe.real
         return self.plate[0] + offset * (self.plate[1] + offset * self.plate[2])
 
 
-def running_median(values: Floats, count: int) -> Floats:
+def running_median(values: Values, count: int) -> Values:
+    """The median of `count` neighbours along the first axis."""
     padded = np.pad(values, [(count // 2,) * 2] + [(0, 0)] * (values.ndim - 1), "reflect")
     return np.sort(sliding_window_view(padded, count, 0), -1)[..., count // 2]
 
 
-def _fit(x: Floats, y: Floats, weights: Floats, degree: int) -> Floats:
-    """Polynomial coefficients, a row for each power."""
+def _fit_polynomials(x: FloatArray, y: FloatArray, weights: Mask, degree: int) -> FloatArray:
+    """Fits a polynomial to each row. Gives a row of coefficients for each power."""
     terms = [weights * 1.0]
     for _ in range(2 * degree):
         terms.append(terms[-1] * x)
@@ -50,67 +67,76 @@ def _fit(x: Floats, y: Floats, weights: Floats, degree: int) -> Floats:
     return np.linalg.solve(normal, right[..., None])[..., 0].T
 
 
-def _value(coefficients: Floats, x: Floats) -> Floats:
+def _evaluate(coefficients: FloatArray, x: FloatArray) -> FloatArray:
     return np.polynomial.polynomial.polyval(x, coefficients[..., None], tensor=False)
 
 
-def _plate(x: Floats, y: Floats, usable: Flags, clear: float) -> tuple[Floats, Floats, Flags]:
-    """A line in each section, bent by the curvature that they share. Spatter is left out.
-
-    Gives the coefficients, the scatter, and which points were believed.
-    """
-    usable = usable & (x > clear)
-    believed, bend = usable & (x < clear + NEAR), 0.0
-    for slack in (0.006, 0.002, 0.0, 0.0):  # per mm², for a curvature that is not yet known
-        fit = np.r_[_fit(x, y - bend * x**2, believed, 1), np.full((1, len(x)), bend)]
-        misses = np.abs(y - _value(fit, x))
-        noise = 1.48 * np.median(misses[believed]) if believed.any() else 0.0
-        believed = usable & (misses < 3 * noise + 0.02 + slack * x**2)
-        long = (believed & (x > clear + NEAR + 1)).sum(1) > 3
-        if slack and long.sum() > 2:
-            bends = _fit(x[long], y[long], believed[long], 2)[2]
+def _fit_plate(x: FloatArray, y: FloatArray, usable: Mask, start: float) -> _PlateFit:
+    """Fits a line in each section, bent by the curvature that all share. Spatter is left out."""
+    usable = usable & (x > start)
+    inliers = usable & (x < start + FIRST_FIT_LENGTH)
+    bend = 0.0
+    for tolerance in (0.006, 0.002, 0.0, 0.0):  # per mm², for a curvature that is not yet known
+        fit = np.r_[_fit_polynomials(x, y - bend * x**2, inliers, 1), np.full((1, len(x)), bend)]
+        residuals = np.abs(y - _evaluate(fit, x))
+        noise = 1.48 * np.median(residuals[inliers]) if inliers.any() else 0.0
+        inliers = usable & (residuals < 3 * noise + 0.02 + tolerance * x**2)
+        long = (inliers & (x > start + FIRST_FIT_LENGTH + 1)).sum(1) > 3
+        if tolerance and long.sum() > 2:
+            bends = _fit_polynomials(x[long], y[long], inliers[long], 2)[2]
             bend = float(np.median(bends))
-            bend *= abs(bend) > 3 * np.median(np.abs(bends - bend)) / np.sqrt(len(bends))
-    scatter = np.sqrt((misses**2 * believed).sum(1) / np.maximum(believed.sum(1) - 2, 1))
-    return fit, scatter, believed
+            if not abs(bend) > 3 * np.median(np.abs(bends - bend)) / np.sqrt(len(bends)):
+                bend = 0.0  # it is within the noise
+    scatter = np.sqrt((residuals**2 * inliers).sum(1) / np.maximum(inliers.sum(1) - 2, 1))
+    return _PlateFit(fit, scatter, inliers)
 
 
-def _best_plate(x: Floats, y: Floats, usable: Flags) -> tuple[Floats, Floats, Flags]:
+def _best_plate(x: FloatArray, y: FloatArray, usable: Mask) -> _PlateFit:
     """The fit from near the bead, unless one from farther out shows that to lie in a groove."""
-    near, (fit, scatter, believed) = (_plate(x, y, usable, clear) for clear in (CLEAR, WELL_CLEAR))
-    room = np.median(np.where(believed, x, 0).max(1)) > WELL_CLEAR + NEAR
-    sunken = np.median(
-        fit[0] + CLEAR * (fit[1] + CLEAR * fit[2]) - _value(near[0], CLEAR + 0 * x[:, :1])[:, 0]
-    )
-    if (
-        room
-        and sunken > 0.1 + 4 * np.median(scatter)
-        and abs(fit[2, 0]) < abs(near[0][2, 0]) + 0.001
-    ):
-        return fit, 2 * scatter, believed  # which is carried twice as far
+    near = _fit_plate(x, y, usable, PLATE_START)
+    far = _fit_plate(x, y, usable, FAR_PLATE_START)
+    has_room = np.median(np.where(far.inliers, x, 0).max(1)) > FAR_PLATE_START + FIRST_FIT_LENGTH
+    offset, slope, bend = far.coefficients
+    far_height = offset + PLATE_START * (slope + PLATE_START * bend)
+    near_height = _evaluate(near.coefficients, PLATE_START + 0 * x[:, :1])[:, 0]
+    in_groove = np.median(far_height - near_height) > 0.1 + 4 * np.median(far.scatter)
+    as_flat = abs(bend[0]) < abs(near.coefficients[2, 0]) + 0.001
+    if has_room and in_groove and as_flat:
+        return far._replace(scatter=2 * far.scatter)  # since it is extrapolated twice as far
     return near
 
 
-def _hinge(rise: Floats, guess: Floats) -> tuple[Floats, Floats]:
-    """Where a parabola that starts from nothing best fits `rise`, in bins; and its steepness."""
-    window = np.arange(-FLANK, BEYOND + 1)
+def _refine_toe(rise: FloatArray, guess: IntArray) -> tuple[FloatArray, FloatArray]:
+    """The bin where a parabola that rises from zero best fits `rise`, and its steepness."""
+    window = np.arange(-BINS_INSIDE, BINS_OUTSIDE + 1)
     y = np.take_along_axis(rise, (guess[:, None] + window).clip(0, rise.shape[1] - 1), 1)
-    starts = np.arange(-3, BEYOND - 1, 0.25)
+    starts = np.arange(-3, BINS_OUTSIDE - 1, 0.25)
     inward = np.maximum(starts[:, None] - window, 0)
+    # Least squares for each candidate start, from the moments of the distance inward.
     m2, m3, m4 = ((inward**power).sum(1) for power in (2, 3, 4))
-    y1, y2 = y @ inward.T, y @ (inward**2).T
+    y1 = y @ inward.T
+    y2 = y @ (inward**2).T
     slope = np.maximum((y1 * m4 - y2 * m3) / (m2 * m4 - m3**2), 0)
     curve = (y2 - slope * m3) / m4
-    best = np.arange(len(y)), (slope * y1 + curve * y2).argmax(1)
-    return guess + starts[best[1]], slope[best] + np.maximum(curve[best], 0) * FLANK
+    rows = np.arange(len(y))
+    best = (slope * y1 + curve * y2).argmax(1)
+    steepness = slope[rows, best] + np.maximum(curve[rows, best], 0) * BINS_INSIDE
+    return guess + starts[best], steepness
 
 
-def find_side(across: Floats, heights: Floats, measured: Flags, plain: Flags, edge: Floats) -> Side:
-    """`across` rises outward; `edge` is the mask's. `plain` points are of no bead."""
-    x, width, rows = across - edge[:, None], across[1] - across[0], np.arange(len(edge))
-    fit, scatter, believed = _best_plate(x, heights, measured & plain)
-    lean = np.hypot(1, fit[1])
-    rise = (heights - _value(fit, x)) / lean[:, None]
+def find_side(
+    across: FloatArray, heights: FloatArray, has_data: Mask, is_plate: Mask, edge: FloatArray
+) -> Side:
+    """Fits the plate on one side of the bead, and finds the toe on it.
+
+    `across` rises outward, and `edge` is where the bead's mask ends.
+    """
+    x = across - edge[:, None]
+    bin_width = across[1] - across[0]
+    rows = np.arange(len(edge))
+    fit, scatter, inliers = _best_plate(x, heights, has_data & is_plate)
+    secant = np.hypot(1, fit[1])
+    rise = (heights - _evaluate(fit, x)) / secant[:, None]
     # Towards a lap's bead, the surface falls away from the upper plate.
     inner = (x > -edge[:, None]) & (x < 0)
     noise = float(np.median(scatter))
@@ -118,31 +144,46 @@ def find_side(across: Floats, heights: Floats, measured: Flags, plain: Flags, ed
     above = np.median(np.where(inner, rise, 0).max(1)) > max(0.15, 3 * noise)
     sign = 1 if above or np.median((rise * inner).sum(1)) > 0 else -1
     peak = np.where(inner, sign * rise, -np.inf).argmax(1)
-    level = np.minimum(0.35 * sign * rise[rows, peak], np.maximum(0.15, 1.5 * scatter))
-    guess = ((sign * rise < level[:, None]) & (np.arange(len(across)) > peak[:, None])).argmax(1)
-    position, steepness = _hinge(np.maximum(sign * rise, -2 * scatter[:, None]), guess)
-    steepness = running_median(steepness, 3)
-    toe = across[0] + running_median(position, 5) * width  # a gentle toe is hard to place
-    offset = toe - edge
-    plate = np.array([_value(fit, offset[:, None])[:, 0], fit[1] + 2 * fit[2] * offset, fit[2]])
-    flank = np.abs(np.arctan(plate[1] - sign * steepness / width * lean) - np.arctan(plate[1]))
-    found = (
-        (believed.sum(1) * width * lean >= MIN_PLATE)
-        & (level > 0.03)
-        & (np.abs(offset) < CLEAR + 1)
+    threshold = np.minimum(0.35 * sign * rise[rows, peak], np.maximum(0.15, 1.5 * scatter))
+    guess = ((sign * rise < threshold[:, None]) & (np.arange(len(across)) > peak[:, None])).argmax(
+        1
     )
-    curvature = 2 * fit[2] / np.hypot(1, fit[1] + 2 * fit[2] * (CLEAR + NEAR)) ** 3
-    found &= np.abs(curvature) < 1 / MIN_RADIUS  # or that was no plate
-    return Side(found, toe + 1j * plate[0], plate, flank, scatter / lean)
+    position, steepness = _refine_toe(np.maximum(sign * rise, -2 * scatter[:, None]), guess)
+    steepness = running_median(steepness, 3)
+    toe = across[0] + running_median(position, 5) * bin_width  # a gentle toe is hard to place
+    offset = toe - edge
+    plate = np.array([_evaluate(fit, offset[:, None])[:, 0], fit[1] + 2 * fit[2] * offset, fit[2]])
+    flank = np.abs(
+        np.arctan(plate[1] - sign * steepness / bin_width * secant) - np.arctan(plate[1])
+    )
+    found = (
+        (inliers.sum(1) * bin_width * secant >= MIN_PLATE_LENGTH)
+        & (threshold > 0.03)
+        & (np.abs(offset) < PLATE_START + 1)
+    )
+    curvature = (
+        2 * fit[2] / np.hypot(1, fit[1] + 2 * fit[2] * (PLATE_START + FIRST_FIT_LENGTH)) ** 3
+    )
+    found &= np.abs(curvature) < 1 / MIN_PLATE_RADIUS  # or that was no plate
+    return Side(found, toe + 1j * plate[0], plate, flank, scatter / secant)
 
 
-def undercut(side: Side, station: Floats, points: Floats, width: float) -> Floats:
-    """From the points themselves, in bins along the plate: across a fillet, a groove overhangs."""
+def undercut(side: Side, station: IntArray, points: Points, bin_width: float) -> FloatArray:
+    """The depth of the deepest groove beside the toe, in each section.
+
+    It bins the points themselves along the plate, because in a fillet's section a groove overhangs.
+    """
     slope, bend = side.plate[1:]
     local = (points - side.toe[station]) * np.exp(-1j * np.arctan(slope))[station]
-    near = (local.real > -width) & (local.real < BESIDE) & (np.abs(local.imag) < BESIDE)
-    station, local, bins = station[near], local[near], int(BESIDE / width) + 2
+    near = (
+        (local.real > -bin_width)
+        & (local.real < UNDERCUT_ZONE)
+        & (np.abs(local.imag) < UNDERCUT_ZONE)
+    )
+    station = station[near]
+    local = local[near]
+    bins = int(UNDERCUT_ZONE / bin_width) + 2
     depth = (bend / np.hypot(1, slope) ** 3)[station] * local.real**2 - local.imag
-    index = station * bins + (local.real / width + 1).astype(int)
+    index = station * bins + (local.real / bin_width + 1).astype(int)
     total, count = (np.bincount(index, each, len(slope) * bins) for each in (depth, None))
     return (total / np.maximum(count, 1)).reshape(-1, bins).max(1).clip(0)

@@ -1,4 +1,4 @@
-"""Folders that hold one video, with a numbered file for each frame."""
+"""Recognises folders that hold one video, with a numbered file for each frame."""
 
 from __future__ import annotations
 
@@ -16,18 +16,19 @@ from weldcrawler.inspection import grids
 
 TEXT_SUFFIXES = ".csv", ".tsv", ".asc", ".txt", ".dat"
 FRAME_SUFFIXES = *TEXT_SUFFIXES, ".tif", ".tiff", ".png"  # where a folder has two, the earlier
-MIN_FRAMES, MAX_FRAME_MB = 20, 50
+MIN_FRAMES = 20
+MAX_FRAME_MB = 50
 
 
 def _numbers(files: list[Path]) -> dict[Path, list[Decimal]]:
-    """In each name. `0.08` and `0.1` are times, unless a name such as `1.10` shows a counter."""
+    """The numbers in each name. `0.08` and `0.1` are times, unless one like `1.10` is there too."""
     counted = any(re.search(r"\.\d+0(?!\d)", file.stem) for file in files)
     pattern = r"\d+" if counted else r"\d+(?:\.\d+)?"
     return {file: list(map(Decimal, re.findall(pattern, file.stem))) for file in files}
 
 
 def _could_be_frame(file: Path) -> bool:
-    """False for a whole video, a table or a preview. A damaged file is named when it is read."""
+    """Rules out a whole video, a table or a preview. A damaged file is named when it is read."""
     try:
         if file.suffix.lower() not in TEXT_SUFFIXES:
             with library_errors(file), Pillow.open(file) as image:
@@ -43,11 +44,12 @@ def _could_be_frame(file: Path) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _series(folder: Path, _changed: int) -> list[list[Path]]:
+def _series(folder: Path, _modified_at: int) -> list[list[Path]]:
     """Each set of frames whose names differ only in their numbers, in the order of those."""
     groups = defaultdict(list)
     for file in folder.glob("[!.]*"):
-        if (suffix := file.suffix.lower()) in FRAME_SUFFIXES:
+        suffix = file.suffix.lower()
+        if suffix in FRAME_SUFFIXES:
             groups[suffix, re.sub(r"[\W\d_]", "", file.stem.lower())].append(file)
     for wanted in FRAME_SUFFIXES:
         found = [
@@ -55,7 +57,8 @@ def _series(folder: Path, _changed: int) -> list[list[Path]]:
             for (suffix, _), files in groups.items()
             if suffix == wanted and len(files) >= MIN_FRAMES
         ]
-        if found := [files for files in found if all(map(_could_be_frame, files[:2]))]:
+        found = [files for files in found if all(map(_could_be_frame, files[:2]))]
+        if found:
             return found
     return []
 
@@ -64,19 +67,20 @@ def _series_in(folder: Path) -> list[list[Path]]:
     return _series(folder.absolute(), folder.stat().st_mtime_ns) if folder.is_dir() else []
 
 
-def is_frames(folder: Path) -> bool:
+def holds_frames(folder: Path) -> bool:
     return bool(_series_in(folder))
 
 
 def is_frame(file: Path) -> bool:
     """Whether a file belongs to a folder of frames, and so is no video of its own."""
-    if file.suffix.lower() not in FRAME_SUFFIXES or not (series := _series_in(file.parent)):
+    if file.suffix.lower() not in FRAME_SUFFIXES:
         return False
-    return file.suffix == series[0][0].suffix or _could_be_frame(file)
+    series = _series_in(file.parent)
+    return bool(series) and (file.suffix == series[0][0].suffix or _could_be_frame(file))
 
 
 def frame_files(folder: Path) -> list[Path]:
-    """In order. Raises InputError if their numbers show a gap, or two videos."""
+    """The folder's frames in order. Raises InputError if their numbers show a gap or two videos."""
     files, *others = _series_in(folder)
     numbers = [each for each in _numbers(files).values() if each]
     pairs = list(itertools.pairwise(numbers))

@@ -1,103 +1,133 @@
-"""From a video to a model's inputs: the paper's way, its raw baseline, and by contours."""
+"""Turns a thermal video into a model's inputs: by contours, as in the paper, or as raw frames."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+)
 from weldcrawler.core.errors import InputError
 
-Q, LEVELS, STACK, DELTA, SIDE = 50, (50, 60, 70, 80, 90), 3, 5, 64  # the paper's
-MOMENTS = 2, 8, 20, 40  # frames after the electrodes lift, at which contours are taken
-SHARES = 0.3, 0.5, 0.7  # of the hot spot's rise over its surroundings
-CLEAR = 12  # times the noise that the hot spot must rise by
+# The paper's parameters
+FRAME_PERCENTILE = 50  # its Q: a frame with a darker pixel is left out
+MASK_PERCENTILES = 50, 60, 70, 80, 90
+STACKED_FRAMES = 3  # in one instance
+STACK_STEP = 5  # frames between those
+INPUT_SIDE = 64  # pixels
+
+CONTOUR_DELAYS = 2, 8, 20, 40  # frames after the electrodes lift, at which contours are taken
+CONTOUR_LEVELS = 0.3, 0.5, 0.7  # of the hot spot's rise over its surroundings
+MIN_SIGNAL_TO_NOISE = 12  # of the hot spot's rise
 
 
-def brightness(frames: Floats) -> Floats:
-    """Of each frame's hottest fiftieth, which one bad pixel does not change."""
+Pixel = TypeVar("Pixel", bound=np.generic)
+
+
+def hot_spot_level(frames: NDArray[Pixel]) -> NDArray[Pixel]:
+    """The 98th percentile of each frame, which one bad pixel does not change."""
     flat = frames.reshape(len(frames), -1)[:, :: 1 + frames[0].size // 20_000]
-    return np.partition(flat, rank := flat.shape[1] * 49 // 50, 1)[:, rank]
+    rank = flat.shape[1] * 49 // 50
+    return np.partition(flat, rank, 1)[:, rank]
 
 
 class Cooling:
-    """One weld's video, and what every method reads from it."""
+    """The video of one spot weld as it cools, and what every method reads from it."""
 
-    def __init__(self, frames: Floats) -> None:
-        self.frames, self.level = frames, brightness(frames)
-        self.lift = start = _lift(frames, self.level)
-        # The frames at MOMENTS, each averaged with its neighbours.
-        self.views = np.array(
-            [cv2.blur(frames[start + m - 1 : start + m + 2].mean(0), (3, 3)) for m in MOMENTS]
+    def __init__(self, frames: FloatArray) -> None:
+        self.frames = frames
+        self.level = hot_spot_level(frames)
+        self.lift = _find_lift(frames, self.level)  # the frame at which the electrodes are clear
+        # The frames at CONTOUR_DELAYS, each averaged with its neighbours.
+        middles = [self.lift + delay for delay in CONTOUR_DELAYS]
+        self.snapshots = np.array(
+            [cv2.blur(frames[n - 1 : n + 2].mean(0), (3, 3)) for n in middles]
         )
-        self.contours = [_contours(view) for view in self.views]
+        self.contours = [_contours(snapshot) for snapshot in self.snapshots]
 
 
-def _lift(frames: Floats, level: Floats) -> int:
+def _find_lift(frames: FloatArray, level: FloatArray) -> int:
     """The first frame in which the weld is in full view."""
     level = cv2.medianBlur(level[None].astype(np.float32), 5)[0]  # so that a spark does not count
     noise = 1.05 * np.median(np.abs(np.diff(frames[:: len(frames) // 10, :, :], axis=2)))
     peak = int(level.argmax())
-    if min(level[peak] - level.min(), rise(frames[peak]).max()) <= CLEAR * noise:
+    if (
+        min(level[peak] - level.min(), above_background(frames[peak]).max())
+        <= MIN_SIGNAL_TO_NOISE * noise
+    ):
         raise InputError("video", "it shows no heating")
     if level[peak] - level[: peak + 1].min() < 0.3 * (level[peak] - level.min()):
         raise InputError("video", "it does not show the electrodes lift; start it earlier")
     start = int((level > level[peak] - 0.05 * (level[peak] - level.min())).argmax())
-    if len(frames) - start <= MOMENTS[-1] + 1:
-        raise InputError("video", f"it must go on for {MOMENTS[-1] + 2} frames after the lift")
+    if len(frames) - start <= CONTOUR_DELAYS[-1] + 1:
+        raise InputError(
+            "video", f"it must go on for {CONTOUR_DELAYS[-1] + 2} frames after the lift"
+        )
     return start
 
 
-def normalised(frames: Floats) -> Floats:
-    """To between 0 and 1 along the whole timeline."""
+def normalised(frames: FloatArray) -> FloatArray:
+    """Scales the whole video to between 0 and 1."""
     return (frames - frames.min()) / np.ptp(frames)
 
 
-def informative(frames: Floats) -> Floats:
-    """The frames with no pixel under the Qth percentile of the video, or else the nearest to it."""
+def informative(frames: FloatArray) -> FloatArray:
+    """The frames with no pixel under the video's FRAME_PERCENTILE, or else the nearest to that."""
     darkest = frames.min((1, 2))
-    least = np.sort(darkest)[-(STACK - 1) * DELTA - 1]
-    return frames[darkest >= min(np.percentile(frames, Q), least)]
+    least = np.sort(darkest)[-(STACKED_FRAMES - 1) * STACK_STEP - 1]
+    return frames[darkest >= min(np.percentile(frames, FRAME_PERCENTILE), least)]
 
 
-def _square(planes: Floats) -> Floats:
-    return cv2.resize(planes.astype(np.float32), (SIDE, SIDE)).reshape(SIDE, SIDE, -1)
-
-
-def paper_instances(video: Cooling) -> Floats:
-    """Instances x 64 x 64 x 15: three frames, each thresholded at five of its own percentiles."""
-    frames = informative(normalised(video.frames))
-    levels = np.percentile(frames.reshape(len(frames), -1), LEVELS, 1, method="inverted_cdf").T
-    masks = np.array(
-        [_square(f[..., None] >= level) for f, level in zip(frames, levels, strict=True)]
+def _to_input_size(planes: FloatArray) -> FloatArray:
+    return cv2.resize(planes.astype(np.float32), (INPUT_SIDE, INPUT_SIDE)).reshape(
+        INPUT_SIDE, INPUT_SIDE, -1
     )
-    count = len(masks) - (STACK - 1) * DELTA
-    return np.concatenate([masks[step * DELTA :][:count] for step in range(STACK)], 3)
 
 
-def raw_instances(video: Cooling) -> Floats:
-    """The paper's baseline: every frame as it is."""
-    return np.array([_square(frame) for frame in video.frames])
+def paper_instances(video: Cooling) -> FloatArray:
+    """The paper's inputs, N x 64 x 64 x 15: three frames, each cut at five of its percentiles."""
+    frames = informative(normalised(video.frames))
+    levels = np.percentile(
+        frames.reshape(len(frames), -1), MASK_PERCENTILES, 1, method="inverted_cdf"
+    ).T
+    masks = np.array(
+        [_to_input_size(f[..., None] >= level) for f, level in zip(frames, levels, strict=True)]
+    )
+    count = len(masks) - (STACKED_FRAMES - 1) * STACK_STEP
+    return np.concatenate([masks[step * STACK_STEP :][:count] for step in range(STACKED_FRAMES)], 3)
 
 
-def rise(frame: Floats) -> Floats:
+def raw_instances(video: Cooling) -> FloatArray:
+    """The inputs of the paper's baseline: every frame as it is."""
+    return np.array([_to_input_size(frame) for frame in video.frames])
+
+
+def above_background(frame: FloatArray) -> FloatArray:
+    """Each pixel's rise over the frame's cold surroundings."""
     return frame - np.percentile(frame, 10)
 
 
-def _contours(frame: Floats) -> list[float]:
-    heat = rise(frame)
-    peak, described = max(float(heat.max()), 1e-9), []
-    for share in SHARES:  # a soft edge, so that sizes are finer than a pixel
-        m = cv2.moments(((heat / peak - share) / 0.1 + 0.5).clip(0, 1))
-        spread = np.array([[m["mu20"], m["mu11"]], [m["mu11"], m["mu02"]]]) / max(m["m00"], 1e-9)
-        described += (2 * np.sqrt(np.linalg.eigvalsh(spread).clip(0.01))).tolist()
-    return [peak, *described]
+def _contours(frame: FloatArray) -> list[float]:
+    """The hot spot's peak, then the minor and major axis of its contour at each level."""
+    heat = above_background(frame)
+    peak = max(float(heat.max()), 1e-9)
+    features = []
+    for share in CONTOUR_LEVELS:  # a soft edge, so that sizes are finer than a pixel
+        moments = cv2.moments(((heat / peak - share) / 0.1 + 0.5).clip(0, 1))
+        spread = np.array(
+            [[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]
+        ) / max(moments["m00"], 1e-9)
+        features += (2 * np.sqrt(np.linalg.eigvalsh(spread).clip(0.01))).tolist()
+    return [peak, *features]
 
 
-def contour_instances(video: Cooling) -> Floats:
-    """One instance: the logarithms of the peak, and of each contour's two axes, at each moment.
+def contour_instances(video: Cooling) -> FloatArray:
+    """One input: the logarithms of the peak and of each contour's two axes, in each snapshot.
 
     Unlike the paper's masks, whose area is fixed, these keep the hot spot's size and heat.
     """
@@ -105,21 +135,23 @@ def contour_instances(video: Cooling) -> Floats:
 
 
 def traits(video: Cooling) -> dict[str, float]:
-    """What tells one set-up from another. Each is a ratio or a logarithm."""
-    first, last, heat = video.contours[0], video.contours[-1], rise(video.views[0])
+    """The features that tell one camera, material and stack from another: ratios or logarithms."""
+    peak, outer_minor, outer_major, minor, major, inner_minor, inner_major = video.contours[0]
+    last_peak, _, _, last_minor, last_major, _, _ = video.contours[-1]
+    heat = above_background(video.snapshots[0])
     border = max(edge.max() for edge in (heat[0], heat[-1], heat[:, 0], heat[:, -1]))
     return {
-        "heat": np.log(first[0]),
-        "size": np.log(first[3] * first[4]) / 2,
-        "roundness": np.log(first[3] / first[4]),
-        "sharpness": np.log(first[5] * first[6] / first[1] / first[2]) / 2,
-        "cooling": np.log(last[0] / first[0]),
-        "spreading": np.log(last[3] * last[4] / first[3] / first[4]) / 2,
-        "heat at the frame's edge": float(border / first[0]),
+        "heat": np.log(peak),
+        "size": np.log(minor * major) / 2,
+        "roundness": np.log(minor / major),
+        "sharpness": np.log(inner_minor * inner_major / outer_minor / outer_major) / 2,
+        "cooling": np.log(last_peak / peak),
+        "spreading": np.log(last_minor * last_major / minor / major) / 2,
+        "heat at the frame's edge": float(border / peak),
     }
 
 
-METHODS: dict[str, Callable[[Cooling], Floats]] = {
+METHODS: dict[str, Callable[[Cooling], FloatArray]] = {
     "contours": contour_instances,
     "paper": paper_instances,
     "raw": raw_instances,
