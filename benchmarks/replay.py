@@ -24,10 +24,10 @@ from weldcrawler.core.arrays import Image
 from weldcrawler.core.jpeg import from_jpeg, to_jpeg
 from weldcrawler.core.media import files_in, read_image
 from weldcrawler.core.signals import Frame
+from weldcrawler.messages.topics import JPEG_FRAMES
 from weldcrawler.perception.detector import SeamDetector
 from weldcrawler.perception.stage import Perception
 from weldcrawler.record.bag import Bag, BagWriter, read_signals
-from weldcrawler.record.bag.writer import FRAMES
 from weldcrawler.replay.measures import MEASURES
 
 SIZE = 640, 480
@@ -83,21 +83,21 @@ def size(name: str, images: list[Image], run: Path, folder: Path) -> None:
     """A 30 Hz run's bag over and over for a minute, with each image for a second in turn."""
     bag = Bag(run)
     messages = [*bag.messages({topic: topic.lstrip("/") for topic in bag.topics} | {"/tf": "/tf"})]
-    others = [(topic, data, now) for topic, data, now in messages if topic != FRAMES]
+    others = [(topic, data, now) for topic, data, now in messages if topic != JPEG_FRAMES]
     start, lap = others[0][2], others[-1][2] - others[0][2]
     jpegs = [to_jpeg(Frame(0, image)) for image in images]
-    events: list[Any] = [(n / 30, FRAMES, jpegs[n // 30 % len(jpegs)]) for n in range(60 * 30)]
+    events: list[Any] = [(n / 30, JPEG_FRAMES, jpegs[n // 30 % len(jpegs)]) for n in range(60 * 30)]
     for offset in np.arange(0, 60, lap):
         events += [(now - start + offset, topic, data) for topic, data, now in others]
     writer, began = BagWriter(folder), time.process_time()
     for now, topic, content in sorted((e for e in events if e[0] < 60), key=lambda e: e[0]):
-        if topic == FRAMES:
+        if topic == JPEG_FRAMES:
             writer.write(topic, replace(content, stamp=now), now)
         else:
             writer.write_raw(topic, content, now)
     writer.close()
     share = (time.process_time() - began) / 60
-    stored = [jpeg for _, jpeg, _ in read_signals(folder, [FRAMES])]
+    stored = [jpeg for _, jpeg, _ in read_signals(folder, [JPEG_FRAMES])]
     total = sum(file.stat().st_size for file in folder.iterdir())
     print(
         f"{name}: {np.mean([len(jpeg.data) for jpeg in jpegs]) / 1e3:.0f} kB a frame come in; "

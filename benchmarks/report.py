@@ -1,4 +1,4 @@
-"""The record under kill -9 and on a full disk, and the report of a long run. All is generated."""
+"""Measures the record under kill -9 and on a full disk, and a long run's report. All generated."""
 
 from __future__ import annotations
 
@@ -28,19 +28,21 @@ from weldcrawler.record.store import RunRecord
 from weldcrawler.report import write_report
 
 FORK = multiprocessing.get_context("fork")
-WELD, COURSES = 6.0, 10  # m of each weld of the long run, and how many lie above each other
+WELD_LENGTH = 6.0  # m, of each weld of the long run
+COURSES = 10  # welds above each other
 PORES = [Defect(0.3 + 0.57 * n + 1j) for n in range(10)]
-PLACED = "poses", "adhesion", "looks", "patches", "findings"
+PLACED_TABLES = "poses", "adhesion", "looks", "patches", "findings"
 
 
-def _drive_on(folder: Path, clock: Any, limit: int = 0) -> None:
-    """Until it is killed, or the recorder tells of trouble with files of at most `limit` bytes."""
+def _keep_driving(folder: Path, clock: Any, limit: int = 0) -> None:
+    """Drives until it is killed, or until the recorder fails on files of at most `limit` bytes."""
     if limit:
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
     drive = Drive(folder, [line(1j, 100 + 1j)], PORES)
     drive.period = 0.1
     for step in range(5000):
-        drive.go(start := 0.04 * step + 1j, start + 0.02)
+        start = 0.04 * step + 1j
+        drive.go(start, start + 0.02)
         clock.value = drive.now - 1
         if drive.state.trouble:
             drive.end("fault")
@@ -48,21 +50,21 @@ def _drive_on(folder: Path, clock: Any, limit: int = 0) -> None:
     sys.exit(1)
 
 
-def _forked(folder: Path, limit: int = 0) -> tuple[Any, Any]:
+def _start_driver(folder: Path, limit: int = 0) -> tuple[Any, Any]:
     """A process that drives on, and the seconds that it has driven."""
     cv2.setNumThreads(0)  # a child would wait for ever on a lock that a pool's thread held
     clock = FORK.Value("d", 0, lock=False)
-    child = FORK.Process(target=_drive_on, args=(folder, clock, limit), daemon=True)
+    child = FORK.Process(target=_keep_driving, args=(folder, clock, limit), daemon=True)
     child.start()
     return child, clock
 
 
-def _lost(folder: Path, seconds: float) -> float:
+def _seconds_lost(folder: Path, seconds: float) -> float:
     """How much less than `seconds` the tables, or the bag, hold. They must be sound."""
     try:
         with RunRecord(folder) as store:
-            assert store.rows("PRAGMA integrity_check")[0][0] == "ok"
-            kept = [store.rows(f"SELECT max(t) FROM {table}")[0][0] for table in ("poses", "looks")]
+            assert store.value("PRAGMA integrity_check") == "ok"
+            kept = [store.value(f"SELECT max(t) FROM {table}") for table in ("poses", "looks")]
             assert all(store.picture(finding.picture) for finding in store.findings())
         checkpoint(folder)
         kept.append(max(stamp for _, _, stamp in read_signals(folder / "bag", ["odom"])))
@@ -73,31 +75,38 @@ def _lost(folder: Path, seconds: float) -> float:
 
 def killed(folder: Path, after: float) -> float:
     """Seconds of the run that are lost to a kill -9, `after` real seconds."""
-    child, clock = _forked(folder)
+    child, clock = _start_driver(folder)
     time.sleep(after)
     child.kill()
     child.join()
-    return _lost(folder, clock.value)
+    return _seconds_lost(folder, clock.value)
 
 
 def filled(folder: Path, limit: int) -> float:
-    """Seconds that are lost when no file can grow past `limit`, up to the word of trouble."""
-    child, clock = _forked(folder, limit)
+    """Seconds of the run that are lost when no file can grow past `limit` bytes."""
+    child, clock = _start_driver(folder, limit)
     child.join()
-    assert child.exitcode == 0, "the recorder raised, or told of no trouble"
-    return _lost(folder, clock.value)
+    assert child.exitcode == 0, "the recorder raised, or reported no error"
+    return _seconds_lost(folder, clock.value)
 
 
 def long_run(folder: Path, welds: int) -> None:
-    """One weld is recorded at 10 frames a second, and a part of it twice. The rest are copies."""
-    rng, points = np.random.default_rng(0), np.linspace(1j, WELD + 1j, 300)
-    shifts = [complex(n // COURSES * 7 + rng.random() * bool(n), n % COURSES) for n in range(welds)]
+    """Records one weld at 10 frames a second, and a part of it twice. The others are copies."""
+    rng = np.random.default_rng(0)
+    points = np.linspace(1j, WELD_LENGTH + 1j, 300)
+    shifts = [complex(n // COURSES * 7 + rng.random(), n % COURSES) for n in range(welds)]
+    shifts[0] = 0j
     lines = [Weld(points + shift) for shift in shifts]
     drive = Drive(folder, lines, PORES, {"item": "Generated wall"})
     drive.period = 0.1
-    drive.go(-0.15 + 1j, WELD - 0.2 + 1j).go(WELD + 0.15 + 1j, 0.75 * WELD + 1j).end()
+    drive.go(-0.15 + 1j, WELD_LENGTH - 0.2 + 1j).go(
+        WELD_LENGTH + 0.15 + 1j, 0.75 * WELD_LENGTH + 1j
+    ).end()
     with RunRecord(folder) as store, store.transaction() as copying:
-        counts = {t: store.rows(f"SELECT max(rowid) FROM {t}")[0][0] for t in (*PLACED, "pictures")}
+        counts = {
+            table: store.value(f"SELECT max(rowid) FROM {table}")
+            for table in (*PLACED_TABLES, "pictures")
+        }
         originals = {table: store.rows(f"SELECT * FROM {table}") for table in counts}
         for n, shift in enumerate(shifts[1:], 1):
             steps = dict.fromkeys(("t", "fixed", "first", "last"), drive.now * n)
@@ -111,23 +120,26 @@ def long_run(folder: Path, welds: int) -> None:
                     database.insert(copying, table, row)
 
 
-def built(folder: Path) -> str:
+def time_report(folder: Path) -> str:
+    """Runs `crawler report`, and describes its result, time and memory."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "weldcrawler", "report", str(folder)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
         _, status, usage = os.wait4(child.pid, 0)
         said = child.communicate()[0].partition(": ")[2]
     assert status == 0
-    seconds, size = time.perf_counter() - start, (folder / "report.html").stat().st_size
-    cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+    seconds = time.perf_counter() - start
+    size = (folder / "report.html").stat().st_size
+    cpu = usage.ru_utime + usage.ru_stime
+    memory = usage.ru_maxrss / 1e3
     return (
         f"{' '.join(said.split())}\n  built in {seconds:.1f} s ({cpu:.1f} s of CPU) and"
         f" {memory:.0f} MB; the page has {size / 1e6:.1f} MB"
     )
 
 
-def opened(page: Path) -> float:
-    """Seconds until it is loaded to its end and painted."""
+def time_page(page: Path) -> float:
+    """Seconds until a browser has loaded the page to its end and painted it."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -140,13 +152,13 @@ def opened(page: Path) -> float:
         return time.perf_counter() - start
 
 
-def faults(root: Path) -> None:
+def print_losses(root: Path) -> None:
     write_report(Drive(root / "warm", [line(1j, 1 + 1j)]).go(1j, 0.2 + 1j).end())
     rng = random.Random(0)
     losses = [killed(root / f"killed{n}", rng.uniform(0, 0.5)) for n in range(50)]
     print(f"kill -9 at 50 moments: at most {max(losses):.2f} s of the run lost")
     losses = [filled(root / f"full{n}", rng.randrange(200_000, 1_500_000)) for n in range(5)]
-    print(f"full at 5 sizes: trouble told each time, at most {max(losses):.2f} s lost")
+    print(f"full at 5 sizes: an error reported each time, at most {max(losses):.2f} s lost")
 
 
 def main() -> None:
@@ -157,13 +169,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root = args.keep or Path(scratch)
         if args.only != "report":
-            faults(root)
+            print_losses(root)
         for welds in (20, 200) if args.only != "faults" else ():
             folder = root / f"long{welds}"
-            (child := FORK.Process(target=long_run, args=(folder, welds))).start()
+            child = FORK.Process(target=long_run, args=(folder, welds))
+            child.start()
             child.join()
-            print(f"{welds * WELD:.0f} m: {built(folder)}")
-            print(f"  opens in {opened(folder.absolute() / 'report.html'):.2f} s", flush=True)
+            print(f"{welds * WELD_LENGTH:.0f} m: {time_report(folder)}")
+            print(f"  opens in {time_page(folder.absolute() / 'report.html'):.2f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -161,6 +161,19 @@ def test_every_message_is_read_as_the_release_read_it(released, name):
     assert_holds(dict(read), then)
 
 
+def test_a_bag_that_a_power_cut_left_unfinished_is_recovered_whole(released, old_run, crawler):
+    file = old_run / "bag/bag_0.mcap"
+    file.write_bytes(file.read_bytes()[:-100])
+    (old_run / "bag/metadata.yaml").unlink()
+    assert crawler("report", "run")[0] == 0
+    assert_holds(
+        yaml.safe_load((old_run / "bag/metadata.yaml").read_text()),
+        yaml.safe_load((released / "run/bag/metadata.yaml").read_text()),
+    )
+    maps = [seam_map_fields(seams) for _, seams, _ in read_signals(old_run, ["map/seams"])]
+    assert_holds(maps, read_json(released / "run-signals.json")["map/seams"])
+
+
 def test_the_job_keeps_every_field(released):
     file = released / "run/job.yaml"
     assert_holds(json.loads(load_job(file).as_json()), yaml.safe_load(file.read_text()))

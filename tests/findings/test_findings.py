@@ -11,8 +11,8 @@ from drives import SIZE, Defect, line
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.seam_map import LoopClosure, Weld
 from weldcrawler.core.signals import InspectionResult, MapCorrection, MotionEstimate, PanTiltState
-from weldcrawler.findings.matching import grouped
-from weldcrawler.findings.neighbours import near
+from weldcrawler.findings.matching import group_by_defect
+from weldcrawler.findings.neighbours import pairs_within
 from weldcrawler.findings.weld_layout import WeldLayout
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.job import parse_job
@@ -55,14 +55,14 @@ def test_a_cloud_of_spatter_is_matched_one_to_one_between_passes(seed, error):
     cloud = rng.choice(np.add.outer(np.arange(3), 1j * np.arange(8)).ravel(), 12, False) * 0.022
     row = {"label": "spatter", "length": 0.003, "attachment": None}
     rows = [row | {"first": t, "last": t + 1} for t in (0, 50) for _ in cloud]
-    groups = grouped(rows, np.r_[cloud, cloud + error + rng.normal(0, 0.0003, 12)], FLAT)
+    groups = group_by_defect(rows, np.r_[cloud, cloud + error + rng.normal(0, 0.0003, 12)], FLAT)
     assert groups == [[n, n + 12] for n in range(12)]
 
 
 def test_a_crack_is_one_finding_though_passes_disagree_on_its_length():
     row = {"label": "crack", "attachment": None, "span_u": 0.003, "span_v": 0.04}
     rows = [row | {"first": t, "last": t + 1, "length": mm / 1000} for t, mm in ((0, 36), (9, 44))]
-    assert grouped(rows, np.array([0, 0.012j]), FLAT) == [[0, 1]]
+    assert group_by_defect(rows, np.array([0, 0.012j]), FLAT) == [[0, 1]]
 
 
 def test_a_stretch_longer_than_a_frame_is_one_finding_and_a_pore_on_it_another(drive):
@@ -172,4 +172,6 @@ def test_the_jobs_names_come_first_and_no_name_is_given_twice():
 def test_the_grid_finds_the_same_neighbours_as_comparing_all(seed, reach, site):
     these, those = np.random.default_rng(seed).normal(0, (9, 1), (2, 40, 2)) @ (1, 1j)
     expected = np.argwhere(np.abs(site.nearest(these[:, None] - those)) <= reach)
-    assert sorted(np.transpose(near(these, those, reach, site)).tolist()) == expected.tolist()
+    assert (
+        sorted(np.transpose(pairs_within(these, those, reach, site)).tolist()) == expected.tolist()
+    )

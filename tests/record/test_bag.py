@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -20,7 +21,9 @@ from weldcrawler.core.jpeg import to_jpeg
 from weldcrawler.core.seam_map import SeamMap, Weld
 from weldcrawler.core.signals import Frame, PullReading
 from weldcrawler.messages import cdr
-from weldcrawler.record.bag import Bag, BagWriter, budget, mend, read_signals, writer
+from weldcrawler.messages.topics import JPEG_FRAMES
+from weldcrawler.record.bag import Bag, BagWriter, budget, read_signals, recover, recovery, writer
+from weldcrawler.record.bag.files import is_ours
 
 PULL = "adhesion/pull"
 
@@ -31,6 +34,19 @@ def write_pulls(folder, count, start=0, close=True):
         bag.write(PULL, PullReading(n / 10, n), n / 10)
     bag.close() if close else bag.flush()
     return bag
+
+
+@contextmanager
+def file_size_limit(size):
+    """Stands in for a full disk."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+        signal.signal(signal.SIGXFSZ, handler)
 
 
 def pulls(folder):
@@ -50,7 +66,7 @@ def test_other_tools_read_every_topic_by_the_schemas_in_the_bag(tmp_path):
     for n, (topic, sample) in enumerate(SAMPLES):
         bag.write(topic, sample, T + n)
     bag.close()
-    assert len(by_index(tmp_path)) == sum(topic != writer.UNSTORED for topic, _ in SAMPLES)
+    assert len(by_index(tmp_path)) == sum(topic != writer.UNSTORED_TOPIC for topic, _ in SAMPLES)
     listed = yaml.safe_load((tmp_path / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
     topics = (topic["topic_metadata"] for topic in listed["topics_with_message_count"])
     durability = {t["name"]: t["offered_qos_profiles"][0]["durability"] for t in topics}
@@ -63,14 +79,14 @@ def test_other_tools_read_every_topic_by_the_schemas_in_the_bag(tmp_path):
 def test_serialised_messages_are_stored_as_they_come(tmp_path):
     bag, jpeg = BagWriter(tmp_path), to_jpeg(Frame(T, IMAGE))
     bag.write_raw(PULL, cdr.encode(PULL, PullReading(T, 3)), T)
-    bag.write_raw(writer.FRAMES, cdr.encode(writer.FRAMES, jpeg), T + 1)
-    bag.write_raw(writer.FRAMES, b"junk", T + 2)
+    bag.write_raw(JPEG_FRAMES, cdr.encode(JPEG_FRAMES, jpeg), T + 1)
+    bag.write_raw(JPEG_FRAMES, b"junk", T + 2)
     bag.close()
-    assert [*read_signals(tmp_path)] == [(PULL, PullReading(T, 3), T), (writer.FRAMES, jpeg, T + 1)]
+    assert [*read_signals(tmp_path)] == [(PULL, PullReading(T, 3), T), (JPEG_FRAMES, jpeg, T + 1)]
 
 
 def test_a_long_run_is_split_and_a_resumed_one_is_added(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "FILE_SIZE", 1000)
+    monkeypatch.setattr(writer, "MAX_FILE_SIZE", 1000)
     write_pulls(tmp_path, 120, start=100)
     write_pulls(tmp_path, 10)  # on a clock that started again
     assert len([*tmp_path.glob("*.mcap")]) > 10
@@ -79,7 +95,7 @@ def test_a_long_run_is_split_and_a_resumed_one_is_added(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("padding", [b"", bytes(4096)], ids=["cut", "zero-filled"])
-def test_a_bag_cut_anywhere_reads_up_to_there_and_is_mended(tmp_path, padding):
+def test_a_bag_cut_anywhere_reads_up_to_there_and_is_recovered(tmp_path, padding):
     write_pulls(tmp_path / "whole", 40)
     whole, counts = (tmp_path / "whole/bag_0.mcap").read_bytes(), []
     for size in range(1000, len(whole), 199):
@@ -88,7 +104,7 @@ def test_a_bag_cut_anywhere_reads_up_to_there_and_is_mended(tmp_path, padding):
         bag = Bag(cut)
         counts.append(count := len([*bag.signals({"/" + PULL: PULL})]))
         assert bag.damaged == [cut / "bag_0.mcap"]
-        mend(cut)
+        recover(cut)
         assert count - 6 <= len(by_index(cut)) <= count
         assert pulls(cut) == [*range(len(by_index(cut)))]
     assert counts == sorted(counts)
@@ -107,10 +123,41 @@ def test_damage_anywhere_never_gives_a_wrong_message(tmp_path):
         assert read == [*range(len(read))]
 
 
-def test_a_bag_in_use_is_not_mended(tmp_path):
+def test_recovery_keeps_every_whole_message_and_the_files_header(tmp_path):
+    bag = write_pulls(tmp_path / "live", 40, close=False)
+    killed = shutil.copytree(tmp_path / "live", tmp_path / "killed")
+    bag.close()
+    recover(killed)
+    assert repr(by_index(killed)) == repr(by_index(tmp_path / "live"))
+    assert (killed / "metadata.yaml").read_text() == (tmp_path / "live/metadata.yaml").read_text()
+    assert is_ours(killed / "bag_0.mcap")
+
+
+def test_much_data_past_the_damage_is_left_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(recovery, "MAX_TORN_BYTES", 500)
+    write_pulls(tmp_path, 40)
+    file = tmp_path / "bag_0.mcap"
+    damaged = file.read_bytes()[:1500] + b"junk" * 1000
+    file.write_bytes(damaged)
+    recover(tmp_path)
+    assert file.read_bytes() == damaged
+    assert {each.name for each in tmp_path.iterdir()} == {"bag_0.mcap", "metadata.yaml"}
+
+
+def test_a_recovery_that_runs_out_of_room_keeps_the_original(tmp_path):
+    bag = write_pulls(tmp_path / "live", 40, close=False)
+    killed = shutil.copytree(tmp_path / "live", tmp_path / "killed")
+    bag.close()
+    before = (killed / "bag_0.mcap").read_bytes()
+    with file_size_limit(500), pytest.raises(OSError, match=os.strerror(errno.EFBIG)):
+        recover(killed)
+    assert {file.name: file.read_bytes() for file in killed.iterdir()} == {"bag_0.mcap": before}
+
+
+def test_a_bag_in_use_is_not_recovered(tmp_path):
     bag = write_pulls(tmp_path, 10, close=False)
     before = (tmp_path / "bag_0.mcap").read_bytes()
-    mend(tmp_path)
+    recover(tmp_path)
     assert (tmp_path / "bag_0.mcap").read_bytes() == before
     bag.close()
 
@@ -126,7 +173,7 @@ for n in itertools.count():
 """
 
 
-def test_a_killed_writer_loses_under_a_second_and_the_next_one_mends_it(tmp_path):
+def test_a_killed_writer_loses_under_a_second_and_the_next_one_recovers_it(tmp_path):
     with subprocess.Popen([sys.executable, "-c", WRITE_FOREVER, tmp_path], stdout=-1) as child:
         child.stdout.read(2000)
         time.sleep(0.02)
@@ -139,37 +186,31 @@ def test_a_killed_writer_loses_under_a_second_and_the_next_one_mends_it(tmp_path
 
 
 def test_a_full_disk_raises_and_leaves_the_bag_readable(tmp_path):
-    bag, limits = write_pulls(tmp_path, 50, close=False), resource.getrlimit(resource.RLIMIT_FSIZE)
-    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    room = os.path.getsize(tmp_path / "bag_0.mcap") + 100
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
-    try:
+    bag = write_pulls(tmp_path, 50, close=False)
+    with file_size_limit(os.path.getsize(tmp_path / "bag_0.mcap") + 100):
         bag.write(PULL, PullReading(5, 50), 5)
         for _ in range(2):
             with pytest.raises(OSError, match=os.strerror(errno.EFBIG)):
                 bag.flush()
         bag.close()
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, handler)
     assert pulls(tmp_path) == [*range(50)]
-    mend(tmp_path)
+    recover(tmp_path)
     assert len(by_index(tmp_path)) == 50
 
 
 def test_noise_at_30_hz_and_a_huge_map_stay_in_the_budget(tmp_path, monkeypatch):
-    for name, share in (("RATE", 16), ("BURST", 64)):  # for frames a 16th of 640x480
+    for name, share in (("MAX_RATE", 16), ("MAX_CREDIT", 64)):  # for frames a 16th of 640x480
         monkeypatch.setattr(budget, name, getattr(budget, name) / share)
     monkeypatch.setattr(writer, "SNAPSHOT_RATE", writer.SNAPSHOT_RATE / 16)
     bag, rng, seconds = BagWriter(tmp_path), np.random.default_rng(0), 30
     for n in range(30 * seconds):
         image = rng.integers(0, 255, (120, 160, 3), np.uint8)
-        bag.write(writer.FRAMES, to_jpeg(Frame(n / 30, image)), n / 30)
+        bag.write(JPEG_FRAMES, to_jpeg(Frame(n / 30, image)), n / 30)
         if n % 30 == 0:
             bag.write("map/seams", SeamMap(n / 30, "", [Weld(rng.random(999) + 0j)]), n / 30)
     bag.close()
     assert os.path.getsize(tmp_path / "bag_0.mcap") * 16 / seconds * 6000 < 5e9
-    stamps = [jpeg.stamp for _, jpeg, _ in read_signals(tmp_path, [writer.FRAMES])]
+    stamps = [jpeg.stamp for _, jpeg, _ in read_signals(tmp_path, [JPEG_FRAMES])]
     assert np.median(np.diff(stamps)) < 0.07
     assert [*read_signals(tmp_path, ["map/seams"])][-1][1].stamp == seconds - 1
 
@@ -178,7 +219,7 @@ def test_frames_that_fit_are_all_kept_untouched(tmp_path):
     bag, image = BagWriter(tmp_path), cv2.resize(IMAGE, (320, 240))
     frames = [to_jpeg(Frame(n / 32, image)) for n in range(300)]
     for jpeg in frames:
-        bag.write(writer.FRAMES, jpeg, jpeg.stamp)
+        bag.write(JPEG_FRAMES, jpeg, jpeg.stamp)
     bag.close()
     assert [jpeg for _, jpeg, _ in read_signals(tmp_path)] == frames
 
@@ -189,7 +230,7 @@ def test_a_newer_bag_is_refused_untouched(tmp_path, monkeypatch):
     shutil.copytree(tmp_path / "live", killed := tmp_path / "killed")
     bag.close()
     before = {file: file.read_bytes() for file in killed.iterdir()}
-    for use in (Bag, BagWriter, mend):
+    for use in (Bag, BagWriter, recover):
         with pytest.raises(InputError, match="newer"):
             use(killed)
     assert {file: file.read_bytes() for file in killed.iterdir()} == before

@@ -15,7 +15,7 @@ from rosbags.typesys import Stores, get_typestore
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import Frame, PullReading
 from weldcrawler.messages import cdr
-from weldcrawler.record.bag import Bag, BagWriter, mend, writer
+from weldcrawler.record.bag import Bag, BagWriter, recover, writer
 
 RAW, KIND = "camera/image_raw", "sensor_msgs/msg/Image"
 COUNT = 12
@@ -173,21 +173,21 @@ def losses(folder):
 
 @pytest.mark.parametrize("place", [0, 1, -1], ids=["first", "second", "last"])
 def test_a_missing_file_is_named_even_after_a_report(tmp_path, monkeypatch, place):
-    monkeypatch.setattr(writer, "FILE_SIZE", 1000)
+    monkeypatch.setattr(writer, "MAX_FILE_SIZE", 1000)
     write_ours(tmp_path).close()
     assert losses(tmp_path) == []
     listed = yaml.safe_load((tmp_path / "metadata.yaml").read_text())
     name = listed["rosbag2_bagfile_information"]["relative_file_paths"][place]
     (tmp_path / name).unlink()
-    mend(tmp_path)
+    recover(tmp_path)
     assert losses(tmp_path) == [f"{name} is missing"]
 
 
-def test_a_bag_cut_by_a_power_failure_says_so_even_after_it_is_mended(tmp_path):
+def test_a_bag_cut_by_a_power_failure_says_so_even_after_it_is_recovered(tmp_path):
     bag = write_ours(tmp_path / "live")
     bag.flush()
     cut = shutil.copytree(tmp_path / "live", tmp_path / "cut")
     bag.close()
     assert "bag_0.mcap is truncated" in losses(cut)[0]
-    mend(cut)
+    recover(cut)
     assert losses(cut) == ["bag_0.mcap is truncated or damaged"]

@@ -199,7 +199,7 @@ def test_an_interrupted_report_leaves_every_file_as_it_was(run, crawler, monkeyp
     crawler("report", run)
     crawler("review", run, 1, "confirm")
     before = files()
-    monkeypatch.setattr("weldcrawler.report.files.page", interrupted)
+    monkeypatch.setattr("weldcrawler.report.files.render_page", interrupted)
     assert crawler("report", run)[0] == 130
     assert files() == before
 

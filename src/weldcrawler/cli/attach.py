@@ -13,7 +13,8 @@ from weldcrawler.inspection import KINDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, between = parser.add_argument, options.between
+    add = parser.add_argument
+    between = options.between
     add("run", type=Path, metavar="RUN", help="the run's folder")
     add("file", type=Path, metavar="FILE")
     add("--kind", required=True, choices=KINDS[1:])
@@ -30,21 +31,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _attach(args: argparse.Namespace) -> None:
     from weldcrawler.core.resources import resource
-    from weldcrawler.record.attachments import attach, place_on
+    from weldcrawler.findings.attachment import inspect_capture, place_on_weld
+    from weldcrawler.record.attachments import add_attachment
     from weldcrawler.record.store import RunRecord
 
     with RunRecord(args.run) as store:
-        place, job = place_on(store.layout(), args.weld, args.at), store.job()
+        place = place_on_weld(store.layout(), args.weld, args.at)
+        job = store.job()
         if args.file.is_dir():
             raise InputError(args.file, "only a file can be attached, not a folder")
         stated: dict[str, Any] = {"level": job.level, "thickness": job.thickness_mm}
-        own = {name: value for name, value in stated.items() if value and args.kind == "depth"}
-        inspector = options.open_model(args, args.kind, **own | measuring.given(args))
+        from_job = {name: value for name, value in stated.items() if value and args.kind == "depth"}
+        inspector = options.open_model(args, args.kind, **from_job | measuring.given(args))
         capture = inspector.read(args.file)
         if args.spacing:
             capture = replace(capture, spacing=(args.spacing, args.spacing))
         model = args.model or resource(f"models/{args.kind}.onnx")
-        number, report = attach(store, args.file, capture, inspector, model, place, args.length)
+        inspected = inspect_capture(inspector, capture, args.length)
+        number = add_attachment(store, args.file, inspected, model, place)
+    report = inspected.report
     where = f"A{number}, on {args.weld} at {args.at:.3f} m"
     text = f"{args.file}: {where}: {report.verdict} ({report.reason})"
     options.emit(args, {"file": str(args.file), "attachment": number, **report.record()}, text)

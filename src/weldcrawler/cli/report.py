@@ -22,41 +22,50 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def _amend(run: Path, file: Path) -> None:
-    """The work area stays the one that the robot kept to."""
+def _amend_job(run: Path, file: Path) -> None:
+    """Changes the fields of the run's job that a file gives, apart from the work area."""
     from weldcrawler.record.store import RunRecord
-    from weldcrawler.settings.job import parse_job
+    from weldcrawler.settings.job import Job, parse_job
     from weldcrawler.settings.schema import read_yaml
 
-    edited = parse_job(fields := read_yaml(file, literal=True), file)
+    fields = read_yaml(file, literal=True)
+    edited = parse_job(fields, file)
     with RunRecord(run) as store:
         job = store.job()
+        # The work area stays the one that the robot kept to.
         changes = {name: getattr(edited, name) for name in fields.keys() - {"work_area"}}
-        if (amended := type(job)(**dict(job) | changes)) != job:
+        amended = Job(**dict(job) | changes)
+        if amended != job:
             store.set_job(amended)
 
 
 def _describe(summary: dict[str, Any]) -> str:
+    """A report's summary in a few lines."""
+    from weldcrawler.findings.provenance import Source
+    from weldcrawler.findings.run_results import InspectionStatus
+
     headline = "{report}: {status}".format(**summary)
-    if summary["findings"] or summary["status"] != "not inspected":
+    if summary["findings"] or summary["status"] != InspectionStatus.NOT_INSPECTED:
         headline += "; findings: {findings}, to review: {unreviewed}".format(**summary)
     lines = [headline]
-    if summary["source"] != "robot":
+    if summary["source"] != Source.ROBOT:
         lines.append("  a {source} run: no real weld was inspected".format(**summary))
     for method, figures in summary["coverage"].items():
         text = "  {}: {covered_m:.2f} of the {total_m:.2f} m of mapped seam inspected ({share:.1%})"
         lines.append(text.format(method, **figures))
-    if area := summary["work_area"]:
-        lines.append(f"  work area: {area['description']}")
+    if summary["work_area"]:
+        lines.append("  work area: {description}".format(**summary["work_area"]))
     for each in summary["breaks"]:
         lines.append("  a break in {weld} from {from_m:.3f} to {to_m:.3f} m".format(**each))
     for each in summary["open_ends"]:
         text = "  {weld} stops on open plate at {distance_m:.3f} m: its end, or a break"
         lines.append(text.format(**each))
-    if unmapped := summary["coverage"]["surface"]["unmapped"]:
+    unmapped = summary["coverage"]["surface"]["unmapped"]
+    if unmapped:
         lines.append(f"  places where seam goes on unmapped and not inspected: {unmapped}")
-    if changes := summary["changes"]:
-        lines.append("  since: " + ", ".join(f"{n} {kind}" for kind, n in changes.items()))
+    if summary["changes"]:
+        counts = (f"{count} {kind}" for kind, count in summary["changes"].items())
+        lines.append(f"  since: {', '.join(counts)}")
     lines += [f"  the job's {name!r} names no weld of its own" for name in summary["unused_names"]]
     return "\n".join(lines)
 
@@ -66,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
     try:
         if args.job:
-            _amend(args.run, args.job)
+            _amend_job(args.run, args.job)
         summary = write_report(args.run, args.since, args.out, not args.no_since)
     except InputError as error:
         return batch.refuse(args, error.source, error.cause)

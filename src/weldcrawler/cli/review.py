@@ -20,12 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def numbers(text: str) -> list[int]:
+    """Parses a list such as 3,4,9."""
     return [int(word) for word in text.split(",")]
 
 
 def run(args: argparse.Namespace) -> int:
     from weldcrawler.record.store import RunRecord
-    from weldcrawler.report.written import shown_sizes
+    from weldcrawler.report.last_report import shown_sizes
 
     status = 0
     try:

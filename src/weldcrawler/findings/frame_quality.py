@@ -1,4 +1,4 @@
-"""Whether a frame, or a part of it, was good enough to show a flaw."""
+"""Tests a frame for glare, deep shadow and blur, any of which could hide a flaw."""
 
 from __future__ import annotations
 
@@ -6,26 +6,29 @@ import cv2
 import numpy as np
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import FloatArray, ImageGrey, Mask
 
-BURNT, BLACK = 250, 8  # grey levels
-CELLS = 32, 24  # in which glare is looked for
-SIDE = 160  # pixels across, at which blur is measured
-SMOOTH = 6  # times as rough over four pixels as over one; less shows that there is fine detail
-SHARP = 0.24  # real photos of welds start at 0.27; a smear of 3 % of the width gives about 0.15
-
-
-def blinded(grey: Image) -> Floats:
-    """N x 2 pixels: the middle of each cell that is half burnt out, or black."""
-    burnt, black = (
-        cv2.resize(mask.astype(np.float32), CELLS, interpolation=cv2.INTER_AREA)
-        for mask in (grey >= BURNT, grey <= BLACK)
-    )
-    cells = np.argwhere((burnt >= 0.5) | (black >= 0.95))[:, ::-1]
-    return (cells + 0.5) * np.divide(grey.shape[::-1], CELLS) - 0.5
+SATURATED_LEVEL = 250  # grey level
+BLACK_LEVEL = 8  # grey level
+GLARE_GRID = 32, 24  # cells across and down
+BLUR_TEST_WIDTH = 160  # pixels, to which a frame is scaled
+MIN_BLUR_RATIO = 6  # of the roughness over four pixels to that over one; less means fine detail
+MIN_SHARPNESS = 0.24  # real weld photos start at 0.27; a smear of 3 % of the width gives 0.15
 
 
-def _roughness(grey: Floats, down: int, right: int) -> float:
+def _share_of_each_cell(mask: Mask) -> FloatArray:
+    return cv2.resize(mask.astype(np.float32), GLARE_GRID, interpolation=cv2.INTER_AREA)
+
+
+def blinded(grey: ImageGrey) -> FloatArray:
+    """The middle of each grid cell that is half saturated or nearly all black, as N x 2 pixels."""
+    saturated = _share_of_each_cell(grey >= SATURATED_LEVEL)
+    black = _share_of_each_cell(grey <= BLACK_LEVEL)
+    cells = np.argwhere((saturated >= 0.5) | (black >= 0.95))[:, ::-1]
+    return (cells + 0.5) * np.divide(grey.shape[::-1], GLARE_GRID) - 0.5
+
+
+def _roughness(grey: FloatArray, down: int, right: int) -> float:
     """The mean square of the second difference over a step, which shading does not add to."""
     height, width = grey.shape
     before, here, after = (
@@ -35,18 +38,19 @@ def _roughness(grey: Floats, down: int, right: int) -> float:
     return float(np.square(before + after - 2 * here).mean())
 
 
-def is_blurred(grey: Image) -> bool:
-    """Blurred detail gets rougher slowly at short steps and fast at long ones, in some direction.
+def is_blurred(grey: ImageGrey) -> bool:
+    """Whether the frame is blurred across or down.
 
-    Noise is as rough at every step, so it drops out of the differences.
+    Blurred detail gets rougher slowly at short steps and fast at long ones. Noise is as rough at
+    every step, so it drops out of the differences.
     """
-    size = SIDE, max(16, round(SIDE * grey.shape[0] / grey.shape[1]))
+    size = BLUR_TEST_WIDTH, max(16, round(BLUR_TEST_WIDTH * grey.shape[0] / grey.shape[1]))
     small = media.resized(grey.astype(np.float32), size)
-    second = np.array([1, -2, 1], np.float32)
-    grain = cv2.sepFilter2D(small, -1, second, second)
+    second_difference = np.array([1, -2, 1], np.float32)
+    grain = cv2.sepFilter2D(small, -1, second_difference, second_difference)
     noise = (np.median(np.abs(grain[::2, ::2])) / 0.6745) ** 2 / 6
     for down, right in ((1, 0), (0, 1)):
         one, two, four = (_roughness(small, n * down, n * right) - noise for n in (1, 2, 4))
-        if four > SMOOTH * max(one, 0) and two - one < SHARP * (four - one):
+        if four > MIN_BLUR_RATIO * max(one, 0) and two - one < MIN_SHARPNESS * (four - one):
             return True
     return False

@@ -4,150 +4,203 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import FloatArray, IntArray, Points, Polyline
 from weldcrawler.core.polylines import distances
 from weldcrawler.core.seam_map import Weld
-from weldcrawler.findings.neighbours import least, near
+from weldcrawler.findings.neighbours import argmin_by_group, pairs_within
 from weldcrawler.settings.job import Job
 from weldcrawler.settings.parameters.stages import Site
 
-CHORD = 0.04  # m. Shorter ones would add the map's jitter to a weld's length
-SQUARE = math.radians(5)  # a weld this near to level or plumb is measured as if it were
-ABREAST = 0.1  # m within which welds count as in one row or column, for their numbers
-NAME_REACH = 0.25  # m from a place in the job to the weld that it names
+CHORD_LENGTH = 0.04  # m. Shorter chords would add the map's jitter to a weld's length.
+AXIS_TOLERANCE = math.radians(5)  # a weld this near to level or plumb is measured as if it were
+ROW_TOLERANCE = 0.1  # m within which welds count as in one row or column, for their numbers
+MAX_NAME_DISTANCE = 0.25  # m from a place in the job to the weld that it names
+MAX_WELD_OFFSET = 0.06  # m from a weld within which a finding or an attachment belongs to it
+
+
+class WeldKind(StrEnum):
+    """How a weld runs. The value begins the name of a weld that the job does not name."""
+
+    HORIZONTAL = "H"
+    RING = "R"  # closed, but not round the shell
+    VERTICAL = "V"
 
 
 @dataclass(frozen=True)
 class NamedWeld:
-    name: str
-    points: Floats  # in the order of rising distance
-    distances: Floats
+    """A weld of the map, with the distance from the datum at each of its points."""
+
+    kind: WeldKind
+    points: Polyline  # in the order of rising distance
+    distances: FloatArray
     closed: bool
+    name: str = ""
 
     @property
     def length(self) -> float:
         return float(self.distances[-1] - self.distances[0])
 
     def at(self, distance: Any) -> Any:
+        """The place at a distance along the weld, or at each of an array of them."""
         return np.interp(distance, self.distances, self.points)
 
     def direction(self, distance: Any) -> Any:
-        return np.exp(1j * np.angle(self.at(distance + CHORD) - self.at(distance - CHORD)))
+        """The unit direction of rising distance there."""
+        chord = self.at(distance + CHORD_LENGTH) - self.at(distance - CHORD_LENGTH)
+        return np.exp(1j * np.angle(chord))
 
 
-class Located(NamedTuple):
-    weld: Floats  # indices; -1 where there is none
-    distance: Floats
-    offset: Floats  # from the weld, positive to the left of its direction
+class WeldPositions(NamedTuple):
+    """For each of some places, its nearest weld and its position against that weld."""
+
+    weld: IntArray  # indices into `WeldLayout.welds`; -1 where there is none
+    distance: FloatArray
+    offset: FloatArray  # from the weld, positive to the left of its direction
 
 
-def resampled(points: Floats, step: float) -> Floats:
+def resampled(points: Polyline, step: float) -> Polyline:
+    """The same line through evenly spaced points, at most `step` apart."""
     along = distances(points)
     return np.interp(np.linspace(0, along[-1], math.ceil(along[-1] / step) + 1), along, points)
 
 
-def _from_nearest(points: Floats, datum: complex) -> Floats:
-    """A ring, anticlockwise from its point nearest to the datum."""
-    ring = resampled(np.r_[points, points[:1]], CHORD / 10)[:-1]
-    ring = ring if (ring.conj() * np.roll(ring, -1)).imag.sum() > 0 else ring[::-1]
+def _ring(points: Polyline, datum: complex) -> NamedWeld:
+    """A ring, measured anticlockwise from its point nearest to the datum."""
+    ring = resampled(np.r_[points, points[:1]], CHORD_LENGTH / 10)[:-1]
+    anticlockwise = (ring.conj() * np.roll(ring, -1)).imag.sum() > 0
+    if not anticlockwise:
+        ring = ring[::-1]
     ring = np.roll(ring, -int(np.abs(ring - datum).argmin()))
-    return resampled(np.r_[ring, ring[:1]], CHORD / 2)
+    ring = resampled(np.r_[ring, ring[:1]], CHORD_LENGTH / 2)
+    return NamedWeld(WeldKind.RING, ring, distances(ring), closed=True)
 
 
-def _measured(weld: Weld, datum: complex, site: Site) -> NamedWeld:
-    """Named by its kind only: V, H, or R for a ring that does not go round the shell."""
-    points = resampled(weld.points, CHORD)
-    middle, chord = points.mean(), points[-1] - points[0]
+def _girth_seam(points: Polyline, zero: float, site: Site) -> NamedWeld:
+    """A seam round the shell, measured to the right from `zero` metres along its points."""
+    along = distances(points)
+    start = np.interp(zero, along, points)
+    circumference = math.pi * site.diameter
+    after = points[along > zero]
+    before = points[1:][along[1:] < zero]
+    points = np.r_[start, after, before + circumference, start + circumference]
+    points = points[np.r_[np.abs(np.diff(points)) > 1e-6, True]]
+    return NamedWeld(WeldKind.HORIZONTAL, points, distances(points), closed=True)
+
+
+def _measure(weld: Weld, datum: complex, site: Site) -> NamedWeld:
+    """A weld with its distances, which are 0 abreast of the datum. It has no name yet."""
+    points = resampled(weld.points, CHORD_LENGTH)
+    middle = points.mean()
+    chord = points[-1] - points[0]
     datum = middle + site.nearest(datum - middle)
-    girth = weld.closed and 0 < site.diameter < abs(chord)
-    if (weld.closed and not girth) or abs(chord) < CHORD / 10:
-        points = _from_nearest(points, datum)
-        return NamedWeld("R", points, distances(points), True)
-    axis = 1j if abs(chord.imag) > abs(chord.real) else 1
+    is_girth_seam = weld.closed and 0 < site.diameter < abs(chord)
+    if (weld.closed and not is_girth_seam) or abs(chord) < CHORD_LENGTH / 10:
+        return _ring(points, datum)
+    vertical = abs(chord.imag) > abs(chord.real)
+    axis = 1j if vertical else 1
     if (chord / axis).real < 0:
-        points, chord = points[::-1], -chord
-    way = axis if abs(np.angle(chord / axis)) < SQUARE else chord / abs(chord)
-    ahead, along = ((points - datum) / way).real, distances(points)
-    zero = np.interp(0, np.maximum.accumulate(ahead), along)
-    zero -= max(ahead[0], 0) + min(ahead.max(), 0)
-    if girth:
-        cut, turn = np.interp(zero, along, points), math.pi * site.diameter
-        after, before = points[along > zero], points[1:][along[1:] < zero]
-        points = np.r_[cut, after, before + turn, cut + turn]
-        points = points[np.r_[np.abs(np.diff(points)) > 1e-6, True]]
-        return NamedWeld("H", points, distances(points), True)
-    return NamedWeld("V" if axis == 1j else "H", points, along - zero, False)
+        points = points[::-1]
+        chord = -chord
+    direction = axis if abs(np.angle(chord / axis)) < AXIS_TOLERANCE else chord / abs(chord)
+    past_datum = ((points - datum) / direction).real
+    along = distances(points)
+    zero = np.interp(0, np.maximum.accumulate(past_datum), along)
+    zero -= max(past_datum[0], 0) + min(past_datum.max(), 0)  # the datum may be beyond either end
+    if is_girth_seam:
+        return _girth_seam(points, zero, site)
+    kind = WeldKind.VERTICAL if vertical else WeldKind.HORIZONTAL
+    return NamedWeld(kind, points, along - zero, closed=False)
 
 
-def _in_order(welds: list[NamedWeld], middles: Floats) -> list[NamedWeld]:
-    """Vertical welds from left to right and the others upwards, whichever was found first."""
-    u, v = middles.real, middles.imag
-    first, second = (u, v) if welds[0].name == "V" else (v, u)
-    order = first.argsort()
-    rows = np.r_[0, np.cumsum(np.diff(first[order]) > ABREAST)]
-    return [welds[n] for n in order[np.lexsort((second[order], rows))]]
+def _in_numbering_order(welds: list[NamedWeld], middles: Points) -> list[NamedWeld]:
+    """Sorts welds of one kind: vertical ones from left to right, and the others upwards."""
+    vertical = welds[0].kind == WeldKind.VERTICAL
+    primary = middles.real if vertical else middles.imag
+    secondary = middles.imag if vertical else middles.real
+    order = primary.argsort()
+    rows = np.r_[0, np.cumsum(np.diff(primary[order]) > ROW_TOLERANCE)]
+    return [welds[n] for n in order[np.lexsort((secondary[order], rows))]]
 
 
 class WeldLayout:
+    """The datum and the named welds of a run. It locates places of the map on those welds."""
+
     def __init__(self, welds: list[Weld], site: Site, job: Job, start: complex) -> None:
         self.site = site
         self.datum = complex(job.datum.u, job.datum.v) if job.datum else start
-        real = [weld for weld in welds if distances(weld.points)[-1] > CHORD / 4]
-        measured = [_measured(weld, self.datum, site) for weld in real]
-        self._girded = any(weld.closed and weld.name == "H" for weld in measured)
+        long_enough = [weld for weld in welds if distances(weld.points)[-1] > CHORD_LENGTH / 4]
+        measured = [_measure(weld, self.datum, site) for weld in long_enough]
+        self._has_girth_seam = any(w.closed and w.kind == WeldKind.HORIZONTAL for w in measured)
         self.welds: list[NamedWeld] = []
-        for kind in sorted({weld.name for weld in measured}):
-            some = [weld for weld in measured if weld.name == kind]
-            self.welds += _in_order(
-                some, self.from_datum(np.array([w.points.mean() for w in some]))
-            )
-        lines = [np.zeros((3, 0))] + [
-            (w.points[:-1], np.diff(w.points), w.distances[:-1]) for w in self.welds
-        ]
-        self._starts, self._chords, self._distances = np.hstack(lines)
+        for kind in sorted({weld.kind for weld in measured}):
+            of_kind = [weld for weld in measured if weld.kind == kind]
+            middles = self.from_datum(np.array([weld.points.mean() for weld in of_kind]))
+            self.welds += _in_numbering_order(of_kind, middles)
+
+        # The chords of all welds in one row: start, vector, distance at the start, and weld.
+        self._starts = np.concatenate([[], *(weld.points[:-1] for weld in self.welds)])
+        self._chords = np.concatenate([[], *(np.diff(weld.points) for weld in self.welds)])
+        self._distances = np.concatenate([[], *(weld.distances[:-1] for weld in self.welds)])
         self._owners = np.repeat(range(len(self.welds)), [len(w.points) - 1 for w in self.welds])
+
         self.unused_names: list[str] = []  # the job's, that have no weld of their own
-        self._name(job)
+        self._name_welds(job)
 
     def from_datum(self, places: Any) -> Any:
-        """The short way round a shell, unless a girth seam counts all the way to the right."""
-        half = (math.pi * self.site.diameter / 2 - ABREAST) * self._girded
+        """The offset of a place, or of each of an array of them, from the datum.
+
+        It goes the short way round a shell, unless a girth seam counts all the way to the right.
+        """
+        half = math.pi * self.site.diameter / 2 - ROW_TOLERANCE if self._has_girth_seam else 0.0
         return self.site.nearest(places - self.datum - half) + half
 
-    def _name(self, job: Job) -> None:
+    def name_of(self, weld: int) -> str:
+        """The name for an index that `locate` gave; empty if that is no weld's."""
+        return self.welds[weld].name if weld >= 0 else ""
+
+    def locate(self, places: Points, max_offset: float) -> WeldPositions:
+        """Each place's nearest weld within `max_offset`, and its position against that weld."""
+        size = len(places)
+        found = WeldPositions(np.full(size, -1), np.full(size, np.inf), np.full(size, np.inf))
+        middles = self._starts + self._chords / 2
+        place, chord = pairs_within(places, middles, max_offset + CHORD_LENGTH / 2, self.site)
+        vectors = self._chords[chord]
+        relative = self.site.nearest(places[place] - self._starts[chord]) / vectors
+        share = relative.real.clip(0, 1)
+        away = np.abs((relative - share) * vectors)
+        best = argmin_by_group(place, away)
+        best = best[away[best] <= max_offset]
+        found.weld[place[best]] = self._owners[chord[best]]
+        found.distance[place[best]] = (self._distances[chord] + share * np.abs(vectors))[best]
+        found.offset[place[best]] = np.copysign(away, relative.imag)[best]
+        return found
+
+    def _names_from_job(self, job: Job) -> dict[int, str]:
+        """The job's name for each weld that has one. Of two names for a weld, the nearer wins."""
         places = np.array([complex(named.u, named.v) for named in job.welds])
-        found = self.locate(places, NAME_REACH)
+        found = self.locate(places, MAX_NAME_DISTANCE)
         given: dict[int, str] = {}
         for n in np.abs(found.offset).argsort(kind="stable"):
-            weld, name = found.weld[n], job.welds[n].name.strip()
+            weld = found.weld[n]
+            name = job.welds[n].name.strip()
             if weld < 0 or weld in given or name in given.values():
                 self.unused_names.append(name)
             elif name:
                 given[weld] = name
-        taken = {named.name.strip() for named in job.welds}
-        numbers = {kind: count(1) for kind in "HRV"}
-        for n, weld in enumerate(self.welds):
-            name = given.get(n)
-            while name is None or (n not in given and name in taken):
-                name = f"{weld.name}{next(numbers[weld.name])}"
-            self.welds[n] = replace(weld, name=name)
+        return given
 
-    def locate(self, places: Floats, reach: float) -> Located:
-        """Each place's nearest weld within reach, and its foot on it."""
-        found = Located(np.full(len(places), -1), *np.full((2, len(places)), np.inf))
-        one, line = near(places, self._starts + self._chords / 2, reach + CHORD / 2, self.site)
-        chords = self._chords[line]
-        relative = self.site.nearest(places[one] - self._starts[line]) / chords
-        share = relative.real.clip(0, 1)
-        away = np.abs((relative - share) * chords)
-        best = least(one, away)
-        best = best[away[best] <= reach]
-        found.weld[one[best]] = self._owners[line[best]]
-        found.distance[one[best]] = (self._distances[line].real + share * np.abs(chords))[best]
-        found.offset[one[best]] = np.copysign(away, relative.imag)[best]
-        return found
+    def _name_welds(self, job: Job) -> None:
+        """Welds that the job does not name are numbered, past any name that the job uses."""
+        given = self._names_from_job(job)
+        taken = {named.name.strip() for named in job.welds}
+        numbers = {kind: count(1) for kind in WeldKind}
+        for n, weld in enumerate(self.welds):
+            numbered = (f"{weld.kind}{number}" for number in numbers[weld.kind])
+            name = given.get(n) or next(name for name in numbered if name not in taken)
+            self.welds[n] = replace(weld, name=name)

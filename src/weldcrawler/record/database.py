@@ -2,24 +2,25 @@
 
 Places are u and v in the map frame as it was known then. `t` is a stamp plus its session's
 `clock`, so it never runs backwards, and `fixed` is the `t` of the map's fix that gave the place.
+`looks` holds the footprint of each inspected frame, and `patches` the pictures of the weld.
 """
 
 from __future__ import annotations
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-from weldcrawler.core import atomic
+from weldcrawler.core.atomic import replacing
 from weldcrawler.core.errors import InputError
+from weldcrawler.record.disk import sync_names
 
 VERSION = 1
 NAME = "record.sqlite"
-MARK = int.from_bytes(b"WeCr")  # SQLite's application_id
+APPLICATION_ID = int.from_bytes(b"WeCr")  # marks an SQLite file as a run record
 
 TABLES = """
 CREATE TABLE sessions (
@@ -58,12 +59,12 @@ CREATE TABLE attachments (
 );
 """
 # Made by the first review. A record without it is of the same version, and is read as well.
-SCOPES = "CREATE TABLE IF NOT EXISTS review_scopes (review INTEGER PRIMARY KEY, scope TEXT)"
+SCOPES_TABLE = "CREATE TABLE IF NOT EXISTS review_scopes (review INTEGER PRIMARY KEY, scope TEXT)"
 
 
 @contextmanager
 def guarded(path: Path) -> Iterator[None]:
-    """A damaged file or a full disk is the user's to fix."""
+    """Turns SQLite's errors into InputError: a damaged file or a full disk is the user's to fix."""
     try:
         yield
     except sqlite3.Error as error:
@@ -71,76 +72,70 @@ def guarded(path: Path) -> Iterator[None]:
 
 
 def create(folder: Path) -> None:
-    """The file takes its name only once it is whole."""
+    """Makes an empty record in a run's folder. The file takes its name only once it is whole."""
     folder.mkdir(parents=True, exist_ok=True)
-    (draft := folder / f"{NAME}.part").unlink(missing_ok=True)
-    with guarded(draft), closing(sqlite3.connect(draft)) as database:
-        database.executescript(
-            f"PRAGMA journal_mode = OFF; BEGIN; {TABLES} PRAGMA user_version = {VERSION};"
-            f"PRAGMA application_id = {MARK}; COMMIT; PRAGMA journal_mode = WAL;"
-        )
-    draft.replace(folder / NAME)
-    for changed in (folder, folder.parent):
-        descriptor = os.open(changed, os.O_RDONLY)
-        os.fsync(descriptor)
-        os.close(descriptor)
+    path = folder / NAME
+    with guarded(path), replacing(path) as draft:
+        draft.unlink(missing_ok=True)  # a power cut may have left one
+        with closing(sqlite3.connect(draft)) as connection:
+            connection.executescript(
+                f"PRAGMA journal_mode = OFF; BEGIN; {TABLES} PRAGMA user_version = {VERSION};"
+                f"PRAGMA application_id = {APPLICATION_ID}; COMMIT; PRAGMA journal_mode = WAL;"
+            )
+    sync_names(folder)
 
 
-def _open(path: Path, options: str) -> sqlite3.Connection:
+def _open_checked(path: Path, options: str) -> sqlite3.Connection:
+    """Raises InputError for a file that is not a run record, or that is a newer one."""
     uri = f"{path.resolve().as_uri()}?{options}"
-    database = sqlite3.connect(uri, uri=True, timeout=5, check_same_thread=False)
+    connection = sqlite3.connect(uri, uri=True, timeout=5, check_same_thread=False)
     try:
-        mark, version = (
-            database.execute(f"PRAGMA {name}").fetchone()[0]
-            for name in ("application_id", "user_version")
-        )
-        if mark != MARK:
+        (application_id,) = connection.execute("PRAGMA application_id").fetchone()
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if application_id != APPLICATION_ID:
             raise InputError(path, "not a run record")
         if version > VERSION:
             raise InputError(path, f"version: {version} is newer than this crawler; upgrade it")
     except BaseException:
-        database.close()
+        connection.close()
         raise
-    return database
+    return connection
 
 
 def connect(folder: Path) -> sqlite3.Connection:
-    """Each commit is on the disk before it returns, and readers never hold up the recorder."""
-    if not (path := folder / NAME).is_file():
+    """Opens a run's record.
+
+    Each commit is on the disk before it returns, and readers never hold up the recorder.
+    """
+    path = folder / NAME
+    if not path.is_file():
         raise InputError(folder, f"not a run folder: it has no {NAME}")
     with guarded(path):
         # Opened in the usual way, SQLite may write to the file before we have seen its version.
         with suppress(sqlite3.DatabaseError):  # it may be in the middle of a checkpoint
-            _open(path, "immutable=1").close()
+            _open_checked(path, "immutable=1").close()
         try:
-            database = _open(path, "mode=rw")
+            connection = _open_checked(path, "mode=rw")
         except sqlite3.OperationalError:
             # The log's index cannot be made on a full or read-only disk. Without a log, the file
             # itself holds everything.
-            if (log := Path(f"{path}-wal")).exists() and log.stat().st_size:
+            log = Path(f"{path}-wal")
+            if log.exists() and log.stat().st_size:
                 raise
-            database = _open(path, "immutable=1")
-        database.execute("PRAGMA synchronous = FULL")
-        database.row_factory = sqlite3.Row
-    return database
+            connection = _open_checked(path, "immutable=1")
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.row_factory = sqlite3.Row
+    return connection
 
 
-def insert(database: sqlite3.Connection, table: str, row: dict[str, Any]) -> int:
-    """Returns the row's ID. A row with the same key is replaced."""
-    names, marks = ", ".join(row), ", ".join("?" * len(row))
-    sql = f"INSERT OR REPLACE INTO {table} ({names}) VALUES ({marks})"
-    return database.execute(sql, [*row.values()]).lastrowid or 0
+def insert(connection: sqlite3.Connection, table: str, row: dict[str, Any]) -> int:
+    """Inserts a row, in place of any with the same key, and returns its ID."""
+    columns = ", ".join(row)
+    placeholders = ", ".join("?" * len(row))
+    sql = f"INSERT OR REPLACE INTO {table} ({columns}) VALUES ({placeholders})"
+    return connection.execute(sql, list(row.values())).lastrowid or 0
 
 
 def today(precision: str = "seconds") -> str:
+    """The local date and time in ISO 8601, as the record stores them."""
     return datetime.now().astimezone().isoformat(timespec=precision)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Opens the draft of `atomic.replacing`. A failure to write raises InputError for `path`."""
-    try:
-        with atomic.replacing(path) as draft, draft.open("wb") as file:
-            yield file
-    except OSError as error:
-        raise InputError(path, (error.strerror or "cannot be written").lower()) from None

@@ -1,4 +1,4 @@
-"""Results that are about one place on a weld: a radiograph's, a scan's or a thermal video's."""
+"""What the record keeps of an inspector's result: the model that gave it, and its findings."""
 
 from __future__ import annotations
 
@@ -8,14 +8,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.inference import Precision, model_file
-from weldcrawler.core.states import Verdict
+from weldcrawler.findings.attachment import defects_in
 from weldcrawler.findings.pictures import closeup
+
+CLOSEUP_SCALE = 3  # times the size of a defect's box
 
 
 def fingerprint(file: Path) -> dict[str, str]:
-    """Names a model or an attachment beyond doubt. The hash is empty if it cannot be read."""
+    """A file's path and SHA-256. The hash is empty if the file cannot be read."""
     try:
         with file.open("rb") as content:
             return {"file": str(file), "sha256": hashlib.file_digest(content, "sha256").hexdigest()}
@@ -30,16 +32,14 @@ def model_used(model: Path, precision: Precision) -> dict[str, str]:
     return fingerprint(file) | {"precision": "int8" if named_int8 or file != model else "fp32"}
 
 
-def findings_of(attachment: dict[str, Any], film: Image | None = None) -> Iterator[dict[str, Any]]:
-    """Rows of `findings` for one of `attachments`: each defect, or else a rejection.
+def findings_of(
+    attachment: dict[str, Any], film: ImageBGR | None = None
+) -> Iterator[dict[str, Any]]:
+    """The rows of `findings` for a row of `attachments`.
 
-    With the `film` that the boxes are on, each has a picture.
+    With the `film` that the boxes are on, each has a close-up as its picture.
     """
-    result = json.loads(attachment["result"])
-    defects = [found for found in result["indications"] if found["defect"]]
-    if result["verdict"] == Verdict.REJECT and not defects:
-        defects = [{"label": "rejected", "score": 1.0}]
-    for defect in defects:
+    for defect in defects_in(json.loads(attachment["result"])):
         width, length = sorted(mm / 1000 for mm in defect.get("size_mm", ())) or (None, None)
         yield {name: attachment[name] for name in ("t", "fixed", "u", "v", "method")} | {
             "labels": json.dumps({defect["label"]: defect["score"]}),
@@ -49,5 +49,5 @@ def findings_of(attachment: dict[str, Any], film: Image | None = None) -> Iterat
             "width": width,
             "cut": False,
             "frames": 1,
-            "picture": None if film is None else closeup(film, defect["box"], 3),
+            "picture": None if film is None else closeup(film, defect["box"], CLOSEUP_SCALE),
         }

@@ -10,74 +10,88 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.record.bag import mend
-from weldcrawler.record.database import replacing
+from weldcrawler.findings.changes import Change, compare_runs, why_not_comparable
+from weldcrawler.record.bag import recover
+from weldcrawler.record.disk import open_replacement
 from weldcrawler.record.recorder import BAG
 from weldcrawler.record.store import RunRecord
-from weldcrawler.report import tables, written
-from weldcrawler.report.changes import changes, why_not_comparable
+from weldcrawler.report import last_report, tables
 from weldcrawler.report.content import Content
-from weldcrawler.report.page import page
+from weldcrawler.report.page import render_page
 
-CHANGES = "changes.csv"
+REPORT_HTML = "report.html"
+CHANGES_CSV = "changes.csv"
+
+
+def _read_run(folder: Path, stack: ExitStack) -> Content:
+    """A run's content at one moment. Its record stays open as long as the stack."""
+    store = stack.enter_context(RunRecord(folder))
+    stack.enter_context(store.snapshot())
+    return Content(store)
+
+
+def _files(
+    content: Content, earlier: Content | None, changes: list[Change]
+) -> dict[str, Iterable[bytes]]:
+    """The pieces of each file, by its name."""
+    record = content.record()
+    files: dict[str, Iterable[bytes]] = {
+        "findings.csv": [tables.findings_csv(content)],
+        "coverage.csv": [tables.coverage_csv(content)],
+    }
+    if earlier:
+        paths = last_report.paths_to(earlier.store.folder, content.store.folder)
+        record["since"] = earlier.summary() | paths
+        record["changes"] = [change.record() for change in changes]
+        files[CHANGES_CSV] = [tables.changes_csv(content, changes)]
+    files[last_report.REPORT_JSON] = [json.dumps(record).encode()]
+    html = render_page(content, earlier, changes)
+    files[REPORT_HTML] = (piece.encode(errors="replace") for piece in html)
+    return files
 
 
 def _replace_all(out: Path, files: dict[str, Iterable[bytes]]) -> None:
-    """No file takes its place before all are written."""
+    """Writes the files. None takes its place before all are written."""
     out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as drafts:
-        for name, parts in files.items():
-            draft = drafts.enter_context(replacing(out / name))
-            draft.writelines(parts)
+        for name, pieces in files.items():
+            draft = drafts.enter_context(open_replacement(out / name))
+            draft.writelines(pieces)
             draft.flush()
 
 
 def write_report(
     folder: Path, since: Path | None = None, out: Path | None = None, keep_since: bool = True
 ) -> dict[str, Any]:
-    """Into the run's folder, or `out`. Returns a summary. The run may still be going on.
+    """Writes a run's report into its folder, or into `out`, and returns a summary.
 
-    With no `since`, the last report's comparison is made again, unless `keep_since` is false.
+    The run may still be going on. With no `since`, the last report's comparison is made again,
+    unless `keep_since` is false.
     """
     out = out or folder
     with ExitStack() as stack:
-
-        def read(run: Path) -> Content:
-            store = stack.enter_context(RunRecord(run))
-            stack.enter_context(store.snapshot())
-            return Content(store)
-
-        content = read(folder)
-        other = since or (written.compared_with(content.store, out) if keep_since else None)
-        earlier = read(other) if other else None
-        if earlier and (why := why_not_comparable(earlier, content)):
-            if since:
-                raise InputError(since, why)
-            earlier = None  # the first release took any run for the earlier one
-        changed = changes(earlier, content) if earlier else []
-        record = content.record()
-        files: dict[str, Iterable[bytes]] = {
-            "findings.csv": [tables.findings_csv(content)],
-            "coverage.csv": [tables.coverage_csv(content)],
-        }
-        if earlier:
-            record["since"] = earlier.summary() | written.link(folder, earlier.store.folder)
-            record["changes"] = [change.record() for change in changed]
-            files[CHANGES] = [tables.changes_csv(content, changed)]
-        files[written.JSON] = [json.dumps(record).encode()]
-        html = page(content, earlier, changed)
-        files["report.html"] = (part.encode(errors="replace") for part in html)
-        _replace_all(out, files)
+        content = _read_run(folder, stack)
+        earlier_folder = since
+        if not since and keep_since:
+            earlier_folder = last_report.compared_with(content.store, out)
+        earlier = _read_run(earlier_folder, stack) if earlier_folder else None
+        objection = why_not_comparable(earlier, content) if earlier else ""
+        if objection and since:
+            raise InputError(since, objection)
+        if objection:  # a report of the first release may name any run as the earlier one
+            earlier = None
+        changes = compare_runs(earlier, content) if earlier else []
+        _replace_all(out, _files(content, earlier, changes))
         if out.samefile(folder):
-            written.keep_copy(folder, earlier.store if earlier else None, refresh=bool(since))
+            last_report.keep_copy(folder, earlier.store if earlier else None, refresh=bool(since))
     if not earlier:
-        (out / CHANGES).unlink(missing_ok=True)
+        (out / CHANGES_CSV).unlink(missing_ok=True)
     with suppress(InputError, OSError):  # the bag of a run that was cut off has no index yet
-        mend(folder / BAG)
+        recover(folder / BAG)
     return content.summary() | {
-        "report": str(out / "report.html"),
+        "report": str(out / REPORT_HTML),
         "findings": len(content.findings),
         "coverage": {method: each.figures() for method, each in content.coverage.items()},
         "unused_names": content.layout.unused_names,
-        "changes": dict(Counter(change.kind for change in changed)) if earlier else None,
+        "changes": dict(Counter(change.kind.value for change in changes)) if earlier else None,
     }

@@ -1,4 +1,4 @@
-"""The report as one HTML file, written piece by piece so that its pictures never pile up."""
+"""Renders the report as one HTML file, piece by piece so that its pictures never pile up."""
 
 from __future__ import annotations
 
@@ -7,36 +7,53 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
+from weldcrawler.findings.changes import Change, ChangeKind
+from weldcrawler.findings.provenance import Source
+from weldcrawler.findings.run_results import CAMERA_METHOD, InspectionStatus
 from weldcrawler.inspection import KINDS
 from weldcrawler.record import database
-from weldcrawler.report import drawing, strips
-from weldcrawler.report.changes import ORDER, Change
 from weldcrawler.report.content import Content
+from weldcrawler.report.drawing import WallMap, adhesion_chart
+from weldcrawler.report.strips import STRIP_WIDTH, WeldStrips
 
-MOST_EVENTS = 150
-MOST_NAMED = 4  # breaks, and open ends, on the first page
-METHODS = {
+MAX_EVENTS = 150
+MAX_NAMED_BREAKS = 4  # on the first page, and as many open ends
+METHOD_NAMES = {
     "surface": "Camera",
     "xray": "Radiography",
     "depth": "3D scan",
     "thermal": "Thermography",
 }
-SOURCES = {  # the mark on a run that no robot made on a real wall, and what it means
-    "simulation": ("SIMULATED RUN", "A simulator drew this wall. No real weld was inspected."),
-    "mock": ("MOCK RUN", "Mock parts stood in for the robot's. No real weld was inspected."),
+
+
+class Watermark(NamedTuple):
+    """The mark on a run that no robot made on a real wall."""
+
+    label: str
+    meaning: str
+
+
+WATERMARKS = {
+    Source.SIMULATION: Watermark(
+        "SIMULATED RUN", "A simulator drew this wall. No real weld was inspected."
+    ),
+    Source.MOCK: Watermark(
+        "MOCK RUN", "Mock parts stood in for the robot's. No real weld was inspected."
+    ),
 }
 
 
-def _inline(jpeg: bytes) -> str:
+def _data_uri(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
 def _fixed(value: float, digits: int = 3) -> str:
-    return f"{round(value, digits) + 0.0:.{digits}f}".replace("-", "\N{MINUS SIGN}")
+    """A number with so many decimals and a true minus sign, which zero never has."""
+    return f"{round(value, digits):z.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def _by_weld(things: Iterable[Any]) -> dict[str, list[Any]]:
@@ -46,7 +63,7 @@ def _by_weld(things: Iterable[Any]) -> dict[str, list[Any]]:
     return groups
 
 
-def page(content: Content, earlier: Content | None, changes: list[Change]) -> Iterator[str]:
+def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -55,36 +72,44 @@ def page(content: Content, earlier: Content | None, changes: list[Change]) -> It
         lstrip_blocks=True,
     )
     templates.filters.update(
-        inline=_inline,
+        data_uri=_data_uri,
         fixed=_fixed,
         words=lambda label: label.replace("_", " "),
         date=lambda text: f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M %z}",
     )
-    surface, layout = content.coverage["surface"], content.layout
+    templates.globals.update(ChangeKind=ChangeKind, Status=InspectionStatus, complex=complex)
+    return templates
+
+
+def render_page(content: Content, earlier: Content | None, changes: list[Change]) -> Iterator[str]:
+    """The pieces of report.html, in order."""
+    surface = content.coverage[CAMERA_METHOD]
+    layout = content.layout
     lines = [stretch.points for stretch in surface.stretches]
     places = [each.place for each in content.findings] + [each.place for each in changes]
     stop_margin = content.sessions[-1]["parameters"]["adhesion"]["stop_margin"]
-    return templates.get_template("report.html").generate(
+    change_counts = Counter(change.kind for change in changes)
+    template = _templates().get_template("report.html")
+    return template.generate(
         run=content,
         job=content.job,
-        mark=SOURCES.get(content.source),
+        watermark=WATERMARKS.get(content.source),
         layout=layout,
         surface=surface,
         earlier=earlier,
         changes=changes,
-        changed={change.now.id: change for change in changes if change.now},
-        tally={kind: n for kind in ORDER if (n := sum(c.kind == kind for c in changes))},
+        change_of={change.now.id: change for change in changes if change.now},
+        change_counts={kind: change_counts[kind] for kind in ChangeKind if kind in change_counts},
         states=Counter(finding.state for finding in content.findings),
-        methods={kind: METHODS[kind] for kind in KINDS},
+        methods={kind: METHOD_NAMES[kind] for kind in KINDS},
         findings=_by_weld(content.findings),
         stretches=_by_weld(surface.stretches),
-        wall=drawing.WallMap(layout, lines, places),
-        strips=strips.Strips(content.store, layout),
-        strip_width=strips.WIDTH,
-        chart=content.adhesion and drawing.adhesion_chart(content, stop_margin),
+        wall=WallMap(layout, lines, places),
+        strips=WeldStrips(content.store, layout),
+        strip_width=STRIP_WIDTH,
+        chart=adhesion_chart(content.adhesion, stop_margin) if content.adhesion else None,
         stop_margin=stop_margin,
-        most_events=MOST_EVENTS,
-        most_named=MOST_NAMED,
-        complex=complex,
+        max_events=MAX_EVENTS,
+        max_named=MAX_NAMED_BREAKS,
         today=database.today(),
     )

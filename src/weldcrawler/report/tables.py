@@ -1,4 +1,4 @@
-"""The findings and the coverage as CSV."""
+"""Writes a report's findings, coverage and changes as CSV."""
 
 from __future__ import annotations
 
@@ -6,72 +6,82 @@ import csv
 import io
 from typing import Any
 
+from weldcrawler.findings.changes import Change
+from weldcrawler.findings.reviews import Review
+from weldcrawler.findings.run_results import InspectionStatus, RunResults
 from weldcrawler.inspection.tables import as_text
-from weldcrawler.report.changes import Change
-from weldcrawler.report.content import Content
 
-FINDINGS = (
+FINDINGS_COLUMNS = (
     "id,weld,distance_m,offset_mm,u_from_datum_m,v_from_datum_m,u,v,method,label,also,score,"
     "length_mm,width_mm,cut,frames,attachment,state,reviews"
 )
-COVERAGE = "method,weld,from_m,to_m,length_m,inspected,reason,from_u,from_v,to_u,to_v"
-CHANGES = "change,weld,distance_m,finding,label,length_mm,earlier_finding,earlier_length_mm"
-NOT_INSPECTED = "NOT INSPECTED: this table is empty because no weld was inspected"
+COVERAGE_COLUMNS = "method,weld,from_m,to_m,length_m,inspected,reason,from_u,from_v,to_u,to_v"
+CHANGES_COLUMNS = "change,weld,distance_m,finding,label,length_mm,earlier_finding,earlier_length_mm"
+NOT_INSPECTED_HEADER = "NOT INSPECTED: this table is empty because no weld was inspected"
 
 
-def _table(content: Content, columns: str, rows: list[dict[str, Any]]) -> bytes:
-    """Each row ends with the run's source and status. With no row, the header has to say it."""
-    run = {"source": content.source, "status": content.status}
-    names = [*columns.split(","), *run]
-    if not rows and content.status == "not inspected":
-        names.append(NOT_INSPECTED)
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return as_text(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value
 
-    def cell(value: Any) -> Any:
-        return (
-            as_text(value)
-            if isinstance(value, str)
-            else str(value).lower()
-            if isinstance(value, bool)
-            else value
-        )
 
-    writer = csv.writer(text := io.StringIO())
+def _csv(run: RunResults, columns: str, rows: list[dict[str, Any]]) -> bytes:
+    """A table whose rows end with the run's source and status."""
+    run_fields = {"source": run.source, "status": run.status}
+    names = [*columns.split(","), *run_fields]
+    if not rows and run.status == InspectionStatus.NOT_INSPECTED:
+        names.append(NOT_INSPECTED_HEADER)  # no row is there to say so
+    text = io.StringIO()
+    writer = csv.writer(text)
     writer.writerow(names)
     for row in rows:
-        fields = row | run
-        writer.writerow(cell(fields.get(name)) for name in names)
+        fields = row | run_fields
+        writer.writerow(_cell(fields.get(name)) for name in names)
     return text.getvalue().encode("utf-8-sig", "backslashreplace")
 
 
-def findings_csv(content: Content) -> bytes:
-    rows = []
-    for finding in content.findings:
-        said = (
-            " ".join(filter(None, (each.date, each.reviewer, f"{each.action}:", each.comment)))
-            for each in finding.reviews
-        )
-        rows.append(finding.record() | {"also": " ".join(finding.also), "reviews": "\n".join(said)})
-    return _table(content, FINDINGS, rows)
+def _review_line(review: Review) -> str:
+    words = review.date, review.reviewer, f"{review.action}:", review.comment
+    return " ".join(filter(None, words))
 
 
-def coverage_csv(content: Content) -> bytes:
+def findings_csv(run: RunResults) -> bytes:
+    """A row for each finding."""
     rows = []
-    for method, coverage in content.coverage.items():
+    for finding in run.findings:
+        row = finding.record()
+        row["also"] = " ".join(finding.also)
+        row["reviews"] = "\n".join(map(_review_line, finding.reviews))
+        rows.append(row)
+    return _csv(run, FINDINGS_COLUMNS, rows)
+
+
+def coverage_csv(run: RunResults) -> bytes:
+    """A row for each stretch that a method inspected or missed."""
+    rows = []
+    for method, coverage in run.coverage.items():
         for stretch in coverage.stretches:
-            row: dict[str, Any] = stretch.record()
-            row |= {"method": method, "inspected": not stretch.reason}
-            ends = *row["points"][0], *row["points"][-1]
-            rows.append(row | dict(zip(COVERAGE.split(",")[-4:], ends, strict=True)))
-    return _table(content, COVERAGE, rows)
+            row = stretch.record()
+            row["method"] = method
+            row["inspected"] = not stretch.reason
+            row["from_u"], row["from_v"] = row["points"][0]
+            row["to_u"], row["to_v"] = row["points"][-1]
+            rows.append(row)
+    return _csv(run, COVERAGE_COLUMNS, rows)
 
 
-def changes_csv(content: Content, changes: list[Change]) -> bytes:
+def changes_csv(run: RunResults, changes: list[Change]) -> bytes:
+    """A row for each defect of this run or of the earlier one."""
     rows = []
     for change in changes:
-        now, before = (each.record() if each else {} for each in (change.now, change.before))
-        earlier = {
-            "earlier_finding": before.get("id"),
-            "earlier_length_mm": before.get("length_mm"),
-        }
-        rows.append(now | change.record() | earlier | {"label": (now or before)["label"]})
-    return _table(content, CHANGES, rows)
+        now = change.now.record() if change.now else {}
+        before = change.before.record() if change.before else {}
+        row = now | change.record()
+        row["label"] = (now or before)["label"]
+        row["earlier_finding"] = before.get("id")
+        row["earlier_length_mm"] = before.get("length_mm")
+        rows.append(row)
+    return _csv(run, CHANGES_COLUMNS, rows)

@@ -9,12 +9,15 @@ from weldcrawler.settings.parameters.stages import Site
 
 
 class WorkArea(NamedTuple):
+    """A rectangle on the wall, as a report describes it."""
+
     low: complex  # its lower left corner on the map
     high: complex
     circumference: float  # of the shell; 0 for a flat wall
 
     @classmethod
     def of(cls, site: Site) -> WorkArea | None:
+        """A site's work area; None if it has none."""
         if not site.fenced:
             return None
         low = complex(site.u_min, site.v_min)
@@ -30,12 +33,13 @@ class WorkArea(NamedTuple):
 
     @property
     def share(self) -> float | None:
-        """Of the shell's circumference, rounded down to a whole percent."""
+        """The width's share of the shell's circumference, rounded down to a whole percent."""
         if not self.circumference:
             return None
         return math.floor(100 * (self.width / self.circumference)) / 100
 
     def describe(self) -> str:
+        """The area's size in words."""
         size = f"{self.width:.2f} m wide and {self.height:.2f} m high"
         if self.share is None:
             return f"{size}, on a flat wall of unknown size"
@@ -43,6 +47,7 @@ class WorkArea(NamedTuple):
         return f"{size}, which is {100 * self.share:.0f} % of {around}"
 
     def record(self) -> dict[str, Any]:
+        """The area as JSON."""
         return {
             "u": [self.low.real, self.high.real],
             "v": [self.low.imag, self.high.imag],

@@ -15,7 +15,7 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR starts with a zero
 
 
 def unpacked_message(data: bytes) -> bytes:
-    """Raises ValueError."""
+    """A message as it was before any compression. Raises ValueError if it is damaged."""
     if not data.startswith(ZSTD_MAGIC):
         return data
     try:
@@ -36,9 +36,10 @@ class Unpacker:
         self.damaged: set[Path] = set()
 
     def unpacked(self, file: Path) -> Path:
-        """As much as can be unpacked. The content shows whether the file was cut.
+        """Unpacks as much of a file as can be, and returns the result's path.
 
-        zstd's end mark does not: rosbag2 leaves it out if the size is a multiple of its buffer's.
+        Only the content shows whether the file was cut. rosbag2 leaves out zstd's end mark if the
+        size is a multiple of its buffer's.
         """
         target = self._folder / plain_name(file)
         if file != self._source:

@@ -1,4 +1,4 @@
-"""The files of a bag, and what can be read of an MCAP file that may be cut short."""
+"""Names and orders the files of a bag, and reads MCAP files that may be cut short."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from mcap.summary import Summary
 from weldcrawler.core.errors import InputError
 
 VERSION = 2
-LIBRARY = "crawler-bag/"  # and the version, in each file's header
+LIBRARY_PREFIX = "crawler-bag/"  # each file's header has this, followed by the version
+ROS2_ENDINGS = ".mcap", ".db3"
 MAX_CHUNK = 2**28  # bytes
 MENDED = "crawler-mended"  # names a metadata record in each file that its writer did not finish
 
@@ -27,22 +28,22 @@ class DamageError(Exception):
 
 
 def plain_name(file: Path) -> str:
-    """Its name before it was compressed."""
+    """A file's name before it was compressed."""
     return file.stem if file.suffix in (".zstd", ".zst") else file.name
 
 
-def in_order(files: Iterable[Path]) -> list[Path]:
-    """Of recording. Recorders number their files with no leading zeros."""
+def in_recording_order(files: Iterable[Path]) -> list[Path]:
+    """Sorts files by their numbers, which recorders write with no leading zeros."""
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
 
 
 def storage_files(folder: Path) -> list[Path]:
     """The MCAP and sqlite3 files that are not compressed."""
-    return in_order(file for file in folder.glob("[!.]*") if file.suffix in (".mcap", ".db3"))
+    return in_recording_order(file for file in folder.glob("[!.]*") if file.suffix in ROS2_ENDINGS)
 
 
 def records(stream: BinaryIO) -> Iterator[McapRecord]:
-    """In the file's order, each chunk followed by what it holds. Raises DamageError."""
+    """An MCAP file's records, each chunk followed by what it holds. Raises DamageError."""
     unindexed: set[int] = set()  # channels in the last chunk
     try:
         for record in StreamReader(stream, emit_chunks=True, record_size_limit=MAX_CHUNK).records:
@@ -60,7 +61,7 @@ def records(stream: BinaryIO) -> Iterator[McapRecord]:
 
 
 def summary(file: Path) -> Summary | None:
-    """None unless the file was finished."""
+    """An MCAP file's summary; None unless the file was finished."""
     with file.open("rb") as stream:
         try:
             return SeekingReader(stream, record_size_limit=MAX_CHUNK).get_summary()
@@ -69,13 +70,15 @@ def summary(file: Path) -> Summary | None:
 
 
 def is_ours(file: Path) -> bool:
-    """Raises InputError if a newer crawler wrote it."""
+    """Whether crawler wrote an MCAP file. Raises InputError if a newer crawler did."""
     with file.open("rb") as stream:
         try:
             header = next(records(stream))
         except DamageError:
             return False
-    found = re.fullmatch(rf"{LIBRARY}(\d{{1,9}})", header.library if type(header) is Header else "")
+    if not isinstance(header, Header):
+        return False
+    found = re.fullmatch(rf"{LIBRARY_PREFIX}(\d{{1,9}})", header.library)
     if found and int(found[1]) > VERSION:
         raise InputError(file, f"version: {found[1]} is newer than this crawler; upgrade it")
     return bool(found)

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.record.bag.files import in_order, plain_name, storage_files
+from weldcrawler.record.bag.files import ROS2_ENDINGS, in_recording_order, plain_name, storage_files
 from weldcrawler.settings.schema import read_yaml
 
 METADATA = "metadata.yaml"
 ROS1_ENDINGS = ".bag", ".bag.active"
-ROS2_ENDINGS = ".mcap", ".db3"
 
 
-class Listed(NamedTuple):
+class Listing(NamedTuple):
     """What metadata.yaml says that the folder holds."""
 
     names: list[str]
@@ -23,24 +22,24 @@ class Listed(NamedTuple):
 
 
 def bag_files(folder: Path) -> list[Path]:
-    """In the order of recording. A file that is there both plain and compressed is read plain."""
+    """A bag's files in the order of recording. One that is also there compressed is read plain."""
     files = {plain_name(f): f for f in folder.glob("[!.]*") if plain_name(f).endswith(ROS2_ENDINGS)}
     files |= {file.name: file for file in storage_files(folder)}
     if files:
-        return in_order(files.values())
-    return in_order(
+        return in_recording_order(files.values())
+    return in_recording_order(
         file
         for file in folder.glob("[!.]*")
         if file.name.endswith(ROS1_ENDINGS) and not file.name.endswith(".orig.bag")
     )
 
 
-def read_listed(folder: Path) -> Listed | None:
-    """None if metadata.yaml is missing or damaged."""
+def read_listing(folder: Path) -> Listing | None:
+    """What a bag's metadata.yaml lists; None if it is missing or damaged."""
     try:
         information = read_yaml(folder / METADATA)["rosbag2_bagfile_information"]
         names = [plain_name(Path(name)) for name in information["relative_file_paths"]]
-        return Listed(names, int(information["message_count"]))
+        return Listing(names, int(information["message_count"]))
     except (InputError, KeyError, OverflowError, TypeError, ValueError):
         return None
 
@@ -52,21 +51,26 @@ def losses(folder: Path, files: list[Path], messages: int | None) -> list[str]:
     """
     names = [plain_name(file) for file in files]
     if names[0].endswith(ROS1_ENDINGS):
-        return _gaps(names)
-    if not (listed := read_listed(folder)):
+        return _numbering_gaps(names)
+    listed = read_listing(folder)
+    if not listed:
         state = "damaged" if (folder / METADATA).exists() else "missing"
-        return [*_gaps(names), f"{METADATA} is {state}, so the recording may not be whole"]
+        return [
+            *_numbering_gaps(names),
+            f"{METADATA} is {state}, so the recording may not be whole",
+        ]
     if messages == listed.messages:  # though its files may have been renamed
-        return _gaps(names)
-    if missing := [name for name in listed.names if name not in names]:
+        return _numbering_gaps(names)
+    missing = [name for name in listed.names if name not in names]
+    if missing:
         return [f"{name} is missing" for name in missing]
     if messages is not None and messages < listed.messages:
         return [f"it holds {messages} of the {listed.messages} messages that {METADATA} counts"]
-    return _gaps(names)
+    return _numbering_gaps(names)
 
 
-def _gaps(names: list[str]) -> list[str]:
-    """A recorder numbers its files from 0."""
+def _numbering_gaps(names: list[str]) -> list[str]:
+    """A sentence for the first number that is missing. A recorder numbers its files from 0."""
     numbers = {int(found[1]) for name in names if (found := re.search(r"_(\d{1,6})\.[a-z]", name))}
     if 0 not in numbers:
         return []

@@ -1,4 +1,4 @@
-"""ROS 1 bags, read as if they held ROS 2's messages."""
+"""Reads ROS 1 bags as if they held ROS 2's messages."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ MAGIC = b"#ROSBAG V2.0\n"
 
 
 def to_cdr(data: bytes, kind: str) -> bytes:
-    """Empty if ROS 2's message of that name has other fields, so that it is skipped and counted."""
+    """A ROS 1 message in ROS 2's encoding.
+
+    It is empty if ROS 2's message of that name has other fields, so that it is skipped and counted.
+    """
     try:
         return bytes(cdr.typestore().ros1_to_cdr(data, kind))
     except SerdeError:
@@ -29,12 +32,15 @@ def to_cdr(data: bytes, kind: str) -> bytes:
 
 
 class Ros1File:
+    """One ROS 1 bag."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def topics(self) -> dict[str, str]:
+        """Each topic's message type."""
         with suppress(Exception), Reader(self.path) as reader:  # its errors share no base
-            return {link.topic: link.msgtype for link in reader.connections}
+            return {each.topic: each.msgtype for each in reader.connections}
         found = {}
         with suppress(DamageError):
             for topic, kind, _, _ in self._as_written():
@@ -42,10 +48,11 @@ class Ros1File:
         return found
 
     def count(self) -> int | None:
+        """None: ROS 1 has no metadata.yaml to check a number of messages against."""
         return None
 
     def messages(self, topics: Collection[str]) -> Iterator[Stored]:
-        """Raises DamageError."""
+        """The messages on these topics. Raises DamageError after the last sound one."""
         reader = Reader(self.path)
         try:
             reader.open()
@@ -55,17 +62,18 @@ class Ros1File:
                     yield topic, to_cdr(data, kind), time
             raise DamageError from None
         try:
-            if links := [link for link in reader.connections if link.topic in topics]:
-                for link, time, data in reader.messages(links):
-                    yield link.topic, to_cdr(data, link.msgtype), time
+            wanted = [each for each in reader.connections if each.topic in topics]
+            if wanted:  # given none, the reader gives all
+                for connection, time, data in reader.messages(wanted):
+                    yield connection.topic, to_cdr(data, connection.msgtype), time
         except Exception:
             raise DamageError from None
         finally:
             reader.close()
 
     def _as_written(self) -> Iterator[tuple[str, str, bytes, int]]:
-        """Topic, type, message and time, without the index. Raises DamageError."""
-        links: dict[int, tuple[str, str]] = {}
+        """Each message's topic, type, data and time, read with no index. Raises DamageError."""
+        connections: dict[int, tuple[str, str]] = {}  # the topic and type of each
         with self.path.open("rb") as stream:
             if stream.read(len(MAGIC)) != MAGIC:
                 raise DamageError
@@ -74,15 +82,16 @@ class Ros1File:
                     if header.get_uint8("op") == RecordType.CONNECTION:
                         fields = Header.read(io.BytesIO(len(data).to_bytes(4, "little") + data))
                         kind = normalize_msgtype(fields.get_string("type"))
-                        links[header.get_uint32("conn")] = header.get_string("topic"), kind
+                        connections[header.get_uint32("conn")] = header.get_string("topic"), kind
                     elif header.get_uint8("op") == RecordType.MSGDATA:
-                        yield *links[header.get_uint32("conn")], data, header.get_time("time")
+                        topic, kind = connections[header.get_uint32("conn")]
+                        yield topic, kind, data, header.get_time("time")
             except Exception:
                 raise DamageError from None
 
 
 def _records(stream: BinaryIO, end: int) -> Iterator[tuple[Header, bytes]]:
-    """Each chunk is replaced by what it holds. A plain one is read even if it is cut."""
+    """A bag's records, with each chunk replaced by its own. A plain chunk is read even if cut."""
     while stream.tell() < end:
         header = Header.read(stream)
         size = read_uint32(stream)
@@ -90,6 +99,8 @@ def _records(stream: BinaryIO, end: int) -> Iterator[tuple[Header, bytes]]:
             raise DamageError
         if header.get_uint8("op") != RecordType.CHUNK:
             yield header, read_bytes(stream, size)
-        elif (compression := header.get_string("compression")) != "none":
+            continue
+        compression = header.get_string("compression")
+        if compression != "none":
             content = decompressors[compression](read_bytes(stream, size))
             yield from _records(io.BytesIO(content), len(content))

@@ -11,10 +11,11 @@ from weldcrawler.core.geometry import Pose
 from weldcrawler.core.seam_map import Skipped, places
 from weldcrawler.core.signals import InspectionResult, PanTiltState
 from weldcrawler.findings import surface
+from weldcrawler.findings.camera_coverage import EDGE_MARGIN
 from weldcrawler.findings.frame_quality import is_blurred
+from weldcrawler.findings.gap_causes import GapCause
 from weldcrawler.perception.camera_model import ideal_lens
 from weldcrawler.record.store import RunRecord
-from weldcrawler.report import sight
 from weldcrawler.textures import steel
 
 
@@ -47,7 +48,7 @@ def test_no_claim_exceeds_the_frames_that_a_throttled_and_then_killed_inspector_
     lengths = [stretch["length_m"] for stretch in found["covered"] + found["not_inspected"]]
     assert sum(lengths) == pytest.approx(2.2, abs=0.002)
     reasons = {stretch["reason"] for stretch in found["not_inspected"]}
-    assert reasons == {sight.UNJUDGED, sight.UNSEEN}
+    assert reasons == {GapCause.NOT_JUDGED, GapCause.NOT_PASSED}
 
 
 @pytest.mark.parametrize("diameter", [0.0, 4.0])
@@ -61,7 +62,7 @@ def test_frames_80_mm_apart_leave_no_gap_and_see_70_mm_into_a_branch(
     run.period = 0.4
     report = reported(run.go(start + 1j, start + 0.56 + 1j).end())
     ((begins, _, reason),) = gaps(report)
-    assert (1.07 <= begins < 1.11, reason) == (True, sight.UNSEEN)
+    assert (1.07 <= begins < 1.11, reason) == (True, GapCause.NOT_PASSED)
     assert 3 < coverage(report)["smallest_flaw_mm"] <= 4
 
 
@@ -75,12 +76,12 @@ def burnt(image):
     [
         (lambda image: cv2.blur(image, (1, 10)), surface.BLURRED),
         (lambda image: cv2.GaussianBlur(image, (0, 0), 3), surface.BLURRED),
-        (burnt, sight.GLARED),
+        (burnt, GapCause.GLARE),
         (
             lambda _: np.random.default_rng(0).integers(99, size=(240, 320, 3), dtype="u1"),
             surface.FROZEN,
         ),
-        (lambda _: None, sight.UNJUDGED),
+        (lambda _: None, GapCause.NOT_JUDGED),
     ],
 )
 def test_bad_frames_leave_a_gap_with_its_reason(drive, reported, change, reason):
@@ -159,7 +160,7 @@ def test_a_gap_grows_by_what_the_robot_does_not_know_of_its_place(drive, reporte
         run.uncertainty = uncertainty
         return gaps(reported(run.go(1, 1 + 0.3j).end()))[0][0]
 
-    assert end(0) - end(0.04) == pytest.approx(0.04 - sight.MARGIN, abs=0.005)
+    assert end(0) - end(0.04) == pytest.approx(0.04 - EDGE_MARGIN, abs=0.005)
 
 
 def test_skipped_seam_is_listed_once_with_its_reason(drive, reported):
