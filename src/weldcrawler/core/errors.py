@@ -1,4 +1,4 @@
-"""The one exception that is the user's to fix."""
+"""The error for bad input, and two helpers that raise it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ class InputError(Exception):
 
     def __init__(self, source: str | Path, cause: str) -> None:
         super().__init__(source, cause)
-        self.source, self.cause = str(source), " ".join(cause.split())
+        self.source = str(source)
+        self.cause = " ".join(cause.split())
         if len(self.cause) > 400:  # it quotes an absurd value
             self.cause = f"{self.cause[:250]}...{self.cause[-100:]}"
 
@@ -24,7 +25,7 @@ class InputError(Exception):
 
 @contextmanager
 def library_errors(source: str | Path, cause: str = "damaged or cut short") -> Iterator[None]:
-    """Around a library's reading of a file, where its errors share no narrower base."""
+    """Turns any error of a library that reads a file into an InputError."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -35,10 +36,11 @@ def library_errors(source: str | Path, cause: str = "damaged or cut short") -> I
 
 
 def read_bytes(path: Path, limit_mb: float) -> bytes:
-    """The content of a file that must exist, hold something and stay under the limit."""
+    """Reads a file. Raises InputError if it is missing, empty or over the limit."""
+    limit = int(limit_mb * 1e6)
     try:
         with path.open("rb") as file:
-            size, limit = os.fstat(file.fileno()).st_size, int(limit_mb * 1e6)  # a pipe has no size
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
             content = b"" if size > limit else file.read(size or limit + 1)
     except OSError as error:
         raise InputError(path, (error.strerror or "cannot be read").lower()) from None

@@ -11,7 +11,10 @@ from typing import Any, Literal
 import numpy as np
 import onnxruntime
 
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import (
+    FloatArray,
+    RawImage,
+)
 from weldcrawler.core.errors import InputError, read_bytes
 
 Precision = Literal["auto", "fp32", "int8"]
@@ -25,6 +28,7 @@ DOT_PRODUCT_FEATURES = {"asimddp", "avx2", "ASIMDDP", "AVX2", "X86_V3"}
 
 
 def int8_twin(path: Path) -> Path:
+    """The path of the quantized copy of a model."""
     return path.with_suffix(".int8.onnx")
 
 
@@ -49,7 +53,7 @@ def model_file(path: Path, precision: Precision) -> Path:
 
 
 class Network:
-    """One ONNX graph that takes a BGRA image and gives one array."""
+    """A model opened in ONNX Runtime, with its metadata. It maps one image to one array."""
 
     def __init__(self, path: Path, kind: str, threads: int) -> None:
         options = onnxruntime.SessionOptions()
@@ -67,20 +71,22 @@ class Network:
         _, height, width, _ = self._session.get_inputs()[0].shape
         if not isinstance(width, int):  # it takes any size, and its metadata gives a typical one
             typical = self.metadata.get("input", {})
-            width, height = typical.get("width", 256), typical.get("height", 256)
+            width = typical.get("width", 256)
+            height = typical.get("height", 256)
         self.size: tuple[int, int] = width, height
         self.precision: str = self.metadata.get("precision", "fp32")
         self._opened_with = path, kind, threads
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process opens the same file, and so has the same precision."""
+        """Pickles as its path, so that another process opens the same file and precision."""
         return Network, self._opened_with
 
     def _read_metadata(self, path: Path, kind: str) -> dict[str, Any]:
         try:
             text = self._session.get_modelmeta().custom_metadata_map[METADATA_KEY]
             metadata: dict[str, Any] = json.loads(text)
-            version, actual = int(metadata["version"]), metadata["kind"]
+            version = int(metadata["version"])
+            actual = metadata["kind"]
         except (KeyError, TypeError, ValueError):
             raise InputError(path, "metadata: missing; make models with `crawler train`") from None
         if version > METADATA_VERSION:
@@ -89,12 +95,13 @@ class Network:
             raise InputError(path, f"kind: this is a {actual} model, not a {kind} model")
         return metadata
 
-    def __call__(self, image: Image) -> Floats:
-        output: Floats = self._session.run(None, {"image": image[None]})[0][0]
+    def __call__(self, image: RawImage) -> FloatArray:
+        output: FloatArray = self._session.run(None, {"image": image[None]})[0][0]
         return output
 
 
 def open_network(path: Path, kind: str, threads: int, precision: Precision) -> Network:
+    """Opens a model of this kind, or its int8 copy, as `precision` asks."""
     try:
         return Network(model_file(path, precision), kind, threads)
     except InputError:

@@ -1,4 +1,4 @@
-"""Camera frames to JPEG and back."""
+"""Converts camera frames to JPEG and back."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def to_jpeg(frame: Frame, quality: int = JPEG_QUALITY) -> Jpeg:
 
 
 def from_jpeg(jpeg: Jpeg) -> Frame:
-    """Or from PNG, which the same topic may carry. Raises ValueError."""
+    """Decodes a JPEG, or a PNG, which the same topic may carry. Raises ValueError."""
     try:
         return Frame(jpeg.stamp, media.as_bgr(media.decode(jpeg.data, "frame", colour=True)))
     except InputError as error:

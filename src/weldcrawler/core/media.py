@@ -9,15 +9,19 @@ import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, ImageOps, ImageSequence, TiffImagePlugin
 from PIL import Image as Pillow
-from PIL import ImageOps, ImageSequence, TiffImagePlugin
 
 from weldcrawler.core import video_containers
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import (
+    ImageBGR,
+    RawImage,
+)
 from weldcrawler.core.atomic import replacing
 from weldcrawler.core.errors import InputError, read_bytes
 
@@ -27,8 +31,10 @@ UNREAD_SUFFIXES = {".arw", ".avif", ".cr2", ".cr3", ".dng", ".heic", ".heif", ".
 MAX_FILES = 1_000_000  # below one folder
 MAX_MEGAPIXELS = 120
 MAX_FILE_MB = 800
-RETRIES = 100  # after a frame that cannot be read, to tell damage from the end of the video
-DAMAGE = EOFError, OSError, SyntaxError, TypeError, ValueError  # what Pillow raises for it
+READ_RETRIES = 100  # after a frame that cannot be read, to tell damage from the end of the video
+DAMAGE_ERRORS = EOFError, OSError, SyntaxError, TypeError, ValueError  # as Pillow raises them
+
+Pixel = TypeVar("Pixel", bound=np.generic)
 
 # We report bad files ourselves, on one line.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
@@ -49,6 +55,7 @@ def files_in(folder: Path, suffixes: set[str] | None = None) -> list[Path]:
 
 
 def check_header(source: str | Path, width: float, height: float, frames: int = 1) -> None:
+    """Refuses an image that has too many pixels, or more than one frame."""
     if width * height > MAX_MEGAPIXELS * 1e6:
         raise InputError(source, f"larger than the limit of {MAX_MEGAPIXELS} megapixels")
     if frames > 1:
@@ -57,6 +64,7 @@ def check_header(source: str | Path, width: float, height: float, frames: int = 
 
 @contextlib.contextmanager
 def _header(file: Path | io.BytesIO, source: str | Path) -> Iterator[Pillow.Image]:
+    """Opens an image and checks its size, without decoding its pixels."""
     try:
         with warnings.catch_warnings(action="ignore"), Pillow.open(file) as header:
             check_header(source, header.width, header.height)
@@ -65,33 +73,39 @@ def _header(file: Path | io.BytesIO, source: str | Path) -> Iterator[Pillow.Imag
         check_header(source, sys.maxsize, 1)
 
 
-def _pages(tiff: Any) -> int:
-    """Not counting the smaller previews that scanners add."""
-    return sum(not page.getexif().get(254, 0) & 1 for page in ImageSequence.Iterator(tiff))
+def _page_count(tiff: Any) -> int:
+    """The number of pages in a TIFF, without the smaller previews that scanners add."""
+    return sum(
+        not page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1
+        for page in ImageSequence.Iterator(tiff)
+    )
 
 
-def _end(tiff: Any) -> int:
-    """Of the first page's strips, which older OpenCV would read past, and complain aloud."""
-    starts, lengths = (tiff.tag_v2.get(tag, ()) for tag in (273, 279))
+def _first_page_end(tiff: Any) -> int:
+    """Where a TIFF's first page ends. Older OpenCV reads past a cut, and prints a complaint."""
+    starts, lengths = (
+        tiff.tag_v2.get(tag, ())
+        for tag in (TiffImagePlugin.STRIPOFFSETS, TiffImagePlugin.STRIPBYTECOUNTS)
+    )
     return max(map(sum, zip(starts, lengths, strict=False)), default=0)
 
 
-def decode(content: bytes, source: str | Path, colour: bool | None, whole: bool = True) -> Image:
-    """BGR, grey or, for None, whichever is stored, with as many bits as the file has.
+def decode(content: bytes, source: str | Path, colour: bool | None, whole: bool = True) -> RawImage:
+    """Decodes an image at its own bit depth: as BGR, as grey or, for None, as it is stored.
 
     `whole` refuses a TIFF of several pages.
     """
     try:
         with _header(io.BytesIO(content), source) as header:
             if header.format == "TIFF":
-                if _end(header) > len(content):
+                if _first_page_end(header) > len(content):
                     raise EOFError
-                check_header(source, 1, 1, _pages(header) if whole else 1)
+                check_header(source, 1, 1, _page_count(header) if whole else 1)
             if header.format == "BMP" or (header.format == "JPEG" and content[-2:] != b"\xff\xd9"):
                 header.load()  # older OpenCV would complain aloud, or fill in the rest with grey
             else:
                 header.verify()
-    except DAMAGE:
+    except DAMAGE_ERRORS:
         raise InputError(source, "not an image, or a damaged one") from None
     planes = {True: cv2.IMREAD_COLOR, False: cv2.IMREAD_GRAYSCALE, None: cv2.IMREAD_ANYCOLOR}
     flags = cv2.IMREAD_ANYDEPTH | planes[colour]
@@ -104,10 +118,11 @@ def decode(content: bytes, source: str | Path, colour: bool | None, whole: bool 
     return image
 
 
-def read_pixels(path: Path, colour: bool | None, whole: bool = True) -> Image:
+def read_pixels(path: Path, colour: bool | None, whole: bool = True) -> RawImage:
+    """Reads an image file as `decode` does."""
     if path.suffix.lower() in UNREAD_SUFFIXES:
         raise InputError(path, f"{path.suffix[1:].upper()} is not read; export it as JPEG")
-    with contextlib.suppress(*DAMAGE):
+    with contextlib.suppress(*DAMAGE_ERRORS):
         if path.stat().st_size > 10e6:  # too many pixels are refused before all this is read
             with _header(path, path):
                 pass
@@ -115,31 +130,32 @@ def read_pixels(path: Path, colour: bool | None, whole: bool = True) -> Image:
 
 
 def read_stored(path: Path) -> tuple[Pillow.Image, bool]:
-    """An upright image with its palette and alpha, and whether its format is a lossy one."""
+    """Reads an image upright, with its palette and alpha. Also says if its format is lossy."""
     try:
         with _header(io.BytesIO(read_bytes(path, MAX_FILE_MB)), path) as image:
             lossy = image.format in ("JPEG", "MPO")
             return ImageOps.exif_transpose(image), lossy
-    except DAMAGE:
+    except DAMAGE_ERRORS:
         raise InputError(path, "not an image, or a damaged one") from None
 
 
-def read_image(path: str | Path, whole: bool = False) -> Image:
-    """A photo as 8-bit BGR, turned upright."""
+def read_image(path: str | Path, whole: bool = False) -> ImageBGR:
+    """Reads a photo as 8-bit BGR, turned upright."""
     return as_bytes(read_pixels(Path(path), True, whole), path)
 
 
-def as_bgr(pixels: Image) -> Image:
-    """An array from a caller as 8-bit BGR."""
+def as_bgr(pixels: RawImage) -> ImageBGR:
+    """Converts a caller's grey or BGR array to 8-bit BGR."""
     if pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
         raise InputError("image", f"an array of shape {pixels.shape} is neither grey nor BGR")
-    pixels = as_bytes(pixels, "image")
-    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+    image = as_bytes(pixels, "image")
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
 
 
-def as_bytes(image: Image, source: str | Path) -> Image:
+def as_bytes(image: RawImage, source: str | Path) -> ImageBGR:
+    """Scales an image of 8 or 16 bits a channel to 8."""
     if image.dtype == np.uint8:
-        return image
+        return image.astype(np.uint8, copy=False)
     if image.dtype != np.uint16:
         raise InputError(source, f"{image.dtype} pixels; save it with 8 or 16 bits a channel")
     # Cameras store 10, 12 or 14 bits in 16-bit files without scaling them up.
@@ -151,9 +167,10 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def read_video(path: str | Path) -> Iterator[Image]:
-    """Each frame in turn, as 8-bit BGR."""
-    if not (path := Path(path)).is_file():
+def read_video(path: str | Path) -> Iterator[ImageBGR]:
+    """Yields each frame as 8-bit BGR. Raises InputError at the end of a damaged video."""
+    path = Path(path)
+    if not path.is_file():
         raise InputError(path, "no such file or directory")
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # not every OpenCV turns a phone's video upright
@@ -165,32 +182,33 @@ def read_video(path: str | Path) -> Iterator[Image]:
         while (frame := video.read()[1]) is not None:
             count += 1
             yield frame
-        goes_on = any(video.grab() for _ in range(RETRIES))
+        goes_on = any(video.grab() for _ in range(READ_RETRIES))
     finally:
         video.release()
-    promised = video_containers.promise(path, counted, count)
-    if count == 0 and not promised.cut:
+    container = video_containers.read_summary(path, counted, count)
+    if count == 0 and not container.truncated:
         raise InputError(path, "not a video, or an empty or damaged one")
     # A trim between key frames leaves a few frames that cannot be decoded.
-    if promised.cut or goes_on or count < 0.9 * promised.frames - 2:
+    if container.truncated or goes_on or count < 0.9 * container.frames - 2:
         raise InputError(path, f"the video is cut short or damaged; {count} frames could be read")
 
 
-def write_image(path: Path, image: Image) -> None:
+def write_image(path: Path, image: RawImage) -> None:
+    """Writes an image atomically, in the format of the path's suffix."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
         draft.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
 
 
-def shrunk(image: Image, side: int) -> Image:
-    """`image`, made smaller if it is longer than `side`."""
+def shrunk(image: NDArray[Pixel], side: int) -> NDArray[Pixel]:
+    """Shrinks an image that is longer than `side` to that length."""
     scale = min(1, side / max(image.shape[:2]))
     size = [max(1, round(length * scale)) for length in image.shape[1::-1]]
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
-def resized(image: Image, size: tuple[int, int]) -> Image:
-    """`image` at `size` (width, height) without aliasing."""
+def resized(image: NDArray[Pixel], size: tuple[int, int]) -> NDArray[Pixel]:
+    """Resizes an image to `size` (width, height) without aliasing."""
     width, height = size
     # Exact halving is ten times quicker than OpenCV's general area resize.
     while image.shape[1] >= 1.8 * width and image.shape[0] >= 1.8 * height:
@@ -198,8 +216,8 @@ def resized(image: Image, size: tuple[int, int]) -> Image:
     return image if image.shape[:2] == (height, width) else cv2.resize(image, size)
 
 
-def landscape(image: Image, size: tuple[int, int]) -> Image:
-    """`image` at `size` (width, height); a portrait one is transposed."""
+def landscape(image: NDArray[Pixel], size: tuple[int, int]) -> NDArray[Pixel]:
+    """Resizes an image to `size` (width, height), transposing a portrait one."""
     if image.shape[0] > image.shape[1]:
         return cv2.transpose(resized(image, size[::-1]))
     return resized(image, size)

@@ -14,4 +14,5 @@ def resource(relative: str) -> Path:
 
 
 def version() -> str:
+    """The package's version, from package.xml."""
     return re.findall("<version>(.+)</version>", resource("package.xml").read_text())[0]

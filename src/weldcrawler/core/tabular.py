@@ -1,4 +1,4 @@
-"""Tables as instruments and spreadsheets save them: any separator, and lines above the data."""
+"""Reads tables as instruments and spreadsheets save them: any separator, and a preamble."""
 
 from __future__ import annotations
 
@@ -14,11 +14,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+)
 from weldcrawler.core.errors import InputError, library_errors, read_bytes
 
 MAX_PREAMBLE = 200  # lines
-MAX_SHEET_MB, MAX_UNPACKED_MB, MAX_SHEETS, MAX_ROWS = 10, 100, 20, 100_000
+MAX_SHEET_MB = 10
+MAX_UNPACKED_MB = 100  # of a workbook
+MAX_SHEETS = 20  # in a workbook
+MAX_ROWS = 100_000  # in one of its sheets
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 # What instruments, spreadsheets, pandas, R and C libraries write in a cell that has no value.
 NO_VALUE = re.compile(
@@ -30,19 +35,22 @@ _LINE = re.compile(rb"[^\r\n]+")
 
 
 class Columns(NamedTuple):
+    """The numeric columns of a table."""
+
     preamble: str  # the text above the numbers
     names: list[str]  # empty where there is no header
-    values: Floats  # NaN where a cell has no value
+    values: FloatArray  # NaN where a cell has no value
 
 
 def lines(content: bytes, source: str | Path, newline: str | None = None) -> io.TextIOWrapper:
+    """The lines of a UTF-8 file."""
     if b"\0" in content[:1000]:
         raise InputError(source, "not UTF-8 text; save it as CSV UTF-8")
     return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace", newline)
 
 
 def typical_line(content: bytes) -> str:
-    """A line of data, whatever stands above and below: the fullest of some inner ones."""
+    """Picks a line of data: of some inner lines, the one with the most digits."""
     found = []
     for share in (0.5, 0.3, 0.7, 0.9):
         following = _LINE.finditer(content, int(share * len(content)))
@@ -53,7 +61,7 @@ def typical_line(content: bytes) -> str:
 
 
 def separator_of(line: str) -> str:
-    """Commas separate only where nothing else does. Otherwise they are decimal marks."""
+    """The line's separator. A comma is one only if nothing else is; or it is a decimal mark."""
     for mark in ";\t|":
         if mark in line:
             return mark
@@ -78,8 +86,8 @@ def _value(cell: str) -> float:
         raise
 
 
-def parse(rows: list[str] | _Rows, separator: str, columns: Iterable[int]) -> Floats:
-    """These columns as numbers, with NaN for no value. Raises ValueError for any other cell."""
+def parse(rows: list[str] | _Rows, separator: str, columns: Iterable[int]) -> FloatArray:
+    """Parses these columns, with NaN for no value. Raises ValueError for a cell of text."""
     options: dict[str, Any] = {"delimiter": separator.strip(" ") or None, "usecols": list(columns)}
     options |= {"quotechar": '"', "comments": None, "ndmin": 2, "encoding": "utf-8"}
     plain = rows if separator == "," else (row.replace(",", ".") for row in rows)
@@ -90,7 +98,7 @@ def parse(rows: list[str] | _Rows, separator: str, columns: Iterable[int]) -> Fl
 
 
 class _Rows:
-    """A file's lines from one on, less comments and blank ones. They can be read twice."""
+    """A file's lines from `start` on, without comments and blank lines. They can be read twice."""
 
     def __init__(self, content: bytes, source: str | Path, start: int) -> None:
         self._content = content
@@ -107,8 +115,9 @@ def _numeric(cells: list[str]) -> set[int]:
 
 
 def numbers(content: bytes, source: str | Path, columns: int) -> Columns:
-    """A table with at least this many columns of numbers. One further column may hold text."""
-    separator = separator_of(typical := typical_line(content))
+    """Reads a table with at least this many columns of numbers. One more may hold text."""
+    typical = typical_line(content)
+    separator = separator_of(typical)
     usual = cells_of(typical, separator)
     above: list[str] = []
     names: list[str] = []
@@ -141,6 +150,7 @@ def numbers(content: bytes, source: str | Path, columns: int) -> Columns:
 
 
 def _workbook(content: bytes, path: Path) -> list[list[list[str]]]:
+    """The cells of each sheet of an Excel file, as text."""
     import openpyxl
 
     found = []
@@ -156,7 +166,10 @@ def _workbook(content: bytes, path: Path) -> list[list[list[str]]]:
 
 
 def sheets(path: Path) -> Iterator[list[list[str]]]:
-    """Each way of reading a spreadsheet as rows of cells. The caller knows which has its header."""
+    """Yields a workbook's sheets, or a text file split by each separator in turn.
+
+    The caller picks the one that has its header.
+    """
     content = read_bytes(path, MAX_SHEET_MB)
     if path.suffix.lower() == ".xlsx":
         yield from _workbook(content, path)

@@ -23,55 +23,62 @@ MP4_PARENT_BOXES = b"mdia", b"minf", b"stbl", b"edts"
 MP4_TABLES = b"hdlr", b"mdhd", b"stts", b"elst"
 
 
-class Promise(NamedTuple):
-    cut: bool  # its structure breaks off, at the end or before
+class ContainerSummary(NamedTuple):
+    """What a video file's structure says about its content."""
+
+    truncated: bool  # its structure breaks off, at the end or before
     frames: int  # about how many a player shows, or 0 if the file does not say
 
 
 class _Box(NamedTuple):
+    """One element of an MP4 file."""
+
     kind: bytes
     start: int  # of its content
     end: int
 
 
-def promise(path: Path, counted: int, read: int) -> Promise:
-    """`counted` is OpenCV's frame count, and `read` how many frames could be decoded."""
+def read_summary(path: Path, counted: int, read: int) -> ContainerSummary:
+    """Reads the structure of an MP4, Matroska or AVI file.
+
+    `counted` is OpenCV's frame count, and `read` how many frames could be decoded.
+    """
     with path.open("rb") as file:
         head = file.read(12)
         size = os.fstat(file.fileno()).st_size
         try:
             if head.startswith(MATROSKA_MAGIC):
-                return Promise(_matroska_is_cut(file, size), 0)
+                return ContainerSummary(_matroska_is_truncated(file, size), 0)
             if head[4:8] in MP4_FIRST_BOXES:
-                return _mp4_promise(file, size, counted)
+                return _mp4_summary(file, size, counted)
             if head.startswith(b"RIFF"):  # small cameras get the sizes wrong in a whole file
-                return Promise(read != counted and _avi_is_cut(file, size), 0)
+                return ContainerSummary(read != counted and _avi_is_truncated(file, size), 0)
         except (IndexError, KeyError, ValueError, ZeroDivisionError, struct.error):
             pass
-    return Promise(False, counted)
+    return ContainerSummary(False, counted)
 
 
-def _avi_is_cut(file: BinaryIO, size: int) -> bool:
-    """Steps over every chunk. A long file has several RIFF parts, and a piped one has no sizes."""
-    at = end = 0
-    while at < size:
-        file.seek(at)
+def _avi_is_truncated(file: BinaryIO, size: int) -> bool:
+    """Whether a chunk breaks off. A long file has several parts, and a piped one no sizes."""
+    offset = end = 0
+    while offset < size:
+        file.seek(offset)
         kind, length = struct.unpack("<4sI", file.read(8).ljust(8, b"\0"))
         if kind == b"RIFF":
-            end = size if length in (0, 2**32 - 1) else at + 8 + length
-        elif at >= end:
+            end = size if length in (0, 2**32 - 1) else offset + 8 + length
+        elif offset >= end:
             break
         if kind in (b"RIFF", b"LIST"):
-            at += 12
-        elif not kind.strip().isalnum() or at + 8 + length > size:
+            offset += 12
+        elif not kind.strip().isalnum() or offset + 8 + length > size:
             return True
         else:
-            at += 8 + length + length % 2
+            offset += 8 + length + length % 2
     return end > size
 
 
 def _variable_integer(file: BinaryIO) -> tuple[int, int]:
-    """Matroska's number with its length marker, and the marker. Raises EOFError for none."""
+    """Reads a Matroska number. Gives it with its length marker, and the marker alone."""
     first = file.read(1)
     length = 9 - int.from_bytes(first).bit_length()
     rest = file.read(length - 1)
@@ -80,37 +87,37 @@ def _variable_integer(file: BinaryIO) -> tuple[int, int]:
     return int.from_bytes(first + rest), 1 << 7 * length
 
 
-def _matroska_is_cut(file: BinaryIO, size: int) -> bool:
-    """Steps over every element. A live recording leaves sizes unknown, and those are entered."""
-    at = file.seek(0)
+def _matroska_is_truncated(file: BinaryIO, size: int) -> bool:
+    """Whether an element breaks off. Those of unknown size, from live recording, are entered."""
+    offset = file.seek(0)
     end = size
-    while at < end:
+    while offset < end:
         try:
             kind, _ = _variable_integer(file)
             length, marker = _variable_integer(file)
         except EOFError:
             return True
-        at = file.tell()
+        offset = file.tell()
         if length == 2 * marker - 1:
             continue
-        if at + length - marker > size:
+        if offset + length - marker > size:
             return True
         if kind == MATROSKA_SEGMENT:
-            end = at + length - marker
+            end = offset + length - marker
         elif kind != MATROSKA_CLUSTER:
-            at = file.seek(at + length - marker)
+            offset = file.seek(offset + length - marker)
     return False
 
 
-def _boxes(file: BinaryIO, at: int, end: int) -> Iterator[_Box]:
-    while at + 8 <= end:
-        file.seek(at)
+def _boxes(file: BinaryIO, offset: int, end: int) -> Iterator[_Box]:
+    while offset + 8 <= end:
+        file.seek(offset)
         length, kind = struct.unpack(">I4s", file.read(8))
         if length == 1:
             length = int.from_bytes(file.read(8))
         start = file.tell()
-        at = max(at + length, start) if length else end
-        yield _Box(kind, start, at)
+        offset = max(offset + length, start) if length else end
+        yield _Box(kind, start, offset)
 
 
 def _content(file: BinaryIO, box: _Box) -> bytes:
@@ -119,6 +126,7 @@ def _content(file: BinaryIO, box: _Box) -> bytes:
 
 
 def _tables(file: BinaryIO, track: _Box) -> dict[bytes, bytes]:
+    """The content of each of a track's MP4_TABLES."""
     tables: dict[bytes, bytes] = {}
     parents = [track]
     for parent in parents:
@@ -136,12 +144,12 @@ def _time_scale(header: bytes) -> int:
     return int(struct.unpack_from(">I", header, 20 if header[0] else 12)[0])
 
 
-def _mp4_promise(file: BinaryIO, size: int, counted: int) -> Promise:
+def _mp4_summary(file: BinaryIO, size: int, counted: int) -> ContainerSummary:
     top = list(_boxes(file, 0, size))
     if any(box.end > size and box.kind in MP4_NEEDED_BOXES for box in top):
-        return Promise(True, 0)
+        return ContainerSummary(True, 0)
     if any(box.kind == b"moof" for box in top):  # in fragments, with no count of them all
-        return Promise(top[-1].kind in (b"moof", bytes(4)), 0)
+        return ContainerSummary(top[-1].kind in (b"moof", bytes(4)), 0)
     movie = {box.kind: box for box in top}[b"moov"]
     parts = list(_boxes(file, movie.start, movie.end))
     if parts[-1].end > movie.end:
@@ -149,12 +157,15 @@ def _mp4_promise(file: BinaryIO, size: int, counted: int) -> Promise:
     scale = _time_scale(_content(file, {box.kind: box for box in parts}[b"mvhd"]))
     for track in (_tables(file, box) for box in parts if box.kind == b"trak"):
         if track[b"hdlr"][8:12] == b"vide" and b"elst" in track:
-            return Promise(False, _frames_in_edits(track, scale))
-    return Promise(False, counted)
+            return ContainerSummary(False, _frames_in_edits(track, scale))
+    return ContainerSummary(False, counted)
 
 
 def _frames_in_edits(track: dict[bytes, bytes], movie_scale: int) -> int:
-    """A trim without re-encoding keeps frames before its start, and lists the part to show."""
+    """Counts the frames that a track's edit list shows.
+
+    A trim without re-encoding keeps frames before its start, and lists the part to show.
+    """
     counts, durations = np.frombuffer(track[b"stts"], ">u4", offset=8).reshape(-1, 2).T
     times = np.r_[0, np.cumsum(counts * durations.astype(float))]
     frames = np.r_[0, np.cumsum(counts)]

@@ -2,5 +2,5 @@
 
 
 def same_class(name: str) -> str:
-    """What is left of a class's name when spellings that mean the same are made alike."""
+    """Normalises a class's name, so that `Lack of fusion` and `lack-of-fusion` are equal."""
     return "_".join(name.casefold().replace("-", " ").replace("_", " ").split())

@@ -1,4 +1,4 @@
-"""An inspector whose model finds boxes, and the verdict that such a model can honestly give."""
+"""The base of the inspectors whose model finds boxes. They never accept or reject a weld."""
 
 from __future__ import annotations
 
@@ -11,27 +11,35 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import (
+    FloatArray,
+    ImageBGR,
+    RawImage,
+)
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.inference import Precision, open_network
 from weldcrawler.core.resources import resource
 from weldcrawler.core.states import Verdict
 from weldcrawler.inspection.boxes import LOWEST_SCORE
 from weldcrawler.inspection.drawing import annotated
-from weldcrawler.inspection.exposure import Doubt
+from weldcrawler.inspection.image_quality import QualityProblem
 from weldcrawler.inspection.interface import Capture, Indication, Inspector, Report
 
 
 @dataclass(frozen=True)
 class SearchResult:
-    boxes: Floats  # rows of x1, y1, x2, y2, score and class, best first
-    doubt: Doubt | None  # about the image
+    """What a detector found in one image, before the thresholds of its classes are applied."""
+
+    boxes: FloatArray  # rows of x1, y1, x2, y2, score and class, best first
+    problem: QualityProblem | None  # with the image itself
     details: dict[str, Any] = field(default_factory=dict)  # for the report
 
 
 class Detector(Inspector):
+    """An inspector that boxes defects for a person to review."""
+
     view_keys: ClassVar[tuple[str, ...]]  # the fields of the model's `input` that `search` takes
-    search: ClassVar[Callable[..., Floats]]  # of a network, pixels, the lowest score, and those
+    search: ClassVar[Callable[..., FloatArray]]  # takes a network, pixels, a least score and those
 
     def __init__(
         self,
@@ -40,7 +48,7 @@ class Detector(Inspector):
         precision: Precision = "auto",
         min_score: float | None = None,
     ) -> None:
-        """`min_score` replaces the model's own threshold for every class."""
+        """Opens the model. `min_score` replaces its own threshold for every class."""
         model = model or resource(f"models/{self.kind}.onnx")
         self.network = open_network(model, self.kind, threads, precision)
         self.precision = self.network.precision  # of the file that was opened
@@ -59,49 +67,51 @@ class Detector(Inspector):
             }
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(model, f"metadata: bad or missing {error}") from None
-        self._floors = np.array([*self.thresholds.values()])
+        self._class_thresholds = np.array([*self.thresholds.values()])
 
     def _prepare_search(self, metadata: dict[str, Any]) -> None:
         self.view = {key: float(metadata["input"][key]) for key in self.view_keys}
 
     @staticmethod
     @abstractmethod
-    def checked(pixels: Image) -> Image:
-        """`pixels` in the form that `doubt` and `search` take."""
+    def checked(pixels: RawImage) -> RawImage:
+        """Converts pixels to the form that `search` takes, or raises InputError."""
 
     @staticmethod
     @abstractmethod
-    def doubt(pixels: Image, /) -> Doubt | None: ...
+    def check_quality(pixels: Any, /) -> QualityProblem | None:
+        """Says why `checked` pixels may not show a defect, if there is a reason."""
 
     @abstractmethod
-    def picture(self, capture: Capture) -> Image:
+    def picture(self, capture: Capture) -> ImageBGR:
         """The capture as 8-bit BGR, to draw indications on."""
 
-    def annotate(self, capture: Capture, report: Report) -> Image:
+    def annotate(self, capture: Capture, report: Report) -> ImageBGR:
         return annotated(self.picture(capture), report, self.classes)
 
-    def boxes(self, capture: Capture, floor: float = 0) -> SearchResult:
-        """Searches the capture for everything that scores at least `floor`."""
+    def boxes(self, capture: Capture, min_score: float = 0) -> SearchResult:
+        """Searches the capture for everything that scores at least `min_score`."""
         pixels = self.checked(capture.pixels)
-        if (doubt := self.doubt(pixels)) and doubt.hopeless:
-            return SearchResult(np.zeros((0, 6)), doubt)
-        boxes = type(self).search(self.network, pixels, max(floor, LOWEST_SCORE), **self.view)
-        return SearchResult(boxes, doubt)
+        problem = self.check_quality(pixels)
+        if problem and not problem.searchable:
+            return SearchResult(np.zeros((0, 6)), problem)
+        boxes = type(self).search(self.network, pixels, max(min_score, LOWEST_SCORE), **self.view)
+        return SearchResult(boxes, problem)
 
     def inspect(self, capture: Capture) -> Report:
-        result = self.boxes(capture, self._floors.min())
-        boxes, doubt = result.boxes, result.doubt
-        boxes = boxes[boxes[:, 4] >= self._floors[boxes[:, 5].astype(int)]]
+        result = self.boxes(capture, self._class_thresholds.min())
+        boxes = result.boxes
+        problem = result.problem
+        boxes = boxes[boxes[:, 4] >= self._class_thresholds[boxes[:, 5].astype(int)]]
         found = [self._indication(row, capture) for row in boxes.tolist()]
         defects = Counter(indication.label for indication in found if indication.defect)
         details = {"recall": self.recall, "precision": self.precision, **result.details}
         if defects:
             counts = ", ".join(f"{count} {label}" for label, count in defects.items())
-            return Report(
-                Verdict.REVIEW, counts + (f"; {doubt.reason}" if doubt else ""), found, details
-            )
-        if doubt:
-            return Report(Verdict.NOT_ASSESSED, doubt.reason, found, details)
+            reason = f"{counts}; {problem.reason}" if problem else counts
+            return Report(Verdict.REVIEW, reason, found, details)
+        if problem:
+            return Report(Verdict.NOT_ASSESSED, problem.reason, found, details)
         recall = ", ".join(
             f"{name} {'unmeasured' if share is None else format(share, '.0%')}"
             for name, share in self.recall.items()
@@ -111,7 +121,8 @@ class Detector(Inspector):
 
     def _indication(self, row: list[float], capture: Capture) -> Indication:
         *box, score, label = row
-        name, size = self.classes[int(label)], None
+        name = self.classes[int(label)]
+        size = None
         if capture.spacing:
             size = tuple(round((box[n + 2] - box[n]) * capture.spacing[n], 3) for n in (0, 1))
         corners = tuple(round(value, 2) for value in box)
@@ -119,5 +130,8 @@ class Detector(Inspector):
 
 
 def _recall_at(curve: Any, threshold: float) -> float | None:
-    """`curve` has the recall on val at scores of 0, 0.01 ... 1. Between two, the lower counts."""
+    """The recall at a threshold, from a curve of it at scores of 0, 0.01 ... 1.
+
+    Between two scores, the lower recall counts.
+    """
     return None if curve is None else float(curve[min(int(np.ceil(100 * threshold - 1e-6)), 100)])

@@ -1,6 +1,7 @@
-"""Images saved as text, a line for each row: a scanner's height map, a thermal camera's frames.
+"""Reads images that are saved as text: a scanner's height map, a thermal camera's frames.
 
-Software puts titles, settings, labels and axes around the values. They are kept apart from them.
+Each line is a row. Software puts titles, settings, labels and axes around the values, and those
+are kept apart from them.
 """
 
 from __future__ import annotations
@@ -14,20 +15,24 @@ from typing import NamedTuple
 import numpy as np
 
 from weldcrawler.core import tabular
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+)
 from weldcrawler.core.errors import InputError
 
 MIN_SIDE = 16  # rows and columns
-MAX_LEADING = 4  # columns before the values
-MAX_LABEL = 8  # cells in a line of numbers that labels a frame
+MAX_LEADING_COLUMNS = 4  # columns before the values
+MAX_LABEL_CELLS = 8  # cells in a line of numbers that labels a frame
 _WITHOUT_NUMBERS = str.maketrans("", "", '0123456789+-.,;|eE" \t\n')
 _BLANK = ',;|" \t\n'
 
 
 class Grid(NamedTuple):
-    values: Floats  # NaN where a cell has no value
-    x: Floats | None  # the first row, where that is an axis or numbers the columns
-    y: Floats | None  # likewise the first column
+    """One image from a text file, and what stood around it."""
+
+    values: FloatArray  # NaN where a cell has no value
+    x: FloatArray | None  # the first row, where that is an axis or numbers the columns
+    y: FloatArray | None  # likewise the first column
     corner: str  # the cell where the two meet, such as `Y\\X [mm]`
     preamble: str  # the text since the grid before
     line: int  # where it starts
@@ -55,7 +60,7 @@ def _is_word(cell: str) -> bool:
     return not (tabular.NUMBER.fullmatch(cell) or tabular.NO_VALUE.fullmatch(cell))
 
 
-def _is_monotonic(values: Floats) -> bool:
+def _is_monotonic(values: FloatArray) -> bool:
     known = values[np.isfinite(values)]
     if len(known) <= max(0.8 * len(values), 2):
         return False
@@ -63,7 +68,7 @@ def _is_monotonic(values: Floats) -> bool:
     return bool((steps >= 0).all() and np.median(steps) > 0)
 
 
-def _is_axis(lines: Floats) -> bool:
+def _is_axis(lines: FloatArray) -> bool:
     """Whether the first of these rows is an axis. A tilted plate rises too, but in every row."""
     if not _is_monotonic(lines[0]):
         return False
@@ -76,6 +81,8 @@ def _is_axis(lines: Floats) -> bool:
 
 
 class _Reader:
+    """Splits a file's lines into blocks, and parses each block as a grid."""
+
     def __init__(self, content: bytes, source: str | Path) -> None:
         self._content = content
         self._source = source
@@ -86,7 +93,7 @@ class _Reader:
     def _cells(self, line: str) -> list[str]:
         return tabular.cells_of(line, self._separator)
 
-    def _count(self, line: str) -> int:
+    def _cell_count(self, line: str) -> int:
         if self._separator == " " or '"' in line:
             return len(self._cells(line))
         return line.count(self._separator) + 1
@@ -106,12 +113,12 @@ class _Reader:
 
     def _is_padded_label(self, line: str) -> bool:
         """Whether it is a frame's number or time, which a spreadsheet filled up with separators."""
-        return self._count(line.rstrip(_BLANK)) <= MAX_LABEL
+        return self._cell_count(line.rstrip(_BLANK)) <= MAX_LABEL_CELLS
 
     def _label(self, line: str) -> str | None:
         """The text that starts a row of values, if any. None for a line that is no such row."""
         if not line.translate(_WITHOUT_NUMBERS):
-            return "" if self._count(line) > self._width / 2 else None
+            return "" if self._cell_count(line) > self._width / 2 else None
         cells = self._cells(line) or [""]
         words = sum(map(_is_word, cells))
         if words and sum(bool(cell) for cell in cells) - words <= self._width / 2:
@@ -121,14 +128,14 @@ class _Reader:
         return cells[0] if _is_word(cells[0]) else ""
 
     def blocks(self, unlabelled: bool) -> Iterator[_Block]:
-        """Text ends a block, and so do a new label such as `Frame 2` and a repeated header."""
+        """Yields each run of rows. Text ends one, as do a label like `Frame 2` and a header."""
         block = _Block([])
         was_labelled = False
         for number, line in enumerate(tabular.lines(self._content, self._source), 1):
             blank = not line.strip(_BLANK)
             if blank and not (unlabelled and len(block.rows) >= MIN_SIDE):
                 # A line of separators alone is a row in which nothing was seen.
-                if block.rows and self._count(line) >= self._width - 1:
+                if block.rows and self._cell_count(line) >= self._width - 1:
                     block.rows.append(line)
                     block.lines.append(number)
                 continue
@@ -144,7 +151,8 @@ class _Reader:
                 yield block
                 block = _Block([] if len(block.rows) >= MIN_SIDE else block.preamble)
             if label is None:
-                block.preamble += [line] * (len(block.preamble) < tabular.MAX_PREAMBLE)
+                if len(block.preamble) < tabular.MAX_PREAMBLE:
+                    block.preamble.append(line)
             else:
                 block.rows.append(line)
                 block.lines.append(number)
@@ -154,7 +162,7 @@ class _Reader:
             yield block
 
     def frames(self, block: _Block) -> Iterator[_Block]:
-        """Parts of equal height, where the first column names the frame or numbers its rows."""
+        """Splits a block evenly, if its first column names each frame or numbers its rows."""
         separator = self._separator.strip(" ") or None
         keys = [row.split(separator, 1)[0] for row in block.rows]
         named = keys[-1] == keys[-2]
@@ -173,16 +181,16 @@ class _Reader:
             yield _Block([], rows, block.lines[start : start + height])
 
     def _check_not_a_fragment(self, line: str, number: int) -> None:
-        if not line.translate(_WITHOUT_NUMBERS) and self._count(line) > MAX_LABEL:
-            raise self._ragged(number, self._count(line), self._width)
+        if not line.translate(_WITHOUT_NUMBERS) and self._cell_count(line) > MAX_LABEL_CELLS:
+            raise self._ragged_row_error(number, self._cell_count(line), self._width)
 
-    def _ragged(self, number: int, count: int, width: int) -> InputError:
+    def _ragged_row_error(self, number: int, count: int, width: int) -> InputError:
         cause = f"line {number} has {count} cells, not {width}: it is damaged or cut short"
         return InputError(self._source, cause)
 
-    def _values(self, block: _Block) -> Floats:
+    def _values(self, block: _Block) -> FloatArray:
         rows = block.rows
-        counts = [self._count(row) for row in rows]
+        counts = [self._cell_count(row) for row in rows]
         width = int(np.median(counts))
         if counts[0] == width - 1 and self._is_header(rows[0]):  # with no corner cell
             rows[0] = f"nan{self._separator}{rows[0]}"
@@ -191,46 +199,52 @@ class _Reader:
         closed = all(row.rstrip(' "\n').endswith(self._separator) for row in rows[1:])
         for row, (number, count) in enumerate(zip(block.lines, counts, strict=True)):
             if count != width and not (closed and row == 0 and count == width - 1):
-                raise self._ragged(number, count, width)
+                raise self._ragged_row_error(number, count, width)
+        first = 1 if block.labelled else 0
+        end = width - 1 if closed else width
         try:
-            return tabular.parse(rows, self._separator, range(block.labelled, width - closed))
+            return tabular.parse(rows, self._separator, range(first, end))
         except ValueError as error:
             for number, line in zip(block.lines, rows, strict=True):
-                if word := next(filter(_is_word, self._cells(line)[block.labelled :]), None):
+                if word := next(filter(_is_word, self._cells(line)[first:]), None):
                     raise InputError(
                         self._source, f"line {number}: {word!r:.40} is not a number"
                     ) from None
             raise InputError(self._source, f"among its numbers, {error}") from None
 
-    def _first_column(self, block: _Block) -> Floats | None:
-        """Below a corner cell that holds text."""
+    def _first_column(self, block: _Block) -> FloatArray | None:
+        """The numbers below a corner cell that holds text, or None if they are labels."""
         try:
             return tabular.parse(block.rows[1:], self._separator, [0])[:, 0]
         except ValueError:  # labels
             return None
 
     def grid(self, block: _Block) -> Grid:
+        """Parses a block, and takes its axes off its values."""
         values = self._values(block)
         corner = self._cells(block.rows[0])[0] if block.labelled else ""
         first = self._first_column(block) if block.labelled else None
         if first is not None and np.isfinite(first).any():
             values = np.c_[np.r_[np.nan, first], values]
         x = y = None
-        if _is_axis(values[:, MAX_LEADING:]):
-            x, values = values[0], values[1:]
+        if _is_axis(values[:, MAX_LEADING_COLUMNS:]):
+            x = values[0]
+            values = values[1:]
         # Profile numbers, times and encoder counts may all stand before the values.
         used = np.isfinite(values).any(1)
         leading = 0
         while (
-            leading < MAX_LEADING
+            leading < MAX_LEADING_COLUMNS
             and used.any()
             and _is_axis(values[used, leading : leading + 10].T)
         ):
             leading += 1
         if leading:
-            y, values = values[used, 0], values[used, leading:]
+            y = values[used, 0]
+            values = values[used, leading:]
         elif x is not None and not np.isfinite(x[0]):  # its corner is over an empty column
-            leading, values = 1, values[:, 1:]
+            leading = 1
+            values = values[:, 1:]
         x = None if x is None else x[leading:]
         return Grid(values, x, y, corner, "".join(block.preamble), block.lines[0])
 
@@ -248,7 +262,7 @@ def holds_several(
 
 
 def read(content: bytes, source: str | Path, unlabelled: bool = False) -> Iterator[Grid]:
-    """Each grid of a file in turn.
+    """Yields each grid of a file in turn.
 
     With `unlabelled`, blank lines or the numbers in the first column separate them too.
     """

@@ -1,4 +1,4 @@
-"""What every inspector takes and gives. The command, the node and Python callers use only this."""
+"""The interface that all inspectors share: a capture goes in, and a report comes out."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import (
+    ImageBGR,
+    RawImage,
+)
 from weldcrawler.core.errors import read_bytes
 from weldcrawler.core.media import MAX_FILE_MB
 from weldcrawler.core.states import Verdict
@@ -17,12 +20,16 @@ OWN_LIMITS = "own limits"  # in place of a standard's name, where the user has c
 
 @dataclass(frozen=True)
 class Capture:
-    pixels: Image
+    """One image, scan or video to inspect."""
+
+    pixels: RawImage
     spacing: tuple[float, float] | None = None  # mm from pixel to pixel: across, then down
 
 
 @dataclass(frozen=True)
 class Indication:
+    """Something that an inspector found: a possible defect, or a sound feature such as the weld."""
+
     label: str
     defect: bool
     score: float
@@ -35,26 +42,30 @@ class Indication:
 
 @dataclass(frozen=True)
 class Report:
+    """An inspector's result for one capture."""
+
     verdict: Verdict
     reason: str
     indications: list[Indication] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # this kind's own fields, fit for JSON
 
     def record(self) -> dict[str, Any]:
-        """As `crawler inspect --json` prints it."""
+        """The report as `crawler inspect --json` prints it."""
         indications = [indication.record() for indication in self.indications]
         verdict = {"verdict": self.verdict.value, "reason": self.reason}
         return {"indications": indications, **verdict, **self.details}
 
 
 class Inspector(ABC):
+    """The base class of the inspectors. Call one with a file, an array or a capture."""
+
     kind: ClassVar[str]
     topic: ClassVar[str]  # where its node looks for images
     suffixes: ClassVar[set[str]]
     classes: list[str]  # every label that it can give
 
-    def __call__(self, subject: str | Path | Image | Capture) -> Report:
-        """Inspect a file, an array or a capture."""
+    def __call__(self, subject: str | Path | RawImage | Capture) -> Report:
+        """Inspects a file, an array or a capture."""
         if isinstance(subject, str | Path):
             subject = self.read(Path(subject))
         return self.inspect(subject if isinstance(subject, Capture) else Capture(subject))
@@ -71,11 +82,11 @@ class Inspector(ABC):
     @classmethod
     @abstractmethod
     def decode(cls, content: bytes, source: str | Path) -> Capture:
-        """From the bytes of a file. `source` names it in errors."""
+        """Reads a capture from the bytes of a file. `source` names it in errors."""
 
     @abstractmethod
     def inspect(self, capture: Capture) -> Report: ...
 
     @abstractmethod
-    def annotate(self, capture: Capture, report: Report) -> Image:
-        """A picture of the result, as 8-bit BGR."""
+    def annotate(self, capture: Capture, report: Report) -> ImageBGR:
+        """Draws a picture of the result."""

@@ -1,4 +1,4 @@
-"""A batch's results as CSV and as COCO."""
+"""Writes a batch's results as CSV and as COCO."""
 
 from __future__ import annotations
 
@@ -11,25 +11,29 @@ from typing import Any
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.states import Verdict
-from weldcrawler.inspection.interface import Report
+from weldcrawler.inspection.interface import Indication, Report
 
 COLUMNS = "file,verdict,reason,label,defect,score,x1,y1,x2,y2,width_mm,height_mm"
+_NO_INDICATION: list[str | float] = [""] * 9  # the columns from `label` on
 COCO_INFO = {"description": "Indications from crawler inspect", "version": "1"}
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One file of a batch, and its result."""
+
     file: Path
     report: Report
     size: tuple[int, ...] | None  # height and width; None for a file that could not be read
 
     @classmethod
     def unread(cls, file: Path, cause: str) -> Entry:
+        """The entry of a file that could not be read."""
         return cls(file, Report(Verdict.NOT_ASSESSED, cause), None)
 
 
 def check_target(path: Path) -> None:
-    """Before the batch starts: `path` can be written, and holds nothing but an earlier export."""
+    """Raises InputError unless `path` can be written and holds at most an earlier export."""
     if path.exists() and not path.is_file() and not path.is_dir():  # such as /dev/stdout
         return
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,12 +48,12 @@ def check_target(path: Path) -> None:
 
 
 def as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Escapes a cell that a spreadsheet would run as a formula."""
     return f"'{cell}" if cell.lstrip()[:1] in ("=", "+", "-", "@") else cell
 
 
 def _figures(report: Report) -> dict[str, Any]:
-    """A detector's precision, or the figures of an inspector that measures."""
+    """The report's own columns: a detector's precision, or the measurements."""
     details = report.details
     endings = "_mm", "_type", "precision"
     figures = {name: value for name, value in details.items() if name.endswith(endings)}
@@ -60,8 +64,14 @@ def _figures(report: Report) -> dict[str, Any]:
     return figures
 
 
+def _cells(found: Indication) -> list[str | float]:
+    """The indication's columns, from `label` to `height_mm`."""
+    size = found.size_mm or ("", "")
+    return [as_text(found.label), str(found.defect).lower(), found.score, *found.box, *size]
+
+
 def write_csv(path: Path, entries: list[Entry]) -> None:
-    """A row for each indication, and one for each file that has none."""
+    """Writes a row for each indication, and one for each file that has none."""
     with path.open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as file:
         writer = csv.writer(file)
         figures = [_figures(entry.report) for entry in entries]
@@ -69,30 +79,29 @@ def write_csv(path: Path, entries: list[Entry]) -> None:
         writer.writerow([*COLUMNS.split(","), *names])
         for entry, own in zip(entries, figures, strict=True):
             start = [as_text(str(entry.file)), entry.report.verdict, as_text(entry.report.reason)]
-            rows = [
-                [as_text(i.label), str(i.defect).lower(), i.score, *i.box, *(i.size_mm or ("", ""))]
-                for i in entry.report.indications
-            ]
             end = [own.get(name) for name in names]
-            writer.writerows([*start, *row, *end] for row in rows or [[""] * 9])
+            rows = [_cells(found) for found in entry.report.indications]
+            writer.writerows([*start, *row, *end] for row in rows or [_NO_INDICATION])
 
 
 def write_coco(path: Path, entries: list[Entry], classes: list[str]) -> None:
-    """A data set whose annotations have scores. Files that could not be read are left out."""
+    """Writes a data set whose annotations have scores, without the files that were not read."""
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     info = dict(COCO_INFO)
     for entry in entries:
         if entry.size is None:
             continue
-        if precision := entry.report.details.get("precision"):
+        precision = entry.report.details.get("precision")
+        if precision:
             info["precision"] = precision
         image = {"id": len(images) + 1, "file_name": str(entry.file)}
         size = {"height": entry.size[0], "width": entry.size[1]}
         images.append({**image, **size, "verdict": entry.report.verdict})
         for found in entry.report.indications:
             left, top, right, bottom = found.box
-            width, height = round(right - left, 2), round(bottom - top, 2)
+            width = round(right - left, 2)
+            height = round(bottom - top, 2)
             annotations.append(
                 {
                     "id": len(annotations) + 1,

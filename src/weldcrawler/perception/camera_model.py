@@ -1,4 +1,4 @@
-"""Where the camera is on the robot, and what its lens does when it has no calibration."""
+"""The camera's pose on the robot, and its intrinsics when it has no calibration."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import math
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+)
 from weldcrawler.core.signals import CameraInfo, CameraMount, PanTiltState
 from weldcrawler.settings.robot import Camera, Robot
 
@@ -14,26 +16,33 @@ from weldcrawler.settings.robot import Camera, Robot
 OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
-def _about(axis: int, angle: float) -> Floats:
-    turn, a, b = np.eye(3), (axis + 1) % 3, (axis + 2) % 3
-    turn[a, a] = turn[b, b] = math.cos(angle)
-    turn[b, a], turn[a, b] = math.sin(angle), -math.sin(angle)
-    return turn
+def _rotation(axis: int, angle: float) -> FloatArray:
+    """The matrix that turns by `angle` about x, y or z, given as 0, 1 or 2."""
+    first = (axis + 1) % 3
+    second = (axis + 2) % 3
+    matrix = np.eye(3)
+    matrix[first, first] = matrix[second, second] = math.cos(angle)
+    matrix[second, first] = math.sin(angle)
+    matrix[first, second] = -math.sin(angle)
+    return matrix
 
 
-def camera_mount(robot: Robot, aim: PanTiltState) -> CameraMount:
+def camera_mount(robot: Robot, pan_tilt: PanTiltState) -> CameraMount:
+    """The camera's position and optical axes in the robot's frame, at this pan and tilt."""
     camera = robot.camera
     yaw, pitch, roll = map(math.radians, (camera.yaw_deg, camera.pitch_deg, camera.roll_deg))
-    rest, axes = (
-        _about(2, yaw + pan) @ _about(1, pitch + tilt) @ _about(0, roll) @ OPTICAL
-        for pan, tilt in ((0, 0), (aim.pan, aim.tilt))
-    )
-    lens = np.array([camera.x, camera.y, camera.height - robot.wheels.radius])
-    return CameraMount(aim.stamp, lens + camera.arm * (axes - rest)[:, 2], axes)
+
+    def axes_at(pan: float, tilt: float) -> FloatArray:
+        return _rotation(2, yaw + pan) @ _rotation(1, pitch + tilt) @ _rotation(0, roll) @ OPTICAL
+
+    axes = axes_at(pan_tilt.pan, pan_tilt.tilt)
+    at_rest = np.array([camera.x, camera.y, camera.height - robot.wheels.radius])
+    swing = camera.arm * (axes - axes_at(0, 0))[:, 2]
+    return CameraMount(pan_tilt.stamp, at_rest + swing, axes)
 
 
-def quaternion(axes: Floats) -> Floats:
-    """x, y, z, w of a rotation matrix."""
+def quaternion(axes: FloatArray) -> FloatArray:
+    """Converts a rotation matrix to a quaternion: x, y, z, w."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = axes
     outer = [
         [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
@@ -45,6 +54,7 @@ def quaternion(axes: Floats) -> Floats:
 
 
 def ideal_lens(camera: Camera, size: tuple[int, int]) -> CameraInfo:
+    """The intrinsics of a centred pinhole camera with no distortion, for frames of `size`."""
     focal = camera.focal_length(size[0])
     matrix = [[focal, 0, (size[0] - 1) / 2], [0, focal, (size[1] - 1) / 2], [0, 0, 1]]
     return CameraInfo(size, np.array(matrix), np.zeros(5))

@@ -1,4 +1,4 @@
-"""From a map of bead logits to chords: short lines that cross a bead from edge to edge."""
+"""Finds chords in a map of bead logits: short lines that cross a bead from edge to edge."""
 
 from __future__ import annotations
 
@@ -7,29 +7,33 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+    IntArray,
+    Points,
+)
 
 MAX_CHORDS = 160
 # Where to look for the opposite edge, in pixels from the near one: finely for thin beads.
-_MARCH = np.cumsum(np.linspace(0.6, 2.6, 40)).astype(np.float32)
-_OPPOSITE = np.cos(np.radians(40))
+_SEARCH_DISTANCES = np.cumsum(np.linspace(0.6, 2.6, 40)).astype(np.float32)
+_MIN_PARALLEL_COSINE = np.cos(np.radians(40))  # of the largest angle between a chord's two edges
 
 
 class Chords(NamedTuple):
-    """Points and directions are complex numbers, x + iy, in the map's pixels."""
+    """The chords of one map. Points and directions are x + iy, in the map's pixels."""
 
-    middle: Floats
-    across: Floats  # unit length
-    width: Floats
-    peak: Floats  # the highest logit on the chord
+    middle: Points
+    across: Points  # unit length
+    width: FloatArray
+    peak: FloatArray  # the highest logit on the chord
 
 
-def _sample(field: Floats, points: Floats, border: int = cv2.BORDER_REPLICATE) -> Floats:
+def _sample(field: FloatArray, points: Points, border: int = cv2.BORDER_REPLICATE) -> FloatArray:
     where = points.view(np.float32).reshape(len(points), -1, 2)
     return cv2.remap(field, where, None, cv2.INTER_LINEAR, borderMode=border)
 
 
-def run_on(logits: Floats, start: complex, direction: complex) -> float:
+def bead_length_ahead(logits: FloatArray, start: complex, direction: complex) -> float:
     """How far the bead goes on from a point in a direction, inside the map."""
     steps = np.arange(1, 48, dtype=np.float32)
     profile = _sample(
@@ -38,19 +42,22 @@ def run_on(logits: Floats, start: complex, direction: complex) -> float:
     return float(np.minimum.accumulate(profile[0] > 1).sum())
 
 
-def find_chords(logits: Floats) -> Chords:
-    """Canny finds the mask's edges, and the logits' zero crossing places them between pixels.
+def find_chords(logits: FloatArray) -> Chords:
+    """Finds the chords that cross every bead in the map.
 
-    From each edge point a chord runs inward to the opposite edge. It counts only if the two
-    edges are about parallel, which leaves out junctions, blobs and the frame's border.
+    Canny finds the mask's edges, and the logits' zero crossing places them between pixels. From
+    each edge point a chord runs inward to the opposite edge. It counts only if the two edges are
+    about parallel, which leaves out junctions, blobs and the frame's border.
     """
     found = cv2.findNonZero(cv2.Canny((logits > 0).view(np.uint8), 1, 2))
     if found is None:
         return Chords(*np.zeros((2, 0), np.complex64), *np.zeros((2, 0), np.float32))
-    edges: Floats = found.reshape(-1, 2)
+    edges: IntArray = found.reshape(-1, 2)
     if len(edges) > MAX_CHORDS:  # an irrational stride cannot keep landing on the same side
         edges = edges[(np.arange(MAX_CHORDS) * 0.618034 % 1 * len(edges)).astype(int)]
-    (x, y), bottom, right = edges.T, logits.shape[0] - 1, logits.shape[1] - 1
+    (x, y) = edges.T
+    bottom = logits.shape[0] - 1
+    right = logits.shape[1] - 1
     slopes = cv2.merge([cv2.Sobel(logits, -1, *d, scale=1 / 8) for d in ((1, 0), (0, 1))])
     gradient = slopes.view(np.complex64)[y, x, 0]
     steepness = np.abs(gradient) + 1e-6
@@ -58,22 +65,24 @@ def find_chords(logits: Floats) -> Chords:
     shift = np.minimum(np.maximum(logits[y, x] / steepness, -1), 1)
     start = edges.astype(np.float32).view(np.complex64)[:, 0] - inward * shift
 
-    profile = _sample(logits, start[:, None] + inward[:, None] * _MARCH)
+    profile = _sample(logits, start[:, None] + inward[:, None] * _SEARCH_DISTANCES)
     outside = (profile < 0).argmax(1)  # 0 when the chord never leaves the bead, or never enters
     rows = np.arange(len(start))
-    last, first = profile[rows, outside - 1], profile[rows, outside]
+    last = profile[rows, outside - 1]
+    first = profile[rows, outside]
     share = last / np.maximum(last - first, 1e-6)
-    width = _MARCH[outside - 1] + share * (_MARCH[outside] - _MARCH[outside - 1])
+    width = _SEARCH_DISTANCES[outside - 1] + share * (
+        _SEARCH_DISTANCES[outside] - _SEARCH_DISTANCES[outside - 1]
+    )
     width[outside == 0] = 0
 
     end = start + inward * width
     far = _sample(slopes, end).view(np.complex64).ravel()
     outward = -far / (np.abs(far) + 1e-6)
-    keep = (outside > 0) & ((outward * inward.conj()).real > _OPPOSITE)
+    keep = (outside > 0) & ((outward * inward.conj()).real > _MIN_PARALLEL_COSINE)
     for point in (start, end):  # on the border there is no telling which way an edge runs
-        keep &= (np.abs(point.real - right / 2) < right / 2 - 0.5) & (
-            np.abs(point.imag - bottom / 2) < bottom / 2 - 0.5
-        )
+        keep &= np.abs(point.real - right / 2) < right / 2 - 0.5
+        keep &= np.abs(point.imag - bottom / 2) < bottom / 2 - 0.5
     peak = np.maximum.accumulate(profile, 1)[rows, outside]
     across = (inward + outward)[keep]
     return Chords(

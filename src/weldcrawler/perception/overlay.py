@@ -1,22 +1,33 @@
-"""Draws what was detected on the frame."""
+"""Draws a detected seam on its frame."""
 
 from __future__ import annotations
 
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import (
+    FloatArray,
+    ImageBGR,
+    ImageGrey,
+)
 
-GREEN, MAGENTA, WHITE = (80, 255, 80), (255, 80, 255), (255, 255, 255)
+GREEN = (80, 255, 80)
+MAGENTA = (255, 80, 255)
+WHITE = (255, 255, 255)
 
 
-def outline(picture: Image, mask: Image, colour: tuple[int, int, int]) -> None:
+def outline(picture: ImageBGR, mask: ImageGrey, colour: tuple[int, int, int]) -> None:
+    """Draws the outline of a mask on the picture, in place."""
     contours = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(picture, contours, -1, colour, max(1, max(picture.shape) // 500))
 
 
-def overlay(frame: Image, centerline: Floats, caption: str, mask: Image | None = None) -> Image:
-    picture, scale = frame.copy(), max(frame.shape) / 640
+def overlay(
+    frame: ImageBGR, centerline: FloatArray, caption: str, mask: ImageGrey | None = None
+) -> ImageBGR:
+    """A copy of the frame with the centreline, a caption and the mask's outline."""
+    picture = frame.copy()
+    scale = max(frame.shape) / 640
     if mask is not None:
         outline(picture, mask, MAGENTA)
     if len(centerline):

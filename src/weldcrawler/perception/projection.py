@@ -1,4 +1,4 @@
-"""From the camera's pixels to metres on the wall."""
+"""Projects the camera's pixels onto the wall, in metres."""
 
 from __future__ import annotations
 
@@ -7,41 +7,58 @@ import math
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import (
+    FloatArray,
+    Points,
+)
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.signals import CameraInfo, PanTiltState
 from weldcrawler.perception.camera_model import camera_mount, ideal_lens
 from weldcrawler.settings.robot import Robot
 
 
-def stance(robot: Robot, curvature: float, heading: float) -> tuple[Floats, float]:
-    """How the body sits on a shell: its axes in (u, v, out), and its midpoint's height.
+def stance(robot: Robot, curvature: float, heading: float) -> tuple[FloatArray, float]:
+    """The body's pose on a curved shell: its axes in (u, v, out), and its midpoint's height.
 
     The body rolls with the front axle, and the rear axle pivots to keep all four wheels down.
     """
-    wheels, cos, sin = robot.wheels, math.cos(heading), math.sin(heading)
+    wheels = robot.wheels
+    cos = math.cos(heading)
+    sin = math.sin(heading)
     roll = wheels.roll(curvature, heading)
-    c, s = math.cos(roll), math.sin(roll)
-    axes = np.array([[cos, -sin * c, sin * s], [sin, cos * c, -cos * s], [0, s, c]])
+    cos_roll = math.cos(roll)
+    sin_roll = math.sin(roll)
+    axes = np.array(
+        [
+            [cos, -sin * cos_roll, sin * sin_roll],
+            [sin, cos * cos_roll, -cos * sin_roll],
+            [0, sin_roll, cos_roll],
+        ]
+    )
     return axes, wheels.radius - wheels.sag(curvature, heading)
 
 
 class WallProjector:
+    """Projects pixels onto a cylindrical wall of this diameter, or onto a flat one for 0."""
+
     def __init__(self, robot: Robot, diameter: float) -> None:
         self._robot = robot
         self._curvature = 2 / diameter if diameter else 0.0
         self.aim(PanTiltState(0))
 
-    def aim(self, aim: PanTiltState) -> None:
-        self.mount = camera_mount(self._robot, aim)
+    def aim(self, pan_tilt: PanTiltState) -> None:
+        self.mount = camera_mount(self._robot, pan_tilt)
 
-    def __call__(self, pixels: Floats, lens: CameraInfo, pose: Pose) -> Floats:
+    def __call__(self, pixels: FloatArray, camera_info: CameraInfo, pose: Pose) -> Points:
         """Where the rays through N x 2 `pixels` meet the wall, as u + iv."""
         if len(pixels) == 0:
             return np.zeros(0, complex)
-        rays = cv2.undistortPoints(pixels.reshape(-1, 1, 2), lens.matrix, lens.distortion)
+        rays = cv2.undistortPoints(
+            pixels.reshape(-1, 1, 2), camera_info.matrix, camera_info.distortion
+        )
         axes, height = stance(self._robot, self._curvature, pose.heading)
-        optics, (u, v, out) = axes @ self.mount.axes, axes @ self.mount.place
+        optics = axes @ self.mount.axes
+        (u, v, out) = axes @ self.mount.place
         du, dv, dout = optics[:, :2] @ rays.reshape(-1, 2).T + optics[:, 2:]
         dout = np.minimum(dout, -0.05)  # a ray above the horizon lands far away
         reach = -(out + height) / dout
@@ -52,7 +69,7 @@ class WallProjector:
         return pose.place + arc + 1j * (v + reach * dv)
 
 
-def on_flat_wall(pixels: Floats, size: tuple[int, int], robot: Robot) -> Floats:
-    """N x 2 metres forward and left of the robot's midpoint."""
+def on_flat_wall(pixels: FloatArray, size: tuple[int, int], robot: Robot) -> FloatArray:
+    """Projects pixels onto a flat wall: N x 2 metres forward and left of the robot's middle."""
     places = WallProjector(robot, 0)(pixels, ideal_lens(robot.camera, size), Pose(0j, 0))
     return np.column_stack([places.real, places.imag])

@@ -1,4 +1,4 @@
-"""The stage that turns camera frames into views of the seam."""
+"""The stage that finds the seam in each camera frame."""
 
 from __future__ import annotations
 
@@ -10,20 +10,24 @@ from weldcrawler.perception.detector import SeamDetector
 
 
 class Perception:
+    """Publishes each frame's seam and mask, and notices when the camera's image has frozen."""
+
     def __init__(self, detector: SeamDetector) -> None:
         self._detector = detector
-        self._picture: int | None = None  # a checksum
-        self._first_shown, self._mirrored = 0.0, True
+        self._checksum: int | None = None  # of the latest frame
+        self._changed_at = 0.0
+        self._mirrored = True
 
     def on_frame(self, frame: Frame, now: float) -> Iterator[SeamView | SeamMask]:
         # A live sensor's noise changes every frame, so one row in 16 is plenty to compare.
-        picture = zlib.crc32(frame.image[::16].tobytes())
-        if picture != self._picture:
-            self._picture, self._first_shown = picture, frame.stamp
+        checksum = zlib.crc32(frame.image[::16].tobytes())
+        if checksum != self._checksum:
+            self._checksum = checksum
+            self._changed_at = frame.stamp
             # The network leans a little to one side. Mirroring every other frame cancels that.
             self._mirrored = not self._mirrored
         seam = self._detector(frame.image, self._mirrored)
-        frozen = frame.stamp != self._first_shown
+        frozen = frame.stamp != self._changed_at
         yield SeamView(
             frame.stamp,
             seam.size,

@@ -49,7 +49,7 @@ def test_a_long_crack_is_one_indication_and_markers_are_none(xray):
 
 
 def test_a_crack_that_crosses_tiles_is_still_one(xray, monkeypatch):
-    monkeypatch.setattr(film_search, "CORE", 256)
+    monkeypatch.setattr(film_search, "TILE_CORE", 256)
     (box,) = planar(xray(drawn_film()))
     assert box[::2] == pytest.approx(CRACK, abs=40)
 

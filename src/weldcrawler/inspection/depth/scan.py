@@ -12,6 +12,7 @@ import numpy as np
 from weldcrawler.core.arrays import (
     FloatArray,
     Mask,
+    RawImage,
 )
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth import axes
@@ -58,7 +59,7 @@ class Cloud(NamedTuple):
     resolution: float = 0.0  # mm between the depths that it can hold
 
 
-def sampled(points: FloatArray, count: int = 4000) -> FloatArray:
+def sampled(points: RawImage, count: int = 4000) -> FloatArray:
     """A repeatable random sample of 3 x N points, or all of them if they are few enough."""
     if points.shape[1] > count:
         chosen = np.random.default_rng(0).integers(points.shape[1], size=count)
@@ -66,14 +67,12 @@ def sampled(points: FloatArray, count: int = 4000) -> FloatArray:
     return points.astype(float)
 
 
-def _check_count(points: FloatArray) -> FloatArray:
-    count = points.shape[1]
+def _check_count(count: int) -> None:
     if not MIN_POINTS <= count <= MAX_POINTS:
         raise InputError("scan", f"has {count} points, and takes {MIN_POINTS} to {MAX_POINTS}")
-    return points
 
 
-def _extent(points: FloatArray) -> float:
+def _extent(points: RawImage) -> float:
     sample = sampled(points)
     offsets = np.linalg.norm(sample - np.median(sample, 1)[:, None], axis=0)
     return 2 * float(np.percentile(offsets, 95))
@@ -83,7 +82,9 @@ def _from_points(scan: Scan) -> Cloud:
     points = scan.pixels.reshape(-1, 3).T
     x, y, z = points
     seen = ((x != 0) | (y != 0) | (z != 0)) & is_measured(x) & is_measured(y) & is_measured(z)
-    points = _check_count(points if seen.all() else points[:, seen])
+    if not seen.all():
+        points = points[:, seen]
+    _check_count(points.shape[1])
     units = scan.units or guess_unit(_extent(points), WELD_EXTENT, "extent")
     middle = np.median(sampled(points), 1)[:, None]
     scale = millimetres(units)
@@ -111,7 +112,9 @@ def _from_image(scan: Scan) -> Cloud:
     if not scan.units and image.dtype.kind != "f":
         raise InputError("units", "whole numbers could be in any; give --units, such as mm or 0.01")
     seen = measured_pixels(image)
-    points = _check_count(np.empty((3, np.count_nonzero(seen)), np.float32))
+    count = int(np.count_nonzero(seen))
+    _check_count(count)
+    points = np.empty((3, count), np.float32)
     planes = grid.x.astype(np.float32), grid.y.astype(np.float32)[:, None], image
     for row, values in zip(points, planes, strict=True):
         row[:] = np.broadcast_to(values, image.shape)[seen]

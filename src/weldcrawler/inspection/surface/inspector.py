@@ -1,22 +1,29 @@
-"""Surface defects in photos, by YOLO-Weld."""
+"""The surface inspector: finds welds and their visible defects in a photo."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import (
+    ImageBGR,
+)
 from weldcrawler.inspection.detector import Detector
-from weldcrawler.inspection.exposure import doubt_about_photo
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.surface.photo_search import search_photo
+from weldcrawler.inspection.surface.quality import check_photo
 
 
 class SurfaceInspector(Detector):
-    kind, topic, view_keys = "surface", "camera/image_raw", ("side", "overview")
+    """Boxes the welds and surface defects in a photo."""
+
+    kind = "surface"
+    topic = "camera/image_raw"
+    view_keys = ("side", "overview")
     suffixes = media.IMAGE_SUFFIXES
     checked = staticmethod(media.as_bgr)
-    doubt, search = staticmethod(doubt_about_photo), staticmethod(search_photo)
+    check_quality = staticmethod(check_photo)
+    search = staticmethod(search_photo)
 
     @classmethod
     def read(cls, file: Path) -> Capture:
@@ -26,5 +33,5 @@ class SurfaceInspector(Detector):
     def decode(cls, content: bytes, source: str | Path) -> Capture:
         return Capture(media.as_bytes(media.decode(content, source, colour=True), source))
 
-    def picture(self, capture: Capture) -> Image:
+    def picture(self, capture: Capture) -> ImageBGR:
         return self.checked(capture.pixels)

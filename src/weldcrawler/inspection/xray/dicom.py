@@ -9,14 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import (
+    IntArray,
+    RawImage,
+)
 from weldcrawler.core.errors import InputError, library_errors, read_bytes
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.xray import jpeg
 
 SUFFIXES = {".dcm", ".dicom", ".diconde"}
-MARK, PREAMBLE = b"DICM", 128
-HEAD = PREAMBLE + len(MARK)  # bytes that tell whether a file is DICOM
+MAGIC = b"DICM"
+PREAMBLE_BYTES = 128  # bytes before it
+HEAD_BYTES = PREAMBLE_BYTES + len(MAGIC)  # bytes that tell whether a file is DICOM
 # A bare data set starts with an element of group 0, 2 or 8: its tag, then its type or its length.
 FIRST_ELEMENT = re.compile(
     rb"[\0\x02\x08]\0[\0-\x20]\0(UL|OB|UI|CS|DA|[\x01-\x80]\0\0\0)"  # little-endian
@@ -26,14 +30,14 @@ JPEG_2000_STARTS = b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  "
 
 
 def starts_as_dicom(content: bytes) -> bool:
-    """With or without the preamble, the mark and the file meta information."""
-    marked = content.startswith(MARK) or content.startswith(MARK, PREAMBLE)
+    """Whether a file starts as DICOM, with or without its preamble and meta information."""
+    marked = content.startswith(MAGIC) or content.startswith(MAGIC, PREAMBLE_BYTES)
     return marked or bool(FIRST_ELEMENT.match(content))
 
 
 def _head(file: Path) -> bytes:
     with file.open("rb") as stream:
-        return stream.read(HEAD)
+        return stream.read(HEAD_BYTES)
 
 
 def is_dicom(file: Path) -> bool:
@@ -43,7 +47,7 @@ def is_dicom(file: Path) -> bool:
 
 
 def _spacing(data: Any) -> tuple[float, float] | None:
-    """The calibrated spacing, or else the detector's own. DICOM gives the vertical one first."""
+    """The pixel spacing across and down, in mm: the calibrated one, or else the detector's."""
     for name in ("PixelSpacing", "ImagerPixelSpacing"):
         with contextlib.suppress(TypeError, ValueError):
             down, across = map(float, data.get(name))
@@ -53,12 +57,15 @@ def _spacing(data: Any) -> tuple[float, float] | None:
 
 
 def _data_set(content: Path | bytes, source: str | Path) -> Any:
+    """Reads and checks all but the pixels."""
     import pydicom  # takes as long as inspecting twenty frames
 
-    head = content[:HEAD] if isinstance(content, bytes) else _head(content)
-    if head.startswith(MARK) and not head.startswith(MARK, PREAMBLE):  # only that was cut off
+    head = content[:HEAD_BYTES] if isinstance(content, bytes) else _head(content)
+    if head.startswith(MAGIC) and not head.startswith(
+        MAGIC, PREAMBLE_BYTES
+    ):  # only that was cut off
         rest = content if isinstance(content, bytes) else read_bytes(content, media.MAX_FILE_MB)
-        content = bytes(PREAMBLE) + rest
+        content = bytes(PREAMBLE_BYTES) + rest
     stream = io.BytesIO(content) if isinstance(content, bytes) else content
     data = pydicom.dcmread(stream, defer_size="1 MB", force=True)  # the pixels wait for the checks
     if not {"PixelData", "FloatPixelData"} & set(data.dir("PixelData")):
@@ -67,13 +74,13 @@ def _data_set(content: Path | bytes, source: str | Path) -> Any:
     return data
 
 
-def _signed(pixels: Image, bits: int) -> Image:
-    """JPEG has no negative numbers, so it holds their two's complement in `bits` bits."""
+def _signed(pixels: IntArray, bits: int) -> IntArray:
+    """Restores negative values, which JPEG holds as their two's complement in `bits` bits."""
     sign = 1 << (bits - 1)
     return ((pixels.astype("i4") & (2 * sign - 1)) ^ sign) - sign
 
 
-def _pixels(data: Any, source: str | Path) -> Image:
+def _pixels(data: Any, source: str | Path) -> RawImage:
     from pydicom import encaps, uid
 
     meta = data.file_meta
@@ -83,7 +90,7 @@ def _pixels(data: Any, source: str | Path) -> Image:
         return data.pixel_array
     # The stream says what it is, also in a file that has no file meta information to say so.
     stream = encaps.defragment_data(data.PixelData)
-    if stream.startswith(jpeg.START):
+    if stream.startswith(jpeg.START_OF_IMAGE):
         image = jpeg.Jpeg.parse(stream)
         if (image.height, image.width) != (data.Rows, data.Columns):
             raise InputError(source, "the JPEG image is not of the size that the DICOM file states")
@@ -101,6 +108,7 @@ def _pixels(data: Any, source: str | Path) -> Image:
 
 
 def read(content: Path | bytes, source: str | Path) -> Capture:
+    """Reads a file or its bytes as grey pixels, in which high values are shown bright."""
     with library_errors(source, "the DICOM file cannot be read"):
         data = _data_set(content, source)
         pixels = _pixels(data, source)

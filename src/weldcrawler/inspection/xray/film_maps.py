@@ -1,66 +1,72 @@
-"""What the film network is shown of a radiograph, and what the channels of its answer mean.
+"""Prepares a radiograph for the film network, and names the channels of the network's output.
 
-A view is the same whatever the film's gain and offset. Training makes views with the same
+The input is the same whatever the film's gain and offset. Training makes its inputs with the same
 functions, on tensors.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import (
+    FloatArray,
+    ImageBGR,
+)
 from weldcrawler.inspection.boxes import NEUTRAL, STRIDE, Forward
 
-CELL = 4  # pixels of a view for each value of a map
-# Logits of "this is weld" and of "thick metal is bright here"; then a round flaw's box, as the
-# offset of its middle in cells and the logarithm of its sides in BOX_UNIT; then each class's logit
-WELD, BRIGHT, BOX, FIRST_CLASS = 0, 1, slice(2, 6), 6
-BOX_UNIT = 12
-FINE, MEDIUM, COARSE = 13, 45, 161  # box filters that take out the background
-LEAST_GRAIN = 3e-5  # of the range of a film's values, which is about 1
+CELL = 4  # pixels of the input for each value of an output map
+# The output's channels
+WELD = 0  # the logit of "this is weld"
+BRIGHT = 1  # the logit of "thick metal is bright here"
+BOX = slice(2, 6)  # a round flaw's box: its middle's offset in cells, and the log of its sides
+FIRST_CLASS = 6  # from here on, each class's logit
+BOX_UNIT = 12  # px, the unit of a box's sides
+BACKGROUND_FILTERS = 13, 45, 161  # px along the sides of the box filters: fine, medium and coarse
+MIN_GRAIN = 3e-5  # of the range of a film's values, which is about 1
 
 Blur = Callable[[Any, int], Any]  # the mean over a square of that side
 
 
-def _squeezed(detail: Any, unit: Any) -> Any:
-    """As bytes. Faint detail keeps its levels, and strong detail is never cut off."""
+def _compress(detail: Any, unit: Any) -> Any:
+    """Compresses detail to a byte's range. Faint detail keeps its levels, and none is cut off."""
     return NEUTRAL + 127 * detail / (abs(detail) + unit)
 
 
 def planes(film: Any, blur: Blur, overview: bool) -> list[Any]:
-    """Detail at three scales: against the grain nearby, or against the weld's own contrast."""
+    """The input's three planes: detail at three scales, relative to the grain or the contrast."""
     grain = abs(film - blur(film, 3))
-    noise = blur(grain, 33) + 0.3 * blur(grain, 97) + LEAST_GRAIN
-    fine, medium, coarse = (film - blur(film, side) for side in (FINE, MEDIUM, COARSE))
-    contrast = blur(abs(coarse), COARSE) + noise
+    noise = blur(grain, 33) + 0.3 * blur(grain, 97) + MIN_GRAIN
+    fine, medium, coarse = (film - blur(film, side) for side in BACKGROUND_FILTERS)
+    contrast = blur(abs(coarse), max(BACKGROUND_FILTERS)) + noise
     return [
-        _squeezed(fine, 0.5 * contrast if overview else 10 * noise),
-        _squeezed(medium, 24 * noise),
-        _squeezed(coarse, 3 * contrast),
+        _compress(fine, 0.5 * contrast if overview else 10 * noise),
+        _compress(medium, 24 * noise),
+        _compress(coarse, 3 * contrast),
     ]
 
 
-def _box_blur(film: Floats, side: int) -> Floats:
+def _box_blur(film: FloatArray, side: int) -> FloatArray:
     return cv2.blur(film, (side, side), borderType=cv2.BORDER_REPLICATE)
 
 
-def view(film: Floats, overview: bool) -> Image:
-    """BGRA bytes, padded to the network's stride."""
+def view(film: FloatArray, overview: bool) -> ImageBGR:
+    """The network's input for a film: BGRA bytes, padded to its stride."""
     channels = [cv2.convertScaleAbs(plane) for plane in planes(film, _box_blur, overview)]
     below, right = (-length % STRIDE for length in film.shape)
     merged = cv2.merge([*channels, channels[0]])
     return cv2.copyMakeBorder(merged, 0, below, 0, right, cv2.BORDER_CONSTANT, value=[NEUTRAL] * 4)
 
 
-def maps(forward: Forward, film: Floats, overview: bool = False) -> Floats:
-    """Channels x rows x columns of the cells that cover `film`."""
-    rows, columns = (-(-length // CELL) for length in film.shape)
+def maps(forward: Forward, film: FloatArray, overview: bool = False) -> FloatArray:
+    """Runs the network. Gives channels x rows x columns, for the cells that cover `film`."""
+    rows, columns = (math.ceil(length / CELL) for length in film.shape)
     return forward(view(film, overview))[:, :rows, :columns]
 
 
-def probability(logits: Floats) -> Floats:
+def probability(logits: FloatArray) -> FloatArray:
     return 1 / (1 + np.exp(-np.maximum(logits, -30)))

@@ -12,15 +12,23 @@ from pathlib import Path
 
 import cv2
 
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import (
+    IntArray,
+)
 
-START, END = b"\xff\xd8", b"\xff\xd9"
-LOSSY, LOSSLESS, JPEG_LS = {0xC0, 0xC1, 0xC2}, 0xC3, 0xF7  # the markers that start a frame
-APPLICATION = range(0xE0, 0xF0)
+START_OF_IMAGE = b"\xff\xd8"
+END_OF_IMAGE = b"\xff\xd9"
+# The markers that start a frame
+LOSSY = {0xC0, 0xC1, 0xC2}
+LOSSLESS = 0xC3
+JPEG_LS = 0xF7
+APPLICATION = range(0xE0, 0xF0)  # the markers of segments that a decoder does not need
 
 
 @dataclass(frozen=True)
 class Jpeg:
+    """A JPEG stream, and what its frame header says."""
+
     marker: int
     bits: int
     height: int
@@ -31,9 +39,10 @@ class Jpeg:
     @classmethod
     def parse(cls, content: bytes) -> Jpeg:
         """Reads the header. Raises ValueError or struct.error if the stream is not whole."""
-        if END not in content[-16:]:  # FFmpeg would make up the rest
+        if END_OF_IMAGE not in content[-16:]:  # FFmpeg would make up the rest
             raise ValueError("the JPEG data is cut short")
-        at, tables = len(START), [START]
+        at = len(START_OF_IMAGE)
+        tables = [START_OF_IMAGE]
         while True:
             prefix, marker, length = struct.unpack_from(">BBH", content, at)
             if prefix != 0xFF:
@@ -51,14 +60,14 @@ class Jpeg:
         """Whether it is of the kind that cameras write, and any reader takes."""
         return self.bits == 8 and self.marker in LOSSY
 
-    def pixels(self) -> Image | None:
-        """Grey with the stored values, or 8-bit BGR. None if it cannot be decoded."""
+    def pixels(self) -> IntArray | None:
+        """Decodes to grey with the stored values, or to 8-bit BGR. Gives None if that fails."""
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "frame.jls" if self.marker == JPEG_LS else "frame.jpg")
             file.write_bytes(self.content)
             video = cv2.VideoCapture(str(file), cv2.CAP_FFMPEG)
             video.set(cv2.CAP_PROP_CONVERT_RGB, float(self.channels > 1))
-            pixels: Image | None = video.read()[1]
+            pixels: IntArray | None = video.read()[1]
             video.release()
         if pixels is None or self.channels > 1:
             return pixels

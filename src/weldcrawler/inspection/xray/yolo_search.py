@@ -1,4 +1,4 @@
-"""What each kind of network is shown of an image, and how the whole image is searched."""
+"""Searches a radiograph with a YOLOv4, tile by tile."""
 
 from __future__ import annotations
 
@@ -9,28 +9,34 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import (
+    FloatArray,
+    ImageBGR,
+    RawImage,
+)
 from weldcrawler.inspection.boxes import NEUTRAL, Forward, candidates, rescaled, suppress
+from weldcrawler.inspection.xray.weld_location import levelled
 
 # In the network's pixels. A tile answers for its core, and is shown the margin around it too.
-CORE, MARGIN = 768, 192
-# Box filters that take out the background, and the grey levels that the noise gets after each.
-FINE, MEDIUM, COARSE = 13, 41, 161
-FINE_NOISE, MEDIUM_NOISE = 8.0, 4.0
+TILE_CORE = 768
+TILE_MARGIN = 192
+# The sides of the box filters that take out the background
+FINE = 13
+MEDIUM = 41
+COARSE = 161
+# The grey levels that the noise gets after the first two of those
+FINE_NOISE = 8.0
+MEDIUM_NOISE = 4.0
 
 
-def reduced_film(film: Image, scale: float) -> Floats:
-    """At a scale that does not depend on the film's size, so neither does the smallest pore."""
+def reduced_film(film: RawImage, scale: float) -> FloatArray:
+    """Resizes a film by a fixed scale, so the smallest visible pore is the same in any film."""
     width, height = (max(1, round(length * scale)) for length in film.shape[1::-1])
-    # In this order, a copy that is inverted or has more bits gives the very same digits.
-    low, high = cv2.minMaxLoc(film)[:2]
-    centred = np.subtract(film, (low + high) / 2, dtype=np.float32)
-    centred /= (high - low) or 1
-    return cv2.resize(centred, (width, height))
+    return cv2.resize(levelled(film), (width, height))
 
 
-def film_view(film: Floats) -> Image:
-    """Detail at three scales as BGRA bytes, the same whatever the film's gain, offset or sign.
+def film_view(film: FloatArray) -> ImageBGR:
+    """The network's input: detail at three scales, whatever the film's gain, offset or sign.
 
     The two finer planes are in units of the film's own noise. The sign is chosen so that the weld,
     which is the lesser part of most films, is dark.
@@ -38,7 +44,8 @@ def film_view(film: Floats) -> Image:
     fine, medium, coarse = (
         cv2.subtract(film, cv2.blur(film, (size, size))) for size in (FINE, MEDIUM, COARSE)
     )
-    grain, relief = np.abs(fine[::4, ::4]).ravel(), coarse[::6, ::6].ravel()
+    grain = np.abs(fine[::4, ::4]).ravel()
+    relief = coarse[::6, ::6].ravel()
     grain = grain[grain > 0.1 * grain.mean()]  # burnt-out areas have none
     if not grain.size:
         return np.full((*film.shape, 4), NEUTRAL, np.uint8)
@@ -54,26 +61,29 @@ def film_view(film: Floats) -> Image:
 
 
 def _spans(length: int) -> Iterator[tuple[slice, float, float]]:
-    """Along one side: each tile, and where its core starts and ends."""
-    count = max(1, math.ceil((length - 2 * MARGIN) / CORE))
+    """Yields each tile along one side of the film, and where its core starts and ends."""
+    count = max(1, math.ceil((length - 2 * TILE_MARGIN) / TILE_CORE))
     # Tiles start on the network's coarsest grid, so that each sees a defect as the others do.
     cuts = [length * index // count // 32 * 32 for index in range(count)]
     for start, end in itertools.pairwise([*cuts, length]):
-        yield slice(max(start - MARGIN, 0), end + MARGIN), start, end
+        yield slice(max(start - TILE_MARGIN, 0), end + TILE_MARGIN), start, end
 
 
-def search_film(forward: Forward, film: Image, floor: float, scale: float) -> Floats:
-    reduced, parts = reduced_film(film, scale), []
-    for (rows, top, bottom), (columns, left, right) in itertools.product(
-        *map(_spans, reduced.shape)
-    ):
-        found = suppress(candidates(forward, film_view(reduced[rows, columns]), floor), floor)
-        found[:, :4] += [columns.start, rows.start] * 2
-        # Both neighbours keep a defect on their border: each may place it on the other's side.
-        middles, slack = (found[:, :2] + found[:, 2:4]) / 2, MARGIN / 4
-        inside = (middles > [left - slack, top - slack]) & (
-            middles < [right + slack, bottom + slack]
+def search_film(forward: Forward, film: RawImage, min_score: float, scale: float) -> FloatArray:
+    """Gives rows of x1, y1, x2, y2, score and class, best first."""
+    reduced = reduced_film(film, scale)
+    tiles = itertools.product(*map(_spans, reduced.shape))
+    # Both neighbours keep a defect on their border: each may place it on the other's side.
+    overlap = TILE_MARGIN / 4
+    parts = []
+    for (rows, top, bottom), (columns, left, right) in tiles:
+        found = suppress(
+            candidates(forward, film_view(reduced[rows, columns]), min_score), min_score
         )
+        found[:, :4] += [columns.start, rows.start] * 2
+        middles = (found[:, :2] + found[:, 2:4]) / 2
+        inside = middles > [left - overlap, top - overlap]
+        inside &= middles < [right + overlap, bottom + overlap]
         parts.append(found[inside.all(axis=1)])
-    boxes = suppress(np.vstack(parts), floor) if len(parts) > 1 else parts[0]
+    boxes = suppress(np.vstack(parts), min_score) if len(parts) > 1 else parts[0]
     return rescaled(boxes, reduced, film)
