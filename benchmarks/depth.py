@@ -98,7 +98,8 @@ def accuracy(count: int, rng: Generator) -> None:
         if details["seam_type"] != weld.joint:
             missed += 1
             print(f"  {details['seam_type']}: {weld}")
-        if bead := details["bead"]:
+        bead = details["bead"]
+        if bead:
             true = weld.width, max(weld.height, 0), weld.undercut
             measured = bead["width_mm"], bead["height_mm"], bead["undercut_mm"]
             errors.append(np.abs(np.subtract(measured, true)))
@@ -167,7 +168,8 @@ def speed(count: int, rng: Generator) -> None:
     weld = Weld(undercut=0.3)
     with tempfile.TemporaryDirectory() as folder:
         for pixel in (0.05, 0.1, 0.5):
-            cv2.imwrite(file := f"{folder}/map.tif", depth_image(weld, rng, (1300, 1280), pixel))
+            file = f"{folder}/map.tif"
+            cv2.imwrite(file, depth_image(weld, rng, (1300, 1280), pixel))
 
             def whole(file: str = file, pixel: float = pixel) -> Report:
                 return inspector(replace(inspector.read(Path(file)), spacing=(pixel, pixel)))
@@ -176,8 +178,10 @@ def speed(count: int, rng: Generator) -> None:
             print(f"1280x1300 at {pixel} mm: {seconds:.2f} s", whole().details["bead"])
         print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB")
         points = clean_scan(weld, rng, spacing=0.05, length=224).points.astype(np.float32)
-        np.save(cloud := Path(folder, "cloud.npy"), points)
-        np.savetxt(text := Path(folder, "cloud.xyz"), points, "%.3f")
+        cloud = Path(folder, "cloud.npy")
+        text = Path(folder, "cloud.xyz")
+        np.save(cloud, points)
+        np.savetxt(text, points, "%.3f")
         for path in (cloud, text):
             seconds = _best_time(partial(inspector, path))
             print(f"{len(points)} points as {path.suffix}: {seconds:.2f} s")

@@ -1,4 +1,4 @@
-"""The inspectors through ROS: their delay, what they cost the tracking, and over a network link.
+"""Measures the inspector nodes' delay, their effect on tracking, and a failing network link.
 
 `link` needs root and iproute2, for two network namespaces that it makes and removes.
 """
@@ -31,13 +31,17 @@ from weldcrawler.sim.supervisor import claim_domain
 
 SETS = {"surface": "surface-defects", "xray": "xray"}
 CRAWLER = [sys.executable, "-m", "weldcrawler"]
-ROBOT, OFFICE = f"crawler-robot-{os.getpid()}", f"crawler-office-{os.getpid()}"
+ROBOT = f"crawler-robot-{os.getpid()}"
+OFFICE = f"crawler-office-{os.getpid()}"
 
 
-class User:
+class Client:
+    """A ROS node that sends real images to the inspectors."""
+
     def __init__(self, data: Path) -> None:
         rclpy.init()
-        self.node, self.executor = rclpy.create_node("user"), SingleThreadedExecutor()
+        self.node = rclpy.create_node("user")
+        self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self.files = {
             kind: media.files_in(data / name / "images/val")[::4] for kind, name in SETS.items()
@@ -45,13 +49,14 @@ class User:
         self.clients = {kind: self.node.create_client(Inspect, f"inspect/{kind}") for kind in SETS}
 
     def until(self, done: Callable[[], Any], seconds: float = 60) -> bool:
+        """Spins until `done`, and says whether that happened in time."""
         deadline = time.monotonic() + seconds
         while not done() and time.monotonic() < deadline:
             self.executor.spin_once(0.05)
         return bool(done())
 
     def keep_busy(self, kind: str) -> None:
-        """One request after another, for as long as the inspector answers."""
+        """Sends one request after another, for as long as the inspector answers."""
         request = Inspect.Request(file=CompressedImage(data=self.files[kind][0].read_bytes()))
 
         def ask(_answer: Any = None) -> None:
@@ -65,6 +70,7 @@ class User:
 
 @contextlib.contextmanager
 def inspectors(*ros_args: str, prefix: tuple[str, ...] = ()) -> Iterator[list[psutil.Popen]]:
+    """Runs the surface and X-ray nodes."""
     commands = ([*prefix, *CRAWLER, "node", kind, "--ros-args", *ros_args] for kind in SETS)
     processes = [psutil.Popen(command) for command in commands]
     try:
@@ -75,25 +81,27 @@ def inspectors(*ros_args: str, prefix: tuple[str, ...] = ()) -> Iterator[list[ps
             process.wait()
 
 
-def _drive(user: User, case: str, seed: int, folder: str) -> str:
+def _drive(client: Client, case: str, seed: int, folder: str) -> str:
+    """Follows a seam in Gazebo in real time, beside the inspectors of this case."""
     words = ["--realtime", "--world", "s_curve", "--seed", str(seed), "--out", folder, "--json"]
     words += ["--domain", os.environ["ROS_DOMAIN_ID"]]
     with contextlib.ExitStack() as stack:
-        processes, frames = [], []
+        processes = []
+        frames = []
         if case != "without":
             processes = stack.enter_context(inspectors("-r", "xray/image_raw:=camera/image_raw"))
             for kind in SETS:
-                user.keep_busy(kind)
-        heard = user.node.create_subscription(
+                client.keep_busy(kind)
+        received = client.node.create_subscription(
             Inspection, "indications", lambda m: frames.append(m.header.stamp.sec > 0), 100
         )
         sim = subprocess.Popen([*CRAWLER, "sim", *words], stdout=subprocess.PIPE)
         if case == "one killed":
-            user.until(lambda: sum(frames) > 150 or sim.poll() is not None)
+            client.until(lambda: sum(frames) > 150 or sim.poll() is not None)
             assert sim.poll() is None, "the run ended before an inspector was killed"
             processes[0].kill()
-        user.until(lambda: sim.poll() is not None, 300)
-        user.node.destroy_subscription(heard)
+        client.until(lambda: sim.poll() is not None, 300)
+        client.node.destroy_subscription(received)
     result = json.loads(sim.communicate()[0])
     counts = f"{len(frames)} images inspected, {sum(frames)} from the camera"
     return (
@@ -101,53 +109,60 @@ def _drive(user: User, case: str, seed: int, folder: str) -> str:
     )
 
 
-def tracking(user: User) -> None:
+def tracking(client: Client) -> None:
     for seed in range(2):
         for case in ("without", "flat out", "one killed"):
             with tempfile.TemporaryDirectory() as folder:
-                print(f"seed {seed}, {case}: {_drive(user, case, seed, folder)}", flush=True)
+                print(f"seed {seed}, {case}: {_drive(client, case, seed, folder)}", flush=True)
 
 
-def _through_topic(user: User, kind: str, drop: Callable[[str], Any] | None = None) -> None:
-    topic, local = f"{inspector_class(kind).topic}/compressed", open_inspector(kind)
-    outlet = user.node.create_publisher(CompressedImage, topic, 1)
-    heard: list[Any] = []
-    user.node.create_subscription(
-        Inspection, "indications", lambda m: heard.append(m) if m.kind == kind else None, 100
+def _through_topic(client: Client, kind: str, drop: Callable[[str], Any] | None = None) -> None:
+    """Compares a node's results with the library's. `drop` takes the link down and up."""
+    topic = f"{inspector_class(kind).topic}/compressed"
+    local = open_inspector(kind)
+    publisher = client.node.create_publisher(CompressedImage, topic, 1)
+    received: list[Any] = []
+    client.node.create_subscription(
+        Inspection, "indications", lambda m: received.append(m) if m.kind == kind else None, 100
     )
 
     def answered(file: Path, seconds: float) -> bool:
-        heard.clear()
-        outlet.publish(CompressedImage(data=file.read_bytes()))
-        return user.until(lambda: heard, seconds)
+        received.clear()
+        publisher.publish(CompressedImage(data=file.read_bytes()))
+        return client.until(lambda: received, seconds)
 
-    def reach() -> float:
+    def wait_for_answer() -> float:
         start = time.monotonic()
-        assert any(answered(user.files[kind][0], 0.25) for _ in range(400))
+        assert any(answered(client.files[kind][0], 0.25) for _ in range(400))
         seconds = time.monotonic() - start
-        user.until(lambda: False, 1)  # for answers that are still on their way
+        client.until(lambda: False, 1)  # for answers that are still on their way
         return seconds
 
     def compare() -> str:
-        same, times = 0, []
-        for file in user.files[kind]:
+        same = 0
+        times = []
+        for file in client.files[kind]:
             start = time.perf_counter()
             assert answered(file, 10)
-            middle, expected = time.perf_counter(), local(file).indications
+            middle = time.perf_counter()
+            expected = local(file).indications
             times.append((middle - start, time.perf_counter() - middle))
-            got = [(found.label, found.score, tuple(found.box)) for found in heard[0].indications]
+            got = [
+                (found.label, found.score, tuple(found.box)) for found in received[0].indications
+            ]
             same += got == [(found.label, found.score, found.box) for found in expected]
         ros, call = np.median(times, axis=0) * 1000
         return f"{same} of {len(times)} the same; {ros:.1f} ms, against {call:.1f} ms in Python"
 
-    reach()
+    wait_for_answer()
     print(f"{kind}: {compare()}", flush=True)
-    for seconds in (3, 30) if drop else ():  # DDS forgets a peer after 20 s
-        assert drop
+    if not drop:
+        return
+    for seconds in (3, 30):  # DDS forgets a peer after 20 s
         drop("down")
-        assert not any(answered(user.files[kind][0], 0.5) for _ in range(2 * seconds))
+        assert not any(answered(client.files[kind][0], 0.5) for _ in range(2 * seconds))
         drop("up")
-        print(f"  {seconds} s down, back after {reach():.1f} s: {compare()}", flush=True)
+        print(f"  {seconds} s down, back after {wait_for_answer():.1f} s: {compare()}", flush=True)
 
 
 def ip(line: str) -> None:
@@ -155,7 +170,7 @@ def ip(line: str) -> None:
 
 
 def link(data: Path) -> None:
-    """Shared memory is switched off, so that everything crosses the veth pair."""
+    """Runs the inspectors across a veth pair, with shared memory switched off."""
     os.environ.update(FASTDDS_BUILTIN_TRANSPORTS="UDPv4", ROS_AUTOMATIC_DISCOVERY_RANGE="SUBNET")
     with contextlib.ExitStack() as stack:
         for space in (ROBOT, OFFICE):
@@ -181,9 +196,9 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds surface-defects and xray")
     args = parser.parse_args()
     if args.what == "robot":
-        user = User(args.data)
+        client = Client(args.data)
         for kind in SETS:
-            _through_topic(user, kind, lambda state: ip(f"link set wire {state}"))
+            _through_topic(client, kind, lambda state: ip(f"link set wire {state}"))
         return
     # `crawler sim` claims its domain itself.
     domain = 59 if args.what == "tracking" else claim_domain(None)
@@ -191,12 +206,12 @@ def main() -> None:
     if args.what == "link":
         link(args.data)
     elif args.what == "tracking":
-        tracking(User(args.data))
+        tracking(Client(args.data))
     else:
         with inspectors("-p", "inspection.compressed:=true"):
-            user = User(args.data)
+            client = Client(args.data)
             for kind in SETS:
-                _through_topic(user, kind)
+                _through_topic(client, kind)
 
 
 if __name__ == "__main__":

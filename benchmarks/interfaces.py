@@ -39,42 +39,54 @@ start: {{u: 0.4, v: 0.5, heading_deg: 0}}
 
 
 class Cost(NamedTuple):
+    """The time and memory that one command took."""
+
     seconds: float
     megabytes: float  # at the peak, of the largest process
 
 
 def library(kind: str, folder: str, model: str | None) -> None:
-    """The plainest loop that a user could write."""
+    """Processes a folder with the plainest loop that a user could write."""
     import cv2
 
     import weldcrawler
 
     files = sorted(Path(folder).iterdir())
     if kind == "video":
-        detector, video = weldcrawler.SeamDetector(), cv2.VideoCapture(str(files[0]))
+        detector = weldcrawler.SeamDetector()
+        video = cv2.VideoCapture(str(files[0]))
         while (frame := video.read()[1]) is not None:
             detector(frame)
         return
     import numpy as np
 
     call: Any
-    call = (
-        weldcrawler.SeamDetector() if kind == "track" else weldcrawler.open_inspector(kind, model)
-    )
+    if kind == "track":
+        call = weldcrawler.SeamDetector()
+    else:
+        call = weldcrawler.open_inspector(kind, model)
     for file in files:
         call(np.load(file) if file.suffix == ".npy" else cv2.imread(str(file), cv2.IMREAD_ANYCOLOR))
 
 
 def python(module: str, call: str) -> list[str]:
-    """In another process. This one stays small, since a child's peak memory starts from it."""
+    """The command that makes a call in another process.
+
+    This process stays small that way, which matters because a child's peak memory starts from it.
+    """
     return [sys.executable, "-c", f"from pathlib import *; import json, {module}; {call}"]
 
 
 class Bench:
+    """Prints the rows of the table, making their inputs in `folder`."""
+
     def __init__(self, folder: Path, repeats: int, cpu: bool) -> None:
-        self._folder, self._repeats, self._cpu = folder, repeats, cpu
+        self._folder = folder
+        self._repeats = repeats
+        self._cpu = cpu
 
     def once(self, command: Sequence[Any], cores: list[int]) -> Cost:
+        """Runs a command on these cores."""
         start = time.perf_counter()
         with subprocess.Popen(
             command,
@@ -83,15 +95,15 @@ class Bench:
             text=True,
             preexec_fn=lambda: os.sched_setaffinity(0, cores),
         ) as child:
-            said = "".join(child.stderr or ())
+            stderr_text = "".join(child.stderr or ())
             _, status, usage = os.wait4(child.pid, 0)
         if status:
-            sys.exit(f"{said}this failed: {' '.join(map(str, command))}")
+            sys.exit(f"{stderr_text}this failed: {' '.join(map(str, command))}")
         seconds = usage.ru_utime + usage.ru_stime if self._cpu else time.perf_counter() - start
         return Cost(seconds, usage.ru_maxrss / 1000)
 
     def costs(self, command: Callable[[int], Sequence[Any]], cores: list[int]) -> list[Cost]:
-        """Of the small input and the tenfold one."""
+        """The best cost of the small input, and that of the tenfold one."""
         return [
             min(self.once(command(scale), cores) for _ in range(self._repeats)) for scale in (1, 10)
         ]
@@ -104,7 +116,9 @@ class Bench:
             print(f"| `crawler {name}` | {cost.seconds:.2f} | {cost.megabytes:.0f} |")
 
     def inputs(self, kind: str) -> Path:
-        if not (folder := self._folder / kind).exists():
+        """The folder of this kind's generated inputs, which are written on first use."""
+        folder = self._folder / kind
+        if not folder.exists():
             call = f"samples.write_inputs({kind!r}, {folder!r}, {BATCHES[kind][0]})"
             subprocess.run(python("samples", call), check=True)
         return folder
@@ -117,7 +131,9 @@ class Bench:
         return self._folder / "model/thermal.onnx"
 
     def batch(self, kind: str, model: str | None) -> None:
-        folder, (count, things) = self.inputs(kind), BATCHES[kind]
+        """Times one kind of input through the library, the command and a ROS node."""
+        folder = self.inputs(kind)
+        (count, things) = BATCHES[kind]
         words = ["track"] if kind in ("track", "video") else ["inspect", kind]
         words = [*CRAWLER, *words, "--json", *(["--model", model] if model else [])]
 
@@ -145,7 +161,7 @@ class Bench:
         row(f"{kind}: one of those, and one ten times its size", "command", costs)
 
     def runs(self) -> None:
-        """A seam is followed in the loopback simulation, and that run is replayed."""
+        """Times a loopback run along one seam, and its replay."""
         runs: dict[int, Path] = {}
 
         def simulate(scale: int) -> list[Any]:
@@ -185,7 +201,7 @@ def row(
     count: int = 0,
     remark: Callable[[float], str] = lambda _ms: "",
 ) -> float:
-    """Gives the ms that each further input takes, which leaves out the start-up."""
+    """Prints a row. Gives the ms that each further input takes, which leaves out the start-up."""
     small, large = costs
     each = 1000 * (large.seconds - small.seconds) / (9 * max(count, 1))
     seconds = f"{small.seconds:.2f} | {large.seconds:.2f} | {large.seconds / small.seconds:.1f}x"
@@ -200,6 +216,7 @@ def installed(*modules: str) -> bool:
 
 
 def machine() -> str:
+    """Describes the processor and the libraries' versions."""
     names = re.findall(r"^(?:model name|Model)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
     call = "import numpy as n, onnxruntime as o; print(*(m.__version__ for m in (n, cv2, o)))"

@@ -1,4 +1,4 @@
-"""Seeded walls of staggered plates, for surveys."""
+"""Generates walls of staggered plates, for surveys."""
 
 from __future__ import annotations
 
@@ -9,6 +9,20 @@ from typing import Any
 import numpy as np
 
 
+def _start_pose(seam: dict[str, Any], span: float, rng: np.random.Generator) -> dict[str, float]:
+    """A pose near the seam, facing roughly along it either way."""
+    u, v = seam["points"][0]
+    if seam["id"].startswith("V"):
+        v += rng.uniform(0.25, 0.5)
+        direction = 90
+    else:
+        u = rng.uniform(0.3, span - 0.3)
+        direction = 0
+    heading = direction + 180 * int(rng.integers(2)) + rng.uniform(-15, 15)
+    pose = np.round([u + rng.uniform(-0.02, 0.02), v + rng.uniform(-0.02, 0.02), heading], 3)
+    return dict(zip(("u", "v", "heading_deg"), pose.tolist(), strict=True))
+
+
 def plated_wall(seed: int, hard: bool = True) -> dict[str, Any]:
     """A world with at least 6 junctions in its work area, and a pore on every other seam.
 
@@ -16,7 +30,8 @@ def plated_wall(seed: int, hard: bool = True) -> dict[str, Any]:
     seams line up, which makes crosses. `hard` adds slip, changing light, noise and a tilted camera.
     """
     rng = np.random.default_rng(seed)
-    shape, courses = ("whole", "part", "flat")[seed % 3], int(rng.choice([2, 3, 3]))
+    shape = ("whole", "part", "flat")[seed % 3]
+    courses = int(rng.choice([2, 3, 3]))  # rows of plates
     levels = np.r_[0, rng.uniform(0.75, 1.1, courses).cumsum()].round(3).tolist()
     plates = 3 if courses == 2 else int(rng.choice([2, 2, 3]))
     diameter = round(rng.uniform(2.8, 3.2), 2) if shape == "whole" else 4.0
@@ -30,7 +45,8 @@ def plated_wall(seed: int, hard: bool = True) -> dict[str, Any]:
         points = [[round(u, 3), v] for u in us]
         seams.append({"id": f"H{number}", "points": points, "closed": shape != "flat"})
     edge = 0 if shape == "whole" else 0.2
-    pitch, before = (span - 2 * edge) / plates, np.zeros(0)
+    pitch = (span - 2 * edge) / plates
+    before = np.zeros(0)
     for course, (low, high) in enumerate(itertools.pairwise(levels)):
         places = edge + pitch * (np.arange(plates) + (0.27, 0.73)[course % 2])
         places += rng.uniform(-0.08, 0.08, plates)
@@ -49,11 +65,7 @@ def plated_wall(seed: int, hard: bool = True) -> dict[str, Any]:
         if number % 2 == 0:
             s = rng.uniform(0.3, span - 0.3 if seam["id"][0] == "H" else 0.5)
             seam["defects"] = [{"s": round(s, 3), "kind": "porosity", "size": 0.004}]
-    first = seams[int(rng.integers(len(seams)))]
-    (u, v), vertical = first["points"][0], first["id"][0] == "V"
-    u, v = (u, v + rng.uniform(0.25, 0.5)) if vertical else (rng.uniform(0.3, span - 0.3), v)
-    heading = 90 * vertical + 180 * int(rng.integers(2)) + rng.uniform(-15, 15)
-    start = np.round([u + rng.uniform(-0.02, 0.02), v + rng.uniform(-0.02, 0.02), heading], 3)
+    start = _start_pose(seams[int(rng.integers(len(seams)))], span, rng)
     conditions = {
         "slip": rng.uniform(0.001, 0.004),
         "lighting": rng.uniform(0, 0.3),
@@ -66,5 +78,5 @@ def plated_wall(seed: int, hard: bool = True) -> dict[str, Any]:
         "seams": seams,
         "work_area": {"u": [0.2, round(span - 0.2, 3)]} if shape == "part" else {},
         "conditions": {name: round(value, 4) for name, value in conditions.items() if hard},
-        "start": dict(zip(("u", "v", "heading_deg"), start.tolist(), strict=True)),
+        "start": start,
     }

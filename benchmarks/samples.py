@@ -1,4 +1,4 @@
-"""Generated inputs for each command, so that benchmarks and tests need no data set."""
+"""Generates inputs for each command, so that benchmarks and tests need no data set."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from numpy.random import Generator
 
 from walls import photo
 from weldcrawler.core import media
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import FloatArray, ImageGrey
 from weldcrawler.datasets.depth.generated import Weld, clean_scan, surface
 from weldcrawler.datasets.thermal import generated
 
-DIFFERENT = 10  # inputs of each kind; the others are links to these
+DISTINCT_INPUTS = 10  # inputs of each kind; the others are links to these
 PORES = (200, 190), (420, 215), (530, 200)
 
 
@@ -25,8 +25,8 @@ def film(
     size: tuple[int, int] = (400, 700),
     seed: int = 0,
     radius: float = 4.0,
-) -> Image:
-    """As radioscopy shows it: a dark weld across a grainy plate, with bright pores. 8 bits."""
+) -> ImageGrey:
+    """A radiograph as radioscopy shows it: a dark weld across a grainy plate, with bright pores."""
     height = size[0]
     weld = 45 / (1 + np.exp(np.minimum((np.abs(np.arange(height) - height / 2) - 65) / 6, 50)))
     grain = np.random.default_rng(seed).standard_normal(size, np.float32)
@@ -41,8 +41,8 @@ def film(
 
 def depth_image(
     weld: Weld, rng: Generator, shape: tuple[int, int], pixel: float, slant: float = 0.2
-) -> Floats:
-    """Of a butt weld, in mm from a sensor 100 mm away, with 0.05 mm of noise."""
+) -> FloatArray:
+    """A butt weld's depth image, in mm from a sensor 100 mm away, with 0.05 mm of noise."""
     y, x = (axis - axis.mean() for axis in np.ogrid[: shape[0], : shape[1]])
     across = (x * math.cos(slant) + y * math.sin(slant)) * pixel
     line = np.linspace(across.min() - 5, across.max() + 5, 20_000)
@@ -52,29 +52,30 @@ def depth_image(
 
 
 def _write(kind: str, stem: Path, seed: int, scale: int) -> Path:
+    """Writes one input of this kind, at `scale` times the usual size."""
     rng = np.random.default_rng(seed)
+    file = stem.with_suffix({"depth": ".npy", "thermal": ".npy", "xray": ".png"}.get(kind, ".jpg"))
     if kind == "depth":
-        array = clean_scan(Weld(), rng, spacing=0.2, length=60 * scale).points
+        points = clean_scan(Weld(), rng, spacing=0.2, length=60 * scale).points
+        np.save(file, points.astype(np.float32))
     elif kind == "thermal":
-        array = generated.weld(rng, 600 * scale).frames
+        np.save(file, generated.weld(rng, 600 * scale).frames)
     elif kind == "xray":
-        media.write_image(
-            file := stem.with_suffix(".png"), film(size=(800, 1200 * scale), seed=seed)
-        )
-        return file
+        media.write_image(file, film(size=(800, 1200 * scale), seed=seed))
     else:
         image = cv2.resize(photo(seed, 18 * seed)[0], None, fx=scale**0.5, fy=scale**0.5)
-        media.write_image(file := stem.with_suffix(".jpg"), image)
-        return file
-    np.save(file := stem.with_suffix(".npy"), array.astype(np.float32))
+        media.write_image(file, image)
     return file
 
 
 def write_inputs(kind: str, folder: Path, count: int) -> None:
-    """`1` has `count` inputs and `10` ten times as many; `one1` and `one10` one of each size."""
+    """Fills the folder `1` with `count` inputs, and `10` with ten times as many.
+
+    `one1` gets one input of the usual size, and `one10` one that is ten times as large.
+    """
     for name in ("originals", "1", "10", "one1", "one10"):
         (folder / name).mkdir(parents=True)
-    files = [_write(kind, folder / f"originals/{seed}", seed, 1) for seed in range(DIFFERENT)]
+    files = [_write(kind, folder / f"originals/{seed}", seed, 1) for seed in range(DISTINCT_INPUTS)]
     for scale in (1, 10):
         _write(kind, folder / f"one{scale}/0", 0, scale)
         if kind == "video":
@@ -82,9 +83,9 @@ def write_inputs(kind: str, folder: Path, count: int) -> None:
             codec = cv2.VideoWriter.fourcc(*"mp4v")
             video = cv2.VideoWriter(f"{folder}/{scale}/clip.mp4", codec, 15, (640, 480))
             for number in range(count * scale):
-                video.write(np.roll(images[number // 15 % DIFFERENT], number % 15, 1))
+                video.write(np.roll(images[number // 15 % DISTINCT_INPUTS], number % 15, 1))
             video.release()
             continue
         for number in range(count * scale):
-            file = files[number % DIFFERENT]
+            file = files[number % DISTINCT_INPUTS]
             (folder / f"{scale}/{number:05}{file.suffix}").hardlink_to(file)

@@ -1,4 +1,4 @@
-"""Inputs sent to a real node one after another, each when the last is answered."""
+"""Times a real ROS node, sending each input when the one before has been answered."""
 
 from __future__ import annotations
 
@@ -23,20 +23,22 @@ from weldcrawler.stack import processes
 
 
 def _frames(node: Any, folder: Path, answers: list[Any]) -> Callable[[], Any]:
-    """Raw frames on the camera's topic, answered by centrelines."""
+    """Gives a function that publishes the next camera frame. Centrelines are the answers."""
     images = (Frame(0, media.read_image(file)) for file in media.files_in(folder))
     frames = itertools.cycle([messages.write("camera/image_raw", f, blank) for f in images])
-    outlet = advertise(node, "camera/image_raw")
+    publisher = advertise(node, "camera/image_raw")
     subscribe(node, "seam/centerline", answers.append)
-    return lambda: outlet.publish(next(frames))
+    return lambda: publisher.publish(next(frames))
 
 
 def _requests(node: Any, kind: str, folder: Path, answers: list[Any]) -> Callable[[], Any]:
-    """Whole files to the inspector's service."""
-    client, requests = node.create_client(Inspect, f"inspect/{kind}"), []
+    """Gives a function that sends the next file to the inspector's service."""
+    client = node.create_client(Inspect, f"inspect/{kind}")
+    requests = []
     for file in media.files_in(folder):
-        requests.append(request := Inspect.Request())
+        request = Inspect.Request()
         request.file.data = array.array("B", file.read_bytes())
+        requests.append(request)
 
     def answered(future: Any) -> None:
         assert future.result().success, future.result().inspection.reason
@@ -52,17 +54,19 @@ def time_node(
     """Seconds and the node's peak in MB, for `count` inputs and then for ten times as many."""
     os.environ.update(processes.node_environment(), ROS_DOMAIN_ID=str(claim_domain(None)))
     command = processes.RosNode.ours("perception" if kind == "track" else kind, **parameters)
-    process, answers = processes.start(command.command(), dict(os.environ)), list[Any]()
+    process = processes.start(command.command(), dict(os.environ))
+    answers = list[Any]()
     rclpy.init()
-    (executor := SingleThreadedExecutor()).add_node(node := rclpy.create_node("benchmark"))
-    send = (
-        _frames(node, folder, answers)
-        if kind == "track"
-        else _requests(node, kind, folder, answers)
-    )
+    node = rclpy.create_node("benchmark")
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    if kind == "track":
+        send = _frames(node, folder, answers)
+    else:
+        send = _requests(node, kind, folder, answers)
 
     def ask() -> None:
-        """Again each second, since DDS loses what is sent before both sides have met."""
+        """Sends an input each second until it is answered: DDS loses what precedes discovery."""
         answers.clear()
         for _ in range(60):
             send()

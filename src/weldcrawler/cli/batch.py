@@ -1,4 +1,4 @@
-"""Going through a user's files: which they are, where their pictures go, and bad ones."""
+"""Lists a batch's input files, names their pictures, and reports the bad ones."""
 
 from __future__ import annotations
 
@@ -13,35 +13,49 @@ from weldcrawler.cli import options
 from weldcrawler.core.errors import InputError
 
 
-def files(paths: list[Path], outputs: list[Path], wanted: Callable[[Path], bool]) -> list[Path]:
-    """Folders become their files, less what we wrote there earlier. An empty one stays."""
+def _files_below(folder: Path, outputs: list[Path]) -> list[Path]:
+    """The files below a folder, except those in an output folder inside it."""
     from weldcrawler.core import media
 
+    root = folder.resolve()
+    below = media.files_in(folder)
+    for out in map(Path.resolve, outputs):
+        if root in out.parents:
+            ours = folder / out.relative_to(root)
+            below = [file for file in below if not file.is_relative_to(ours)]
+    return below
+
+
+def _unreadable_photos(
+    below: list[Path], inputs: list[Path], wanted: Callable[[Path], bool]
+) -> list[Path]:
+    """The raw and HEIC photos that the camera did not also save in a format that can be read."""
+    from weldcrawler.core import media
+
+    unread = [file for file in below if file.suffix.lower() in media.UNREAD_SUFFIXES]
+    if not unread:
+        return []
+    readable = {
+        file.with_suffix(".jpg") for file in inputs if not media.is_video(file) and file.suffix
+    }
+    as_jpeg = ((file, file.with_suffix(".jpg")) for file in unread)
+    return [file for file, jpeg in as_jpeg if wanted(jpeg) and jpeg not in readable]
+
+
+def files(paths: list[Path], outputs: list[Path], wanted: Callable[[Path], bool]) -> list[Path]:
+    """Expands each folder to its inputs. One that has none stays, so that it is reported."""
     found = []
     for path in paths:
-        root, below = path.resolve(), media.files_in(path)
-        for out in map(Path.resolve, outputs):
-            if root in out.parents:
-                ours = path / out.relative_to(root)
-                below = [file for file in below if not file.is_relative_to(ours)]
+        below = _files_below(path, outputs)
         # A folder can itself be one input, as a video with a file for each frame is.
         folders = {folder for folder in {file.parent for file in below} if not folder.suffix}
-        inside = list(filter(wanted, [*below, *folders]))
-        # A photo that cannot be read is named, unless the camera also saved it in a form that can.
-        if unread := [file for file in below if file.suffix.lower() in media.UNREAD_SUFFIXES]:
-            twins = {
-                file.with_suffix(".jpg")
-                for file in inside
-                if not media.is_video(file) and file.suffix
-            }
-            inside += [
-                f for f in unread if wanted(twin := f.with_suffix(".jpg")) and twin not in twins
-            ]
-        found += sorted(inside) or [path]
+        inputs = list(filter(wanted, [*below, *folders]))
+        inputs += _unreadable_photos(below, inputs, wanted)  # so that they are reported too
+        found += sorted(inputs) or [path]
     return found
 
 
-class Targets:
+class OutputNames:
     """Names pictures after their inputs, never over an input or over another input's picture.
 
     Namesakes from several folders, such as two days' IMG_0001, keep those folders.
@@ -62,15 +76,19 @@ class Targets:
                 self._owners.setdefault(self._stems[file], file)
 
     def name(self, file: Path, folder: Path, ending: str) -> Path:
-        if (first := self._owners[stem := self._stems[file]]) != file:
-            raise InputError(file, f"its pictures would replace those of {first}")
-        if (target := folder / (stem + ending)).resolve() in self._inputs:
+        """The path in `folder` of the picture of `file`."""
+        stem = self._stems[file]
+        owner = self._owners[stem]
+        if owner != file:
+            raise InputError(file, f"its pictures would replace those of {owner}")
+        target = folder / (stem + ending)
+        if target.resolve() in self._inputs:
             raise InputError(file, f"writing {target} would replace an input")
         return target
 
 
 def refuse(args: argparse.Namespace, file: str | Path, cause: str) -> int:
-    """Name a bad file. Gives the exit status."""
+    """Reports a bad file, and gives the exit status."""
     if args.json:
         options.emit(args, {"file": str(file), "error": cause}, "")
     else:

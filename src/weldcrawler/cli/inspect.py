@@ -12,16 +12,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from weldcrawler.cli import batch, measuring, options, workers
+from weldcrawler.cli import batch, inspect_text, measuring, options, workers
 from weldcrawler.core.atomic import replacing
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import DETECTORS, KINDS
 
 if TYPE_CHECKING:
-    from weldcrawler.inspection.interface import Inspector, Report
+    from weldcrawler.inspection.interface import Inspector
     from weldcrawler.inspection.tables import Entry
-
-LISTED = 8  # of each file's indications, in plain text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,22 +47,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     measuring.add_inspect_options(parser)
 
 
-def _describe(file: Path, report: Report) -> str:
-    lines = [f"{file}: {report.verdict} ({report.reason})", *measuring.describe(report)]
-    for found in report.indications[:LISTED]:
-        line = "  {} {:.2f} from ({:.0f}, {:.0f}) to ({:.0f}, {:.0f}) px"
-        line = line.format(found.label, found.score, *found.box)
-        lines.append(
-            line + (", {:.2f} x {:.2f} mm".format(*found.size_mm) if found.size_mm else "")
-        )
-    if rest := report.indications[LISTED:]:
-        lines.append(f"  and {len(rest)} more; --overlays, --csv and --json have them all")
-    return "\n".join(lines)
-
-
 def _inspect(
-    inspector: Inspector, args: argparse.Namespace, targets: batch.Targets, file: Path
+    inspector: Inspector, args: argparse.Namespace, targets: batch.OutputNames, file: Path
 ) -> Entry:
+    """Inspects one file, and draws its overlay if one is wanted."""
     from weldcrawler.core.media import write_image
     from weldcrawler.inspection.tables import Entry
 
@@ -83,8 +69,8 @@ def _inspect(
     return Entry(file, report, capture.pixels.shape[:2])
 
 
-def _shown(args: argparse.Namespace, entries: Iterable[Entry], total: int) -> Iterator[Entry]:
-    """Prints each as it comes, above a progress bar on a terminal."""
+def _printed(args: argparse.Namespace, entries: Iterable[Entry], total: int) -> Iterator[Entry]:
+    """Prints each result as it comes, above a progress bar on a terminal, and passes it on."""
     from tqdm import tqdm
 
     hidden = total == 1 or not sys.stderr.isatty()
@@ -94,30 +80,35 @@ def _shown(args: argparse.Namespace, entries: Iterable[Entry], total: int) -> It
                 batch.refuse(args, entry.file, entry.report.reason)
             else:
                 record = {"file": str(entry.file), **entry.report.record()}
-                options.emit(args, record, _describe(entry.file, entry.report))
+                options.emit(args, record, inspect_text.describe(entry.file, entry.report))
         yield entry
 
 
 def run(args: argparse.Namespace) -> int:
     from weldcrawler.inspection import inspector_class, tables
 
-    own = measuring.given(args) | ({"min_score": args.min_score} if args.kind in DETECTORS else {})
+    inspector_options = measuring.given(args)
+    if args.kind in DETECTORS:
+        inspector_options["min_score"] = args.min_score
     outputs = [args.overlays] if args.overlays else []
     files = batch.files(args.paths, outputs, inspector_class(args.kind).reads)
-    count = min(args.threads or workers.cores(), len(files))
-    inspector = options.open_model(args, args.kind, count, **own)
+    worker_count = min(args.threads or workers.cores(), len(files))
+    inspector = options.open_model(args, args.kind, worker_count, **inspector_options)
     exports = [path for path in (args.csv, args.coco) if path]
     if len({path.resolve() for path in exports}) < len(exports):
         raise InputError(args.csv, "--csv and --coco need a file each")
     for path in exports:
         tables.check_target(path)
-    work = partial(_inspect, inspector, args, batch.Targets(files if outputs else []))
-    entries, verdicts, status = [], Counter[str](), 0
-    with workers.unwinding_when_terminated():
-        with closing(workers.in_order(work, files, count)) as results:
-            for entry in _shown(args, results, len(files)):
+    work = partial(_inspect, inspector, args, batch.OutputNames(files if outputs else []))
+    entries = []
+    verdicts = Counter[str]()
+    status = 0
+    with workers.exit_on_termination():
+        with closing(workers.in_order(work, files, worker_count)) as results:
+            for entry in _printed(args, results, len(files)):
                 verdicts[entry.report.verdict] += 1
-                status = status if entry.size else 2
+                if entry.size is None:
+                    status = 2
                 if exports:
                     entries.append(entry)
         with ExitStack() as drafts:  # neither export is replaced until both are written

@@ -1,4 +1,4 @@
-"""What `inspect`, `train` and `evaluate` need for the kinds that measure: depth and thermal."""
+"""The options, training and evaluation of the inspectors that measure: depth and thermal."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from weldcrawler.cli.options import numbers
 from weldcrawler.core.errors import InputError
 
 if TYPE_CHECKING:
-    from weldcrawler.inspection.interface import Report
     from weldcrawler.training.loop import Budget
 
 GENERATED = Path("generated")  # in place of a folder
@@ -22,16 +21,21 @@ OPTIONS = {
     "depth": (*SCAN_OPTIONS, "distances", "outward", "level", "thickness", "throat", "limits"),
     "thermal": ("thickness", "k", "single"),
 }
-EXAMPLE_WELDS, TEST_SCANS = 24, 300
+EXAMPLE_WELDS = 24  # in a generated thermal training set
+TEST_SCANS = 300  # generated, to score a depth model
 
 
 def direction(text: str) -> tuple[float, ...]:
-    if found := re.fullmatch(r"([-+]?)([xyz])", text.lower()):
-        return tuple(float(f"{found[1]}1") * (axis == found[2]) for axis in "xyz")
-    return numbers(text)
+    """Parses a direction that is given as an axis, such as `-z`, or as three numbers."""
+    found = re.fullmatch(r"([-+]?)([xyz])", text.lower())
+    if not found:
+        return numbers(text)
+    sign = -1.0 if found[1] == "-" else 1.0
+    return tuple(sign if axis == found[2] else 0.0 for axis in "xyz")
 
 
 def add_scan_options(parser: argparse.ArgumentParser, spacing: bool = True) -> Any:
+    """Adds the options that describe a depth scan. Gives their group's `add_argument`."""
     add = parser.add_argument_group("depth only").add_argument
     if spacing:
         add("--pixel-size", dest="spacing", type=options.between(1e-4, 100), metavar="MM")
@@ -62,59 +66,25 @@ def add_inspect_options(parser: argparse.ArgumentParser) -> None:
 
 
 def given(args: argparse.Namespace) -> dict[str, Any]:
-    """The inspector's options among the arguments. One for another kind is refused."""
+    """The inspector's options among the arguments. Refuses one that is for another kind."""
     names = {name for kind in OPTIONS.values() for name in kind if getattr(args, name, None)}
     if args.kind in OPTIONS:
         names |= {name for name in ("min_score", "precision") if getattr(args, name, None)}
-    if wrong := sorted(names - set(OPTIONS.get(args.kind, ()))):
+    wrong = sorted(names - set(OPTIONS.get(args.kind, ())))
+    if wrong:
         raise InputError(f"--{wrong[0].replace('_', '-')}", f"is not for {args.kind}")
     return {name: getattr(args, name) for name in names}
 
 
-def _named(figure: str, value: float) -> str:
-    name, _, unit = figure.rpartition("_")
-    return f"{name.replace('_', ' ')} {value:.2f} {unit}"
-
-
-def _describe_bead(details: dict[str, Any]) -> list[str]:
-    """Its usual size, and then each figure where it is worst."""
-    bead, extremes = details["bead"], details["extremes"]
-    usual = [name for name in bead if name == "height_mm" or name not in extremes]
-    sizes = ", ".join(_named(name, bead[name]) for name in usual)
-    lines = [f"  {details['seam_type']} weld: {sizes}"]
-    judged = {worst["figure"] for worst in details["worst"].values()}
-    unjudged = [each | {"figure": name} for name, each in extremes.items() if name not in judged]
-    for worst in (*details["worst"].values(), *unjudged):
-        limit = f" (limit {worst['limit']:.2f})" if "limit" in worst else ""
-        place = ", ".join(f"{value:.10g}" for value in worst["place"])
-        place = f"pixel ({place})" if len(worst["place"]) == 2 else f"point ({place})"
-        where = f"{worst['at_mm']:.0f} mm along the seam, {place}"
-        lines.append(f"  worst {_named(worst['figure'], worst['value'])}{limit} at {where}")
-    return lines
-
-
-def describe(report: Report) -> list[str]:
-    details = report.details
-    lines = _describe_bead(details) if details.get("bead") else []
-    if details.get("units_inferred"):
-        lines.append(f"  read as {details['units']}, the one unit that gives a weld's size")
-    for name in ("thickness", "d_min", "d_max"):
-        if interval := details.get(f"{name}_interval_mm"):
-            lines.append(
-                "  {} {:.2f} mm (90 %: {:.2f} to {:.2f})".format(
-                    name, details[f"{name}_mm"], *interval
-                )
-            )
-    return lines
-
-
 def _examples(args: argparse.Namespace, root: Path) -> Any:
+    """Reads the labelled depth images below `root`."""
     from weldcrawler.datasets.depth import examples
     from weldcrawler.inspection.depth import DepthInspector
 
     def read(file: Path) -> Any:
         scan: Any = DepthInspector.read(file)
-        return replace(scan, spacing=args.spacing and (args.spacing,) * 2, **given(args))
+        spacing = (args.spacing, args.spacing) if args.spacing else None
+        return replace(scan, spacing=spacing, **given(args))
 
     return examples.read_examples(root, read)
 
@@ -127,6 +97,7 @@ def _depth_scores(scores: dict[str, Any]) -> str:
 def train_depth(
     args: argparse.Namespace, out: Path, budget: Budget, start: Path | None
 ) -> tuple[Any, list[str]]:
+    """Trains a depth model. Gives its result, and the lines to print."""
     from weldcrawler.training.depth import job
 
     own = [each for root in args.data if root != GENERATED for each in _examples(args, root)]
@@ -135,6 +106,7 @@ def train_depth(
 
 
 def train_thermal(args: argparse.Namespace, out: Path) -> tuple[Any, list[str]]:
+    """Trains a thermal model. Gives its result, and the lines to print."""
     from weldcrawler.datasets.thermal import generated, welds
     from weldcrawler.training.thermal import job
 
@@ -147,19 +119,18 @@ def train_thermal(args: argparse.Namespace, out: Path) -> tuple[Any, list[str]]:
     result = job.train(listed, out, method, args.steps or job.STEPS, args.seed)
     source = "generated videos" if result["generated"] else f"{len(listed)} welds"
     lines = [f"RMS error in mm, in folds by weld, on {source}", f"{'':20} thickness  d_min  d_max"]
-    rows = result["rmse_in_folds"].items()
-    return result, lines + [
-        "{:20} {:9.3f} {:6.3f} {:6.3f}".format(n, *row.values()) for n, row in rows
-    ]
+    for name, errors in result["rmse_in_folds"].items():
+        lines.append("{:20} {:9.3f} {:6.3f} {:6.3f}".format(name, *errors.values()))
+    return result, lines
 
 
 def evaluate_depth(args: argparse.Namespace, inspector: Any, root: Path) -> None:
     from weldcrawler.datasets.depth import examples, generated
 
-    made = root == GENERATED
-    scans = (
-        examples.generate(TEST_SCANS, 2**40, generated.UNSEEN) if made else _examples(args, root)
-    )
+    if root == GENERATED:
+        scans = examples.generate(TEST_SCANS, 2**40, generated.UNSEEN)
+    else:
+        scans = _examples(args, root)
     scores = examples.score(inspector.segmenter, scans)
     options.emit(args, {"file": str(root), **scores}, f"{root}: {_depth_scores(scores)}")
 

@@ -12,7 +12,7 @@ from weldcrawler.cli import batch, options, workers
 from weldcrawler.core.errors import InputError
 
 if TYPE_CHECKING:
-    from weldcrawler.core.arrays import Image
+    from weldcrawler.core.arrays import ImageBGR
     from weldcrawler.perception.detector import Detection, SeamDetector
 
 
@@ -32,54 +32,60 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 class _Frame(NamedTuple):
-    """Of a video."""
+    """One frame of a video, as a task for a worker."""
 
     file: Path
     number: int
     size: tuple[int, int]
-    slot: int  # that holds what the network sees of it
-    image: Image | None  # only if it is to be drawn on
+    slot: int  # in the shared buffer, that holds the network's input
+    image: ImageBGR | None  # only if it is to be drawn on
 
 
-class _Views:
-    """Images in memory that the workers share. A pipe would copy each several times."""
+class _SharedImages:
+    """A ring of images in memory that the workers share. A pipe would copy each several times."""
 
     def __init__(self, slots: int, size: tuple[int, int]) -> None:
         from multiprocessing import RawArray
 
-        self._shape, self._turn = (slots, *size[::-1], 3), 0
+        self._shape = (slots, *size[::-1], 3)
+        self._newest = 0
         self._memory = RawArray("B", math.prod(self._shape))
 
-    def __getitem__(self, slot: int) -> Image:
+    def __getitem__(self, slot: int) -> ImageBGR:
         import numpy as np
 
         return np.frombuffer(self._memory, np.uint8).reshape(self._shape)[slot]
 
-    def put(self, view: Image) -> int:
-        """In place of the oldest."""
-        self._turn = (self._turn + 1) % self._shape[0]
-        self[self._turn][:] = view
-        return self._turn
+    def put(self, view: ImageBGR) -> int:
+        """Stores an image in place of the oldest, and gives its slot."""
+        self._newest = (self._newest + 1) % self._shape[0]
+        self[self._newest][:] = view
+        return self._newest
 
 
 class _Tracker:
+    """Turns files into tasks, and does each task: finds the seam and writes its pictures."""
+
     def __init__(self, args: argparse.Namespace, files: list[Path]) -> None:
         from weldcrawler.core.media import is_video
 
-        cores, videos = args.threads or workers.cores(), any(map(is_video, files))
-        self.workers = cores if videos else min(cores, len(files))
+        cores = args.threads or workers.cores()
+        has_videos = any(map(is_video, files))
+        self.workers = cores if has_videos else min(cores, len(files))
         self._detector: SeamDetector = options.open_model(args, "seam", self.workers)
-        if videos:
-            self._views = _Views(workers.AHEAD * cores, self._detector.network.size)
-        self._masks, self._overlays = args.masks, args.overlays
-        self._targets, self._robot = batch.Targets(files if _outputs(args) else []), None
+        if has_videos:
+            self._views = _SharedImages(workers.AHEAD * cores, self._detector.network.size)
+        self._masks = args.masks
+        self._overlays = args.overlays
+        self._targets = batch.OutputNames(files if _output_folders(args) else [])
+        self._robot = None
         if args.metres:
             from weldcrawler.settings.robot import load_robot
 
             self._robot = load_robot(args.robot)
 
     def tasks(self, files: list[Path]) -> Iterator[Path | _Frame | InputError]:
-        """A worker reads its own photo. A video can only be decoded in order, so that is here."""
+        """Yields photos as paths, for a worker to read, and videos as decoded frames."""
         from weldcrawler.core import media
 
         for file in files:
@@ -91,8 +97,9 @@ class _Tracker:
                     continue
                 for number, image in enumerate(media.read_video(file)):
                     if number == 0:  # a clash of names is said once, not for every frame
-                        self._names(file, number)
-                    slot, size = self._views.put(self._detector.view(image)), image.shape[1::-1]
+                        self._output_paths(file, number)
+                    slot = self._views.put(self._detector.view(image))
+                    size = image.shape[1::-1]
                     yield _Frame(file, number, size, slot, image if self._overlays else None)
             except InputError as error:
                 yield InputError(file, error.cause)
@@ -111,24 +118,27 @@ class _Tracker:
             return error
         return task
 
-    def _names(self, file: Path, number: int | None) -> list[Path | None]:
+    def _output_paths(self, file: Path, number: int | None) -> list[Path | None]:
+        """The paths of a frame's mask and overlay, each None if it is not wanted."""
         ending = "" if number is None else f"_{number:06d}"
         folders = (self._masks, ".png"), (self._overlays, ".jpg")
         return [out and self._targets.name(file, out, ending + suffix) for out, suffix in folders]
 
     def _record(
-        self, file: Path, number: int | None, image: Image | None, seam: Detection
+        self, file: Path, number: int | None, image: ImageBGR | None, seam: Detection
     ) -> dict[str, Any]:
         from weldcrawler.core.media import write_image
         from weldcrawler.perception.overlay import overlay
 
-        mask, drawing = self._names(file, number)
+        mask, drawing = self._output_paths(file, number)
         if mask:
             write_image(mask, seam.mask())
         if drawing and image is not None:
             caption = f"confidence {seam.confidence:.2f}"
             write_image(drawing, overlay(image, seam.centerline, caption, seam.mask()))
-        record = {"file": str(file), **({} if number is None else {"frame": number})}
+        record: dict[str, Any] = {"file": str(file)}
+        if number is not None:
+            record["frame"] = number
         record |= seam.record()
         if self._robot:
             from weldcrawler.perception.projection import on_flat_wall
@@ -138,7 +148,7 @@ class _Tracker:
         return record
 
 
-def _outputs(args: argparse.Namespace) -> list[Path]:
+def _output_folders(args: argparse.Namespace) -> list[Path]:
     return [out for out in (args.masks, args.overlays) if out]
 
 
@@ -146,8 +156,11 @@ def run(args: argparse.Namespace) -> int:
     from weldcrawler.core.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
     suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-    files = batch.files(args.paths, _outputs(args), lambda file: file.suffix.lower() in suffixes)
-    tracker, status = _Tracker(args, files), 0
+    files = batch.files(
+        args.paths, _output_folders(args), lambda file: file.suffix.lower() in suffixes
+    )
+    tracker = _Tracker(args, files)
+    status = 0
     for result in workers.in_order(tracker, tracker.tasks(files), tracker.workers):
         if isinstance(result, InputError):
             status = batch.refuse(args, result.source, result.cause)
@@ -160,8 +173,12 @@ def _describe(record: dict[str, Any]) -> str:
     name = record["file"] + (f" frame {record['frame']}" if "frame" in record else "")
     if not record["found"]:
         return f"{name}: no seam"
-    line, unit, digits = record["centerline"], "px", 0
+    line = record["centerline"]
+    unit = "px"
+    digits = 0
     if record.get("centerline_m"):
-        line, unit, digits = record["centerline_m"], "m", 3
+        line = record["centerline_m"]
+        unit = "m"
+        digits = 3
     first, last = (f"({x:.{digits}f}, {y:.{digits}f})" for x, y in (line[0], line[-1]))
     return f"{name}: seam from {first} to {last} {unit}, confidence {record['confidence']:.2f}"

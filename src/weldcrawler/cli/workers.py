@@ -17,20 +17,23 @@ from weldcrawler.core.errors import InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-PARCEL_SECONDS, MAX_PARCEL = 0.04, 8  # quick tasks travel together, since each trip has a price
-PARCELS = 3  # under way for each worker
-AHEAD = PARCELS * MAX_PARCEL  # so at most this many tasks for each are drawn and unfinished
+# Quick tasks go to a worker in chunks, since each trip between processes has a price.
+CHUNK_SECONDS = 0.04  # of work in one chunk
+MAX_CHUNK = 8  # tasks
+CHUNKS_PER_WORKER = 3  # that are under way
+AHEAD = CHUNKS_PER_WORKER * MAX_CHUNK  # unfinished tasks for each worker, at most
 
 _work: Callable[[Any], Any]  # in a worker
 
 
 def cores() -> int:
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager
-def unwinding_when_terminated() -> Iterator[None]:
-    """SIGTERM and SIGHUP raise SystemExit, in the workers too, so that drafts are deleted."""
+def exit_on_termination() -> Iterator[None]:
+    """Makes SIGTERM and SIGHUP raise SystemExit, in workers too, so that drafts are deleted."""
     numbers = [n for n in signal.Signals if n.name in ("SIGHUP", "SIGTERM")]
     numbers = [n for n in numbers if signal.getsignal(n) == signal.SIG_DFL]  # not under nohup
     if threading.current_thread() is not threading.main_thread():
@@ -44,7 +47,8 @@ def unwinding_when_terminated() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _start(work: Callable[[Any], Any]) -> None:
+def _start_worker(work: Callable[[Any], Any]) -> None:
+    """Sets up a worker process, which exits when its parent does."""
     import multiprocessing
 
     import cv2
@@ -60,19 +64,20 @@ def _start(work: Callable[[Any], Any]) -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def _do(parcel: list[Any]) -> tuple[list[Any], float]:
+def _run_chunk(chunk: list[Any]) -> tuple[list[Any], float]:
+    """Does a chunk in a worker. Gives the results, and the mean time of a task in seconds."""
     start = time.perf_counter()
     try:
-        results = [_work(task) for task in parcel]
+        results = [_work(task) for task in chunk]
     except SystemExit:  # it was terminated, and the pool would carry on
         os._exit(1)
-    return results, (time.perf_counter() - start) / len(parcel)
+    return results, (time.perf_counter() - start) / len(chunk)
 
 
 def in_order(
     work: Callable[[Task], Result], tasks: Iterable[Task], workers: int
 ) -> Generator[Result, None, None]:
-    """As `map`. Tasks are drawn only a little ahead, so an endless stream needs no more memory."""
+    """Works like `map`, in parallel. Tasks are drawn only a little ahead, to bound memory."""
     if workers == 1:
         yield from map(work, tasks)
         return
@@ -81,17 +86,20 @@ def in_order(
     import cv2
 
     cv2.setNumThreads(1)  # a forked worker would crash in ending threads that it never had
-    pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(work,))
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(work,))
     pending: deque[Future[tuple[list[Result], float]]] = deque()
-    tasks, size = iter(tasks), 1
+    tasks = iter(tasks)
+    size = 1
     try:
         while True:
-            while len(pending) < PARCELS * workers and (parcel := list(islice(tasks, size))):
-                pending.append(pool.submit(_do, parcel))
+            while len(pending) < CHUNKS_PER_WORKER * workers and (
+                chunk := list(islice(tasks, size))
+            ):
+                pending.append(pool.submit(_run_chunk, chunk))
             if not pending:
                 return
             results, seconds = pending.popleft().result()
-            size = min(int(PARCEL_SECONDS / (seconds + 1e-6)) + 1, size + 1, MAX_PARCEL)
+            size = min(int(CHUNK_SECONDS / (seconds + 1e-6)) + 1, size + 1, MAX_CHUNK)
             yield from results
     except BrokenExecutor:
         raise InputError("a worker", "it died, perhaps short of memory; try --threads 1") from None

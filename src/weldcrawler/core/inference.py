@@ -11,10 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import onnxruntime
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, RawImage
 from weldcrawler.core.errors import InputError, read_bytes
 
 Precision = Literal["auto", "fp32", "int8"]

@@ -18,10 +18,7 @@ from PIL import ExifTags, ImageOps, ImageSequence, TiffImagePlugin
 from PIL import Image as Pillow
 
 from weldcrawler.core import video_containers
-from weldcrawler.core.arrays import (
-    ImageBGR,
-    RawImage,
-)
+from weldcrawler.core.arrays import ImageBGR, RawImage
 from weldcrawler.core.atomic import replacing
 from weldcrawler.core.errors import InputError, read_bytes
 

@@ -14,9 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-)
+from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.errors import InputError, library_errors, read_bytes
 
 MAX_PREAMBLE = 200  # lines

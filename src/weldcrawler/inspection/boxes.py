@@ -7,11 +7,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageBGR,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, ImageBGR, RawImage
 
 # Runs a network on BGRA bytes. A YOLO gives a row for each candidate: x1, y1, x2, y2, then each
 # class's score.

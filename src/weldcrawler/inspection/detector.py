@@ -11,11 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageBGR,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, ImageBGR, RawImage
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.inference import Precision, open_network
 from weldcrawler.core.resources import resource
@@ -39,7 +35,8 @@ class Detector(Inspector):
     """An inspector that boxes defects for a person to review."""
 
     view_keys: ClassVar[tuple[str, ...]]  # the fields of the model's `input` that `search` takes
-    search: ClassVar[Callable[..., FloatArray]]  # takes a network, pixels, a least score and those
+    # Finds boxes. It takes a network, the pixels, the lowest score and the fields in `view_keys`.
+    search: ClassVar[Callable[..., FloatArray]]
 
     def __init__(
         self,

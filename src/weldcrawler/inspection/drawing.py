@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import cv2
 
-from weldcrawler.core.arrays import (
-    ImageBGR,
-)
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.inspection.interface import Report
 
 Colour = tuple[int, int, int]  # blue, green, red

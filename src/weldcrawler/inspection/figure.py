@@ -9,9 +9,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from weldcrawler.core.arrays import (
-    ImageBGR,
-)
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.inspection.drawing import printable
 
 TITLE_COLUMNS = 125  # characters in a line of the title

@@ -15,9 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weldcrawler.core import tabular
-from weldcrawler.core.arrays import (
-    FloatArray,
-)
+from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.errors import InputError
 
 MIN_SIDE = 16  # rows and columns
@@ -206,7 +204,8 @@ class _Reader:
             return tabular.parse(rows, self._separator, range(first, end))
         except ValueError as error:
             for number, line in zip(block.lines, rows, strict=True):
-                if word := next(filter(_is_word, self._cells(line)[first:]), None):
+                word = next(filter(_is_word, self._cells(line)[first:]), None)
+                if word:
                     raise InputError(
                         self._source, f"line {number}: {word!r:.40} is not a number"
                     ) from None

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import cv2
 
-from weldcrawler.core.arrays import (
-    RawImage,
-)
+from weldcrawler.core.arrays import RawImage
 
 MIN_SIDE = 32  # px
 MAX_SATURATED = 0.92  # the share of pixels, burnt out or black, from which an image is not searched

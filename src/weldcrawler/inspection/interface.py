@@ -7,10 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from weldcrawler.core.arrays import (
-    ImageBGR,
-    RawImage,
-)
+from weldcrawler.core.arrays import ImageBGR, RawImage
 from weldcrawler.core.errors import read_bytes
 from weldcrawler.core.media import MAX_FILE_MB
 from weldcrawler.core.states import Verdict

@@ -6,9 +6,7 @@ import math
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-)
+from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.signals import CameraInfo, CameraMount, PanTiltState
 from weldcrawler.settings.robot import Camera, Robot
 

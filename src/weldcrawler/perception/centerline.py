@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    Polyline,
-)
+from weldcrawler.core.arrays import FloatArray, Polyline
 from weldcrawler.perception.chords import Chords, bead_length_ahead
 
 DEGREE = 5  # of the polynomial

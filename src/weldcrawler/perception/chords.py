@@ -7,11 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    IntArray,
-    Points,
-)
+from weldcrawler.core.arrays import FloatArray, IntArray, Points
 
 MAX_CHORDS = 160
 # Where to look for the opposite edge, in pixels from the near one: finely for thin beads.

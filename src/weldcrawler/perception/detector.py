@@ -10,13 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageBGR,
-    ImageGrey,
-    Points,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, ImageBGR, ImageGrey, Points, RawImage
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.inference import Precision, open_network
 from weldcrawler.core.media import as_bgr, landscape, read_image

@@ -5,11 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageBGR,
-    ImageGrey,
-)
+from weldcrawler.core.arrays import FloatArray, ImageBGR, ImageGrey
 
 GREEN = (80, 255, 80)
 MAGENTA = (255, 80, 255)

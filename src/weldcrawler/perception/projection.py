@@ -7,10 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    Points,
-)
+from weldcrawler.core.arrays import FloatArray, Points
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.signals import CameraInfo, PanTiltState
 from weldcrawler.perception.camera_model import camera_mount, ideal_lens

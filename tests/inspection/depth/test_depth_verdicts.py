@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from depth import multi_pass, posed
-from weldcrawler.cli.measuring import describe
+from weldcrawler.cli.inspect_text import describe_measurements
 from weldcrawler.core.resources import resource
 from weldcrawler.datasets.depth.generated import Weld, clean_scan, surface
 from weldcrawler.inspection.depth import DepthInspector
@@ -78,7 +78,7 @@ def test_the_summary_gives_the_worst_value_its_limit_and_its_place(turned):
     assert worst["at_mm"] == pytest.approx(along * 0.25, abs=2)
     words = f"undercut {worst['value']:.2f} mm (limit 0.50) at {worst['at_mm']:.0f} mm along"
     assert words in report.reason
-    (line,) = (line for line in describe(report) if "undercut" in line)
+    (line,) = (line for line in describe_measurements(report) if "undercut" in line)
     assert words in line
 
 

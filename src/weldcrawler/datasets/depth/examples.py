@@ -11,10 +11,7 @@ import cv2
 import numpy as np
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import (
-    FloatArray,
-    Mask,
-)
+from weldcrawler.core.arrays import FloatArray, Mask
 from weldcrawler.core.errors import InputError, read_bytes
 from weldcrawler.datasets.depth import generated
 from weldcrawler.inspection.depth.height_map import HeightMap, build_height_map, cell_means

@@ -13,11 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    Mask,
-    Points,
-)
+from weldcrawler.core.arrays import FloatArray, Mask, Points
 from weldcrawler.inspection.depth.joints import Joint
 
 # A bead's height over its chord, from one toe at -1 to the other at 1. Each peaks at 1.

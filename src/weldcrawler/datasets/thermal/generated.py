@@ -13,9 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-)
+from weldcrawler.core.arrays import FloatArray
 
 FRAME_SHAPE = 61, 81  # rows and columns
 FRAME_RATE = 100  # Hz

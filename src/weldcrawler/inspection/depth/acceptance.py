@@ -10,10 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    Mask,
-)
+from weldcrawler.core.arrays import FloatArray, Mask
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.resources import resource
 from weldcrawler.core.states import Verdict
@@ -163,13 +160,16 @@ class Standard:
 
     def verdict(self, analysis: Analysis, checks: list[Check]) -> tuple[Verdict, str]:
         """The verdict on a scan, and its reason."""
-        if reason := next(self._reasons_not_to_judge(analysis, checks), None):
+        reason = next(self._reasons_not_to_judge(analysis, checks), None)
+        if reason:
             return Verdict.NOT_ASSESSED, reason
         level = f"level {self._level} of {ISO if self.name == ISO else 'your ' + OWN_LIMITS}"
-        if failed := worst_per_rule(check for check in checks if check.failed.any()):
+        failed = worst_per_rule(check for check in checks if check.failed.any())
+        if failed:
             values = "; ".join(check.describe() for check in failed)
             return Verdict.REJECT, f"{values}: beyond {level}"
-        if reason := next(self._reasons_not_to_accept(analysis, checks), None):
+        reason = next(self._reasons_not_to_accept(analysis, checks), None)
+        if reason:
             return Verdict.NOT_ASSESSED, reason
         return Verdict.ACCEPT, f"{_rule_names(checks)} within {level}; nothing else was judged"
 
@@ -210,7 +210,8 @@ class Standard:
                 yield "the scan shows too little plate beside the bead"
             if step > MAX_STEP:
                 yield f"the sections are {step:.0f} mm apart, and a flaw could lie between them"
-            if missing := np.count_nonzero(seam.scanned & ~measurements.complete):
+            missing = np.count_nonzero(seam.scanned & ~measurements.complete)
+            if missing:
                 yield f"{missing * step:.0f} mm has missing data, or gaps over {MAX_JUDGED_GAP} mm"
             if measurements.pitted.any():
                 yield "there is a pit or crater in the bead"
@@ -222,7 +223,8 @@ class Standard:
                 yield "this lap's legs are so unequal that it may be a misaligned butt"
             if seam.joint is not Joint.BUTT and not self._throat:
                 yield f"give --throat, the design throat, for a verdict on a {seam.joint} weld"
-        if uncertain := worst_per_rule(check for check in checks if check.uncertain.any()):
+        uncertain = worst_per_rule(check for check in checks if check.uncertain.any())
+        if uncertain:
             values = "; ".join(check.describe() for check in uncertain)
             yield f"{values}: within its uncertainty of the limit"
 

@@ -8,10 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    Mask,
-)
+from weldcrawler.core.arrays import FloatArray, Mask
 from weldcrawler.inspection.depth.height_map import HeightMap, build_height_map
 from weldcrawler.inspection.depth.joints import Joint
 from weldcrawler.inspection.depth.measurements import MIN_FILLET_ANGLE, Measurements, measure
@@ -209,7 +206,8 @@ def analyse(cloud: Cloud, segment: Segmenter) -> Analysis:
         edges = _in_file_direction(traced, height_map)
         sections = cut_sections(edges, height_map, cells, bead, step, bin_width)
         measurements = measure(sections, height_map.spacing, cloud.resolution)
-        if seam := _as_seam(measurements, edges, segmentation, height_map):
+        seam = _as_seam(measurements, edges, segmentation, height_map)
+        if seam:
             seams.append(seam)
         else:
             untraced += len(edges.left) / sum(len(each.left) for each in beads)

@@ -9,9 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-)
+from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.signals import MotionEstimate
 from weldcrawler.inspection.depth.scan import Scan
 
@@ -24,6 +22,8 @@ STANDSTILL_TIME = 1.0  # s without movement that end a scan early
 
 
 class _PlacedProfile(NamedTuple):
+    """A profile whose place on the wall is known."""
+
     driven: float  # m, when it was taken
     points: FloatArray  # N x 3 metres in the odometry's frame
 

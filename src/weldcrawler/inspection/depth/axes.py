@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-)
+from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth.units import UNITS, WELD_EXTENT, guess_unit, unit_named
 

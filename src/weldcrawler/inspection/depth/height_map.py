@@ -12,11 +12,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    IntArray,
-    Mask,
-)
+from weldcrawler.core.arrays import FloatArray, IntArray, Mask
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth.scan import sampled
 

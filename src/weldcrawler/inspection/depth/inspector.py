@@ -10,9 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    ImageBGR,
-)
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth import files
 from weldcrawler.inspection.depth.acceptance import Check, Standard, worst_per_rule

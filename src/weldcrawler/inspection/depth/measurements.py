@@ -7,11 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    Mask,
-    Points,
-)
+from weldcrawler.core.arrays import FloatArray, Mask, Points
 from weldcrawler.inspection.depth.sections import Sections
 from weldcrawler.inspection.depth.toes import UNDERCUT_ZONE, find_side, running_median, undercut
 

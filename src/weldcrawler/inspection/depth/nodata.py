@@ -7,11 +7,7 @@ import re
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    Mask,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, Mask, RawImage
 
 MAX_MAGNITUDE = 1e12  # of a measured value
 SAMPLE_SIZE = 20_000  # values from which the surface's range is found

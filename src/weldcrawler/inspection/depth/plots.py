@@ -9,10 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageBGR,
-)
+from weldcrawler.core.arrays import FloatArray, ImageBGR
 from weldcrawler.inspection.depth.acceptance import Check
 from weldcrawler.inspection.depth.analysis import FIGURES, Analysis, Seam
 from weldcrawler.inspection.depth.height_map import HeightMap
@@ -109,7 +106,8 @@ def _plot_measurements(axes: Axes, seam: Seam, checks: list[Check]) -> None:
 
 def draw_result(title: str, analysis: Analysis, checks: list[Check]) -> ImageBGR:
     size = ""
-    if medians := analysis.medians():
+    medians = analysis.medians()
+    if medians:
         size = "{} weld, {width_mm:.1f} mm wide and {height_mm:.2f} mm high"
         size = size.format(analysis.joint, **medians)
     figure = titled_figure(title, size)

@@ -9,11 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    Mask,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, Mask, RawImage
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth import axes
 from weldcrawler.inspection.depth.axes import Axes, GridPositions

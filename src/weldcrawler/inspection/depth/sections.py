@@ -7,12 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    IntArray,
-    Points,
-    Polyline,
-)
+from weldcrawler.core.arrays import FloatArray, IntArray, Points, Polyline
 from weldcrawler.inspection.depth.height_map import HeightMap
 from weldcrawler.inspection.depth.tracing import BeadEdges
 

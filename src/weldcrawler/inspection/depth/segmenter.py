@@ -8,10 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    Mask,
-)
+from weldcrawler.core.arrays import FloatArray, Mask
 from weldcrawler.core.inference import Network
 from weldcrawler.core.resources import resource
 from weldcrawler.inspection.depth.height_map import HeightMap

@@ -64,7 +64,8 @@ def _read_image(content: bytes, source: str | Path) -> Scan:
     if _GOCATOR.search(grid.preamble):
         return Scan(grid.values, units="mm", heights=True, axes=axes._replace(units="mm"))
     spacing = None
-    if pitch := _PITCH.search(grid.preamble):
+    pitch = _PITCH.search(grid.preamble)
+    if pitch:
         size = float(pitch[1].replace(",", ".")) * UNITS[unit_named(pitch[2]) or "mm"]
         spacing = size, size
     heights = True if pitch and _HEIGHTS.search(grid.preamble) else None

@@ -11,12 +11,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    IntArray,
-    Mask,
-    Points,
-)
+from weldcrawler.core.arrays import FloatArray, IntArray, Mask, Points
 
 PLATE_START = 2.5  # mm from the mask's edge
 FAR_PLATE_START = 6.5  # mm from the mask's edge, past a wide undercut
@@ -31,6 +26,8 @@ Values = TypeVar("Values", FloatArray, Mask)
 
 
 class _PlateFit(NamedTuple):
+    """A plate's surface in each section."""
+
     coefficients: FloatArray  # a row for each power of the distance from the mask's edge
     scatter: FloatArray  # of the inliers about the fit
     inliers: Mask
@@ -124,6 +121,15 @@ def _refine_toe(rise: FloatArray, guess: IntArray) -> tuple[FloatArray, FloatArr
     return guess + starts[best], steepness
 
 
+def _guess_toe(rise: FloatArray, inner: Mask, scatter: FloatArray) -> tuple[IntArray, FloatArray]:
+    """The first bin past the bead's peak where `rise` is under a threshold, and the threshold."""
+    peak = np.where(inner, rise, -np.inf).argmax(1)
+    peak_height = rise[np.arange(len(rise)), peak]
+    threshold = np.minimum(0.35 * peak_height, np.maximum(0.15, 1.5 * scatter))
+    past_peak = np.arange(rise.shape[1]) > peak[:, None]
+    return ((rise < threshold[:, None]) & past_peak).argmax(1), threshold
+
+
 def find_side(
     across: FloatArray, heights: FloatArray, has_data: Mask, is_plate: Mask, edge: FloatArray
 ) -> Side:
@@ -133,39 +139,38 @@ def find_side(
     """
     x = across - edge[:, None]
     bin_width = across[1] - across[0]
-    rows = np.arange(len(edge))
     fit, scatter, inliers = _best_plate(x, heights, has_data & is_plate)
-    secant = np.hypot(1, fit[1])
+    _, slope, bend = fit
+    secant = np.hypot(1, slope)
     rise = (heights - _evaluate(fit, x)) / secant[:, None]
+    rise = cv2.blur(rise, (1, 3))  # along the seam
+
     # Towards a lap's bead, the surface falls away from the upper plate.
     inner = (x > -edge[:, None]) & (x < 0)
     noise = float(np.median(scatter))
-    rise = cv2.blur(rise, (1, 3))  # along the seam
     above = np.median(np.where(inner, rise, 0).max(1)) > max(0.15, 3 * noise)
     sign = 1 if above or np.median((rise * inner).sum(1)) > 0 else -1
-    peak = np.where(inner, sign * rise, -np.inf).argmax(1)
-    threshold = np.minimum(0.35 * sign * rise[rows, peak], np.maximum(0.15, 1.5 * scatter))
-    guess = ((sign * rise < threshold[:, None]) & (np.arange(len(across)) > peak[:, None])).argmax(
-        1
-    )
-    position, steepness = _refine_toe(np.maximum(sign * rise, -2 * scatter[:, None]), guess)
-    steepness = running_median(steepness, 3)
+    rise = sign * rise
+
+    guess, threshold = _guess_toe(rise, inner, scatter)
+    position, steepness = _refine_toe(np.maximum(rise, -2 * scatter[:, None]), guess)
     toe = across[0] + running_median(position, 5) * bin_width  # a gentle toe is hard to place
     offset = toe - edge
-    plate = np.array([_evaluate(fit, offset[:, None])[:, 0], fit[1] + 2 * fit[2] * offset, fit[2]])
-    flank = np.abs(
-        np.arctan(plate[1] - sign * steepness / bin_width * secant) - np.arctan(plate[1])
-    )
+    toe_height = _evaluate(fit, offset[:, None])[:, 0]
+    plate_slope = slope + 2 * bend * offset
+    bead_slope = plate_slope - sign * running_median(steepness, 3) / bin_width * secant
+    flank = np.abs(np.arctan(bead_slope) - np.arctan(plate_slope))
+
+    far_slope = slope + 2 * bend * (PLATE_START + FIRST_FIT_LENGTH)
+    curvature = 2 * bend / np.hypot(1, far_slope) ** 3
     found = (
         (inliers.sum(1) * bin_width * secant >= MIN_PLATE_LENGTH)
         & (threshold > 0.03)
         & (np.abs(offset) < PLATE_START + 1)
+        & (np.abs(curvature) < 1 / MIN_PLATE_RADIUS)  # or that was no plate
     )
-    curvature = (
-        2 * fit[2] / np.hypot(1, fit[1] + 2 * fit[2] * (PLATE_START + FIRST_FIT_LENGTH)) ** 3
-    )
-    found &= np.abs(curvature) < 1 / MIN_PLATE_RADIUS  # or that was no plate
-    return Side(found, toe + 1j * plate[0], plate, flank, scatter / secant)
+    plate = np.array([toe_height, plate_slope, bend])
+    return Side(found, toe + 1j * toe_height, plate, flank, scatter / secant)
 
 
 def undercut(side: Side, station: IntArray, points: Points, bin_width: float) -> FloatArray:

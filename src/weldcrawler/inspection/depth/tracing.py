@@ -9,13 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    IntArray,
-    Mask,
-    Points,
-    Polyline,
-)
+from weldcrawler.core.arrays import FloatArray, IntArray, Mask, Points, Polyline
 from weldcrawler.inspection.depth.height_map import HeightMap
 
 MIN_WIDTH = 2.5  # mm
@@ -26,6 +20,8 @@ END_RATIO = 0.55  # of the width so far, below which a bead has ended
 
 
 class _Region(IntEnum):
+    """What a cell of the height map shows."""
+
     OUTSIDE = 0  # of the scan
     PLATE = 1
     BEAD = 2

@@ -5,9 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import (
-    ImageBGR,
-)
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.inspection.detector import Detector
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.surface.photo_search import search_photo

@@ -8,10 +8,7 @@ import cv2
 import numpy as np
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageBGR,
-)
+from weldcrawler.core.arrays import FloatArray, ImageBGR
 from weldcrawler.inspection.boxes import Forward, candidates, rescaled, suppress
 
 MAX_CLOSE_UP_LENGTH = 0.45  # of a box, as a share of the overview's side, as in training

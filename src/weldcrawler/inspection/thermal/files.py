@@ -14,10 +14,7 @@ from PIL import Image as Pillow
 from PIL import ImageSequence
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import (
-    FloatArray,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, RawImage
 from weldcrawler.core.errors import InputError, library_errors, read_bytes
 from weldcrawler.inspection import grids
 from weldcrawler.inspection.thermal import folders

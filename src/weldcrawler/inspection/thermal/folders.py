@@ -97,6 +97,7 @@ def frame_files(folder: Path) -> list[Path]:
         steps = [(a[field], b[field]) for a, b in pairs if field < min(len(a), len(b))]
     if others or any(after <= before for before, after in steps):
         raise InputError(folder, "holds the frames of several videos; give each a folder")
-    if missing := [before + 1 for before, after in steps if after > before + 1]:
+    missing = [before + 1 for before, after in steps if after > before + 1]
+    if missing:
         raise InputError(folder, f"frame {missing[0]} is missing")
     return files

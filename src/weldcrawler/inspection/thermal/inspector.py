@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageBGR,
-)
+from weldcrawler.core.arrays import FloatArray, ImageBGR
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.inference import Network
 from weldcrawler.core.states import Verdict
@@ -76,9 +73,8 @@ class ThermalInspector(Inspector):
 
     def estimate(self, video: Cooling) -> FloatArray:
         """The nugget's SIZES, in mm."""
-        instances = spread_over(
-            pipeline.METHODS[self.metadata["method"]](video), self._instance_count
-        )
+        make_instances = pipeline.METHODS[self.metadata["method"]]
+        instances = spread_over(make_instances(video), self._instance_count)
         thickness, *diameters = np.mean([self._network(one) for one in instances], 0).clip(0)
         return np.array([thickness, *sorted(diameters)], float)
 
@@ -87,12 +83,12 @@ class ThermalInspector(Inspector):
         model = self.metadata
         details: dict[str, Any] = {key: None for size in SIZES for key in (size, interval_of(size))}
         details |= {"required_mm": None, "generated_model": model["generated"]}
-        if mismatch := self._mismatch(video):
+        mismatch = self._mismatch(video)
+        if mismatch:
             return Report(Verdict.NOT_ASSESSED, f"unlike the training set: {mismatch}", [], details)
         half_widths = model["half_widths" if self._instance_count > 1 else "single_half_widths"]
-        for size, value, half in zip(
-            SIZES, self.estimate(video).tolist(), half_widths, strict=True
-        ):
+        estimates = self.estimate(video).tolist()
+        for size, value, half in zip(SIZES, estimates, half_widths, strict=True):
             details[size] = round(value, 3)
             details[interval_of(size)] = [round(max(value - half, 0), 3), round(value + half, 3)]
         if self._sheet_thickness:
@@ -116,10 +112,8 @@ class ThermalInspector(Inspector):
         """Judges the interval of the least diameter against the required diameter."""
         trained = self.metadata["sheet_mm"]
         if required is None:
-            return (
-                Verdict.NOT_ASSESSED,
-                "give --thickness, that of the thinner sheet, for a verdict",
-            )
+            reason = "give --thickness, that of the thinner sheet, for a verdict"
+            return Verdict.NOT_ASSESSED, reason
         if trained and abs(self._sheet_thickness / trained - 1) > 0.1:
             return Verdict.NOT_ASSESSED, f"the model is for {trained:g} mm sheet"
         limit = f"{self._k:g} sqrt(t) = {required:.2f} mm"

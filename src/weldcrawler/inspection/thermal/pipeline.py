@@ -9,9 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-)
+from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.errors import InputError
 
 # The paper's parameters

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from weldcrawler.core.arrays import (
-    ImageBGR,
-)
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.inspection.figure import render, titled_figure
 from weldcrawler.inspection.interface import Report
 from weldcrawler.inspection.thermal.pipeline import (

@@ -6,9 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    RawImage,
-)
+from weldcrawler.core.arrays import RawImage
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.thermal.pipeline import CONTOUR_DELAYS, hot_spot_level
 

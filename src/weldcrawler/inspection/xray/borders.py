@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    RawImage,
-)
+from weldcrawler.core.arrays import RawImage
 
 Window = tuple[slice, slice]  # rows, columns
 

@@ -9,10 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import (
-    IntArray,
-    RawImage,
-)
+from weldcrawler.core.arrays import IntArray, RawImage
 from weldcrawler.core.errors import InputError, library_errors, read_bytes
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.xray import jpeg
@@ -80,6 +77,15 @@ def _signed(pixels: IntArray, bits: int) -> IntArray:
     return ((pixels.astype("i4") & (2 * sign - 1)) ^ sign) - sign
 
 
+def _unusual_jpeg_pixels(data: Any, image: jpeg.Jpeg, source: str | Path) -> RawImage:
+    """Decodes 12-bit, lossless or JPEG-LS pixels."""
+    pixels = image.pixels()
+    if pixels is None:
+        with library_errors(source, "the JPEG image is damaged, or OpenCV is too old for it"):
+            return data.pixel_array  # by a plugin of pydicom's, if the user has one
+    return _signed(pixels, data.BitsStored) if data.get("PixelRepresentation") else pixels
+
+
 def _pixels(data: Any, source: str | Path) -> RawImage:
     from pydicom import encaps, uid
 
@@ -96,11 +102,8 @@ def _pixels(data: Any, source: str | Path) -> RawImage:
             raise InputError(source, "the JPEG image is not of the size that the DICOM file states")
         if image.is_ordinary:
             meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
-        elif (pixels := image.pixels()) is not None:
-            return _signed(pixels, data.BitsStored) if data.get("PixelRepresentation") else pixels
         else:
-            with library_errors(source, "the JPEG image is damaged, or OpenCV is too old for it"):
-                return data.pixel_array  # by a plugin of pydicom's, if the user has one
+            return _unusual_jpeg_pixels(data, image, source)
     elif stream.startswith(JPEG_2000_STARTS):
         meta.TransferSyntaxUID = uid.JPEG2000  # whose decoder reads High-Throughput JPEG 2000 too
     meta.TransferSyntaxUID = meta.get("TransferSyntaxUID") or uid.RLELossless

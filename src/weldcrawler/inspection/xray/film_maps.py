@@ -13,10 +13,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageBGR,
-)
+from weldcrawler.core.arrays import FloatArray, ImageBGR
 from weldcrawler.inspection.boxes import NEUTRAL, STRIDE, Forward
 
 CELL = 4  # pixels of the input for each value of an output map

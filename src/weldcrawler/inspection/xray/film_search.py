@@ -10,13 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageGrey,
-    IntArray,
-    Mask,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, ImageGrey, IntArray, Mask, RawImage
 from weldcrawler.inspection.boxes import MIN_VOTE_RATIO, STRIDE, Forward, suppress
 from weldcrawler.inspection.class_names import same_class
 from weldcrawler.inspection.xray import film_maps
@@ -203,7 +197,8 @@ class FilmSearch:
         Where `hidden` is 1, the pixels are made up, so nothing there is part of a flaw.
         """
         whole = levelled(pixels)
-        if (weld := locate_weld(self._forward, whole)) is None:
+        weld = locate_weld(self._forward, whole)
+        if weld is None:
             return None, np.zeros((0, 6))
         film = weld.sign * reduced(whole, weld.reduction)
         rows, columns = (

@@ -9,10 +9,7 @@ import cv2
 import numpy as np
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import (
-    ImageBGR,
-    RawImage,
-)
+from weldcrawler.core.arrays import ImageBGR, RawImage
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.boxes import LOWEST_SCORE
 from weldcrawler.inspection.detector import Detector, SearchResult

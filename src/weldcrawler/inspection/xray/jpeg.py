@@ -12,9 +12,7 @@ from pathlib import Path
 
 import cv2
 
-from weldcrawler.core.arrays import (
-    IntArray,
-)
+from weldcrawler.core.arrays import IntArray
 
 START_OF_IMAGE = b"\xff\xd8"
 END_OF_IMAGE = b"\xff\xd9"

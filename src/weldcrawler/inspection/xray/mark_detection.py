@@ -11,12 +11,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    ImageGrey,
-    IntArray,
-    Mask,
-    RawImage,
-)
+from weldcrawler.core.arrays import ImageGrey, IntArray, Mask, RawImage
 from weldcrawler.inspection.xray.borders import Window
 
 STEP_FACTORS = 1, 2.5  # times the lowest step. A caption on a pale plate shows by its high steps
@@ -180,7 +175,8 @@ def _marks_at(film: RawImage, value: float, step: float, is_end: bool) -> ImageG
         if cv2.countNonZero(steps) < fewest:
             break
         for window, own in _group_steps(steps, fewest):
-            if height := _drawn_step_height(depth[window], own, step, out_of_range=bool(gap)):
+            height = _drawn_step_height(depth[window], own, step, out_of_range=bool(gap))
+            if height:
                 heights.append(height)
                 marks[window] |= _outline(depth[window], own, height, step)
     if not heights:

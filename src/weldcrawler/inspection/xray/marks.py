@@ -7,11 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageGrey,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, ImageGrey, RawImage
 from weldcrawler.inspection.xray import borders
 from weldcrawler.inspection.xray.mark_detection import (
     CAPTION_MARGIN,

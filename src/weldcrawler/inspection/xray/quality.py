@@ -5,9 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    RawImage,
-)
+from weldcrawler.core.arrays import RawImage
 from weldcrawler.inspection.image_quality import (
     MAX_SATURATED,
     MIN_SIDE,

@@ -8,11 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageGrey,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, ImageGrey, RawImage
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.xray import film_maps
 from weldcrawler.inspection.xray.film_maps import BRIGHT, CELL, WELD
@@ -105,7 +101,8 @@ def _in_overview(
     maps = film_maps.maps(forward, sign * overview, overview=True)
     maps = maps[:, top : -top or None, left : -left or None]
     logits = np.ascontiguousarray(maps[WELD])
-    if (fit := _centreline(logits)) is None:
+    fit = _centreline(logits)
+    if fit is None:
         return None
     if maps[BRIGHT][logits > 0].mean() < 0:
         sign = -sign

@@ -9,11 +9,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import (
-    FloatArray,
-    ImageBGR,
-    RawImage,
-)
+from weldcrawler.core.arrays import FloatArray, ImageBGR, RawImage
 from weldcrawler.inspection.boxes import NEUTRAL, Forward, candidates, rescaled, suppress
 from weldcrawler.inspection.xray.weld_location import levelled
 
