@@ -20,7 +20,7 @@ from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.drivers import build_driver, is_driven
 from weldcrawler.hardware.libraries import import_library
 from weldcrawler.hardware.pace import Pace
-from weldcrawler.safety.assessment import assess
+from weldcrawler.safety.assessment import WallVerdict, assess
 from weldcrawler.settings.calibration import calibration_of, robot_of
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import GRAVITY
@@ -197,7 +197,7 @@ class Doctor:
 
     def _check_wall(self) -> Health:
         result = assess(robot_of(self._parameters), self._parameters)
-        if result.verdict == "holds":
+        if result.verdict is WallVerdict.HOLDS:
             return Health("ok", result.cause)
         return Health("error", f"{result.cause}, so no following; see `crawler adhesion`")
 

@@ -60,7 +60,7 @@ def _metres(millimetres: float | None) -> float | None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from weldcrawler.safety.assessment import assess
+    from weldcrawler.safety.assessment import WallVerdict, assess
     from weldcrawler.safety.assessment_plot import plot
     from weldcrawler.settings.calibration import robot_of
 
@@ -86,4 +86,4 @@ def run(args: argparse.Namespace) -> int:
         "monitor's margin {margin:.2f}, facing {worst_heading_deg}°; it stops at {stop:g}\n"
     ).format(**figures, bead=result.bead * 1000, stop=result.stop_margin)
     options.emit(args, figures | {"plot": str(args.plot)}, f"{text}plot: {args.plot}")
-    return 0 if figures["holds"] else 1
+    return 0 if result.verdict is WallVerdict.HOLDS else 1
