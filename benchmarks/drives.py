@@ -36,7 +36,9 @@ from weldcrawler.settings.robot import load_robot
 from weldcrawler.stack.runner import Runner
 from weldcrawler.textures import steel
 
-SIZE, PIXELS, BEAD = (320, 240), 2048, 28  # of frames; and of a metre of wall, and of a bead
+SIZE = 320, 240  # of frames
+PIXELS = 2048  # to a metre of wall
+BEAD = 28  # pixels of a bead's width
 SPEED = 0.2  # m/s
 CORNERS = np.array([[0, 0], [319, 0], [319, 239], [0, 239]], np.float32)
 
@@ -83,13 +85,18 @@ class Drive:
         robot = load_robot()
         self._project = WallProjector(robot, self.parameters.site.diameter)
         self.lens = ideal_lens(robot.camera, SIZE)
-        self.folder, self.defects, self.now, self.error = folder, defects, now, 0j
+        self.folder = folder
+        self.defects = defects
+        self.now = now
+        self.error = 0j
         self.job = parse_job(job or {}, "job").as_json()
         self.tamper: Callable[[Pose, ImageBGR], ImageBGR | None] = lambda _, image: image
         self.period = 0.25  # s between frames
         self.inspected: list[Points] = []  # the true corners of each frame that was
         self._rng = np.random.default_rng(0)
-        self.welds, self.phase, self.uncertainty = welds, "following", 0.0
+        self.welds = welds
+        self.phase = "following"
+        self.uncertainty = 0.0
         self.introduce()
 
     def introduce(self) -> None:
@@ -173,7 +180,8 @@ class Drive:
 
         warp = cv2.getPerspectiveTransform(texels(corners), CORNERS)
         image = cv2.warpPerspective(_wall(), warp, SIZE, borderMode=cv2.BORDER_WRAP)
-        ring, found = np.exp(1j * np.linspace(0, math.tau, 32, endpoint=False)) / 2, []
+        ring = np.exp(1j * np.linspace(0, math.tau, 32, endpoint=False)) / 2
+        found = []
         for place, size, label in self.defects:
             place = origin + self.parameters.site.nearest(place - origin)
             if abs(place - corners.mean()) > 0.2 + abs(size):

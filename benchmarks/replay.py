@@ -39,7 +39,8 @@ def crawler(*words: object) -> tuple[dict[str, Any], float, Any]:
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         assert process.stdout
-        printed, usage = process.stdout.read(), os.wait4(process.pid, 0)[2]
+        printed = process.stdout.read()
+        usage = os.wait4(process.pid, 0)[2]
     return json.loads(printed), time.perf_counter() - began, usage
 
 
@@ -65,7 +66,8 @@ def record(folder: Path, metres: float, rate: int, noise: float) -> Path:
 
 def replay(name: str, run: Path) -> None:
     result, seconds, usage = crawler("replay", run)
-    duration, compared = result["duration_s"], result["compared"]
+    duration = result["duration_s"]
+    compared = result["compared"]
     print(
         f"{name}: {duration:.0f} s, {result['frames']} of {_frames_seen(run)} frames in the bag; "
         f"{duration / seconds:.1f}x real time with start-up, "
@@ -84,12 +86,14 @@ def size(name: str, images: list[Image], run: Path, folder: Path) -> None:
     bag = Bag(run)
     messages = [*bag.messages({topic: topic.lstrip("/") for topic in bag.topics} | {"/tf": "/tf"})]
     others = [(topic, data, now) for topic, data, now in messages if topic != JPEG_FRAMES]
-    start, lap = others[0][2], others[-1][2] - others[0][2]
+    start = others[0][2]
+    lap = others[-1][2] - others[0][2]
     jpegs = [to_jpeg(Frame(0, image)) for image in images]
     events: list[Any] = [(n / 30, JPEG_FRAMES, jpegs[n // 30 % len(jpegs)]) for n in range(60 * 30)]
     for offset in np.arange(0, 60, lap):
         events += [(now - start + offset, topic, data) for topic, data, now in others]
-    writer, began = BagWriter(folder), time.process_time()
+    writer = BagWriter(folder)
+    began = time.process_time()
     for now, topic, content in sorted((e for e in events if e[0] < 60), key=lambda e: e[0]):
         if topic == JPEG_FRAMES:
             writer.write(topic, replace(content, stamp=now), now)
@@ -104,7 +108,8 @@ def size(name: str, images: list[Image], run: Path, folder: Path) -> None:
         f"{len(stored) / 60:.1f} a second of {np.mean([len(j.data) for j in stored]) / 1e3:.0f} kB "
         f"are kept; {total * 100 / 1e9:.2f} GB in 100 minutes; {share:.1%} of a core"
     )
-    detector, gaps = SeamDetector(precision="int8"), []
+    detector = SeamDetector(precision="int8")
+    gaps = []
     for second, jpeg in {int(jpeg.stamp): jpeg for jpeg in stored}.items():
         frames = Frame(0, images[second % len(images)]), from_jpeg(jpeg)
         live, kept = (next(Perception(detector).on_frame(frame, 0)) for frame in frames)
@@ -119,7 +124,8 @@ def size(name: str, images: list[Image], run: Path, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--metres", type=float, default=12.0, help="of the long run")
-    metres, rng = parser.parse_args().metres, np.random.default_rng(0)
+    metres = parser.parse_args().metres
+    rng = np.random.default_rng(0)
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

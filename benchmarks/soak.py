@@ -42,7 +42,9 @@ from weldcrawler.sim.world import World
 
 PERIOD = 30.0  # simulated seconds between faults
 WARM_UP = 0.05  # of the soak, before memory counts
-COURSES, PLATES, DIAMETER = 5, 5, 4.0
+COURSES = 5
+PLATES = 5
+DIAMETER = 4.0
 
 
 def wall() -> dict[str, Any]:
@@ -80,7 +82,8 @@ class Watcher:
     def figures(self) -> dict[str, Any]:
         counted = self.megabytes[round(WARM_UP * len(self.megabytes)) :]
         tenths = np.array_split(counted, min(len(counted), 10))
-        first, last = np.median(tenths[0]), np.median(tenths[-1])
+        first = np.median(tenths[0])
+        last = np.median(tenths[-1])
         return {
             "outcomes": self.outcomes,
             "faults": self.faults,
@@ -110,7 +113,9 @@ def _lost(noted: dict[int, Finding], kept: dict[int, Finding]) -> int:
 
 
 class Faulty(Loopback):
-    fault, frozen, least_margin = "", None, np.inf
+    fault = ""
+    frozen = None
+    least_margin = np.inf
 
     def pull(self) -> float:
         pull = super().pull()
@@ -125,7 +130,8 @@ class Faulty(Loopback):
 
 
 def in_loopback(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any]:
-    world, rng = World(**wall()), random.Random(0)
+    world = World(**wall())
+    rng = random.Random(0)
     changes = {f"site.{name}": value for name, value in world.safe_site().items()}
     parameters = load_parameters(
         None, changes | {"record.folder": str(folder)}, resource("config/sim.yaml")
@@ -142,7 +148,8 @@ def in_loopback(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any
         runner.call(service, *arguments, now=engine.now)
 
     wait(2)
-    goal, run = Goal(), folder
+    goal = Goal()
+    run = folder
     while engine.now < seconds:
         call("reset")
         call("arm", True)
@@ -180,7 +187,8 @@ def _surveys(folder: Path, seconds: float) -> Iterator[tuple[RunFolder, psutil.P
 
     (world := folder / "world.yaml").write_text(yaml.safe_dump(wall()))
     for seed in itertools.count():
-        run, domain = RunFolder(folder / str(seed)), 101
+        run = RunFolder(folder / str(seed))
+        domain = 101
         words = f"sim --survey --seed {seed} --domain {domain} --timeout {seconds}".split()
         command = [*CRAWLER, *words, f"--world={world}", f"--out={run.path}"]
         yield run, psutil.Popen(command, stderr=subprocess.DEVNULL), domain
@@ -193,15 +201,14 @@ def in_gazebo(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any]:
 
     rng = random.Random(0)
     for run, command, domain in _surveys(folder, seconds):
-        operator, due = Operator(domain), PERIOD
+        operator = Operator(domain)
+        due = PERIOD
         while command.poll() is None:
             time.sleep(2)
             if (now := _simulated(run)) < due or run.result.exists():
                 continue
-            due, nodes = (
-                now + PERIOD,
-                {c.cmdline()[4]: c for c in command.children() if "node" in c.cmdline()},
-            )
+            due = now + PERIOD
+            nodes = {c.cmdline()[4]: c for c in command.children() if "node" in c.cmdline()}
             watcher.look(run.path, [*nodes.values()])
             fault = rng.choice(("pause", "recorder", "surface", "pilot", "gate", "adhesion"))
             watcher.faults[fault] += 1
@@ -222,7 +229,8 @@ def main() -> None:
     parser.add_argument("--engine", choices=("gazebo", "loopback"), default="gazebo")
     parser.add_argument("--minutes", type=float, default=100)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="for the run folders")
-    args, watcher = parser.parse_args(), Watcher()
+    args = parser.parse_args()
+    watcher = Watcher()
     with tempfile.TemporaryDirectory() as scratch:
         (folder := Path(args.keep or scratch)).mkdir(exist_ok=True)
         soak = in_gazebo if args.engine == "gazebo" else in_loopback

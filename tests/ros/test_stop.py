@@ -22,7 +22,7 @@ from weldcrawler.messages.topics import carrying
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.stack import gate_socket, transport
 from weldcrawler.stack.gate_requests import STATUS_TOPICS, GateRequests
-from weldcrawler.stack.gate_server import MOST_CLIENTS, GateServer
+from weldcrawler.stack.gate_server import MAX_CLIENTS, GateServer
 from weldcrawler.stack.gate_socket import GateAddress
 from weldcrawler.stack.processes import node_environment
 from weldcrawler.stack.wiring import STAGES
@@ -161,7 +161,7 @@ def test_another_user_may_stop_and_look_but_not_arm_or_reset(serve):
 def test_a_frozen_gate_is_a_failure_and_holds_up_no_other(crawler, serve, monkeypatch):
     frozen, other = serve(201), serve(202)
     with frozen.lock, monkeypatch.context() as patch:
-        patch.setattr(gate_socket, "PATIENCE", 0.5)
+        patch.setattr(gate_socket, "TIMEOUT", 0.5)
         status, answers, error = crawler("stop")
     assert (status, [answer["success"] for answer in answers]) == (1, [False, True])
     [line] = error.splitlines()
@@ -176,7 +176,7 @@ def test_of_requests_that_timed_out_only_stop_takes_effect(
     served = serve(201)
     with served.lock, served.connect() as earlier, monkeypatch.context() as patch:
         earlier.sendall(b"status\n")
-        patch.setattr(gate_socket, "PATIENCE", 0.1)
+        patch.setattr(gate_socket, "TIMEOUT", 0.1)
         assert crawler(command)[0] == 1
     assert served.mode == mode
 
@@ -185,7 +185,7 @@ def test_rude_clients_change_nothing_and_do_not_block_a_stop(crawler, serve):
     served = serve(201)
     habits = [b"", b"ar", b"status\n", b"\xff\x00\n", b"arm" * 1000, b"recover\n"]
     with contextlib.ExitStack() as stack:
-        for words in habits * (MOST_CLIENTS // 2 + 2):  # none reads its answer or hangs up
+        for words in habits * (MAX_CLIENTS // 2 + 2):  # none reads its answer or hangs up
             stack.enter_context(served.connect()).sendall(words)
         assert served.mode == "disarmed"
         assert crawler("stop")[0] == 0

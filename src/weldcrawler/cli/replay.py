@@ -49,7 +49,8 @@ def run(args: argparse.Namespace) -> int:
     from weldcrawler.replay.settings import Options
     from weldcrawler.replay.summary import describe
 
-    args.topics, status = dict(args.topics), 0
+    args.topics = dict(args.topics)
+    status = 0
     chosen = Options(**{field.name: getattr(args, field.name) for field in fields(Options)})
     for number, bag in enumerate(args.bags, 1):
         out = args.out / str(number) if args.out and len(args.bags) > 1 else args.out

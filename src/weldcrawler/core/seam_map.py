@@ -11,19 +11,21 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import Polyline
 
 NO_BEAD = "no bead could be seen here"  # all that marks a break in a map with no `is_break`
 
 
 class Weld(NamedTuple):
-    """As far as it is known. It runs straight on through junctions, and through breaks."""
+    """A weld's centreline, as far as it is known. It runs straight through junctions and breaks."""
 
-    points: Floats
+    points: Polyline
     closed: bool = False  # it meets itself; on a girth seam the last point is a turn from the first
 
 
 class Junction(NamedTuple):
+    """A place where seams meet, or where one ends."""
+
     place: complex
     kind: Literal["tee", "cross", "corner", "end"]
 
@@ -31,16 +33,16 @@ class Junction(NamedTuple):
 class Skipped(NamedTuple):
     """Seam that is known or thought to be there, and that the robot has not driven."""
 
-    points: Floats
+    points: Polyline
     reason: str
     is_break: bool = False  # the bead stops at the first point, and goes on from the last
 
 
 class LoopClosure(NamedTuple):
-    """At `stamp` a junction seen before showed the map frame to be off.
+    """A correction of the map frame, made at `stamp` when a known junction was seen again.
 
     Places noted at that time move by `shift`, those at `since` stay, and those between move in
-    proportion. Each `Fix` stamped from `stamp` on has the shift in it already.
+    proportion. Each map correction from `stamp` on includes the shift.
     """
 
     since: float
@@ -55,7 +57,8 @@ def pairs(places: Any) -> Any:
     return [pairs(place) for place in np.asarray(places).tolist()]
 
 
-def places(pairs: Any) -> Floats:
+def places(pairs: Any) -> Polyline:
+    """The inverse of `pairs`."""
     return np.array(pairs, float).reshape(-1, 2) @ (1, 1j)
 
 
@@ -66,6 +69,8 @@ def _skipped(content: Any) -> Skipped:
 
 @dataclass(frozen=True)
 class SeamMap:
+    """All that a run has mapped so far."""
+
     stamp: float
     run: str
     welds: list[Weld] = field(default_factory=list)
@@ -76,6 +81,7 @@ class SeamMap:
     starts: list[complex] = field(default_factory=list)  # where it began, then each resumption
 
     def content(self) -> dict[str, Any]:
+        """The form that records store as JSON."""
         return {
             "welds": [{"points": pairs(w.points), "closed": w.closed} for w in self.welds],
             "junctions": [{"place": pairs(j.place), "kind": j.kind} for j in self.junctions],

@@ -17,19 +17,24 @@ from weldcrawler.settings.parameters import stages
 
 Output = Iterator[MotionEstimate | Gravity]
 
-GRAVITY_PERIOD, SLIP_TIME, REST_TIME = 0.099, 0.3, 1.0
-GRAVITY_REPEAT, GRAVITY_CHANGE = 0.35, 0.3  # s and m/s², after which it is told again
-WITHOUT_IMU = 5  # times the drift
+GRAVITY_PERIOD = 0.099  # s that gravity is averaged over
+GRAVITY_REPEAT = 0.35  # s after which it is published again, even if it is steady
+GRAVITY_CHANGE = 0.3  # m/s² of change that are published sooner
+SLIP_TIME = 0.3  # s that the wheels' disagreement with the gyro is smoothed over
+REST_TIME = 1.0  # s of standing still that show the gyro's bias
+DRIFT_WITHOUT_IMU = 5  # times the drift with one
 
 
 def drift_rate(settings: stages.Odometry) -> float:
-    return settings.drift * (1 if settings.use_imu else WITHOUT_IMU)
+    """Metres of uncertainty that each metre of driving adds."""
+    return settings.drift * (1 if settings.use_imu else DRIFT_WITHOUT_IMU)
 
 
 class Odometry:
-    """With an IMU, each encoder reading waits for the IMU to reach its stamp.
+    """The odometry stage.
 
-    The result then does not depend on the order in which the two topics arrive.
+    With an IMU, each encoder reading waits for the IMU to reach its stamp. The result then does
+    not depend on the order in which the two topics arrive.
     """
 
     def __init__(
@@ -48,21 +53,21 @@ class Odometry:
         self._start_heading = self._pose.heading
         self._twist = Twist()
         self._uncertainty = self._slip = 0.0
-        self._compass = HeadingFilter(settings.gravity_time)
+        self._heading_filter = HeadingFilter(settings.gravity_time)
         self._last: WheelState | None = None
         self._waiting: deque[WheelState] = deque(maxlen=50)
         self._imu: deque[ImuReading] = deque(maxlen=20)
-        self._rest: list[ImuReading] = []  # since the wheels last turned
+        self._at_rest: list[ImuReading] = []  # since the wheels last turned
         self._gravity = Gravity(-math.inf, 0j)
 
     def on_wheels(self, reading: WheelState, now: float) -> Output:
         if np.isfinite(reading.angles).all():
             self._waiting.append(reading)
-        return self._catch_up()
+        return self._integrate()
 
     def on_imu(self, reading: ImuReading, now: float) -> Output:
         if self._imu and reading.stamp < self._imu[-1].stamp:  # the clock stepped back
-            for queue in (self._imu, self._waiting, self._rest):
+            for queue in (self._imu, self._waiting, self._at_rest):
                 queue.clear()
         if cmath.isfinite(reading.force + reading.turn_rate):
             self._imu.append(reading)
@@ -73,7 +78,7 @@ class Odometry:
                 if not steady or abs(gravity.down - self._gravity.down) > GRAVITY_CHANGE:
                     self._gravity = gravity
                     yield gravity
-        yield from self._catch_up()
+        yield from self._integrate()
 
     def on_start(self, start: StartPoint, now: float) -> Output:
         self.reset_to_start()
@@ -81,18 +86,23 @@ class Odometry:
 
     def reset_to_start(self) -> None:
         heading = self._pose.heading if self._settings.use_imu else self._start_heading
-        self._pose, self._uncertainty = Pose(self._start, heading), 0.0
+        self._pose = Pose(self._start, heading)
+        self._uncertainty = 0.0
 
-    def _catch_up(self) -> Output:
+    def _integrate(self) -> Output:
+        """Integrate the encoder readings that the IMU has reached."""
         imu = self._imu[-1].stamp if self._imu else -math.inf
         while self._waiting and (self._waiting[0].stamp <= imu or not self._settings.use_imu):
             reading = self._waiting.popleft()
-            if self._last and (seconds := reading.stamp - self._last.stamp) > 0:
+            if self._last and reading.stamp > self._last.stamp:
+                seconds = reading.stamp - self._last.stamp
                 twist = self._kinematics((reading.angles - self._last.angles) / seconds)
                 if self._settings.use_imu:
                     twist = self._with_imu(twist, self._last.stamp, reading.stamp)
-                self._pose, self._twist = advance(self._pose, twist, seconds), twist
-                if (speed := abs(twist.linear)) > STANDING / 2:
+                self._pose = advance(self._pose, twist, seconds)
+                self._twist = twist
+                speed = abs(twist.linear)
+                if speed > STANDING / 2:
                     self._uncertainty += drift_rate(self._settings) * speed * seconds
             self._last = reading
             yield MotionEstimate(
@@ -103,28 +113,31 @@ class Odometry:
         """The gyro's mean over an interval, with the heading held to gravity's."""
         samples = [sample for sample in self._imu if start < sample.stamp <= end]
         if wheels.speed(self._lever) < STANDING:
-            self._rest += samples
-            self._settle()
+            self._at_rest += samples
+            self._calibrate_at_rest()
         else:
-            self._rest.clear()
+            self._at_rest.clear()
         samples = samples or [next(sample for sample in self._imu if sample.stamp >= end)]
-        rate = sum(sample.turn_rate for sample in samples) / len(samples) - self._compass.bias
+        rate = (
+            sum(sample.turn_rate for sample in samples) / len(samples) - self._heading_filter.bias
+        )
         self._slip += (wheels.turn - rate - self._slip) * (end - start) / (SLIP_TIME + end - start)
-        force, seconds = sum(sample.force for sample in samples) / len(samples), end - start
+        force = sum(sample.force for sample in samples) / len(samples)
+        seconds = end - start
         heading = self._pose.heading + rate * seconds / 2
-        self._turn(self._compass.see(force, heading, wheels.linear, rate, seconds))
+        self._turn(self._heading_filter.see(force, heading, wheels.linear, rate, seconds))
         return Twist(wheels.linear, rate)
 
-    def _settle(self) -> None:
+    def _calibrate_at_rest(self) -> None:
         """A second of true rest shows the gyro's bias, and gravity then gives the heading."""
-        if not self._rest or self._rest[-1].stamp - self._rest[0].stamp < REST_TIME:
+        if not self._at_rest or self._at_rest[-1].stamp - self._at_rest[0].stamp < REST_TIME:
             return
-        rates = np.array([sample.turn_rate for sample in self._rest])
-        forces = np.array([sample.force for sample in self._rest])
-        self._rest.clear()
+        rates = np.array([sample.turn_rate for sample in self._at_rest])
+        forces = np.array([sample.force for sample in self._at_rest])
+        self._at_rest.clear()
         half = len(forces) // 2
         if half and rates.std() < 0.01 and abs(forces[:half].mean() - forces[half:].mean()) < 0.05:
-            self._turn(self._compass.rest(rates, complex(forces.mean()), self._pose.heading))
+            self._turn(self._heading_filter.rest(rates, complex(forces.mean()), self._pose.heading))
 
     def _turn(self, angle: float) -> None:
         self._pose = Pose(self._pose.place, self._pose.heading + angle)

@@ -100,7 +100,8 @@ def _from_packed(message: Any, size: int, channels: int, conversion: int | None)
 
 def _from_half_chroma(message: Any, conversion: int) -> ImageBGR:
     """A plane of brightness, then half as many rows of colour."""
-    count, step = message.height * 3 // 2, message.step
+    count = message.height * 3 // 2
+    step = message.step
     if len(message.data) == message.height * step:  # the driver made one of the two cover both
         if 2 * step == 3 * message.width:
             step = message.width
@@ -112,7 +113,9 @@ def _from_half_chroma(message: Any, conversion: int) -> ImageBGR:
 
 def _from_nv24(message: Any) -> ImageBGR:
     """A plane of brightness, then a plane of U and V with rows twice as long."""
-    height, width, step = message.height, message.width, message.step
+    height = message.height
+    width = message.width
+    step = message.step
     if len(message.data) == height * step:  # the driver made the step cover both
         step //= 3
     rows = _rows(message, 3 * height, width, step)

@@ -66,7 +66,8 @@ def _read_camera_info(message: Any, stamp: float) -> signals.CameraInfo:
 
 def _positions(message: Any, joints: list[str]) -> list[float]:
     angles = dict(zip(message.name, message.position, strict=False))
-    if missing := [joint for joint in joints if not math.isfinite(angles.get(joint, math.nan))]:
+    missing = [joint for joint in joints if not math.isfinite(angles.get(joint, math.nan))]
+    if missing:
         raise ValueError(f"no position for {missing[0]}")
     return [angles[joint] for joint in joints]
 
@@ -102,7 +103,8 @@ def _read_view(message: Any, stamp: float) -> signals.SeamView:
 
 
 def _read_odometry(message: Any, stamp: float) -> signals.MotionEstimate:
-    place, turn = message.pose.pose.position, message.pose.pose.orientation
+    place = message.pose.pose.position
+    turn = message.pose.pose.orientation
     pose = Pose(complex(place.x, place.y), 2 * math.atan2(turn.z, turn.w))
     uncertainty = math.sqrt(max(message.pose.covariance[0], message.pose.covariance[7], 0))
     slip = math.sqrt(max(message.twist.covariance[35], 0))
@@ -176,7 +178,8 @@ def _read_inspection(message: Any, stamp: float) -> signals.InspectionResult:
         | ({"size_mm": [*map(float, i.size_mm)]} if len(i.size_mm) else {})
         for i in message.indications
     ]
-    size, details = (message.width, message.height), json.loads(message.details or "{}")
+    size = (message.width, message.height)
+    details = json.loads(message.details or "{}")
     if not isinstance(details, dict):
         raise ValueError("details is not a JSON object")
     return signals.InspectionResult(

@@ -30,26 +30,32 @@ PICTURE_QUALITY = 95
 
 
 def _put_pose(pose: Pose, position: Any, orientation: Any) -> None:
-    position.x, position.y = float(pose.place.real), float(pose.place.imag)
-    orientation.z, orientation.w = math.sin(pose.heading / 2), math.cos(pose.heading / 2)
+    position.x = float(pose.place.real)
+    position.y = float(pose.place.imag)
+    orientation.z = math.sin(pose.heading / 2)
+    orientation.w = math.cos(pose.heading / 2)
 
 
 def _put_twist(twist: Twist, out: Any) -> None:
-    out.linear.x, out.linear.y = float(twist.linear.real), float(twist.linear.imag)
+    out.linear.x = float(twist.linear.real)
+    out.linear.y = float(twist.linear.imag)
     out.angular.z = float(twist.turn)
 
 
 def _write_view(view: signals.SeamView, out: Any, blank: Blank) -> None:
     set_header(out, view.stamp, CAMERA_FRAME)
     out.width, out.height = view.size
-    out.found, out.confidence, out.frozen = view.found, view.confidence, view.frozen
+    out.found = view.found
+    out.confidence = view.confidence
+    out.frozen = view.frozen
     out.centerline = array.array("f", view.centerline.astype(np.float32).tobytes())
     out.chords = array.array("f", view.chords.astype(np.float32).tobytes())
 
 
 def _put_image(image: ImageBGR | ImageGrey, encoding: str, out: Any) -> None:
     out.height, out.width = image.shape[:2]
-    out.encoding, out.step = encoding, image[0].size
+    out.encoding = encoding
+    out.step = image[0].size
     out.data = array.array("B", image.tobytes())
 
 
@@ -65,7 +71,8 @@ def _write_frame(frame: signals.Frame, out: Any, blank: Blank) -> None:
 
 def _write_jpeg(jpeg: signals.Jpeg, out: Any, blank: Blank) -> None:
     set_header(out, jpeg.stamp, CAMERA_FRAME)
-    out.format, out.data = "bgr8; jpeg compressed bgr8", array.array("B", jpeg.data)
+    out.format = "bgr8; jpeg compressed bgr8"
+    out.data = array.array("B", jpeg.data)
 
 
 def _write_compressed(frame: signals.Frame, out: Any, blank: Blank) -> None:
@@ -78,8 +85,10 @@ def _write_camera_info(info: signals.CameraInfo, out: Any, blank: Blank) -> None
     set_header(out, info.stamp, CAMERA_FRAME)
     out.width, out.height = info.size
     out.distortion_model = "rational_polynomial" if len(info.distortion) == 8 else "plumb_bob"
-    out.k, out.d = info.matrix.ravel(), info.distortion.tolist()
-    out.r, out.p = np.eye(3).ravel(), (info.matrix @ np.eye(3, 4)).ravel()
+    out.k = info.matrix.ravel()
+    out.d = info.distortion.tolist()
+    out.r = np.eye(3).ravel()
+    out.p = (info.matrix @ np.eye(3, 4)).ravel()
 
 
 def _write_path(path: signals.SeamPath, out: Any, blank: Blank) -> None:
@@ -95,7 +104,8 @@ def _write_odometry(motion: signals.MotionEstimate, out: Any, blank: Blank) -> N
     out.child_frame_id = BASE_FRAME
     _put_pose(motion.pose, out.pose.pose.position, out.pose.pose.orientation)
     _put_twist(motion.twist, out.twist.twist)
-    out.pose.covariance[[0, 7]], out.twist.covariance[35] = motion.uncertainty**2, motion.slip**2
+    out.pose.covariance[[0, 7]] = motion.uncertainty**2
+    out.twist.covariance[35] = motion.slip**2
 
 
 def _write_transform(motion: signals.MotionEstimate, out: Any, blank: Blank) -> None:
@@ -112,28 +122,33 @@ def _write_command(command: signals.Command, out: Any, blank: Blank) -> None:
 
 def _write_gate(state: signals.GateState, out: Any, blank: Blank) -> None:
     set_header(out, state.stamp, "")
-    out.mode, out.reason, out.hazard = state.mode, state.reason, state.hazard
+    out.mode = state.mode
+    out.reason = state.reason
+    out.hazard = state.hazard
 
 
 def _write_mount(mount: signals.CameraMount, out: Any, blank: Blank) -> None:
     out.transforms.append(link := blank("geometry_msgs/msg/TransformStamped"))
     set_header(link, mount.stamp, BASE_FRAME)
     link.child_frame_id = CAMERA_FRAME
-    place, turn = link.transform.translation, link.transform.rotation
+    place = link.transform.translation
+    turn = link.transform.rotation
     place.x, place.y, place.z = mount.place.tolist()
     turn.x, turn.y, turn.z, turn.w = quaternion(mount.axes).tolist()
 
 
 def _write_wheels(wheels: signals.WheelState, out: Any, blank: Blank) -> None:
     set_header(out, wheels.stamp, "")
-    out.name, out.position = WHEEL_JOINTS, array.array("d", wheels.angles)
+    out.name = WHEEL_JOINTS
+    out.position = array.array("d", wheels.angles)
     if wheels.speeds is not None:
         out.velocity = array.array("d", wheels.speeds)
 
 
 def _write_pan_tilt(state: signals.PanTiltState, out: Any, blank: Blank) -> None:
     set_header(out, state.stamp, "")
-    out.name, out.position = SERVO_JOINTS, array.array("d", (state.pan, state.tilt))
+    out.name = SERVO_JOINTS
+    out.position = array.array("d", (state.pan, state.tilt))
     out.velocity = array.array("d", state.rates)
 
 
@@ -141,12 +156,14 @@ def _write_imu(reading: signals.ImuReading, out: Any, blank: Blank) -> None:
     set_header(out, reading.stamp, BASE_FRAME)
     out.orientation_covariance[0] = -1.0  # there is no orientation
     out.angular_velocity.z = reading.turn_rate
-    out.linear_acceleration.x, out.linear_acceleration.y = reading.force.real, reading.force.imag
+    out.linear_acceleration.x = reading.force.real
+    out.linear_acceleration.y = reading.force.imag
 
 
 def _write_gravity(gravity: signals.Gravity, out: Any, blank: Blank) -> None:
     set_header(out, gravity.stamp, BASE_FRAME)
-    out.vector.x, out.vector.y = gravity.down.real, gravity.down.imag
+    out.vector.x = gravity.down.real
+    out.vector.y = gravity.down.imag
 
 
 def _write_pull(pull: signals.PullReading, out: Any, blank: Blank) -> None:
@@ -163,14 +180,16 @@ def _write_adhesion(adhesion: signals.Adhesion, out: Any, blank: Blank) -> None:
 
 def _write_voltage(voltage: signals.BatteryVoltage, out: Any, blank: Blank) -> None:
     set_header(out, voltage.stamp, "")
-    out.voltage, out.present = voltage.volts, True
+    out.voltage = voltage.volts
+    out.present = True
     out.temperature = out.current = out.charge = out.percentage = math.nan
     out.capacity = out.design_capacity = math.nan
 
 
 def _write_drive(state: signals.DriveState, out: Any, blank: Blank) -> None:
     set_header(out, state.stamp, "")
-    out.button, out.fault = state.button, state.fault
+    out.button = state.button
+    out.fault = state.fault
 
 
 def _write_slip(slip: signals.SlipEstimate, out: Any, blank: Blank) -> None:
@@ -182,7 +201,8 @@ def _write_slip(slip: signals.SlipEstimate, out: Any, blank: Blank) -> None:
 def _write_correction(fix: signals.MapCorrection, out: Any, blank: Blank) -> None:
     set_header(out, fix.stamp, MAP_FRAME)
     out.offset = np.array([fix.offset.real, fix.offset.imag])
-    out.uncertainty, out.basis = float(fix.uncertainty), float(fix.basis)
+    out.uncertainty = float(fix.uncertainty)
+    out.basis = float(fix.basis)
 
 
 def _write_placement(placement: signals.Placement, out: Any, blank: Blank) -> None:
@@ -193,7 +213,8 @@ def _write_placement(placement: signals.Placement, out: Any, blank: Blank) -> No
 
 def _write_start(start: signals.StartPoint, out: Any, blank: Blank) -> None:
     set_header(out, start.stamp, MAP_FRAME)
-    out.point.x, out.point.y = start.place.real, start.place.imag
+    out.point.x = start.place.real
+    out.point.y = start.place.imag
 
 
 def _write_area(work: signals.WorkArea | signals.FenceState, out: Any, blank: Blank) -> None:
@@ -229,7 +250,8 @@ def _write_picture(picture: signals.InspectionPicture, out: Any, blank: Blank) -
 
 def _write_run(state: signals.RunState, out: Any, blank: Blank) -> None:
     set_header(out, state.stamp, "")
-    out.distance_m, out.speed = float(state.distance), float(state.speed)
+    out.distance_m = float(state.distance)
+    out.speed = float(state.speed)
     out.outcome = state.outcome or ""
     for name in ("run", "kind", "phase", "reason", "job"):
         setattr(out, name, getattr(state, name))
@@ -237,17 +259,24 @@ def _write_run(state: signals.RunState, out: Any, blank: Blank) -> None:
 
 def _write_record(state: signals.RecordState, out: Any, blank: Blank) -> None:
     set_header(out, state.stamp, "")
-    out.run, out.trouble = state.run, state.trouble
-    out.inspected, out.blurred = float(state.inspected), bool(state.blurred)
+    out.run = state.run
+    out.trouble = state.trouble
+    out.inspected = float(state.inspected)
+    out.blurred = bool(state.blurred)
 
 
 def _write_inspection(found: signals.InspectionResult, out: Any, blank: Blank) -> None:
     set_header(out, found.stamp, CAMERA_FRAME)
-    out.kind, out.verdict, out.reason = found.kind, found.verdict, found.reason
-    (out.width, out.height), out.details = found.size, json.dumps(found.details)
+    out.kind = found.kind
+    out.verdict = found.verdict
+    out.reason = found.reason
+    (out.width, out.height) = found.size
+    out.details = json.dumps(found.details)
     for fields in found.indications:
         out.indications.append(one := blank("crawler/msg/Indication"))
-        one.label, one.defect, one.score = fields["label"], fields["defect"], fields["score"]
+        one.label = fields["label"]
+        one.defect = fields["defect"]
+        one.score = fields["score"]
         one.box = np.array(fields["box"], float)
         one.size_mm = array.array("d", fields.get("size_mm", ()))
 

@@ -6,49 +6,58 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from weldcrawler.core.seam_map import pairs
 from weldcrawler.replay.measures import Gap, Measure
 
-RECORDED, REPLAYED = "the recording", "the replay"
-BRIDGE = 0.6  # s between differences that are one stretch
+MAX_GAP = 0.6  # s between differences that count as one stretch
 MAX_WAITING = 1000  # signals of one side, if their stamps do not advance
 
 
-class Comparison:
-    """Of one topic. Each signal of either side is held against the other side's."""
+class Side(StrEnum):
+    """Where a signal comes from. A value is its name in sentences."""
+
+    RECORDED = "the recording"
+    REPLAYED = "the replay"
+
+
+class TopicComparison:
+    """Compares each signal of one topic, from either side, with those of the other side."""
 
     def __init__(self, measure: Measure) -> None:
         self.measure = measure
         self.compared = self.differing = 0
         self.largest = 0.0  # of the gaps that have a size
-        self._recent: dict[str, deque[Any]] = {
-            side: deque(maxlen=MAX_WAITING) for side in (RECORDED, REPLAYED)
+        self._recent: dict[Side, deque[Any]] = {
+            side: deque(maxlen=MAX_WAITING) for side in (Side.RECORDED, Side.REPLAYED)
         }
-        self._waiting: deque[tuple[str, Any]] = deque(maxlen=2 * MAX_WAITING)
+        self._waiting: deque[tuple[Side, Any]] = deque(maxlen=2 * MAX_WAITING)
 
     def forget(self) -> None:
         for signals in (*self._recent.values(), self._waiting):
             signals.clear()
 
-    def add(self, side: str, signal: Any) -> None:
+    def add(self, side: Side, signal: Any) -> None:
         self._recent[side].append(signal)
-        if side == REPLAYED or self.measure.window > 1e-3:  # a pair of frames counts once
+        if side == Side.REPLAYED or self.measure.window > 1e-3:  # a pair of frames counts once
             self._waiting.append((side, signal))
 
-    def settle(self, now: float, fair: float, last: bool) -> Iterator[tuple[float, Gap]]:
-        """Each difference from the stamp `fair` on that no later signal could explain."""
-        measure, window = self.measure, self.measure.window
+    def settle(self, now: float, since: float, last: bool) -> Iterator[tuple[float, Gap]]:
+        """Each difference from the stamp `since` on that no later signal could explain."""
+        measure = self.measure
+        window = measure.window
         horizon = now - window - (0 if last else measure.delay)
         while self._waiting and not horizon < self._waiting[0][1].stamp < now + measure.delay:
             side, signal = self._waiting.popleft()
-            other, stamp = REPLAYED if side == RECORDED else RECORDED, signal.stamp
+            other = Side.REPLAYED if side == Side.RECORDED else Side.RECORDED
+            stamp = signal.stamp
             recent = self._recent[other]
             while recent and recent[0].stamp < stamp - window - measure.delay:
                 recent.popleft()
             gap = measure.gap(signal, [s for s in recent if abs(s.stamp - stamp) <= window])
-            if gap is None or stamp < fair:
+            if gap is None or stamp < since:
                 continue
             self.compared += 1
             self.largest = max(self.largest, gap.size) if gap.size < math.inf else self.largest
@@ -64,12 +73,16 @@ class Comparison:
 
 
 class Moment(NamedTuple):
+    """When and where the robot was."""
+
     time: float  # s into the bag
     place: complex | None  # on the map
 
 
 @dataclass
 class Stretch:
+    """A span of time in which the replay differs from the recording in one way."""
+
     number: int
     kind: str
     start: Moment
@@ -91,6 +104,8 @@ class Stretch:
 
 
 class Stretches:
+    """Joins differences into stretches."""
+
     LIMIT = 1000  # that are listed; later ones are only counted
 
     def __init__(self) -> None:
@@ -101,10 +116,11 @@ class Stretches:
     def add(self, kind: str, at: Moment, gap: Gap) -> Stretch | None:
         """Gives the stretch if it is listed and this is its worst moment so far."""
         stretch = self._open.get(kind)
-        if stretch is None or at.time > stretch.end.time + BRIDGE:
+        if stretch is None or at.time > stretch.end.time + MAX_GAP:
             self.total += 1
             stretch = self._open[kind] = Stretch(self.total, kind, at, at, gap)
-            self.listed += [stretch] * (self.total <= self.LIMIT)
+            if self.total <= self.LIMIT:
+                self.listed.append(stretch)
         else:
             stretch.count += 1
             stretch.start = at if at.time < stretch.start.time else stretch.start

@@ -9,20 +9,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats
+from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command, GateState, InspectionResult, SeamView
 
 LEVER = 0.15  # m. A turn counts as the speed that it gives a point this far out, in the view.
-DOUBT = 0.25  # of the confidence. Nearer than this, found and not found are the same answer.
+CONFIDENCE_TOLERANCE = 0.25  # within which found and not found are the same answer
 
 
 class Gap(NamedTuple):
+    """The size of one difference, and its description."""
+
     size: float  # in the measure's unit; infinite where one side has what the other lacks
     text: str = ""  # in which {this} and {other} stand for the sides
 
 
 class Measure(NamedTuple):
+    """How one topic is compared."""
+
     name: str
     gap: Callable[[Any, Sequence[Any]], Gap | None]  # None where there is nothing to compare
     window: float  # s either way in which the other side may have had the same
@@ -31,30 +35,34 @@ class Measure(NamedTuple):
     delay: float = 1.0  # s by which a recorded signal may follow its stamp
 
 
-def _off_line(points: Floats, line: Floats) -> float:
-    points, line = points[:: len(points) // 9 + 1] @ (1, 1j), line @ (1, 1j)
-    steps, offsets = np.diff(line) + 1e-9, points[:, None] - line[:-1]
+def _off_line(pixels: FloatArray, line_pixels: FloatArray) -> float:
+    """The median distance of some of the points from a line."""
+    points = pixels[:: len(pixels) // 9 + 1] @ (1, 1j)
+    line = line_pixels @ (1, 1j)
+    steps = np.diff(line) + 1e-9
+    offsets = points[:, None] - line[:-1]
     return statistics.median(
         abs(offsets - (offsets / steps).real.clip(0, 1) * steps).min(1).tolist()
     )
 
 
 def _seam(view: SeamView, others: Sequence[SeamView]) -> Gap | None:
-    """In pixels of a frame 640 long. One line may be a part of the other."""
+    """The lines' distance, in pixels of a frame 640 long. One may be a part of the other."""
     if not others:
         return None
     other = others[0]
     if min(len(view.centerline), len(other.centerline)) > 1 and view.size == other.size:
-        one, two = view.centerline, other.centerline
+        one = view.centerline
+        two = other.centerline
         size = min(_off_line(one, two), _off_line(two, one)) * 640 / max(*view.size, 1)
         return Gap(size, f"the centrelines are {size:.0f} px apart")
-    if view.found == other.found or abs(view.confidence - other.confidence) < DOUBT:
+    if view.found == other.found or abs(view.confidence - other.confidence) < CONFIDENCE_TOLERANCE:
         return Gap(0)
     return Gap(math.inf, f"only {'{this}' if view.found else '{other}'} finds a seam")
 
 
 def _steering(command: Command, others: Sequence[Command]) -> Gap:
-    """From the range of the other side's commands. With none, it would have stood still."""
+    """The distance from the range of the other side's commands. None means standing still."""
     twists = [command.twist, *([other.twist for other in others] or [Twist()])]
     parts = zip(*((t.linear.real, t.linear.imag, t.turn * LEVER) for t in twists), strict=True)
     size = math.hypot(*(max(min(rest) - own, own - max(rest), 0) for own, *rest in parts))
@@ -69,7 +77,7 @@ def _gate(state: GateState, others: Sequence[GateState]) -> Gap | None:
 
     if not others:
         return None
-    if named(state) in map(named, others):
+    if any((state.mode, state.hazard) == (other.mode, other.hazard) for other in others):
         return Gap(0)
     return Gap(math.inf, f"{named(state)} in {{this}}, {named(others[-1])} in {{other}}")
 
@@ -78,7 +86,8 @@ def _surface(result: InspectionResult, others: Sequence[InspectionResult]) -> Ga
     def labels(*results: InspectionResult) -> set[str]:
         return {i["label"] for each in results for i in each.indications if i["defect"]}
 
-    if alone := ", ".join(sorted(labels(result) - labels(*others))):
+    alone = ", ".join(sorted(labels(result) - labels(*others)))
+    if alone:
         return Gap(math.inf, f"only {{this}} shows {alone}")
     return Gap(0)
 

@@ -1,4 +1,4 @@
-"""Does what the operator did. A bag holds no goals or service calls, but their effects show."""
+"""Repeats the operator's goals and service calls, which it infers from the recorded states."""
 
 from __future__ import annotations
 
@@ -14,20 +14,25 @@ from weldcrawler.settings.job import parse_job
 from weldcrawler.stack.runner import Runner
 
 ACTIONS = {RunKind.FOLLOW: "follow_seam", RunKind.SURVEY: "survey"}
-PATIENCE = 2.0  # s in which a start is tried again, since its inputs may follow it in the bag
-PAUSE = 2.0  # s without a command, after which the next one is of a new run
+RETRY_TIME = 2.0  # s in which a start is tried again, since its inputs may follow it in the bag
+RUN_GAP = 2.0  # s without a command, after which the next one is of a new run
 
 
 class ReplayOperator:
+    """A bag holds no goals or service calls, but their effects show in gate/state and run/state."""
+
     def __init__(self, runner: Runner, topics: Collection[str], notes: list[str]) -> None:
         self.steering = True  # false during a run that the replay could not join
-        self._topics, self._notes = topics, notes
+        self._topics = topics
+        self._notes = notes
         self._began = self._surveyed = False
         self.restart(runner)
 
     def restart(self, runner: Runner) -> None:
-        self._runner, self._mode, self._state = runner, Mode.DISARMED, RunState(0)
-        self._commanded = -PAUSE
+        self._runner = runner
+        self._mode = Mode.DISARMED
+        self._state = RunState(0)
+        self._commanded = -RUN_GAP
         self._wanted: tuple[RunState, float] | None = None  # a run to start, and since when
 
     def observe(self, topic: str, signal: Any, now: float) -> None:
@@ -37,14 +42,16 @@ class ReplayOperator:
         elif topic == "run/state":
             self._on_run(signal, now)
         elif "run/state" not in self._topics:
-            self._guess(topic, signal, now)
+            self._infer_run(topic, signal, now)
         if self._wanted:
             self._start(*self._wanted, now)
 
     def _on_gate(self, state: GateState, now: float) -> None:
         """A fault is not copied: the replayed gate must find it for itself."""
-        last, mode = self._mode, Mode.ARMED if state.mode == Mode.MANUAL else state.mode
-        self._mode, call = mode, self._runner.call
+        last = self._mode
+        mode = Mode.ARMED if state.mode == Mode.MANUAL else state.mode
+        self._mode = mode
+        call = self._runner.call
         if mode != last:
             if mode in (Mode.ARMED, Mode.DISARMED):
                 call("reset", now=now)
@@ -58,7 +65,8 @@ class ReplayOperator:
     def _on_run(self, state: RunState, now: float) -> None:
         if state.kind not in ACTIONS:
             return
-        last, self._state = self._state, state
+        last = self._state
+        self._state = state
         if state.phase == Phase.ENDED:
             self._wanted = None
             self._runner.cancel(now)  # the recorded wheels will take it no further
@@ -74,14 +82,16 @@ class ReplayOperator:
         ):
             self._runner.call("return_to_start", now=now)
 
-    def _guess(self, topic: str, signal: Any, now: float) -> None:
-        """With no word of runs, each series of commands was one. With none, all of it is."""
+    def _infer_run(self, topic: str, signal: Any, now: float) -> None:
+        """With no run/state, each series of commands was a run. With none, the bag is one."""
         if topic == "cmd_vel_auto":
-            due, self._commanded = now - self._commanded >= PAUSE, now
+            due = now - self._commanded >= RUN_GAP
+            self._commanded = now
         else:
             due = not self._began and "cmd_vel_auto" not in self._topics
         if due and ("odom" in self._topics or "joint_states" in self._topics):
-            self._wanted, self._began = (RunState(now, kind=RunKind.FOLLOW), now), True
+            self._wanted = (RunState(now, kind=RunKind.FOLLOW), now)
+            self._began = True
 
     def _start(self, state: RunState, since: float, now: float) -> None:
         if state.kind == RunKind.SURVEY and self._surveyed:
@@ -92,13 +102,17 @@ class ReplayOperator:
             goal = Goal(state.speed, parse_job(dict(json.loads(state.job)), "job"), name=state.run)
         except (InputError, TypeError, ValueError):
             return self._give_up("a run could not start: its job cannot be read")
-        if (reply := self._runner.start(ACTIONS[state.kind], goal, now)).success:
-            self._wanted, self.steering = None, True
+        reply = self._runner.start(ACTIONS[state.kind], goal, now)
+        if reply.success:
+            self._wanted = None
+            self.steering = True
             self._surveyed |= state.kind == RunKind.SURVEY
-        elif now - since > PATIENCE:
+        elif now - since > RETRY_TIME:
             self._give_up(f"a run could not start: {reply.message}")
         return None
 
     def _give_up(self, why: str) -> None:
-        self._wanted, self.steering = None, False
-        self._notes += [why] * (why not in self._notes)
+        self._wanted = None
+        self.steering = False
+        if why not in self._notes:
+            self._notes.append(why)

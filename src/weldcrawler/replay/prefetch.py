@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import ImageBGR, RawImage
 from weldcrawler.core.jpeg import from_jpeg
 from weldcrawler.core.signals import Frame, Jpeg
 from weldcrawler.perception.detector import Detection, SeamDetector
@@ -19,17 +19,19 @@ MAX_WAITING = 2000  # other signals, behind the frames that are being worked on
 
 
 class PrefetchingDetector(SeamDetector):
-    """The same answers as its base, sooner.
+    """A seam detector that has already worked on the frame that it is asked about.
 
     It guesses which frames perception will want mirrored, and a wrong guess costs only time.
     """
 
     def __init__(self, parameters: Parameters, workers: int) -> None:
         super().__init__(parameters.files.model, 1, parameters.perception.precision)
-        self._workers, self._given, self._shift = workers, 0, 0
-        self._ready: tuple[Image, bool, Detection] | None = None
+        self._workers = workers
+        self._given = 0
+        self._shift = 0
+        self._ready: tuple[ImageBGR, bool, Detection] | None = None
 
-    def __call__(self, frame: str | Path | Image, mirrored: bool = False) -> Detection:
+    def __call__(self, frame: str | Path | RawImage, mirrored: bool = False) -> Detection:
         self._shift = (self._given + mirrored) % 2
         if self._ready and self._ready[0] is frame and self._ready[1] == mirrored:
             return self._ready[2]
@@ -40,7 +42,8 @@ class PrefetchingDetector(SeamDetector):
     ) -> Iterator[Event]:
         """The same events, with those on `camera` as `Frame`s. `skip` hears of damaged ones."""
         waiting: deque[Event] = deque()
-        taken, most = self._given, 3 * self._workers
+        taken = self._given
+        most = 3 * self._workers
         with ThreadPoolExecutor(self._workers) as pool:
             while (event := next(events, None)) or waiting:
                 if event and event[0] == camera:

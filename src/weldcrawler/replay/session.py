@@ -18,9 +18,9 @@ from weldcrawler.perception.camera_model import ideal_lens
 from weldcrawler.perception.stage import Perception
 from weldcrawler.record.bag import Bag
 from weldcrawler.replay.comparison import ReplayComparison
-from weldcrawler.replay.differences import RECORDED, REPLAYED
+from weldcrawler.replay.differences import Side
 from weldcrawler.replay.operator import ReplayOperator
-from weldcrawler.replay.output import Output
+from weldcrawler.replay.output import ReplayOutput
 from weldcrawler.replay.prefetch import PrefetchingDetector
 from weldcrawler.replay.settings import Options, fixed_precision, parameters_for
 from weldcrawler.replay.source import CAMERA_INFO, MADE_FROM, choose_topics, events
@@ -51,7 +51,7 @@ class Replay:
             self._detector = PrefetchingDetector(self._parameters, options.threads or WORKERS)
             self._inspector = self._open_inspector(options)
             self._runner = self._new_runner()
-            output = stack.enter_context(Output(out)) if out else None
+            output = stack.enter_context(ReplayOutput(out)) if out else None
             self._stack = stack.pop_all()
         compared = topics.keys() - {"indications"}
         if self._inspector:
@@ -143,7 +143,7 @@ class Replay:
     def _feed(self, topic: str, signal: Any, now: float) -> None:
         """Give a recorded signal to the comparison, or to the stages, or to both."""
         if topic in RESULTS and topic not in MADE_FROM:
-            self._comparison.add(RECORDED, topic, signal)
+            self._comparison.add(Side.RECORDED, topic, signal)
         self._operator.observe(topic, signal, now)
         if topic == RAW_FRAMES and CAMERA_INFO not in self._topics:
             height, width = signal.image.shape[:2]
@@ -153,11 +153,11 @@ class Replay:
             self._runner.deliver_delayed(now)
 
     def _on_command(self, command: Command) -> None:
-        self._comparison.add(REPLAYED, STEERING, command)
+        self._comparison.add(Side.REPLAYED, STEERING, command)
 
     def _on_signal(self, topic: str, signal: Any, now: float) -> None:
         """Gets all that passes through the runner, whether it was fed in or made there."""
         if not (topic == STEERING and STEERING in self._topics):
-            self._comparison.add(REPLAYED, topic, signal)
+            self._comparison.add(Side.REPLAYED, topic, signal)
         for listener in self.listeners:
             listener(topic, signal, now)

@@ -22,6 +22,8 @@ ANYWHERE = {"site.u_min": -1e4, "site.u_max": 1e4, "site.v_min": -1e4, "site.v_m
 
 @dataclass(frozen=True)
 class Options:
+    """The options of `crawler replay`."""
+
     params: Path | None = None  # changes to the run's parameters
     model: Path | None = None
     precision: str | None = None
@@ -37,7 +39,7 @@ def run_folder(bag: Bag) -> Path | None:
 
 
 def fixed_precision(precision: str | None, model: Path) -> Any:
-    """`auto` goes by the processor, and a replay should be the same on every computer."""
+    """A precision that does not depend on the processor, so that every computer replays alike."""
     if precision in ("fp32", "int8"):
         return precision
     return "int8" if int8_twin(model).exists() else "fp32"
@@ -46,11 +48,14 @@ def fixed_precision(precision: str | None, model: Path) -> Any:
 def parameters_for(
     bag: Bag, topics: Collection[str], options: Options, scratch: Path
 ) -> tuple[Parameters, list[str]]:
-    """Also what had to be assumed. `scratch` is a folder that lasts as long as they are used."""
-    run, notes = run_folder(bag), []
+    """The parameters, and notes on what was assumed. `scratch` is a folder that outlasts them."""
+    run = run_folder(bag)
+    notes = []
     base = run / PARAMETERS if run else None
-    recorded, wanted = load_parameters(base), load_parameters(options.params, base=base)
-    (job := scratch / "job.yaml").write_text("version: 1")  # each run in the bag has its own
+    recorded = load_parameters(base)
+    wanted = load_parameters(options.params, base=base)
+    job = scratch / "job.yaml"
+    job.write_text("version: 1")  # each run in the bag has its own
     changes: dict[str, Any] = {
         "files.job": str(job),
         "gate.at_start": True,
@@ -60,7 +65,8 @@ def parameters_for(
         with RunRecord(run) as store:
             robot = store.sessions()[0]["robot"]
         if wanted.files.robot == recorded.files.robot:  # its file may be on the robot only
-            (file := scratch / "robot.yaml").write_text(yaml.safe_dump(robot))
+            file = scratch / "robot.yaml"
+            file.write_text(yaml.safe_dump(robot))
             changes["files.robot"] = str(file)
         if wanted.files.calibration == recorded.files.calibration:
             changes["files.calibration"] = ""
@@ -72,7 +78,8 @@ def parameters_for(
         ("seam", "files.model", options.model),
         ("surface", "inspection.surface_model", options.surface_model),
     ):
-        if (model := given or asked[name]) == used[name] and not Path(model).exists():
+        model = given or asked[name]
+        if model == used[name] and not Path(model).exists():
             notes.append(f"the run's {kind} model, {model}, is missing; the shipped one stands in")
             model = None
         changes[name] = str(model or resource(f"models/{kind}.onnx"))

@@ -29,13 +29,14 @@ def _only(bag: Bag, topic: str, names: list[str]) -> str:
 
 
 def _camera(bag: Bag, given: str | None) -> tuple[str, str]:
-    """Its topic, and the bag's name for it."""
+    """Our topic for the bag's camera frames, and the bag's name for it."""
     kinds = {name: topic for topic in (RAW_FRAMES, JPEG_FRAMES) for name in bag.typed(topic)}
     if given is None:
         drawn = "seam/mask", "seam/overlay", "compressedDepth"
         others = [name for name in kinds if not any(word in name for word in drawn)]
         others = [n for n in others if kinds[n] == RAW_FRAMES or n.rpartition("/")[0] not in others]
-        if not (names := bag.named(RAW_FRAMES) or bag.named(JPEG_FRAMES) or others):
+        names = bag.named(RAW_FRAMES) or bag.named(JPEG_FRAMES) or others
+        if not names:
             raise InputError(bag.path, "holds no Image or CompressedImage topic from a camera")
         given = _only(bag, RAW_FRAMES, names)
     if given not in kinds:
@@ -61,7 +62,8 @@ def choose_topics(bag: Bag, given: dict[str, str]) -> dict[str, str]:
         named[CAMERA_INFO] = [beside]
     known = {name for topic in ROBOT_TOPICS for name in bag.named(topic)} | set(given.values())
     for topic in BY_TYPE:
-        if not named[topic] and len(spare := set(bag.typed(topic)) - known) == 1:
+        spare = set(bag.typed(topic)) - known
+        if not named[topic] and len(spare) == 1:
             named[topic] = [*spare]
     named |= {topic: [other] for topic, other in given.items()}
     for output, inputs in MADE_FROM.items():
@@ -78,7 +80,8 @@ def events(bag: Bag, topics: dict[str, str]) -> Iterator[tuple[str, Any, float]]
     camera = {name: topic for name, topic in names.items() if topic in (RAW_FRAMES, JPEG_FRAMES)}
     _, first, received = next(bag.signals(camera), ("", None, 0.0))
     # As when a simulation is recorded on the wall clock. Then the stamps are the only clock.
-    skewed, now = first and first.stamp and abs(received - first.stamp) > SKEW, 0.0
+    skewed = first and first.stamp and abs(received - first.stamp) > SKEW
+    now = 0.0
     for topic, signal, received in bag.signals(names):
         topic = RAW_FRAMES if topic == JPEG_FRAMES else topic
         if topic == RAW_FRAMES and not (

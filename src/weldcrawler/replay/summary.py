@@ -17,13 +17,15 @@ def describe(result: dict[str, Any]) -> str:
     lines = ["{file}: {duration_s:.1f} s, {frames} frames, a seam in {found}".format_map(result)]
     if result["truncated"]:
         lines.append("the bag is truncated: this is only the part that it holds")
-    if ends := [f"{side} {outcome}" for side, outcome in result["outcome"].items() if outcome]:
+    ends = [f"{side} {outcome}" for side, outcome in result["outcome"].items() if outcome]
+    if ends:
         lines.append(f"outcome: {', '.join(ends)}")
     compared = ", ".join(name for name, c in result["compared"].items() if c["compared"])
     if result["stretches"]:
         lines.append(f"stretches that differ from the recording: {result['stretches']}")
         lines += map(_stretch, result["differences"][:SHOWN])
-        lines += ["  and more: see --json"] * (result["stretches"] > SHOWN)
+        if result["stretches"] > SHOWN:
+            lines.append("  and more: see --json")
     elif compared:
         lines.append(f"the same as the recording in {compared}")
     else:

@@ -16,22 +16,32 @@ from weldcrawler.sim import gazebo
 
 
 def _vector(source: Any, target: Any) -> None:
-    target.x, target.y, target.z = source.x, source.y, source.z
+    target.x = source.x
+    target.y = source.y
+    target.z = source.z
 
 
 def _clock(source: Any, out: Any) -> None:
-    out.clock.sec, out.clock.nanosec = source.sim.sec, source.sim.nsec
+    out.clock.sec = source.sim.sec
+    out.clock.nanosec = source.sim.nsec
 
 
 def _image(source: Any, out: Any) -> None:
-    out.width, out.height, out.step = source.width, source.height, source.step
-    out.encoding, out.data = "rgb8", array.array("B", source.data)
+    out.width = source.width
+    out.height = source.height
+    out.step = source.step
+    out.encoding = "rgb8"
+    out.data = array.array("B", source.data)
 
 
 def _camera_info(source: Any, out: Any) -> None:
-    out.width, out.height, out.distortion_model = source.width, source.height, "plumb_bob"
-    out.k, out.d = list(source.intrinsics.k), list(source.distortion.k)
-    out.p, out.r = list(source.projection.p), list(source.rectification_matrix)
+    out.width = source.width
+    out.height = source.height
+    out.distortion_model = "plumb_bob"
+    out.k = list(source.intrinsics.k)
+    out.d = list(source.distortion.k)
+    out.p = list(source.projection.p)
+    out.r = list(source.rectification_matrix)
 
 
 def _imu(source: Any, out: Any) -> None:
@@ -57,15 +67,16 @@ def _cloud(source: Any, out: Any) -> None:
         field(name=f.name, offset=f.offset, datatype=f.datatype + 1, count=f.count)
         for f in source.field
     ]
-    out.height, out.width, out.data = source.height, source.width, array.array("B", source.data)
-    out.point_step, out.row_step = source.point_step, source.row_step
+    out.height = source.height
+    out.width = source.width
+    out.data = array.array("B", source.data)
+    out.point_step = source.point_step
+    out.row_step = source.row_step
 
 
 def _twist(source: Any, out: Any) -> None:
-    out.header.stamp.sec, out.header.stamp.nsec = (
-        source.header.stamp.sec,
-        source.header.stamp.nanosec,
-    )
+    out.header.stamp.sec = source.header.stamp.sec
+    out.header.stamp.nsec = source.header.stamp.nanosec
     _vector(source.twist.linear, out.linear)
     _vector(source.twist.angular, out.angular)
 
@@ -83,13 +94,17 @@ COPY: dict[str, Callable[[Any, Any], None]] = {
 
 
 class Bridge(Node):
+    """Copies each message field by field."""
+
     def __init__(self) -> None:
         super().__init__("bridge")
         self._gazebo = gazebo.module("transport").Node()
         for entry in yaml.safe_load(resource("config/bridge.yaml").read_text()):
             kind = entry["gz_type_name"].rpartition(".")[2]
-            topic, ros_type = entry["ros_topic_name"], message_class(entry["ros_type_name"])
-            gz_topic, gz_type = entry["gz_topic_name"], gazebo.message_class(kind)
+            topic = entry["ros_topic_name"]
+            ros_type = message_class(entry["ros_type_name"])
+            gz_topic = entry["gz_topic_name"]
+            gz_type = gazebo.message_class(kind)
             if entry["direction"] == "GZ_TO_ROS":
                 outlet = self.create_publisher(ros_type, topic, qos(topic, True))
                 self._gazebo.subscribe(
@@ -101,12 +116,12 @@ class Bridge(Node):
                 self.create_subscription(ros_type, topic, relay, qos(topic, False))
 
     def _to_ros(self, kind: str, ros_type: Any, outlet: Any, source: Any) -> None:
-        COPY[kind](source, message := ros_type())
-        if header := getattr(message, "header", None):
-            header.stamp.sec, header.stamp.nanosec = (
-                source.header.stamp.sec,
-                source.header.stamp.nsec,
-            )
+        message = ros_type()
+        COPY[kind](source, message)
+        header = getattr(message, "header", None)
+        if header:
+            header.stamp.sec = source.header.stamp.sec
+            header.stamp.nanosec = source.header.stamp.nsec
             header.frame_id = next(
                 (d.value[0] for d in source.header.data if d.key == "frame_id"), ""
             )
@@ -114,5 +129,6 @@ class Bridge(Node):
             outlet.publish(message)
 
     def _to_gazebo(self, kind: str, gz_type: Any, outlet: Any, source: Any) -> None:
-        COPY[kind](source, message := gz_type())
+        message = gz_type()
+        COPY[kind](source, message)
         outlet.publish(message)

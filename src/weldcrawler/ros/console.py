@@ -30,20 +30,20 @@ from weldcrawler.ros.common import NODE_OPTIONS, advertise, blank, declare_param
 
 ACTIONS = {"follow_seam": FollowSeam, "survey": Survey}
 OUTPUTS = "cmd_vel", "pan_tilt/command", "job/area"
-PATIENCE = 3.0  # s for an answer
+TIMEOUT = 3.0  # s for an answer
 
 
 class ConsoleNode(Node):
-    """The server's `Link`."""
+    """Connects the page's server to ROS. It is the server's `Link`."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__("console", **options, **NODE_OPTIONS)
         parameters = declare_parameters(self)
         raw = parameters.camera.kind == "topic"  # another node's camera may offer no JPEG
         self._video = "seam/centerline", "camera/image_raw" + ("" if raw else "/compressed")
-        self._inlets: dict[str, Any] = {}
+        self._inputs: dict[str, Any] = {}
         self._outlets = {topic: advertise(self, topic) for topic in OUTPUTS}
-        self._servers = {
+        self._service_clients = {
             name: self.create_client(Trigger if data is None else SetBool, name)
             for name, data in dict(SERVICES.values(), estop=None).items()
         }
@@ -51,11 +51,12 @@ class ConsoleNode(Node):
         self._cancellers = [
             self.create_client(CancelGoal, f"{name}/_action/cancel_goal") for name in ACTIONS
         ]
-        self._errands: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
-        self._bell = self.create_guard_condition(self._run_errands)
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
+        self._wake = self.create_guard_condition(self._run_jobs)
         self._console = Console(parameters, self)
         self.listen(state=False, video=False)
-        settings, port = parameters.console, self._console.start()
+        settings = parameters.console
+        port = self._console.start()
         self.get_logger().info(
             f"the operator's page is at {access.address(settings, port)}; "
             f"its token is in {access.token_file(settings)}"
@@ -82,12 +83,14 @@ class ConsoleNode(Node):
 
     async def call(self, service: str, data: bool | None = None) -> Reply:
         request = Trigger.Request() if data is None else SetBool.Request(data=data)
-        if not (answer := await _ask(self._servers[service], request)):
+        answer = await _ask(self._service_clients[service], request)
+        if not answer:
             return Reply(False, f"no answer from the robot's `{service}` service")
         return Reply(answer.success, answer.message)
 
     async def start(self, action: str, **goal: Any) -> Reply:
-        client, handle = self._actions[action], None
+        client = self._actions[action]
+        handle = None
         if client.server_is_ready():
             sending = self._in_executor(
                 partial(client.send_goal_async, ACTIONS[action].Goal(**goal))
@@ -98,7 +101,7 @@ class ConsoleNode(Node):
         return Reply(handle.accepted, "the robot refused to start")
 
     async def cancel(self) -> Reply:
-        """A request that names no goal is for all of them."""
+        """Cancel any run. A request that names no goal is for all of them."""
         asked = (_ask(client, CancelGoal.Request()) for client in self._cancellers)
         ended = any(answer and answer.goals_canceling for answer in await asyncio.gather(*asked))
         return Reply(ended, "no run could be ended")
@@ -111,25 +114,26 @@ class ConsoleNode(Node):
         if self.context.ok():
             self._outlets[topic].publish(messages.write(topic, signal, blank))
 
-    def _in_executor(self, errand: Callable[[], Any]) -> Future[Any]:
-        """rclpy's subscriptions and action clients have no locks."""
-        self._errands.put((errand, done := Future[Any]()))
+    def _in_executor(self, job: Callable[[], Any]) -> Future[Any]:
+        """Run a job in the executor's thread, since rclpy's entities have no locks."""
+        done = Future[Any]()
+        self._jobs.put((job, done))
         if self.context.ok():
-            self._bell.trigger()
+            self._wake.trigger()
         return done
 
-    def _run_errands(self) -> None:
-        while not self._errands.empty():
-            errand, done = self._errands.get()
+    def _run_jobs(self) -> None:
+        while not self._jobs.empty():
+            job, done = self._jobs.get()
             if done.set_running_or_notify_cancel():
-                done.set_result(errand())
+                done.set_result(job())
 
     def _subscribe(self, topics: list[str]) -> None:
-        for topic in self._inlets.keys() - topics:
-            self.destroy_subscription(self._inlets.pop(topic))
+        for topic in self._inputs.keys() - topics:
+            self.destroy_subscription(self._inputs.pop(topic))
         for topic in topics:
-            if topic not in self._inlets:
-                self._inlets[topic] = subscribe(self, topic, partial(self._receive, topic))
+            if topic not in self._inputs:
+                self._inputs[topic] = subscribe(self, topic, partial(self._receive, topic))
 
     def _receive(self, topic: str, message: Any) -> None:
         try:
@@ -141,17 +145,18 @@ class ConsoleNode(Node):
 
 
 async def _ask(client: Any, request: Any) -> Any:
-    """None if there is no answer."""
+    """A service's response; None if there is none in time."""
     if not client.service_is_ready():
         return None
-    answer = await _result(future := client.call_async(request))
+    future = client.call_async(request)
+    answer = await _result(future)
     client.remove_pending_request(future)
     return answer
 
 
 async def _result(future: Any) -> Any:
-    """Of an rclpy future, which the executor's thread completes."""
-    deadline = time.monotonic() + PATIENCE
+    """Wait for an rclpy future, which the executor's thread completes."""
+    deadline = time.monotonic() + TIMEOUT
     while not future.done() and time.monotonic() < deadline:
         await asyncio.sleep(0.005)
     return future.result()

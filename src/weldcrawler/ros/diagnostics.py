@@ -15,7 +15,8 @@ from weldcrawler.messages.topics import TOPICS
 from weldcrawler.ros.common import advertise
 from weldcrawler.settings.parameters import Parameters
 
-PERIOD, SILENT = 1.0, 2.0  # s
+PERIOD = 1.0  # s
+SILENT = 2.0  # s without a message, after which an input is reported
 LEVELS = {"ok": DiagnosticStatus.OK, "warn": DiagnosticStatus.WARN, "error": DiagnosticStatus.ERROR}
 
 
@@ -23,15 +24,18 @@ def _optional(parameters: Parameters) -> set[str]:
     """Inputs whose silence is no fault."""
     quiet = {"cmd_vel", "cmd_vel_auto", "pan_tilt/command", "pan_tilt/state", "drive/state"}
     quiet |= {"map/fix", "odom/slip", "record/state", "run/state"}
-    quiet |= {"job/area", "run/area", "map/start", "map/placement"}
+    quiet |= {"job/area", "run/area", "map/start", "map/placement", "map/seams"}
     if not parameters.odometry.use_imu:
         quiet |= {"imu", "gravity"}
     return quiet | ({"battery"} if parameters.battery.kind == "none" else set())
 
 
 class Diagnostics:
+    """Publishes each health check once a second."""
+
     def __init__(self, node: Node, parameters: Parameters) -> None:
-        self._node, self._optional = node, _optional(parameters)
+        self._node = node
+        self._optional = _optional(parameters)
         self._heard: dict[str, float] = {}
         self._checks: dict[str, Callable[[], Health]] = {"inputs": self._inputs}
         self._outlet = advertise(node, "/diagnostics", DiagnosticArray)
@@ -55,10 +59,12 @@ class Diagnostics:
 
     def _inputs(self) -> Health:
         silent = [topic for topic, last in self._heard.items() if time.monotonic() - last > SILENT]
-        if mistake := next(filter(None, map(self._mistyped, silent)), None):
+        mistake = next(filter(None, map(self._mistyped, silent)), None)
+        if mistake:
             self._node.get_logger().error(mistake, throttle_duration_sec=10)
             return Health("error", mistake)
-        if missed := [topic for topic in silent if topic not in self._optional]:
+        missed = [topic for topic in silent if topic not in self._optional]
+        if missed:
             return Health("warn", f"nothing on {', '.join(missed)}")
         return Health("ok", "all heard")
 

@@ -17,7 +17,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from weldcrawler.core.errors import InputError
 from weldcrawler.stack.processes import RosNode
 
-TRUTHS = "true", "false", "True", "False"
+BOOLEANS = "true", "false", "True", "False"
 
 
 def node(listed: RosNode, env: dict[str, str], on_exit: Any, namespace: str = "") -> Node:
@@ -41,12 +41,19 @@ def _is_optional(option: argparse.Action) -> bool:
     return isinstance(option, argparse.BooleanOptionalAction)
 
 
+def _choices(option: argparse.Action) -> list[str] | None:
+    if option.nargs != 0:
+        return None
+    return [*BOOLEANS, ""] if _is_optional(option) else [*BOOLEANS]
+
+
 def description(
     add_arguments: Callable[[argparse.ArgumentParser], None],
     start: Callable[[argparse.Namespace], list[Any]],
 ) -> LaunchDescription:
-    """`--work-area X` becomes `work_area:=X`, and `--mock` becomes `mock:=true`."""
-    add_arguments(parser := argparse.ArgumentParser(add_help=False, exit_on_error=False))
+    """A launch description with a command's options: `--work-area X` becomes `work_area:=X`."""
+    parser = argparse.ArgumentParser(add_help=False, exit_on_error=False)
+    add_arguments(parser)
     options = {option.dest: option for option in parser._actions if option.dest != "json"}
 
     def parse(context: LaunchContext) -> list[Any]:
@@ -58,7 +65,8 @@ def description(
                 raise InputError(name, f"no such argument; there are {', '.join(options)}")
         words = []
         for name, option in options.items():
-            given, flag = context.launch_configurations[name], option.option_strings[0]
+            given = context.launch_configurations[name]
+            flag = option.option_strings[0]
             if given and option.nargs != 0:
                 words.append(f"{flag}={given}")
             elif given.lower() == "true":
@@ -72,7 +80,7 @@ def description(
             name,
             description=(option.help or name) % vars(option),
             default_value="false" if option.nargs == 0 and not _is_optional(option) else "",
-            choices=[*TRUTHS, *[""] * _is_optional(option)] if option.nargs == 0 else None,
+            choices=_choices(option),
         )
         for name, option in options.items()
     ]

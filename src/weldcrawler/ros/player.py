@@ -19,7 +19,7 @@ from rclpy.node import Node
 from weldcrawler import messages
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import MotionEstimate, RunState
-from weldcrawler.messages.topics import TOPICS
+from weldcrawler.messages.topics import TOPICS, Delivery
 from weldcrawler.replay.session import Replay
 from weldcrawler.replay.settings import Options, run_folder
 from weldcrawler.replay.summary import describe
@@ -35,6 +35,8 @@ PERIOD = 0.01  # s
 
 
 class PlayerNode(Node):
+    """Publishes what a replay gives, under /replay."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__("player", **options)
         fixed = ParameterDescriptor(read_only=True, dynamic_typing=True)
@@ -48,8 +50,11 @@ class PlayerNode(Node):
         chosen = Options(files.get("params"), files.get("model"), topics=topics)
         self._replay = Replay(Path(str(given["bag"])), chosen)
         self._replay.listeners.append(self._show)
-        self._steps, self._due = self._replay.steps(), 0.0
-        self._rate, self._waiting, self._began = given["rate"], given["wait"], time.monotonic()
+        self._steps = self._replay.steps()
+        self._due = 0.0
+        self._rate = given["rate"]
+        self._waiting = given["wait"]
+        self._began = time.monotonic()
         self._outlets = {
             topic: self.create_publisher(
                 message_class(TOPICS[topic].message),
@@ -71,7 +76,8 @@ class PlayerNode(Node):
             self._began = now
             return
         while self._due <= (now - self._began) * self._rate and time.monotonic() < now + 0.1:
-            if (due := next(self._steps, None)) is None:
+            due = next(self._steps, None)
+            if due is None:
                 self._finish()
             self._due = due
 
@@ -89,5 +95,5 @@ class PlayerNode(Node):
             signal = replace(signal, run=str(run_folder(self._replay.bag) or ""))
         for name in (topic, "/tf") if topic == "odom" else (topic,):
             outlet = self._outlets[name]
-            if TOPICS[name].delivery == "latched" or outlet.get_subscription_count():
+            if TOPICS[name].delivery is Delivery.LATCHED or outlet.get_subscription_count():
                 outlet.publish(messages.write(name, signal, blank))

@@ -19,11 +19,15 @@ if TYPE_CHECKING:
     from weldcrawler.findings.finding import Finding
 
 Colour = Sequence[float]
-WHITE, GREY, BLUE = (0.95, 0.95, 0.95), (0.55, 0.55, 0.55), (0.35, 0.7, 1.0)
-GREEN, AMBER, RED = (0.2, 0.8, 0.4), (1.0, 0.7, 0.1), (1.0, 0.2, 0.2)
+WHITE = (0.95, 0.95, 0.95)
+GREY = (0.55, 0.55, 0.55)
+BLUE = (0.35, 0.7, 1.0)
+GREEN = (0.2, 0.8, 0.4)
+AMBER = (1.0, 0.7, 0.1)
+RED = (1.0, 0.2, 0.2)
 STATES = {"unreviewed": AMBER, "confirmed": RED, "dismissed": GREY}
-COMFORT = 1.2  # times the margin at which the robot stops; under it the grip is amber
-CAPTIONS = 100  # the newest findings have one. RViz slows down with thousands.
+WARNING_FACTOR = 1.2  # times the margin at which the robot stops; under it the grip is amber
+MAX_CAPTIONS = 100  # the newest findings have one. RViz slows down with thousands.
 
 
 def _colour(colour: Colour) -> Any:
@@ -35,16 +39,18 @@ def _point(place: complex, z: float = 0.0) -> Point:
 
 
 def _marker(name: str, kind: int, size: Sequence[float], colour: Colour, frame: str) -> Marker:
-    """With no stamp, so RViz draws it where its frame is now."""
+    """A marker with no stamp, so that RViz draws it where its frame is now."""
     x, y, z = map(float, size)
     marker = Marker(ns=name, type=kind, scale=Vector3(x=x, y=y, z=z), color=_colour(colour))
-    marker.header.frame_id, marker.frame_locked = frame, frame == BASE_FRAME
+    marker.header.frame_id = frame
+    marker.frame_locked = frame == BASE_FRAME
     return marker
 
 
 def _text(name: str, text: str, place: complex, colour: Colour, frame: str = ODOM_FRAME) -> Marker:
     marker = _marker(name, Marker.TEXT_VIEW_FACING, (0.015, 0, 0.04), colour, frame)
-    marker.text, marker.pose.position = text, _point(place, 0.3)
+    marker.text = text
+    marker.pose.position = _point(place, 0.3)
     return marker
 
 
@@ -61,7 +67,8 @@ def _dots(name: str, places: Iterable[complex], size: float, colour: Colour, z: 
 
 
 def body(robot: Robot) -> list[Marker]:
-    markers, origins = [], {"": (0.0, 0.0, 0.0)}
+    markers = []
+    origins = {"": (0.0, 0.0, 0.0)}
     for link in links(robot):
         x, y, z = (a + b for a, b in zip(origins[link.parent], link.at, strict=True))
         origins[link.name] = x, y, z
@@ -81,7 +88,7 @@ def body(robot: Robot) -> list[Marker]:
 def grip_colour(adhesion: Adhesion | None, stop_margin: float) -> Colour:
     if not (adhesion and adhesion.valid):
         return GREY
-    if adhesion.margin >= COMFORT * stop_margin:
+    if adhesion.margin >= WARNING_FACTOR * stop_margin:
         return GREEN
     return AMBER if adhesion.margin >= stop_margin else RED
 
@@ -89,12 +96,12 @@ def grip_colour(adhesion: Adhesion | None, stop_margin: float) -> Colour:
 def grip(
     adhesion: Adhesion | None, stop_margin: float, trail: Sequence[tuple[complex, Colour]]
 ) -> list[Marker]:
-    """The margin over the robot, and the way that it came in the colour of the margin there."""
+    """The adhesion margin as a caption, and the robot's trail, coloured by the margin there."""
     text = f"grip {adhesion.margin:.2f}" if adhesion and adhesion.valid else "grip unknown"
     way = _line("trail", (place for place, _ in trail), 0.05, WHITE, -0.02)
     way.colors = [_colour(colour) for _, colour in trail]
     caption = _text("margin", text, -0.25, grip_colour(adhesion, stop_margin), BASE_FRAME)
-    return [caption, *[way] * (len(trail) > 1)]
+    return [caption, way] if len(trail) > 1 else [caption]
 
 
 def seams(found: SeamMap, offset: complex) -> list[Marker]:
@@ -102,7 +109,8 @@ def seams(found: SeamMap, offset: complex) -> list[Marker]:
     lines = [_line("welds", weld.points - offset, 0.014, WHITE, -0.01) for weld in found.welds]
     lines += [_line("not driven", s.points - offset, 0.014, RED, -0.005) for s in found.skipped]
     junctions = _dots("junctions", (j.place - offset for j in found.junctions), 0.04, BLUE, 0.0)
-    return [line for line in lines if len(line.points) > 1] + [junctions] * bool(found.junctions)
+    drawn = [line for line in lines if len(line.points) > 1]
+    return [*drawn, junctions] if found.junctions else drawn
 
 
 def findings(found: Sequence[Finding], offset: complex) -> list[Marker]:
@@ -112,5 +120,5 @@ def findings(found: Sequence[Finding], offset: complex) -> list[Marker]:
     ]
     return [marker for marker in dots if marker.points] + [
         _text("labels", f"{f.id} {f.label}", f.place - offset + 0.04j, STATES[f.state])
-        for f in found[-CAPTIONS:]
+        for f in found[-MAX_CAPTIONS:]
     ]

@@ -1,4 +1,4 @@
-"""Plays the operator in a simulated run: arms, sends the goal, films, and records how it ended."""
+"""The `referee` node: it arms the simulated robot, sends its goal, and records the outcome."""
 
 from __future__ import annotations
 
@@ -24,11 +24,13 @@ from weldcrawler.sim.camera_video import CameraVideo
 from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.sim.session import LAST_WORDS
 
-START_UP = 120  # s for Gazebo and the nodes to come up
-REFUSALS = 100  # of the goal, which is sent ten times a second
+START_TIMEOUT = 120  # s for Gazebo and the nodes to come up
+MAX_REFUSALS = 100  # of the goal, which is sent ten times a second
 
 
 class SimOperator(Node):
+    """Waits until every node is up before it starts the run. It also saves the camera's video."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__("referee")
         self._run = RunFolder(folder)
@@ -36,24 +38,27 @@ class SimOperator(Node):
         self._action, name = (
             (Survey, "survey") if self._run.settings.survey else (FollowSeam, "follow_seam")
         )
-        self._follow = ActionClient(self, self._action, name)
-        self._asking: Any = None  # the request that is under way, and since when
-        self._asked, self._refusals = 0.0, 0
+        self._goal_client = ActionClient(self, self._action, name)
+        self._request: Any = None  # the request that is under way, and since when
+        self._requested_at = 0.0
+        self._refusals = 0
         self._mode = Mode.DISARMED
-        self._following = False
-        self._deadline = time.monotonic() + START_UP
-        self._film, self._recorder, self._over = CameraVideo(self._run), False, math.inf
+        self._run_started = False
+        self._deadline = time.monotonic() + START_TIMEOUT
+        self._video = CameraVideo(self._run)
+        self._recorder_heard = False
+        self._exit_at = math.inf
         self._listen("gate/state", lambda state: setattr(self, "_mode", state.mode))
-        self._listen("record/state", lambda _: setattr(self, "_recorder", True))
+        self._listen("record/state", lambda _: setattr(self, "_recorder_heard", True))
         self._listen("run/state", self._on_run)
         for topic in ("camera/image_raw", "seam/centerline"):
-            self._listen(topic, self._film.see)
-        self._inspecting = False
-        self.create_subscription(Inspection, "indications", self._note, 100)
+            self._listen(topic, self._video.see)
+        self._inspector_heard = False
+        self.create_subscription(Inspection, "indications", self._on_inspection, 100)
         self.create_timer(0.1, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def destroy_node(self) -> None:
-        self._film.close()
+        self._video.close()
         super().destroy_node()
 
     def _listen(self, topic: str, handler: Any) -> None:
@@ -61,12 +66,12 @@ class SimOperator(Node):
 
     def _on_run(self, state: RunState) -> None:
         self._refusals += state.phase == Phase.REFUSED
-        if self._refusals > REFUSALS:
+        if self._refusals > MAX_REFUSALS:
             self._run.finish(Outcome.FAULT, f"the robot would not set off: {state.reason}")
 
-    def _note(self, found: Any) -> None:
+    def _on_inspection(self, found: Any) -> None:
         if found.kind == "surface":  # whose results are in the record
-            self._inspecting = True
+            self._inspector_heard = True
             return
         record = {"t": messages.seconds(found.header.stamp), "kind": found.kind}
         record |= {"verdict": found.verdict, "reason": found.reason, **json.loads(found.details)}
@@ -75,39 +80,40 @@ class SimOperator(Node):
 
     def _poll(self) -> None:
         if self._run.result.exists():
-            self._over = min(self._over, time.monotonic() + LAST_WORDS)
-            if time.monotonic() > self._over:
+            self._exit_at = min(self._exit_at, time.monotonic() + LAST_WORDS)
+            if time.monotonic() > self._exit_at:
                 raise ExternalShutdownException
             return
-        if self._following:
+        if self._run_started:
             return
         if time.monotonic() > self._deadline:
-            missing = "the nodes" if self._film.latest >= 0 else "Gazebo's camera"
+            missing = "the nodes" if self._video.latest >= 0 else "Gazebo's camera"
             self._run.finish(
-                Outcome.FAULT, f"{missing} did not start within {START_UP} s; see logs/"
+                Outcome.FAULT, f"{missing} did not start within {START_TIMEOUT} s; see logs/"
             )
         if self._run.settings.scanner and not self.count_subscribers("scanner/profile"):
             return
-        if not self._recorder or (self._run.settings.inspect and not self._inspecting):
+        if not self._recorder_heard or (self._run.settings.inspect and not self._inspector_heard):
             return
         # A reply can be lost while DDS is still matching, so an unanswered request is repeated.
-        if self._film.latest < 0 or (
-            self._asking and not self._asking.done() and time.monotonic() < self._asked + 5
+        if self._video.latest < 0 or (
+            self._request and not self._request.done() and time.monotonic() < self._requested_at + 5
         ):
             return
-        self._asked = time.monotonic()
+        self._requested_at = time.monotonic()
         if not self._mode.may_move and self._arm.service_is_ready():
-            self._asking = self._arm.call_async(SetBool.Request(data=True))
+            self._request = self._arm.call_async(SetBool.Request(data=True))
         elif self._mode.may_move and self._run.settings.manual:
-            self._following = True
-            self._run.started.write_text(str(self._film.latest))
-        elif self._mode == Mode.ARMED and self._follow.server_is_ready():
-            self._asking = self._follow.send_goal_async(self._action.Goal())
-            self._asking.add_done_callback(self._on_answer)
+            self._run_started = True
+            self._run.started.write_text(str(self._video.latest))
+        elif self._mode == Mode.ARMED and self._goal_client.server_is_ready():
+            self._request = self._goal_client.send_goal_async(self._action.Goal())
+            self._request.add_done_callback(self._on_answer)
 
     def _on_answer(self, answer: Any) -> None:
-        if (goal := answer.result()).accepted:
-            self._following = True
+        goal = answer.result()
+        if goal.accepted:
+            self._run_started = True
             goal.get_result_async().add_done_callback(self._on_result)
 
     def _on_result(self, answer: Any) -> None:

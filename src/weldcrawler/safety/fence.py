@@ -21,14 +21,18 @@ from weldcrawler.core.signals import (
 from weldcrawler.core.states import FenceStatus, Hazard
 from weldcrawler.settings.parameters import Parameters
 
-OFF_THE_WALL = 0.15  # adhesion margin
-AT_START = 0.02  # m, beyond the uncertainty, by which `set_start` may move a known place
-STEERING, RETURN_RATE = 0.1, 4.0  # of the speed at most; m/s for each metre past an edge
-MOVED = 0.001  # m of uncertainty. Until then, lifting the robot only chooses another start.
+LIFTED_MARGIN = 0.15  # adhesion margin under which the robot has been lifted
+START_TOLERANCE = 0.02  # m, beyond the uncertainty, by which `set_start` may move a known place
+MAX_RETURN_SHARE = 0.1  # of its speed, that a robot past an edge is steered back with
+RETURN_GAIN = 4.0  # m/s for each metre past an edge
+MIN_DRIVEN = 0.001  # m of uncertainty. Until then, lifting the robot only chooses another start.
 
 
 class Fence:
-    """The area is the part that the robot's own, the saved job's and the run's share."""
+    """Limits velocities so that the robot's midpoint stays inside the area.
+
+    The area is what the robot's own, the saved job's and the mission's have in common.
+    """
 
     def __init__(self, parameters: Parameters, lever: float, job: Area, outline: float) -> None:
         """`outline` is how far any part of the robot reaches from its midpoint."""
@@ -36,9 +40,9 @@ class Fence:
         self._lever = lever
         self._outline = outline
         self._motion: MotionEstimate | None = None
-        self._fix = MapCorrection(0)
-        self._feels_lifting = False
-        self._rewinding = False  # the odometry was told to begin anew, and has not yet
+        self._correction = MapCorrection(0)
+        self._senses_lifting = False
+        self._awaiting_reset = False  # the odometry was told to begin anew, and has not yet
         self._start: StartPoint | None = None  # still to be published
         self._reported: FenceState | None = None
         self.job_area = job
@@ -54,27 +58,32 @@ class Fence:
         """Whether there is both an area and odometry to hold the robot to it."""
         return self._motion is not None and self.area.bounded
 
-    def see_motion(self, motion: MotionEstimate) -> None:
+    def on_motion(self, motion: MotionEstimate) -> None:
         if motion.was_reset_since(self._motion):
-            if not self._rewinding:  # its node was restarted, and takes this place for the start
+            if (
+                not self._awaiting_reset
+            ):  # its node was restarted, and takes this place for the start
                 self.hazard = Hazard.UNLOCATED
-            self._fix = MapCorrection(0)
-            self._rewinding = False
+            self._correction = MapCorrection(0)
+            self._awaiting_reset = False
         self._motion = motion
 
-    def see_fix(self, fix: MapCorrection) -> None:
-        sane = cmath.isfinite(fix.offset + fix.basis) and 0 <= fix.uncertainty < math.inf
-        if sane and not self._rewinding:
-            self._fix = fix
+    def on_correction(self, correction: MapCorrection) -> None:
+        sane = (
+            cmath.isfinite(correction.offset + correction.basis)
+            and 0 <= correction.uncertainty < math.inf
+        )
+        if sane and not self._awaiting_reset:
+            self._correction = correction
 
-    def see_placement(self, placement: Placement) -> None:
-        self.see_fix(placement.fix)
+    def on_placement(self, placement: Placement) -> None:
+        self.on_correction(placement.fix)
         self.hazard = Hazard.NONE if placement.known else self.hazard or Hazard.UNLOCATED
 
-    def see_margin(self, margin: float) -> None:
-        self._feels_lifting = True
-        moved = self._motion and self._fix.applied(self._motion).uncertainty > MOVED
-        if margin < OFF_THE_WALL and moved:
+    def on_margin(self, margin: float) -> None:
+        self._senses_lifting = True
+        moved = self._motion and self._correction.applied(self._motion).uncertainty > MIN_DRIVEN
+        if margin < LIFTED_MARGIN and moved:
             self.hazard = Hazard.LIFTED
 
     def set_start(self, now: float) -> Reply:
@@ -83,8 +92,8 @@ class Fence:
             return Reply(False, "no odometry")
         if self._motion.twist.speed(self._lever) > STANDING:
             return Reply(False, "the robot is moving")
-        why = self._site.not_at_start(self._fix.applied(self._motion), AT_START)
-        if why and self.active and self._feels_lifting and not self.hazard:
+        why = self._site.not_at_start(self._correction.applied(self._motion), START_TOLERANCE)
+        if why and self.active and self._senses_lifting and not self.hazard:
             return Reply(False, why)
         start = self._site.start
         self.reset_to_start()
@@ -92,12 +101,13 @@ class Fence:
         return Reply(True, f"at u {start.real:g}, v {start.imag:g}")
 
     def reset_to_start(self) -> None:
-        """The robot is at the start, and the odometry is about to say so."""
-        if motion := self._motion:
-            self._fix = MapCorrection(
+        """Take the robot to be at the start, until the odometry has been reset and says so."""
+        motion = self._motion
+        if motion:
+            self._correction = MapCorrection(
                 0, self._site.start - motion.pose.place, 0, motion.uncertainty
             )
-            self._rewinding = replace(motion, uncertainty=0).was_reset_since(motion)
+            self._awaiting_reset = replace(motion, uncertainty=0).was_reset_since(motion)
         self.hazard = Hazard.NONE
 
     def clip(self, twist: Twist, now: float, braking: float) -> Twist:
@@ -107,7 +117,7 @@ class Fence:
         back in, by a small share of its own speed.
         """
         assert self._motion
-        motion = self._fix.applied(self._motion)
+        motion = self._correction.applied(self._motion)
         delay = max(now - motion.stamp, REACTION) + REACTION
 
         def clipped(speed: float, place: float, low: float, high: float) -> float:
@@ -122,12 +132,12 @@ class Fence:
             clipped(wanted.real, place.real, area.u_min, area.u_max),
             clipped(wanted.imag, place.imag, area.v_min, area.v_max),
         )
-        most = STEERING * Twist(allowed, twist.turn).speed(self._lever)
+        most = MAX_RETURN_SHARE * Twist(allowed, twist.turn).speed(self._lever)
 
         def steered(speed: float, place: float, low: float, high: float) -> float:
             under = max(low + motion.uncertainty - place, 0)
             over = max(place + motion.uncertainty - high, 0)
-            back = math.copysign(min(RETURN_RATE * abs(under - over), most), under - over)
+            back = math.copysign(min(RETURN_GAIN * abs(under - over), most), under - over)
             return back if abs(speed) < abs(back) else speed
 
         allowed = complex(
@@ -137,9 +147,10 @@ class Fence:
         return twist if allowed == wanted else Twist(allowed / facing, twist.turn)
 
     def changes(self, now: float, recovering: bool) -> Iterator[StartPoint | FenceState]:
-        """What has changed since the last call."""
-        if start := self._start:
-            self._start = None
+        """The signals to publish for what has changed since the last call."""
+        start = self._start
+        self._start = None
+        if start:
             yield start
         status = FenceStatus.ENFORCED
         if recovering:
@@ -149,6 +160,7 @@ class Fence:
         elif not self.active:
             status = FenceStatus.NONE
         last = self._reported
-        if not last or (last.status, last.area) != (status, self.area):
-            self._reported = FenceState(now, status, self.area, self._outline)
+        area = self.area
+        if not last or (last.status, last.area) != (status, area):
+            self._reported = FenceState(now, status, area, self._outline)
             yield self._reported

@@ -1,4 +1,4 @@
-"""The one place that every velocity passes. It has no I/O: events and the time come in."""
+"""The gate: the safety state machine that every velocity command passes. It has no I/O."""
 
 from __future__ import annotations
 
@@ -60,79 +60,89 @@ ALWAYS = {Event.ESTOP: Mode.ESTOP, Event.RESET: Mode.DISARMED}
 
 Objection = BrakeCause | Hazard | None  # to moving; None if there is none
 
-REPEAT, REPORT, LOG = 0.07, 0.5, 2.0  # s: a command that moves, the state, a line in recovery
-UP_TO_DATE = 0.06  # s that the adhesion reading may be old when a frame's command is judged
-NOTICEABLE = 0.001  # m/s
-GLANCING = 0.02  # of a command, which is too little to be worth passing
+COMMAND_PERIOD = 0.07  # s at the most between commands while the robot moves
+STATE_PERIOD = 0.5  # s at the most between states, and between commands to stand
+LOG_PERIOD = 2.0  # s between the log's lines during recovery
+MAX_ADHESION_AGE = 0.06  # s, beyond which the mission's command waits for the next reading
+MIN_SPEED_CHANGE = 0.001  # m/s that are worth a new command
+MIN_SHARE_AT_FENCE = 0.02  # of a command, below which the rest of it is not passed
 FIRST_STEP = 0.05  # s of acceleration that a command from rest is granted
 
 
 class Gate:
-    """Starts disarmed. The operator overrides the follower; faults hold until `reset`."""
+    """Starts disarmed. The operator overrides the mission, and a fault holds until `reset`."""
 
     def __init__(self, parameters: Parameters, lever: float, job: Area, outline: float) -> None:
         """`job` is the saved job's area, and `outline` the robot's reach from its midpoint."""
-        self._limits, self._lever = parameters.gate, lever
+        self._limits = parameters.gate
+        self._lever = lever
         self._fence = Fence(parameters, lever, job, outline)
-        self._watch = HazardMonitor(parameters, lever)
-        self._retreat = BacktrackPath(parameters.adhesion.stop_margin, lever)
+        self._hazards = HazardMonitor(parameters, lever)
+        self._backtrack = BacktrackPath(parameters.adhesion.stop_margin, lever)
         self._strafing = grip_limits.HALL_STRAFING if parameters.grip.kind == "hall" else math.inf
-        self._state = Mode.DISARMED
+        self._state = Mode.DISARMED  # never MANUAL, which `_mode` works out
         self._fault = Hazard.NONE
         self._drive = DriveState(0)
         self._command: Command | None = None  # in force
-        self._waiting: Command | None = None  # the follower's, for a newer adhesion reading
+        self._waiting: Command | None = None  # the mission's, for a newer adhesion reading
         self._by_hand = False
-        self._twist = Twist()  # what the drive was last told
-        self._now = self._heard = self._ramped = self._sent = self._logged = -math.inf
+        self._twist = Twist()  # what the drive was last sent
         self._reported = GateState(-math.inf, Mode.DISARMED, "")
+        self._now = -math.inf
+        self._mission_heard_at = -math.inf
+        self._ramped_at = -math.inf
+        self._sent_at = -math.inf
+        self._logged_at = -math.inf
 
     def on_operator(self, command: Command, now: float) -> Output:
-        self._command, self._by_hand, self._waiting = command, True, None
+        self._obey(command, by_hand=True)
         return self._decide(now, command)
 
     def on_mission(self, command: Command, now: float) -> Output:
         if self._state == Mode.RECOVERY or self._mode(now) == Mode.MANUAL:
             return
-        adhesion = self._watch.adhesion
-        if adhesion and UP_TO_DATE < now - adhesion.stamp <= SILENCE and command.twist != Twist():
+        adhesion = self._hazards.adhesion
+        reading_is_due = adhesion and MAX_ADHESION_AGE < now - adhesion.stamp <= SILENCE
+        if reading_is_due and command.twist != Twist():
             self._waiting = command
             return
-        self._command, self._by_hand, self._waiting, self._heard = command, False, None, now
+        self._obey(command, by_hand=False)
+        self._mission_heard_at = now
         yield from self._decide(now, command)
 
     def on_adhesion(self, adhesion: Adhesion, now: float) -> Output:
-        last = self._watch.adhesion
-        if self._watch.see_adhesion(adhesion, now):
+        last = self._hazards.adhesion
+        if self._hazards.see_adhesion(adhesion, now):
             seconds = min(max(adhesion.stamp - last.stamp, 0), SILENCE) if last else 0
-            self._retreat.update(adhesion.margin, self._twist.scaled(seconds))
-            self._fence.see_margin(adhesion.margin)
+            self._backtrack.update(adhesion.margin, self._twist.scaled(seconds))
+            self._fence.on_margin(adhesion.margin)
         return self.on_mission(self._waiting, now) if self._waiting else self._decide(now)
 
     def on_motion(self, motion: MotionEstimate, now: float) -> Output:
-        if self._watch.see_motion(motion, self._twist, now):
-            self._fence.see_motion(motion)
+        if self._hazards.see_motion(motion, self._twist, now):
+            self._fence.on_motion(motion)
         return self._decide(now)
 
-    def on_correction(self, fix: MapCorrection, now: float) -> Output:
-        self._fence.see_fix(fix)
+    def on_correction(self, correction: MapCorrection, now: float) -> Output:
+        self._fence.on_correction(correction)
         return iter(())
 
     def on_placement(self, placement: Placement, now: float) -> Output:
-        self._fence.see_placement(placement)
+        self._fence.on_placement(placement)
         return self._decide(now)
 
     def on_job_area(self, job: WorkArea, now: float) -> Output:
+        """A job that was just saved holds at once, even on a robot that runs no mission."""
         self._fence.job_area = job.area
         return self._decide(now)
 
     def on_run_area(self, run: WorkArea, now: float) -> Output:
-        self._fence.job_area = Area()  # the follower has taken it into account
+        self._fence.job_area = Area()  # the mission has taken it into account
         self._fence.run_area = run.area
         return self._decide(now)
 
     def on_voltage(self, voltage: BatteryVoltage, now: float) -> Output:
-        self._watch.see_voltage(voltage, now)
+        self._hazards.see_voltage(voltage, now)
         return self._decide(now)
 
     def on_drive(self, drive: DriveState, now: float) -> Output:
@@ -163,7 +173,7 @@ class Gate:
         return self._fence.set_start(self._now)
 
     def reset_to_start(self) -> None:
-        """A bag has looped."""
+        """Take the robot to be at the start again, as when a bag has looped."""
         self._fence.reset_to_start()
 
     def health(self, now: float) -> Health:
@@ -173,117 +183,159 @@ class Gate:
             return Health("error", text)
         return Health("warn" if state.hazard or state.mode == Mode.RECOVERY else "ok", text)
 
+    def _obey(self, command: Command, by_hand: bool) -> None:
+        self._command = command
+        self._by_hand = by_hand
+        self._waiting = None
+
+    def _forget_commands(self) -> None:
+        self._command = None
+        self._waiting = None
+
     def _take(self, event: Event) -> Reply:
-        if not (state := (TRANSITIONS[self._state] | ALWAYS).get(event)):
+        """Step the state machine."""
+        state = (TRANSITIONS[self._state] | ALWAYS).get(event)
+        if state is None:
             return Reply(False, f"the gate is in {self._state} mode; call reset first")
         if state != self._state:
-            self._state, self._command, self._waiting = state, None, None
+            self._state = state
+            self._forget_commands()
         return Reply(True, "stopped until reset" if state == Mode.ESTOP else state)
 
     def _mode(self, now: float) -> Mode:
-        command, timeout = self._command, self._limits.timeout
-        by_hand = self._by_hand and command and not limits.objection(command, now, timeout)
-        return Mode.MANUAL if self._state == Mode.ARMED and by_hand else self._state
+        """The state, or MANUAL while it is armed and the operator's command is fresh."""
+        if self._state != Mode.ARMED or not (self._by_hand and self._command):
+            return self._state
+        stale = limits.objection(self._command, now, self._limits.timeout)
+        return Mode.ARMED if stale else Mode.MANUAL
 
     def _decide(self, now: float, asked: Command | None = None) -> Output:
-        """Every event ends here. A command that was `asked` for is always answered."""
+        """Work out the drive's command. Every event ends here; one that `asked` is answered."""
         if not now >= self._now:
-            self._command = self._waiting = None
-            self._sent = self._logged = self._ramped = -math.inf
+            self._forget_commands()
+            self._sent_at = self._logged_at = self._ramped_at = -math.inf
             self._fail(Hazard.CLOCK)
         self._now = now
-        self._fail(Hazard.DRIVE if self._drive.fault else self._watch.fault())
+        self._fail(Hazard.DRIVE if self._drive.fault else self._hazards.fault())
         command = self._command
-        if (objection := self._objection(now)) or command is None:
-            twist, stamp = Twist(), asked.stamp if asked else now
+        objection = self._objection(now)
+        if objection or command is None:
+            twist = Twist()
+            stamp = asked.stamp if asked else now
             if command and limits.objection(command, now, self._limits.timeout):
                 self._command = None  # or one from the future would be obeyed in its time
         else:
-            twist, objection = self._trimmed(command, now)
+            twist, objection = self._limited(command, now)
             stamp = command.stamp
-        repeat = REPORT if twist == Twist() else REPEAT
-        change = Twist(twist.linear - self._twist.linear, twist.turn - self._twist.turn)
-        stopping = twist == Twist() != self._twist
-        if (
-            asked
-            or stopping
-            or change.speed(self._lever) > NOTICEABLE
-            or not now - self._sent < repeat
-        ):
-            self._twist, self._sent = twist, now
+        if asked or self._is_due(twist, now):
+            self._twist = twist
+            self._sent_at = now
             yield Command(stamp, twist)
         yield from self._fence.changes(now, self._state == Mode.RECOVERY)
         yield from self._report(objection, now)
+
+    def _is_due(self, twist: Twist, now: float) -> bool:
+        """Whether the drive must be sent this twist: it is new, or the last one is getting old."""
+        standing = twist == Twist()
+        if standing and self._twist != Twist():
+            return True
+        change = Twist(twist.linear - self._twist.linear, twist.turn - self._twist.turn)
+        period = STATE_PERIOD if standing else COMMAND_PERIOD
+        return change.speed(self._lever) > MIN_SPEED_CHANGE or not now - self._sent_at < period
 
     def _fail(self, hazard: Hazard) -> None:
         if hazard and self._take(Event.FAIL).success:
             self._fault = hazard
 
     def _objection(self, now: float) -> Objection:
+        """Why the command in force must not be obeyed at all."""
         if self._state == Mode.FAULT:
             return Hazard.DRIVE if self._drive.fault else self._fault or BrakeCause.RECOVERY_ENDED
         if self._state not in (Mode.ARMED, Mode.RECOVERY):
             return BrakeCause.ESTOP if self._state == Mode.ESTOP else BrakeCause.DISARMED
-        if self._command is None or not (self._by_hand or now - self._heard <= SILENCE):
+        if self._command is None or not (self._by_hand or now - self._mission_heard_at <= SILENCE):
             return BrakeCause.NO_COMMAND
-        if cause := limits.objection(self._command, now, self._limits.timeout):
+        cause = limits.objection(self._command, now, self._limits.timeout)
+        if cause:
             return cause
         if self._state == Mode.RECOVERY:
             return None
         if not (self._by_hand or self._fence.area.bounded):
             return BrakeCause.NO_WORK_AREA
-        return self._watch.lack(now, self._by_hand) or self._fence.hazard or None
+        return self._hazards.lack(now, self._by_hand) or self._fence.hazard or None
 
-    def _trimmed(self, command: Command, now: float) -> tuple[Twist, Objection]:
-        """The twist within every limit, and the reason if that leaves nothing of it."""
-        settings, lever, recovering = self._limits, self._lever, self._state == Mode.RECOVERY
-        adhesion, retreat = self._watch.adhesion, self._retreat
-        # The follower's ramp runs on its frames' stamps, so that a replay gives the same one.
-        time = now if self._by_hand else command.stamp
-        seconds = FIRST_STEP if self._twist == Twist() else max(time - self._ramped, 0)
-        self._ramped, step = time, settings.acceleration * min(seconds, SILENCE)
-        twist = limits.limited(command.twist, settings)
-        why: Objection = None
-        if retreat.active and (not recovering or (retreat.known and self._watch.senses_grip(now))):
-            twist, why = retreat.allowed(twist), Hazard.LOW_ADHESION
-        twist = limits.ramped(twist, self._twist, step, lever)
-        if retreat.active or recovering:
-            twist = limits.slowed(twist, settings.crawl_speed, lever)
+    def _limited(self, command: Command, now: float) -> tuple[Twist, Objection]:
+        """The twist within every limit, and the objection if that leaves nothing of it."""
+        settings = self._limits
+        backtrack = self._backtrack
+        recovering = self._state == Mode.RECOVERY
+        wanted = limits.limited(command.twist, settings)
+        twist = wanted
+        objection: Objection = None
+        if backtrack.active and (
+            not recovering or (backtrack.known and self._hazards.senses_grip(now))
+        ):
+            twist = backtrack.allowed(twist)
+            objection = Hazard.LOW_ADHESION
+        twist = self._ramped(twist, now if self._by_hand else command.stamp)
+        if backtrack.active or recovering:
+            twist = limits.slowed(twist, settings.crawl_speed, self._lever)
+        elif self._fence.active:
+            inside = self._fence.clip(twist, now, settings.acceleration)
+            objection = BrakeCause.FENCE if inside != twist else None
+            twist = self._within_grip(inside, now)
         else:
-            if self._fence.active:
-                inside = self._fence.clip(twist, now, settings.acceleration)
-                twist, why = inside, BrakeCause.FENCE if inside != twist else None
-            else:
-                twist = limits.slowed(twist, settings.crawl_speed, lever)
-            if adhesion:
-                delay = adhesion.delay + max(now - adhesion.stamp, REACTION) + REACTION
-                braking = settings.acceleration
-                twist = grip_limits.within_grip(twist, adhesion.reach, delay, braking, lever)
-                twist = grip_limits.strafing_limited(twist, self._strafing)
-        # A push almost square at the fence would otherwise creep along it.
-        asked = limits.limited(command.twist, settings).speed(lever)
-        held = asked > 0 and twist.speed(lever) < max(
-            NOTICEABLE, GLANCING * asked * (why is BrakeCause.FENCE)
-        )
-        return (Twist(), why) if held and why else (twist, None)
+            twist = self._within_grip(limits.slowed(twist, settings.crawl_speed, self._lever), now)
+        wanted_speed = wanted.speed(self._lever)
+        least = MIN_SPEED_CHANGE
+        if objection is BrakeCause.FENCE:  # or a push almost square at it would creep along it
+            least = max(least, MIN_SHARE_AT_FENCE * wanted_speed)
+        if objection and wanted_speed > 0 and twist.speed(self._lever) < least:
+            return Twist(), objection
+        return twist, None
+
+    def _ramped(self, twist: Twist, time: float) -> Twist:
+        """Limit acceleration. The mission's `time` is its frame's, so that a replay agrees."""
+        seconds = FIRST_STEP if self._twist == Twist() else max(time - self._ramped_at, 0)
+        self._ramped_at = time
+        step = self._limits.acceleration * min(seconds, SILENCE)
+        return limits.ramped(twist, self._twist, step, self._lever)
+
+    def _within_grip(self, twist: Twist, now: float) -> Twist:
+        adhesion = self._hazards.adhesion
+        if not adhesion:
+            return twist
+        delay = adhesion.delay + max(now - adhesion.stamp, REACTION) + REACTION
+        braking = self._limits.acceleration
+        twist = grip_limits.within_grip(twist, adhesion.reach, delay, braking, self._lever)
+        return grip_limits.strafing_limited(twist, self._strafing)
+
+    def _hazard(self, now: float) -> Hazard:
+        """What keeps the robot from driving itself."""
+        if self._fault:
+            return self._fault
+        if self._backtrack.active and self._hazards.senses_grip(now):
+            return Hazard.LOW_ADHESION
+        return self._hazards.lack(now, by_hand=False) or self._fence.hazard
 
     def _report(self, objection: Objection, now: float) -> Output:
+        """Publish the state when it changes or is due, and log what matters."""
         reason = objection.text if objection else ""
         if objection is Hazard.DRIVE:
             reason = self._drive.fault or reason
         cause = objection if isinstance(objection, BrakeCause) else None
-        hazard = self._fault or self._watch.lack(now, by_hand=False) or self._fence.hazard
-        if self._retreat.active and self._watch.senses_grip(now) and not self._fault:
-            hazard = Hazard.LOW_ADHESION
-        state, last = GateState(now, self._mode(now), reason, hazard, cause), self._reported
-        changed = (state.mode, hazard) != (last.mode, last.hazard)
-        if changed or reason != last.reason or not 0 <= now - last.stamp < REPORT:
+        state = GateState(now, self._mode(now), reason, self._hazard(now), cause)
+        last = self._reported
+        changed = (state.mode, state.hazard) != (last.mode, last.hazard)
+        if changed or reason != last.reason or not 0 <= now - last.stamp < STATE_PERIOD:
             self._reported = state
             yield state
         if changed and {state.mode, last.mode} != {Mode.ARMED, Mode.MANUAL}:
             yield LogMessage(self.health(now).text)
-        if state.mode == Mode.RECOVERY and self._twist != Twist() and now - self._logged >= LOG:
-            self._logged, (linear, turn) = now, self._twist
+        moving = self._twist != Twist()
+        if state.mode == Mode.RECOVERY and moving and now - self._logged_at >= LOG_PERIOD:
+            self._logged_at = now
+            linear, turn = self._twist
             yield LogMessage(
                 f"recovery: {linear.real:.3f} m/s forward, {linear.imag:.3f} m/s left, "
                 f"{turn:.2f} rad/s, with no fence"

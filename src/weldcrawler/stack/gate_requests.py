@@ -35,7 +35,7 @@ def _rounded(value: float, digits: int) -> float | None:
 
 
 class GateRequests:
-    """`call` runs one of the gate's services."""
+    """Answers `crawler stop`, `status`, `arm` and `reset`. `call` runs a service of the gate."""
 
     def __init__(self, call: Callable[..., Reply]) -> None:
         self._call = call

@@ -14,10 +14,10 @@ from typing import Any, cast, get_args
 
 from weldcrawler.stack.gate_socket import GateAddress, Request
 
-MOST_CLIENTS = 64  # that have connected and not yet asked; the oldest makes room for a new one
+MAX_CLIENTS = 64  # that have connected and not yet asked; the oldest makes room for a new one
 BACKLOG = 16  # connections, so that a request never queues behind many others
-LONGEST_REQUEST = 64  # bytes
-REST = 0.002  # s after each round, so that a flood of requests cannot crowd out the gate
+MAX_REQUEST = 64  # bytes
+PAUSE = 0.002  # s after each round, so that a flood of requests cannot crowd out the gate
 
 
 def _user_of(client: socket.socket) -> int:
@@ -68,21 +68,21 @@ class GateServer:
                     self._read(client, gone=bool(events[client.fileno()] & select.POLLHUP))
             if self._listener.fileno() in events:
                 self._accept()
-            time.sleep(REST)
+            time.sleep(PAUSE)
 
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
             client, _ = self._listener.accept()
             client.setblocking(False)
             self._clients[client] = b""
-        if len(self._clients) > MOST_CLIENTS:
+        if len(self._clients) > MAX_CLIENTS:
             self._drop(next(iter(self._clients)))
 
     def _read(self, client: socket.socket, gone: bool) -> None:
         with contextlib.suppress(OSError):
-            received = client.recv(LONGEST_REQUEST)
+            received = client.recv(MAX_REQUEST)
             line = self._clients[client] = self._clients[client] + received
-            if received and b"\n" not in line and len(line) < LONGEST_REQUEST:
+            if received and b"\n" not in line and len(line) < MAX_REQUEST:
                 return
             request = line.decode(errors="replace").strip()
             # A client that gave up waiting has reported a failure. Only a stop may still happen.

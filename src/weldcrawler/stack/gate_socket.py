@@ -21,9 +21,9 @@ from typing import Any, Literal, NamedTuple
 Request = Literal["stop", "status", "arm", "reset"]
 Source = Literal["robot", "mock", "simulation"]
 
-PATIENCE = 2.0  # s that a client waits for an answer
-LONGEST_NAMESPACE = 64  # characters; a whole address must fit into 107
-LONGEST_ANSWER = 65536  # bytes
+TIMEOUT = 2.0  # s that a client waits for an answer
+MAX_NAMESPACE = 64  # characters; a whole address must fit into 107
+MAX_ANSWER = 65536  # bytes
 _ADDRESS = re.compile(
     r" @crawler-gate:(robot|mock|simulation):(\d{1,3}):(/[\w/~]*):([0-9a-f]{8})$",
     re.MULTILINE | re.ASCII,
@@ -33,9 +33,9 @@ _ADDRESS = re.compile(
 def _shortened(namespace: str) -> str:
     """With one leading slash. A very long name ends in its checksum instead."""
     name = "/" + namespace.strip("/")
-    if len(name) <= LONGEST_NAMESPACE:
+    if len(name) <= MAX_NAMESPACE:
         return name
-    return f"{name[: LONGEST_NAMESPACE - 9]}~{zlib.crc32(os.fsencode(name)):08x}"
+    return f"{name[: MAX_NAMESPACE - 9]}~{zlib.crc32(os.fsencode(name)):08x}"
 
 
 class GateAddress(NamedTuple):
@@ -77,7 +77,7 @@ def ask(gates: Sequence[GateAddress], request: Request) -> dict[GateAddress, dic
 
     The request goes to every gate before any answer is awaited, so a frozen one delays no other.
     """
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     with contextlib.ExitStack() as stack:
         connections = {gate: stack.enter_context(socket.socket(socket.AF_UNIX)) for gate in gates}
         busy = list(gates)
@@ -102,7 +102,7 @@ def _try_to_send(connection: socket.socket, gate: GateAddress, request: Request)
 def _read_answer(connection: socket.socket, deadline: float) -> dict[str, Any] | None:
     connection.settimeout(max(deadline - time.monotonic(), 0))
     try:
-        answer = json.loads(connection.recv(LONGEST_ANSWER))  # which the gate sends in one piece
+        answer = json.loads(connection.recv(MAX_ANSWER))  # which the gate sends in one piece
     except (OSError, ValueError):
         return None
     return answer if isinstance(answer, dict) and "success" in answer else None

@@ -21,6 +21,8 @@ PR_SET_PDEATHSIG = 1
 
 
 class RosNode(NamedTuple):
+    """A node to start, either by `launch` or as a plain process."""
+
     name: str
     package: str
     executable: str
@@ -54,7 +56,7 @@ def is_installed(package: str) -> bool:
 
 
 def node_environment(network: bool = False) -> dict[str, str]:
-    """Unless `network`, DDS listens on the loopback interface alone.
+    """A node's environment variables. Unless `network`, DDS listens on loopback alone.
 
     ROS's own LOCALHOST range is not enough: it still answers a computer that names this one as a
     static peer.
@@ -72,7 +74,7 @@ def node_environment(network: bool = False) -> dict[str, str]:
 
 
 def start(command: list[str], env: dict[str, str], **options: Any) -> subprocess.Popen[bytes]:
-    """In a process group of its own, and told by the kernel if we are killed."""
+    """Start a process in its own group. The kernel ends it if this process is killed."""
     prctl = ctypes.CDLL(None).prctl
     return subprocess.Popen(
         command,
@@ -85,13 +87,13 @@ def start(command: list[str], env: dict[str, str], **options: Any) -> subprocess
 
 
 def stop(processes: Iterable[subprocess.Popen[bytes]]) -> None:
-    """Ask first, so that files are closed and DDS frees its shared memory."""
+    """Interrupt the processes before killing them, so that they close files and shared memory."""
     processes = list(processes)
-    for how, patience in ((signal.SIGINT, 3.0), (signal.SIGKILL, 10.0)):
+    for how, timeout in ((signal.SIGINT, 3.0), (signal.SIGKILL, 10.0)):
         for process in processes:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, how)
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         for process in processes:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(max(deadline - time.monotonic(), 0))
@@ -113,6 +115,7 @@ def caught_interrupts() -> Iterator[list[int]]:
 
 
 def death(name: str, status: int) -> str:
+    """A sentence that says how a process ended."""
     if status < 0:
         return f"{name} was killed by {signal.Signals(-status).name}"
     return f"{name} exited with status {status}"
