@@ -21,6 +21,7 @@ from weldcrawler.core.signals import RunState
 from weldcrawler.core.states import Mode, Outcome, Phase
 from weldcrawler.ros.common import subscribe
 from weldcrawler.sim.camera_video import CameraVideo
+from weldcrawler.sim.endings import SimEndCause
 from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.sim.session import LAST_WORDS
 
@@ -67,7 +68,7 @@ class SimOperator(Node):
     def _on_run(self, state: RunState) -> None:
         self._refusals += state.phase == Phase.REFUSED
         if self._refusals > MAX_REFUSALS:
-            self._run.finish(Outcome.FAULT, f"the robot would not set off: {state.reason}")
+            self._run.finish(*SimEndCause.GOAL_REFUSED.ending(why=state.reason))
 
     def _on_inspection(self, found: Any) -> None:
         if found.kind == "surface":  # whose results are in the record
@@ -87,10 +88,9 @@ class SimOperator(Node):
         if self._run_started:
             return
         if time.monotonic() > self._deadline:
-            missing = "the nodes" if self._video.latest >= 0 else "Gazebo's camera"
-            self._run.finish(
-                Outcome.FAULT, f"{missing} did not start within {START_TIMEOUT} s; see logs/"
-            )
+            filming = self._video.latest >= 0
+            cause = SimEndCause.NODES_NOT_STARTED if filming else SimEndCause.CAMERA_NOT_STARTED
+            self._run.finish(*cause.ending(seconds=START_TIMEOUT))
         if self._run.settings.scanner and not self.count_subscribers("scanner/profile"):
             return
         if not self._recorder_heard or (self._run.settings.inspect and not self._inspector_heard):
@@ -118,13 +118,8 @@ class SimOperator(Node):
 
     def _on_result(self, answer: Any) -> None:
         result = answer.result().result
-        if result.outcome in (
-            Outcome.FAULT,
-            Outcome.LOW_ADHESION,
-        ):  # it may be falling as it says so
-            (draft := self._run.ending.with_suffix(".part")).write_text(
-                f"{result.outcome}\n{result.reason}"
-            )
-            draft.replace(self._run.ending)
+        outcome = Outcome(result.outcome)
+        if outcome in (Outcome.FAULT, Outcome.LOW_ADHESION):  # it may be falling as it says so
+            self._run.write_pending_ending(outcome, result.reason)
         else:
-            self._run.finish(result.outcome, result.reason)
+            self._run.finish(outcome, result.reason)

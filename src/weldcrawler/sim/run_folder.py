@@ -44,7 +44,7 @@ class RunFolder:
         self.video = self.path / "camera.mp4"
         self.logs = self.path / "logs"
         self.started = self.logs / "started"  # holds the simulated time when the nodes took over
-        self.ending = self.logs / "ending"
+        self._pending_ending = self.logs / "ending"
 
     def write_settings(self, settings: SimSettings) -> None:
         fields = {"version": FORMAT_VERSION, **asdict(settings)}
@@ -75,14 +75,14 @@ class RunFolder:
 
     def write_pending_ending(self, outcome: Outcome, reason: str) -> None:
         """Stores the robot's own ending, which counts only if the robot then stays on the wall."""
-        with replacing(self.ending) as draft:
+        with replacing(self._pending_ending) as draft:
             draft.write_text(f"{outcome}\n{reason}")
 
     def read_pending_ending(self) -> SimEnding | None:
         """Returns what `write_pending_ending` stored, or None if it has not been called."""
-        if not self.ending.exists():
+        if not self._pending_ending.exists():
             return None
-        outcome, _, reason = self.ending.read_text().partition("\n")
+        outcome, _, reason = self._pending_ending.read_text().partition("\n")
         return SimEnding(Outcome(outcome), reason)
 
     def finish(self, outcome: Outcome, reason: str) -> dict[str, Any]:

@@ -71,8 +71,7 @@ class Loopback:
         self._angles = np.zeros(4)
         self._wheel_speeds: FloatArray = np.zeros(4)
         self._captured: deque[Frame] = deque()  # and not yet delivered
-        start = world.start
-        self.pose = Pose(complex(start.u, start.v), math.radians(start.heading_deg))
+        self.pose = world.start.pose
         self.twist = Twist()
         self._velocity = 0j  # on the wall
 

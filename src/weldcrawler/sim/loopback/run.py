@@ -11,6 +11,7 @@ from weldcrawler.core.states import Outcome
 from weldcrawler.mission.goal import Goal
 from weldcrawler.settings.job import current_job
 from weldcrawler.sim.camera_video import CameraVideo
+from weldcrawler.sim.endings import SimEndCause
 from weldcrawler.sim.loopback.engine import Loopback
 from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.sim.truth import TRUTH_HEADER, truth_row
@@ -58,7 +59,5 @@ def _operate(
         step()
         if interrupts or engine.now > settings.timeout:
             runner.cancel(engine.now)
-            return (
-                (Outcome.INTERRUPTED, "the run was stopped") if interrupts else settings.timed_out
-            )
+            return SimEndCause.STOPPED.ending() if interrupts else settings.timed_out
     return outcome, runner.progress.reason
