@@ -109,8 +109,7 @@ class Runner:
 
     def _tick(self, now: float, background: bool) -> None:
         for name, stage in self.stages.items():
-            row = STAGES[name]
-            if row.tick and row.background == background:
+            if hasattr(stage, "on_tick") and STAGES[name].background == background:
                 self._route(name, stage.on_tick(now), now)
         self._drain(now)
 
