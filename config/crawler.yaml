@@ -2,7 +2,7 @@
 # Ranges, units and meanings are in docs/reference.md.
 /**:
   ros__parameters:
-    files: {robot: "", model: "", calibration: "", job: "", leftover_job: "", mock: ""}
+    files: {robot: "", model: "", calibration: "", job: "", old_job: "", mock: ""}
     site:  # the robot does not drive itself until the work area is set
       diameter: 0.0
       inside: false

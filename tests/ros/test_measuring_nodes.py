@@ -77,7 +77,7 @@ def optical_cloud(weld, rng):
 def test_the_depth_node_judges_by_the_runs_job_or_else_the_saved_one(tmp_path):
     _, cloud = optical_cloud(SOUND, np.random.default_rng(0))
     (job := tmp_path / "job.yaml").write_text("level: C\nthickness_mm: 10")
-    left_over = {"files.job": str(job), "files.leftover_job": f"saved at {job.stat().st_mtime_ns}"}
+    left_over = {"files.job": str(job), "files.old_job": f"saved at {job.stat().st_mtime_ns}"}
     with User("depth", left_over, depth_units="mm", pixel_size=0.25) as user:
         clouds, runs = user.outlet(PointCloud2, "depth/points"), advertise(user.node, "run/state")
 

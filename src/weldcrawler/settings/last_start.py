@@ -46,7 +46,7 @@ def _job_revision(job: Path) -> str:
 def mark_leftovers(parameters: Parameters, job_named: bool) -> None:
     """Marks a job or a work area that is unchanged since the last start.
 
-    Such a job sets `files.leftover_job`. Such an area clears `gate.at_start`, except on a mock
+    Such a job sets `files.old_job`. Such an area clears `gate.at_start`, except on a mock
     robot, which is always put down at its start.
     """
     last = _read_state()
@@ -54,11 +54,11 @@ def mark_leftovers(parameters: Parameters, job_named: bool) -> None:
     files = parameters.files
     revision = _job_revision(job_file(files.job))
     if not job_named and (last is None or last.get("job") == revision):
-        files.leftover_job = revision
+        files.old_job = revision
     if site.fenced:
         area_reused = last is None or last.get("area") == list(site.area)
     else:
-        area_reused = bool(files.leftover_job) and saved_area(files.job).bounded
+        area_reused = bool(files.old_job) and saved_area(files.job).bounded
     if area_reused and not files.mock:
         parameters.gate.at_start = False
 
@@ -80,4 +80,4 @@ def note_job(job: Path) -> None:
 def is_job_left_over(parameters: Parameters) -> bool:
     """Whether the job is from an earlier start, and has not been saved again since."""
     files = parameters.files
-    return bool(files.leftover_job) and files.leftover_job == _job_revision(job_file(files.job))
+    return bool(files.old_job) and files.old_job == _job_revision(job_file(files.job))

@@ -21,7 +21,7 @@ class Files(Model):
     model: Annotated[str, "", "The seam model; empty for the shipped one"]
     calibration: Annotated[str, "", "The file that `crawler calibrate` wrote; empty for none"]
     job: Annotated[str, "", "The job file; empty for none"]
-    leftover_job: Annotated[
+    old_job: Annotated[
         str, "", "The job file's revision, if it is left from an earlier start; set by bring-up"
     ]
     mock: Annotated[str, "", "The file in which mocked parts share their state; set by `--mock`"]
