@@ -69,7 +69,7 @@ def test_topics_keep_their_types():
 
 def test_rviz_topics_exist():
     markers = pytest.importorskip("weldcrawler.ros.markers", reason="needs ROS")
-    assert set(RELEASED["rviz_topics"]) - set(markers.NEEDS) == set()
+    assert set(RELEASED["rviz_topics"]) - set(markers.SOURCES) == set()
 
 
 def test_services_and_actions_keep_their_types():
