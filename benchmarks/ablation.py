@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import argparse
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from weldcrawler.datasets.seam_labels import train_and_val
+from weldcrawler.training.device import training_device
 from weldcrawler.training.loop import Budget
-from weldcrawler.training.network import SeamNet
-from weldcrawler.training.pool import build_pool, load_photos
-from weldcrawler.training.presets import PI, Recipe
-from weldcrawler.training.seam_fit import fit, mean_iou
+from weldcrawler.training.seam.data import build_pool, load_photos
+from weldcrawler.training.seam.network import SeamNet
+from weldcrawler.training.seam.presets import PI, Recipe
+from weldcrawler.training.seam.task import fit, mean_iou
 
 SHIPPED = Recipe(PI, rate=2e-3, batch=48, generated=400)
 ROWS = {
@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=800)
     parser.add_argument("--row", type=int, action="append", help="only these, counted from 0")
     args = parser.parse_args()
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = training_device()
     splits = {root.name: train_and_val(root) for root in args.data}
     pool = build_pool([s for train, _ in splits.values() for s in train], SHIPPED, device, 0)
     size = 2 * PI.size[0], 2 * PI.size[1]
@@ -42,10 +42,9 @@ def main() -> None:
             continue
         torch.manual_seed(0)
         network = SeamNet(row.architecture)
-        network.backbone.start_from_imagenet()
+        network.backbone.load_imagenet_weights()
         recipe = replace(SHIPPED, architecture=row.architecture, copy_paste=row.copy_paste)
-        with tempfile.TemporaryDirectory() as folder:
-            fit(network, recipe, pool, {}, Budget(args.steps), Path(folder, "checkpoint.pt"))
+        fit(network, recipe, pool, {}, Budget(args.steps))
         print(
             name, {key: round(mean_iou(network, photos, device), 3) for key, photos in val.items()}
         )

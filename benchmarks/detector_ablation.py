@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import argparse
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
 
 from weldcrawler.datasets.box_scores import BoxEvaluation
-from weldcrawler.inspection import inspector_class
-from weldcrawler.training import loop, team
-from weldcrawler.training.detection import job, learning, presets
-from weldcrawler.training.detection.batches import Batches
+from weldcrawler.training import loop
+from weldcrawler.training.detection import job, presets, task
+from weldcrawler.training.detection.sampler import ViewSampler
 
 NONE = dict.fromkeys(presets.SWITCHES["surface"], False)
 V4 = dict.fromkeys(presets.SWITCHES["xray"], False) | {"bottom_up": True}
@@ -43,25 +41,22 @@ def main() -> None:
     parser.add_argument("--row", type=int, action="append", help="only these, counted from 0")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    loop.WATCHES = 0
-    preset, kind = presets.PRESETS[args.kind, "pi"], inspector_class(args.kind)
-    data = job.load([args.data], preset)
+    loop.VALIDATIONS = 0
+    preset = presets.PRESETS[args.kind, "yolo" if args.kind == "xray" else "pi"]
+    data = job.read_data([args.data], preset)
     for number, (name, switches) in enumerate(ROWS[args.kind].items()):
         if args.row and number not in args.row:
             continue
-        recipe = presets.switched(preset, switches)
-        batches = Batches(recipe, data.batches.examples, data.batches.groups, data.defects)
+        recipe = presets.with_switches(preset, switches)
         with tempfile.TemporaryDirectory() as folder:
             work = job.Job(
                 [args.data], Path(folder), recipe, loop.Budget(args.steps), seed=args.seed
             )
-            network, progress = job.learn(work, replace(data, batches=batches))
-        forward = learning.forward_of(network.eval(), team.device())
-        found = [
-            kind.search(forward, capture.pixels, 0.001, **recipe.view) for capture, _ in data.val
-        ]
-        comparison = BoxEvaluation([*data.defects], found, [truth for _, truth in data.val])
-        scores = comparison.scores(comparison.thresholds())
+            network, progress = job.fit(work, ViewSampler(recipe, data))
+        search = task.as_search(network.eval(), recipe)
+        found = [search(capture.pixels, 0.001) for capture, _ in data.val]
+        evaluation = BoxEvaluation(data.classes, found, [truth for _, truth in data.val])
+        scores = evaluation.scores(evaluation.thresholds())
         by_class = {label: row["ap50"] for label, row in scores["classes"].items() if row["labels"]}
         print(
             f"{name}: mAP50 {scores['map50']}, {progress.cpu_seconds:.0f} s", by_class, flush=True

@@ -34,7 +34,8 @@ def main() -> None:
     os.environ |= {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "TQDM_DISABLE": "1"}
     from ultralytics import YOLO
 
-    data, model = read_boxes(args.data, SurfaceInspector.suffixes), YOLO("yolo26n.yaml")
+    data = read_boxes(args.data, SurfaceInspector.suffixes)
+    model = YOLO("yolo26n.yaml")
     model.add_callback("on_train_start", lambda _: torch.set_num_threads(1))
     cpu_clock = SimpleNamespace(time=time.process_time, sleep=time.sleep)
     with tempfile.TemporaryDirectory() as folder:
@@ -50,14 +51,15 @@ def main() -> None:
                 cache="ram", workers=0, val=False, plots=False, device="cpu", project=folder,
             )  # fmt: skip
     val = [sample for sample in data.samples if sample.split == "val"]
-    found, truth = [], []
+    found = []
+    truth = []
     for capture, boxes in load_images(SurfaceInspector, data, val, data.classes):
         (result,) = model.predict(capture.pixels, conf=0.001, imgsz=args.size, verbose=False)
         found.append(np.asarray(result.boxes.data))
         truth.append(boxes)
-    comparison = BoxEvaluation(data.classes, found, truth)
+    evaluation = BoxEvaluation(data.classes, found, truth)
     print(f"{model.trainer.epoch + 1} epochs:")
-    print(describe_boxes(comparison.scores(comparison.thresholds())))
+    print(describe_boxes(evaluation.scores(evaluation.thresholds())))
 
 
 if __name__ == "__main__":

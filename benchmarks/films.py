@@ -1,4 +1,4 @@
-"""The X-ray model on val as it is, inverted, in 16 bits, and joined into one long film."""
+"""Scores the X-ray model on val as it is, inverted, in 16 bits, and joined into one long film."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import FloatArray, RawImage
 from weldcrawler.datasets.box_labels import read_boxes
 from weldcrawler.datasets.box_scores import BoxEvaluation
 from weldcrawler.datasets.detector_evaluation import evaluate_detector, load_images
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.xray import XrayInspector
 
-FORMS: dict[str, Callable[[Image], Image]] = {
+FORMS: dict[str, Callable[[RawImage], RawImage]] = {
     "as stored": lambda film: film,
     "inverted": lambda film: 255 - film,
     "16 bits": lambda film: film.astype(np.uint16) * 257,
@@ -23,21 +23,20 @@ FORMS: dict[str, Callable[[Image], Image]] = {
 }
 
 
-def show(name: str, comparison: BoxEvaluation, thresholds: dict[str, float]) -> None:
-    rows = comparison.scores(thresholds)["classes"]
+def show(name: str, evaluation: BoxEvaluation, thresholds: dict[str, float]) -> None:
+    rows = evaluation.scores(thresholds)["classes"]
     print(f"{name}: AP50", {label: rows[label]["ap50"] for label in ("pore", "lack_of_fusion")})
 
 
-def long_film(frames: list[tuple[Capture, Floats]]) -> tuple[Image, Floats]:
-    """Frames of one size, two high and sixteen long: 30 megapixels."""
+def long_film(frames: list[tuple[Capture, FloatArray]]) -> tuple[RawImage, FloatArray]:
+    """Joins frames of one size, two high and sixteen long, into a film of 30 megapixels."""
     height, width = frames[0][0].pixels.shape
-    film, labels = np.zeros((2 * height, 16 * width), np.uint16), []
+    film = np.zeros((2 * height, 16 * width), np.uint16)
+    labels = []
     for index in range(32):
-        (capture, boxes), top, left = (
-            frames[index % len(frames)],
-            index % 2 * height,
-            index // 2 * width,
-        )
+        capture, boxes = frames[index % len(frames)]
+        top = index % 2 * height
+        left = index // 2 * width
         film[top : top + height, left : left + width] = FORMS["16 bits"](capture.pixels)
         labels.append(boxes + np.array([*(left, top) * 3, 0]))
     return film, np.vstack(labels)
@@ -48,7 +47,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     args = parser.parse_args()
     inspector = XrayInspector()
-    data, classes = read_boxes(args.data, inspector.suffixes), inspector.classes
+    data = read_boxes(args.data, inspector.suffixes)
+    classes = inspector.classes
     samples = [sample for sample in data.samples if sample.split == "val"]
     val = list(load_images(XrayInspector, data, samples, classes))
     for name, form in FORMS.items():

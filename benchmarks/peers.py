@@ -1,7 +1,7 @@
-"""Our whole call on one thread, beside the peers in the same run. interfaces.py runs this.
+"""Times our models on one thread, beside their peers in the same run. interfaces.py runs this.
 
-The peers have random weights, which run as fast as trained ones, and get our own export and
-resize. A random mask has no seam, so their figures leave out everything after the network.
+The peers have random weights, which run as fast as trained ones, and get our own export and resize.
+A random mask has no seam, so their figures leave out everything after the network.
 """
 
 from __future__ import annotations
@@ -26,16 +26,17 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from ablation import ROWS
 from weldcrawler.core import media
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.inference import Precision
 from weldcrawler.inspection import open_inspector
 from weldcrawler.perception.detector import SeamDetector
 from weldcrawler.training import export
-from weldcrawler.training.network import SeamNet
-from weldcrawler.training.presets import PAPER
+from weldcrawler.training.quantization import quantize
+from weldcrawler.training.seam.network import SeamNet
+from weldcrawler.training.seam.presets import PAPER
 
 Size = tuple[int, int]
-Entrant = Callable[[Image], Any]
+Pipeline = Callable[[ImageBGR], Any]
 PRECISIONS: tuple[Precision, ...] = "int8", "fp32"
 
 os.environ["YOLO_OFFLINE"] = "1"
@@ -58,7 +59,8 @@ def yolo_segmenter(name: str) -> torch.nn.Module:
 
     network = YOLO(f"{name}.yaml").model.eval().fuse(verbose=False)
     # For export, the semantic head would enlarge its logits, which doubles its time.
-    network.model[-1].export, network.model[-1].format = name.endswith("seg"), "onnx"
+    network.model[-1].export = name.endswith("seg")
+    network.model[-1].format = "onnx"
     return network
 
 
@@ -79,18 +81,21 @@ PEERS: dict[str, tuple[Callable[[], torch.nn.Module], int]] = {  # with the inpu
 }
 
 
-def infer(session: Any, size: Size, frame: Image) -> None:
+def infer(session: Any, size: Size, frame: ImageBGR) -> None:
     session.run(None, {"image": cv2.cvtColor(cv2.resize(frame, size), cv2.COLOR_BGR2BGRA)[None]})
 
 
-def exported(name: str, network: torch.nn.Module, size: Size) -> dict[str, Entrant]:
+def exported(name: str, network: torch.nn.Module, size: Size) -> dict[str, Pipeline]:
+    """The network in both precisions, each as a function of a frame, by a name with its size."""
     with FlopCounterMode(display=False) as counter:
         network.eval()(torch.zeros(1, 3, *size[::-1]))
-    traced, options = export.trace(network, size), onnxruntime.SessionOptions()
-    work, megabytes = counter.get_total_flops() / 2e9, traced.ByteSize() / 1e6
+    traced = export.trace(network, size)
+    options = onnxruntime.SessionOptions()
+    work = counter.get_total_flops() / 2e9
+    megabytes = traced.ByteSize() / 1e6
     name += f" ({work:.2f} G multiply-adds, {megabytes:.1f} MB)"
     options.intra_op_num_threads = 1
-    graphs = {"fp32": traced, "int8": export.quantise(traced, torch.randn(2, 3, *size[::-1]))}
+    graphs = {"fp32": traced, "int8": quantize(traced, torch.randn(2, 3, *size[::-1]))}
     contents = {
         key: export.with_byte_input(graph).SerializeToString() for key, graph in graphs.items()
     }
@@ -100,27 +105,27 @@ def exported(name: str, network: torch.nn.Module, size: Size) -> dict[str, Entra
     }
 
 
-def _load(names: Iterable[str]) -> dict[str, Entrant]:
-    entrants: dict[str, Entrant] = {}
+def _load(names: Iterable[str]) -> dict[str, Pipeline]:
+    pipelines: dict[str, Pipeline] = {}
     for name in names:
         build, side = PEERS[name]
         with contextlib.suppress(ModuleNotFoundError):
-            entrants |= exported(f"{name}, {side} px", build(), (side, side))
-    return entrants
+            pipelines |= exported(f"{name}, {side} px", build(), (side, side))
+    return pipelines
 
 
 def race(
-    title: str, ours: dict[str, Entrant], others: dict[str, Entrant], files: list[Path]
+    title: str, ours: dict[str, Pipeline], others: dict[str, Pipeline], files: list[Path]
 ) -> None:
-    """Prints a table of medians."""
+    """Times every pipeline on about 20 of the images, and prints a table of medians."""
     cv2.setNumThreads(1)
     images = [media.read_image(file) for file in files[:: len(files) // 20 or 1]]
     times = defaultdict(list)
     for _ in range(3):  # in turns, so that a slow spell of the machine hits all alike
-        for name, entrant in (ours | others).items():
+        for name, pipeline in (ours | others).items():
             for image in images:
                 start = time.process_time()
-                entrant(image)
+                pipeline(image)
                 times[name].append(time.process_time() - start)
     medians = {name: np.median(samples) * 1000 for name, samples in times.items()}
     best = min(medians[name] for name in ours)
@@ -129,12 +134,12 @@ def race(
         print(f"| {name} | {median:.2f} | {median / best:.1f}x |")
 
 
-def _seam_detectors() -> dict[str, Entrant]:
+def _seam_detectors() -> dict[str, Pipeline]:
     return {f"crawler, {p}": SeamDetector(precision=p) for p in PRECISIONS}
 
 
 def compare(folders: dict[str, Path]) -> None:
-    """For track, surface and xray, each on the images in its folder. Absent peers are left out."""
+    """Times track, surface and xray, each on its folder. Absent peers are left out."""
     detectors = _load(["YOLO26n"]) if folders.keys() - {"track"} else {}
     for kind, folder in folders.items():
         files = media.files_in(folder, media.IMAGE_SUFFIXES)
@@ -150,7 +155,7 @@ def main() -> None:
     parser.add_argument("photos", type=Path, help="a folder of photos of seams")
     files = media.files_in(parser.parse_args().photos, media.IMAGE_SUFFIXES)
     designs = {name: row.architecture for name, row in ROWS.items()} | {"preset paper": PAPER}
-    variants: dict[str, Entrant] = {}
+    variants: dict[str, Pipeline] = {}
     for name, design in designs.items():
         variants |= exported(name, SeamNet(design), design.size)
     race("track", _seam_detectors(), variants, files)

@@ -17,20 +17,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Floats, Image
+from weldcrawler.core.arrays import FloatArray, RawImage
 from weldcrawler.inspection import open_inspector
 from weldcrawler.inspection.interface import Indication, Report
 from weldcrawler.inspection.xray import XrayInspector
 from weldcrawler.inspection.xray.film_search import PLANAR
 
 Row = dict[str, str]
-SHORTEST_PLANAR_MM, SMALLEST_PORE_MM = 5, 0.5
-PORE_SLACK = 10  # pixels by which a box may miss a pore's listed middle
+SHORTEST_PLANAR_MM = 5
+SMALLEST_PORE_MM = 0.5
+PORE_TOLERANCE = 10  # pixels by which a box may miss a pore's listed middle
 
 
 @dataclass
 class Tally:
-    """One entry for each flaw, indication or film."""
+    """The results so far. Each list has one entry for each flaw, indication or film."""
 
     planar: list[bool] = field(default_factory=list)
     cracks: list[bool] = field(default_factory=list)
@@ -57,7 +58,7 @@ class Tally:
         return lines
 
 
-def off_centre(weld: Row, points: Floats, width: int) -> Floats:
+def off_centre(weld: Row, points: FloatArray, width: int) -> FloatArray:
     """How far each x, y lies from the weld's centre, in half widths."""
     rows = [float(weld[key]) for key in ("y_left", "y_mid", "y_right")]
     centre = np.interp(points[:, 0], [0, width / 2, width], rows)
@@ -65,9 +66,11 @@ def off_centre(weld: Row, points: Floats, width: int) -> Floats:
 
 
 def is_marked(flaw: Row, found: list[Indication], spacing: float) -> bool:
-    """Along a third of its length. For a crack across the weld, a box's height counts."""
-    first, last = int(flaw["x0"]), int(flaw["x1"])
-    covered, tallest = np.zeros(last - first, bool), 0.0
+    """Whether boxes cover a third of the flaw's length. For a transverse crack, height counts."""
+    first = int(flaw["x0"])
+    last = int(flaw["x1"])
+    covered = np.zeros(last - first, bool)
+    tallest = 0.0
     for x1, y1, x2, y2 in (each.box for each in found):
         if x2 > first and x1 < last:
             covered[max(round(x1) - first, 0) : round(x2) - first] = True
@@ -77,12 +80,13 @@ def is_marked(flaw: Row, found: list[Indication], spacing: float) -> bool:
 
 
 def take_pore(flaw: Row, pores: list[Indication], spacing: float) -> bool:
-    """Removes the box that shows the pore from `pores`. It is at least half the pore's size."""
+    """Whether a box in `pores` shows the pore at half its size or more. That box is removed."""
     for pore in sorted(pores, key=lambda each: each.box[2] - each.box[0]):
         x1, y1, x2, y2 = pore.box
         if flaw["pore_x"]:
-            x, y = float(flaw["pore_x"]), float(flaw["pore_y"])
-            there = max(x1 - x, x - x2, y1 - y, y - y2) <= PORE_SLACK
+            x = float(flaw["pore_x"])
+            y = float(flaw["pore_y"])
+            there = max(x1 - x, x - x2, y1 - y, y - y2) <= PORE_TOLERANCE
         else:
             there = x2 > int(flaw["x0"]) and x1 < int(flaw["x1"])
         if there and max(x2 - x1, y2 - y1) * spacing >= float(flaw["length_mm"]) / 2:
@@ -91,7 +95,7 @@ def take_pore(flaw: Row, pores: list[Indication], spacing: float) -> bool:
     return False
 
 
-def add(
+def add_film(
     tally: Tally, report: Report, weld: Row, flaws: list[Row], width: int, spacing: float
 ) -> str:
     """Adds a film to `tally`, and says what was missed on it."""
@@ -100,11 +104,15 @@ def add(
     found = [each for each, is_off in zip(report.indications, off, strict=True) if not is_off]
     tally.off_weld += off.tolist()
     tally.counts.append(len(boxes))
-    if centre := report.details["weld"]:
+    centre = report.details["weld"]
+    if centre:
         tally.centre_errors.append(float(off_centre(weld, np.array(centre), width).mean()))
-    pores, missed = [each for each in found if each.label == "pore"], []
+    pores = [each for each in found if each.label == "pore"]
+    missed = []
     for flaw in sorted(flaws, key=lambda row: not row["pore_x"]):
-        kind, length, hit = flaw["kind"], float(flaw["length_mm"]), True
+        kind = flaw["kind"]
+        length = float(flaw["length_mm"])
+        hit = True
         if kind in PLANAR and length >= SHORTEST_PLANAR_MM:
             hit = is_marked(flaw, [each for each in found if each.label in PLANAR], spacing)
             tally.planar.append(hit)
@@ -124,15 +132,18 @@ def rows_of(table: Path) -> list[Row]:
     return list(csv.DictReader(table.read_text().splitlines()))
 
 
-def score(inspect: Callable[[Image], Report], films: Path, tables: Path, spacing: float) -> Tally:
-    tally, flaws = Tally(), rows_of(tables / "flaws.csv")
+def score(
+    inspect: Callable[[RawImage], Report], films: Path, tables: Path, spacing: float
+) -> Tally:
+    tally = Tally()
+    flaws = rows_of(tables / "flaws.csv")
     for weld in rows_of(tables / "welds.csv"):
         pixels = XrayInspector.read(films / weld["file"]).pixels
         start = time.process_time()
         report = inspect(pixels)
         seconds = time.process_time() - start
         own = [flaw for flaw in flaws if flaw["file"] == weld["file"]]
-        missed = add(tally, report, weld, own, pixels.shape[1], spacing)
+        missed = add_film(tally, report, weld, own, pixels.shape[1], spacing)
         print(f"{weld['file']}: {seconds:.2f} s; {report.reason[:120]}; missed: {missed}")
     return tally
 

@@ -1,4 +1,4 @@
-"""The surface model on views like the robot's: recall of drawn defects, and false indications."""
+"""Scores the surface model on views like the robot's: recall, and false indications."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import ImageBGR, ImageBGRA
 from weldcrawler.core.media import resized
 from weldcrawler.datasets.detector_evaluation import evaluate_detector
 from weldcrawler.datasets.seam_labels import train_and_val
@@ -18,12 +18,12 @@ from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.surface import SurfaceInspector
 from weldcrawler.inspection.surface.photo_search import photo_view
 from weldcrawler.training.detection.augment import Example
-from weldcrawler.training.detection.walls import SHAPE, Walls, generated_wall
+from weldcrawler.training.detection.robot_views import SHAPE, RobotViews, generated_wall
 
 CAMERAS = (320, 240), (640, 480)
 
 
-def indications(inspector: SurfaceInspector, images: Iterable[Image]) -> str:
+def indications(inspector: SurfaceInspector, images: Iterable[ImageBGR]) -> str:
     found = [[i.label for i in inspector(image).indications if i.defect] for image in images]
     counts = Counter(label for labels in found for label in labels)
     rate = 100 * counts.total() / len(found)
@@ -52,16 +52,17 @@ def main() -> None:
     args = parser.parse_args()
     cv2.setNumThreads(1)
     inspector = SurfaceInspector(args.model, 1, args.precision)
-    walls = Walls([], [], {name: name in inspector.defects for name in inspector.classes})
-    random = np.random.default_rng(2**40)
+    walls = RobotViews([], [], {name: name in inspector.defects for name in inspector.classes})
+    rng = np.random.default_rng(2**40)
 
-    def views(of: list[Image], flawed: bool) -> list[Example]:
+    def views(of: list[ImageBGRA], flawed: bool) -> list[Example]:
         chosen = (of[number % len(of)] for number in range(args.frames))
-        return [walls.view_of(wall, SHAPE[::-1], 1, random, flawed) for wall in chosen]
+        return [walls.view_of(wall, SHAPE[::-1], 1, rng, flawed) for wall in chosen]
 
-    drawn = (generated_wall(random) for _ in range(args.frames))
+    drawn = (generated_wall(rng) for _ in range(args.frames))
     steel = [wall for wall in drawn if wall[..., 3].any()]
-    sound, flawed = views(steel, False), views(steel, True)
+    sound = views(steel, False)
+    flawed = views(steel, True)
     for size in CAMERAS:
         frames = (resized(view.image, size) for view in sound)
         print(f"generated, sound, {size}: {indications(inspector, frames)}")

@@ -12,7 +12,7 @@ from PIL import Image
 
 from weldcrawler.datasets.thermal import generated, welds
 from weldcrawler.inspection.thermal import ThermalInspector
-from weldcrawler.training.thermal import job, learners
+from weldcrawler.training.thermal import job, regressors
 
 SETS, WELDS, NEW = 20, 24, 200
 
@@ -31,8 +31,8 @@ def coverage(rng: np.random.Generator) -> None:
         errors = {method: job.fold_errors(method, own, truth, 0)[0] for method in rmse}
         for method, each in errors.items():
             rmse[method].append(np.sqrt((each**2).mean(0)))
-        model = learners.ridge([video.instances["contours"] for video in own], truth)
-        misses = np.abs(learners.predict(model, new) - sizes[-NEW:])
+        model = regressors.ridge([video.instances["contours"] for video in own], truth)
+        misses = np.abs(regressors.predict(model, new) - sizes[-NEW:])
         covered.append((misses <= job.half_widths(errors["contours"])).mean(0))
         ranges = job.trait_ranges(own).items()
         alike += [

@@ -21,9 +21,12 @@ def test_ahiou(torch):
     from weldcrawler.training.detection.losses import ahiou_loss, mid_iou
 
     # A 16x4 label with its centroid at (6, 2), and a 12x4 box whose middle is at (12, 3).
-    truth, box = torch.tensor([[0.0, 0, 16, 4, 6, 2]]), torch.tensor([[6.0, 1, 18, 5]])
-    iou, diagonal = 30 / 82, 18**2 + 5**2
-    ww, hh = 2 * 4 / (4 + 2), 2 * 2 / (4 + 2)
+    truth = torch.tensor([[0.0, 0, 16, 4, 6, 2]])
+    box = torch.tensor([[6.0, 1, 18, 5]])
+    iou = 30 / 82
+    diagonal = 18**2 + 5**2
+    ww = 2 * 4 / (4 + 2)
+    hh = 2 * 2 / (4 + 2)
     distance = (hh * 4**2 + ww * 1**2) / diagonal
     centroid = math.hypot(6, 1) / math.sqrt(diagonal)
     shape = (1 - math.exp(-hh * 4 / 16)) ** 4
@@ -45,8 +48,10 @@ def test_dcn_loss(torch):
     from weldcrawler.training.detection.losses import dcn_weights
 
     logits = torch.tensor([[2.0, 0], [1, -1], [0, 3], [0, 0]])
-    positives, labels = torch.tensor([0, 1, 2]), torch.tensor([0, 1, 1])
-    iou, counts = torch.tensor([0.2, 0.5, 0.8]), torch.tensor([90.0, 10])
+    positives = torch.tensor([0, 1, 2])
+    labels = torch.tensor([0, 1, 1])
+    iou = torch.tensor([0.2, 0.5, 0.8])
+    counts = torch.tensor([90.0, 10])
 
     def compensation(margin, count):
         return math.log(1 + math.exp(-margin / math.log(1 + count)))
@@ -80,7 +85,7 @@ def test_msbcspelan_sees_further_at_each_stage(torch, stride, kernel):
 
 def test_copy_paste_favours_rare_defects_and_covers_no_label():
     from weldcrawler.inspection.boxes import iou
-    from weldcrawler.training.detection.augment import Example, Paster
+    from weldcrawler.training.detection.augment import CopyPaste, Example
 
     def example(label, count):
         image = np.zeros((200, 200, 3), np.uint8)
@@ -88,10 +93,11 @@ def test_copy_paste_favours_rare_defects_and_covers_no_label():
         return [Example(image, np.array([[20, 20, 50, 40, 30, 30, label]], "f4"))] * count
 
     examples = [*example(0, 2), *example(1, 64), *example(2, 4)]
-    paste, random = Paster(examples, [False, True, True]), np.random.default_rng(0)
+    paste = CopyPaste(examples, [False, True, True])
+    rng = np.random.default_rng(0)
     labels = []
     for _ in range(400):
-        image, boxes, _ = paste(examples[0], 1, random)
+        image, boxes, _ = paste(examples[0], 1, rng)
         assert np.count_nonzero(iou(boxes, boxes)) == len(boxes)
         for left, top, right, bottom, x, _, label in boxes[1:]:
             assert image[int(top) + 2 : int(bottom) - 1, int(left) + 2 : int(right) - 1].min() > 100
@@ -102,13 +108,16 @@ def test_copy_paste_favours_rare_defects_and_covers_no_label():
 
 
 def test_windows_keep_boxes_on_their_objects():
-    from weldcrawler.training.detection.augment import Example, Spread, mosaic, window
+    from weldcrawler.training.detection.augment import Example, Jitter, mosaic, random_window
 
-    image, random = np.full((120, 160, 3), 128, np.uint8), np.random.default_rng(0)
+    image = np.full((120, 160, 3), 128, np.uint8)
+    rng = np.random.default_rng(0)
     image[40:60, 50:90] = 255
     example = Example(image, np.array([[50, 40, 90, 60, 70, 50, 0]], "f4"))
     for _ in range(20):
-        panes = [window(example, (200, 200), 0.8, Spread(0.3, 0.1, 0), random) for _ in range(4)]
+        panes = [
+            random_window(example, (200, 200), 0.8, Jitter(0.3, 0.1, 0), rng) for _ in range(4)
+        ]
         whole, boxes, _ = mosaic(panes)
         assert len(boxes) == 4
         for box in boxes:
@@ -119,28 +128,29 @@ def test_windows_keep_boxes_on_their_objects():
 
 
 def test_labels_keep_to_their_own_view_and_the_better_fit_takes_a_shared_cell(torch):
+    from weldcrawler.training.detection.assignment import assign_task_aligned
     from weldcrawler.training.detection.blocks import Prediction
-    from weldcrawler.training.detection.objectives import task_aligned
 
     cells = torch.tensor([[10.0, 10, 8], [50, 50, 8]])
     boxes = torch.tensor([[0.0, 0, 20, 20], [40, 40, 60, 60]]).expand(2, 2, 4)
     labels = torch.tensor(
         [[0.0, 0, 20, 40, 0, 0, 0, 1], [0, 0, 20, 25, 0, 0, 1, 1], [40, 40, 60, 80, 0, 0, 0, 0]]
     )
-    chosen, truth, scores = task_aligned(
+    chosen, truth, scores = assign_task_aligned(
         Prediction(boxes, torch.zeros(2, 2, 2), None, cells), labels
     )
     assert (chosen.tolist(), truth.tolist()) == ([2, 1], labels[1:].tolist())
     assert scores.tolist() == pytest.approx([0.8, 0.5])
 
 
-def test_compensated_rounding_keeps_to_the_levels_and_beats_the_nearest_ones(torch):
-    from weldcrawler.training.rounding import LEVELS, compensated
+def test_gptq_rounding_keeps_to_the_levels_and_beats_the_nearest_ones(torch):
+    from weldcrawler.training.quantization import WEIGHT_LEVELS, gptq_round
 
     weights = torch.randn(2, 5, 24)
     inputs = (torch.randn(2, 24, 4) @ torch.randn(2, 4, 500)).relu()
-    step = weights.abs().amax(2, keepdim=True) / LEVELS
-    ours, nearest = compensated(weights, inputs @ inputs.mT), (weights / step).round() * step
+    step = weights.abs().amax(2, keepdim=True) / WEIGHT_LEVELS
+    ours = gptq_round(weights, inputs @ inputs.mT)
+    nearest = (weights / step).round() * step
     assert torch.allclose(ours / step, (ours / step).round(), atol=1e-3)
     assert torch.allclose(ours.abs().amax(2), weights.abs().amax(2))
     assert ((ours - weights) @ inputs).norm() < 0.8 * ((nearest - weights) @ inputs).norm()
@@ -160,7 +170,8 @@ def test_k_means_finds_planted_sizes(torch):
 def test_the_quick_depthwise_gradient_is_pytorchs(torch, kernel, stride, side):
     from weldcrawler.training.detection.blocks import Depthwise
 
-    layer, x = Depthwise(4, kernel, stride), torch.randn(3, 4, side, side + 2, requires_grad=True)
+    layer = Depthwise(4, kernel, stride)
+    x = torch.randn(3, 4, side, side + 2, requires_grad=True)
     ours, theirs = (
         torch.autograd.grad(layer.train(mode)(x).sin().sum(), (x, layer.weight))
         for mode in (True, False)
@@ -171,7 +182,8 @@ def test_the_quick_depthwise_gradient_is_pytorchs(torch, kernel, stride, side):
 def test_folding_for_export_changes_no_output(torch):
     from weldcrawler.training.detection.gelan import RepConv
 
-    layer, x = RepConv(4), torch.randn(2, 4, 6, 6)
+    layer = RepConv(4)
+    x = torch.randn(2, 4, 6, 6)
     layer(3 * x + 1)
     before = layer.eval()(x)
     layer.fold()
@@ -182,26 +194,30 @@ def test_folding_for_export_changes_no_output(torch):
 def test_the_papers_networks_have_their_published_sizes(torch):
     from torch.utils.flop_counter import FlopCounterMode
 
-    from weldcrawler.training.detection import learning, presets
+    from weldcrawler.training.detection import presets, task
 
     def size(recipe, classes, side):
         with torch.device("meta"), FlopCounterMode(display=False) as counter:
-            network = learning.build(recipe, classes, [], False).eval()
+            network = task.build_network(recipe, classes, [], False).eval()
             network.auxiliary = None
             network(torch.zeros(1, 3, side, side))
         return sum(p.numel() for p in network.parameters()) / 1e6, counter.get_total_flops() / 1e9
 
-    weld, cs2 = presets.PRESETS["surface", "paper"], presets.PRESETS["xray", "paper"]
+    weld = presets.PRESETS["surface", "paper"]
+    cs2 = presets.PRESETS["xray", "paper"]
     assert size(weld, 10, 640) == pytest.approx((31.0, 117.1), rel=0.02)
-    yolov9 = presets.switched(weld, {"msbcspelan": False})
+    yolov9 = presets.with_switches(weld, {"msbcspelan": False})
     assert size(yolov9, 10, 640) == pytest.approx((31.4, 118.2), rel=0.02)
     yolov4 = dict.fromkeys(presets.SWITCHES["xray"], False) | {"bottom_up": True}
-    assert size(presets.switched(cs2, yolov4), 80, 416) == pytest.approx((64.4, 60.1), rel=0.01)
+    assert size(presets.with_switches(cs2, yolov4), 80, 416) == pytest.approx(
+        (64.4, 60.1), rel=0.01
+    )
 
 
-@pytest.mark.parametrize("kind", ["surface", "xray"])
-def test_every_switch_changes_the_loss(torch, kind):
-    from weldcrawler.training.detection import augment, batches, learning, presets
+@pytest.mark.parametrize(("kind", "preset"), [("surface", "pi"), ("xray", "yolo")])
+def test_every_switch_changes_the_loss(torch, kind, preset):
+    from weldcrawler.training.detection import augment, presets, sampler, task
+    from weldcrawler.training.detection.data import BoxData
 
     image = np.random.default_rng(0).integers(0, 255, (90, 90, 3), np.uint8)
     boxes = np.array([[5, 5, 20, 15, 9, 9, 0], [60, 60, 80, 85, 70, 70, 1]], "f4")
@@ -209,10 +225,10 @@ def test_every_switch_changes_the_loss(torch, kind):
 
     def loss(changes, examples=examples):
         torch.manual_seed(0)
-        recipe = presets.switched(replace(presets.PRESETS[kind, "pi"], side=64), changes)
-        network = learning.build(recipe, 2, examples, False)
-        drawn = batches.Batches(recipe, examples, ["a"], {"a": True, "b": True})
-        return learning.task(network, drawn, None, False).loss(network, 0).item()
+        recipe = presets.with_switches(replace(presets.PRESETS[kind, preset], side=64), changes)
+        network = task.build_network(recipe, 2, examples, False)
+        drawn = sampler.ViewSampler(recipe, BoxData({"a": True, "b": True}, examples, ["a"]))
+        return task.build_task(network, drawn, False).loss(network, 0).item()
 
     off = dict.fromkeys(presets.SWITCHES[kind], False)
     losses = [loss(off), *(loss(off | {name: True}) for name in off)]

@@ -38,20 +38,25 @@ def spots(root):
 
 
 def shrink(monkeypatch, kind, preset, side):
+    """Makes a preset's views small, and calibrates int8 on few of them."""
+    from weldcrawler.training.detection import model_files
     from weldcrawler.training.detection.presets import PRESETS
 
-    monkeypatch.setitem(PRESETS, (kind, preset), replace(PRESETS[kind, preset], side=side))
+    recipe = replace(PRESETS[kind, preset], side=side, overview=0)
+    monkeypatch.setitem(PRESETS, (kind, preset), recipe)
+    monkeypatch.setattr(model_files, "CALIBRATION_VIEWS", 2)
 
 
 def test_fine_tuning_resumes_learns_a_new_class_and_exports(crawler, tmp_path, monkeypatch):
     from weldcrawler.training import loop
-    from weldcrawler.training.xray import job, model_files
+    from weldcrawler.training.xray import model_files, task
 
     monkeypatch.setattr(model_files, "CALIBRATION_VIEWS", 6)
-    monkeypatch.setattr(loop, "WATCHES", 2)
+    monkeypatch.setattr(loop, "VALIDATIONS", 2)
     words = "--steps", 60, "--batch", 4, "--out", "m"
     command = "train", "xray", films(tmp_path / "data"), *words
-    allowed, loss = iter(range(3)), job.film_loss
+    allowed = iter(range(3))
+    loss = task.film_loss
 
     def learn_then_ctrl_c(*arguments):
         if next(allowed, None) is None:
@@ -59,7 +64,7 @@ def test_fine_tuning_resumes_learns_a_new_class_and_exports(crawler, tmp_path, m
         return loss(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(job, "film_loss", learn_then_ctrl_c)
+        patch.setattr(task, "film_loss", learn_then_ctrl_c)
         patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
         assert crawler(*command)[0] == 130
     assert "other settings" in crawler(*command, "--seed", 5)[2]
@@ -78,7 +83,7 @@ def test_fine_tuning_resumes_learns_a_new_class_and_exports(crawler, tmp_path, m
 def test_images_of_no_weld_train_a_yolo_whose_weights_can_be_trained_on(
     crawler, tmp_path, monkeypatch
 ):
-    shrink(monkeypatch, "xray", "pi", 64)
+    shrink(monkeypatch, "xray", "yolo", 64)
     words = "train", "xray", spots(tmp_path / "data"), "--steps", 1, "--batch", 2
     status, _, err = crawler(*words, "--out", "first")
     assert (status, "so preset yolo is trained" in err) == (0, True)
@@ -114,23 +119,24 @@ def test_the_papers_preset_trains_on_ten_classes_exports_and_runs(
     assert (output.shape, np.isfinite(output).all()) == ((cells, 14), True)
 
 
-def test_a_pupil_learns_from_a_teacher_and_walls_and_ships_without_them(
+def test_a_student_learns_from_a_teacher_and_walls_and_ships_without_them(
     crawler, tmp_path, monkeypatch
 ):
     import timm
 
-    from weldcrawler.training.detection.presets import PRESETS
     from weldcrawler.training.weights import read_weights
 
     create = timm.create_model
     monkeypatch.setattr(timm, "create_model", lambda name, _, **more: create(name, False, **more))
-    monkeypatch.setattr("weldcrawler.training.detection.feed.workers", lambda: 2)  # as for a GPU
-    for key in ("surface", "teacher"), ("surface", "pi"):
-        monkeypatch.setitem(PRESETS, key, replace(PRESETS[key], side=64, overview=0))
+    monkeypatch.setattr(
+        "weldcrawler.training.detection.loader.worker_count", lambda: 2
+    )  # as for a GPU
+    shrink(monkeypatch, "surface", "teacher", 64)
+    shrink(monkeypatch, "surface", "pi", 64)
     words = "train", "surface", spots(tmp_path / "data"), "--steps", 1, "--batch", 4, "--walls"
     (teacher,) = crawler(*words, "--preset", "teacher", "--out", "t")[1]
-    status, (pupil,), _ = crawler(*words, "--teacher", teacher["model"], "--out", "p")
-    training = open_inspector("surface", pupil["model"]).network.metadata["training"]
+    status, (student,), _ = crawler(*words, "--teacher", teacher["model"], "--out", "p")
+    training = open_inspector("surface", student["model"]).network.metadata["training"]
     assert (status, training["taught"], training["recipe"]["walls"]) == (0, True, 0.3)
     ours, shipped = (
         read_weights(path, "surface")["weights"]
@@ -142,20 +148,21 @@ def test_a_pupil_learns_from_a_teacher_and_walls_and_ships_without_them(
     assert "has other classes" in crawler(*other)[2]
 
 
-@pytest.mark.parametrize("kind", ["surface"])
-def test_the_shipped_onnx_is_the_shipped_weights_at_any_size(kind):
+def test_the_shipped_surface_onnx_is_the_shipped_weights_at_any_size():
     import torch
 
-    from weldcrawler.training.detection import learning, presets
+    from weldcrawler.training.detection import presets, task
     from weldcrawler.training.weights import read_weights
 
-    stored = read_weights(resource(f"models/{kind}.pt"), kind)
-    network = learning.build(presets.PRESETS[kind, "pi"], len(stored["classes"]), [], False)
+    stored = read_weights(resource("models/surface.pt"), "surface")
+    network = task.build_network(
+        presets.PRESETS["surface", "pi"], len(stored["classes"]), [], False
+    )
     network.load_state_dict(stored["weights"])
     image = cv2.cvtColor(film()[104:296, 100:580], cv2.COLOR_GRAY2BGRA)
     with torch.no_grad():
-        expected = learning.Decoded(network.eval())(learning.as_input([image[..., :3]], "cpu"))
-    actual = open_inspector(kind, precision="fp32").network(image)
+        expected = task.DecodedDetector(network.eval())(task.as_input([image[..., :3]], "cpu"))
+    actual = open_inspector("surface", precision="fp32").network(image)
     # The file's weights and activations are rounded.
     expected = expected[0].numpy()
     assert np.median(np.abs(actual - expected)[:, :4]) < 2

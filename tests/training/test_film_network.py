@@ -29,22 +29,28 @@ def test_generated_flaws_lie_under_their_labels_however_a_batch_is_turned():
     import torch
 
     from weldcrawler.training.xray import samples, welds
-    from weldcrawler.training.xray.chance import Chance
-    from weldcrawler.training.xray.flaws import LABELS, Flaws, Kind
+    from weldcrawler.training.xray.batch_random import BatchRandom
+    from weldcrawler.training.xray.flaw_map import LABELS, FlawKind
+    from weldcrawler.training.xray.flaws import RandomFlaws
+    from weldcrawler.training.xray.sample_pool import pooled_batches
+    from weldcrawler.training.xray.targets import FlawClasses, flaw_targets, to_cells
 
     torch.manual_seed(0)
-    chance, shape = Chance(24, torch.device("cpu")), (128, 128)
-    path = welds.random_path(chance, shape, chance.uniform(60, 90))
-    flaws = Flaws(chance, shape, path, chance.uniform(1, 1), chance.happens(1))
-    targets, weights = samples.flaw_targets(*samples.Classes(LABELS, []).relabelled(flaws))
+    rng = BatchRandom(24, torch.device("cpu"))
+    shape = (128, 128)
+    path = welds.random_path(rng, shape, rng.uniform(60, 90))
+    flaws = RandomFlaws(rng, shape, path, rng.uniform(1, 1), rng.bernoulli(1))
+    targets, weights = flaw_targets(*FlawClasses(LABELS, []).relabelled(flaws))
     made = samples.Samples(flaws.thickness[:, None], targets, weights, targets > 1)
-    batches = samples.batches(lambda _chance: made, 12, chance.device)
+    batches = pooled_batches(lambda _rng: made, 12, rng.device)
     for _ in range(6):
         batch = next(batches)
-        missing = samples.to_cells(batch.views[:, 0]) < 0
+        missing = to_cells(batch.views[:, 0]) < 0
         classes = batch.targets[:, film_maps.FIRST_CLASS :]
-        assert missing[classes[:, Kind.CRACK] == 1].float().mean() > 0.55 > missing.float().mean()
-        index, row, column = (classes[:, Kind.PORE] > 0.5).nonzero().T
+        assert (
+            missing[classes[:, FlawKind.CRACK] == 1].float().mean() > 0.55 > missing.float().mean()
+        )
+        index, row, column = (classes[:, FlawKind.PORE] > 0.5).nonzero().T
         offsets = batch.targets[index, film_maps.BOX, row, column][:, :2]
         x, y = (
             ((torch.stack([column, row], 1) + 0.5 + offsets) * film_maps.CELL)
@@ -56,17 +62,17 @@ def test_generated_flaws_lie_under_their_labels_however_a_batch_is_turned():
 
 
 def test_the_shipped_onnx_is_the_shipped_weights():
-    from weldcrawler.training.xray import job
+    from weldcrawler.training.xray import job, task
 
     view = film_maps.view(-levelled(film()[::2, ::2]), overview=False)
-    expected = job.forward_of(job.read_network(resource("models/xray.pt")).eval())(view)
+    expected = task.as_forward(job.read_network(resource("models/xray.pt")).eval())(view)
     actual = open_inspector("xray", precision="fp32").network(view)
     assert np.corrcoef(actual.ravel(), expected.ravel())[0, 1] > 0.98
 
 
 def test_generated_films_alone_train_every_kind(crawler, monkeypatch):
     from weldcrawler.training.xray import model_files
-    from weldcrawler.training.xray.flaws import LABELS
+    from weldcrawler.training.xray.flaw_map import LABELS
 
     monkeypatch.setattr(model_files, "CALIBRATION_VIEWS", 3)
     status, (result,), _ = crawler("train", "xray", "generated", "--steps", 1, "--batch", 2)

@@ -18,10 +18,8 @@ def test_folded_dgconv_equals_the_literal_form_in_values_and_gradients(size, str
     from weldcrawler.training.depth.dgconv import DGConv
 
     torch.manual_seed(0)
-    layer, points = (
-        DGConv(3, 4, size, stride).double(),
-        torch.randn(2, 3, 17, 14).double().requires_grad_(),
-    )
+    layer = DGConv(3, 4, size, stride).double()
+    points = torch.randn(2, 3, 17, 14).double().requires_grad_()
     results = []
     for form in (layer, layer.literal):
         output = form(points)

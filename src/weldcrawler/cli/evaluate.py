@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from weldcrawler.cli import measuring, options
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import KINDS
+
+if TYPE_CHECKING:
+    from weldcrawler.datasets.samples import SampleSet, SampleT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def describe(scores: dict[str, Any]) -> str:
+    """A seam model's scores as text."""
     text = f"mIoU {scores['miou']:.3f}, bead IoU {scores['bead_iou']:.3f}"
     text += f", pixel accuracy {scores['pixel_accuracy']:.1%} on {scores['photos']} photos"
     if scores["fits"]:
@@ -44,10 +49,13 @@ def describe(scores: dict[str, Any]) -> str:
 
 
 def describe_boxes(scores: dict[str, Any]) -> str:
+    """A detector's scores as text, with a row for each class."""
+
     def figure(value: float | None) -> str:
         return "-" if value is None else f"{value:.3f}"
 
-    width, keys = max(map(len, ["class", *scores["classes"]])), ("ap50", "recall", "precision")
+    width = max(map(len, ["class", *scores["classes"]]))
+    keys = ("ap50", "recall", "precision")
     lines = [
         f"mAP50 {figure(scores['map50'])}, mAP50:95 {figure(scores['map50_95'])}"
         f" on {scores['images']} images",
@@ -59,7 +67,10 @@ def describe_boxes(scores: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _chosen(args: argparse.Namespace, root: Path, samples: Any) -> tuple[str, Any]:
+def _select_split(
+    args: argparse.Namespace, samples: SampleSet[SampleT]
+) -> tuple[str, Iterable[SampleT]]:
+    """The name of the split to score, and its samples behind a progress bar."""
     from tqdm import tqdm
 
     present = {sample.split for sample in samples}
@@ -67,9 +78,10 @@ def _chosen(args: argparse.Namespace, root: Path, samples: Any) -> tuple[str, An
     if not args.split and split == "all" and "train" in present:
         samples.notes.append("it has no val or test images, so its training images are scored")
     samples.print_notes()
-    if not (samples := [sample for sample in samples if split in ("all", sample.split)]):
-        raise InputError(root, f"has no {split} folder or list")
-    return split, tqdm(samples, unit="image", leave=False, disable=None)
+    chosen = [sample for sample in samples if split in ("all", sample.split)]
+    if not chosen:
+        raise InputError(samples.root, f"has no {split} folder or list")
+    return split, tqdm(chosen, unit="image", leave=False, disable=None)
 
 
 def _seam(args: argparse.Namespace, detector: Any, root: Path) -> None:
@@ -78,7 +90,7 @@ def _seam(args: argparse.Namespace, detector: Any, root: Path) -> None:
     from weldcrawler.datasets.seam_scores import evaluate
 
     found = find_samples(root)
-    split, samples = _chosen(args, root, found)
+    split, samples = _select_split(args, found)
     result = evaluate(detector, samples)
     sheet = args.out / f"{root.resolve().name}-{split}-worst.jpg"
     write_image(sheet, result.sheet())
@@ -103,19 +115,19 @@ def _boxes(args: argparse.Namespace, detector: Any, root: Path) -> None:
     from weldcrawler.datasets.score_plots import draw_scores
 
     data = read_boxes(root, detector.suffixes)
-    split, samples = _chosen(args, root, data.samples)
+    split, samples = _select_split(args, data.samples)
     classes = merge_classes(detector.classes, data.classes)  # one that the model lacks scores 0
     if data.classes and len(classes) == len(detector.classes) + len(data.classes):
         raise InputError(root, f"has none of the model's classes: {', '.join(detector.classes)}")
-    comparison = evaluate_detector(
+    evaluation = evaluate_detector(
         detector, load_images(type(detector), data, samples, classes), classes
     )
     thresholds = dict.fromkeys(classes, 1.0) | detector.thresholds
     sheet = args.out / f"{root.resolve().name}-{split}-scores.png"
-    draw_scores(comparison, thresholds, sheet)
-    scores = comparison.scores(thresholds)
+    draw_scores(evaluation, thresholds, sheet)
+    scores = evaluation.scores(thresholds)
     record = {"file": str(root), "split": split, **scores, "sheet": str(sheet)}
-    record["confusion"] = comparison.confusion(thresholds).tolist()
+    record["confusion"] = evaluation.confusion(thresholds).tolist()
     record["notes"] = data.samples.notes
     text = f"{root} ({split}): {describe_boxes(scores)}\n  curves and confusion: {sheet}"
     options.emit(args, record, text)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 MINUTES = 7
 PRESETS = "pi", "paper", "teacher", "yolo"
 
+Outcome = tuple[Any, list[str]]  # the record for --json, and the lines of text
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -66,51 +68,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(flag, dest=verb, nargs="+", action="extend", metavar="SWITCH", help=help_text)
 
 
-def _start(args: argparse.Namespace, origin: str, shipped_fits: bool) -> Path | None:
-    """The weights to fine-tune, or None for the preset's `origin`."""
+def _start(args: argparse.Namespace, origin: str, use_shipped: bool) -> Path | None:
+    """The weights to fine-tune, or None to start from the preset's `origin`."""
     if args.start in ("imagenet", "scratch") and args.start != origin:
         raise InputError("--start", f"this preset starts from {origin}, or from a .pt file")
-    start = args.start or (resource(f"models/{args.kind}.pt") if shipped_fits else origin)
+    start = args.start or (resource(f"models/{args.kind}.pt") if use_shipped else origin)
     return None if start == origin else Path(start).with_suffix(".pt")
 
 
-def _seam(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
-    from weldcrawler.training import presets, seam
+def _seam(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
+    from weldcrawler.training.seam import job, presets
 
-    start = _start(args, "imagenet", args.preset == "pi")
+    start = _start(args, "imagenet", use_shipped=args.preset == "pi")
     recipe = replace(presets.recipe_for(args.preset, bool(start)), compile=args.compile)
-    result = seam.train(seam.Job(args.data, out, recipe, budget, start, args.teacher, args.seed))
+    result = job.train(job.Job(args.data, out, recipe, budget, start, args.teacher, args.seed))
     scores = result["scores"].get("fp32", {})
     return result, [f"{name} (val): {evaluate.describe(row)}" for name, row in scores.items()]
 
 
-def _detector(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
+def _yolo(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
+    """Trains YOLO-Weld for `surface`, or a YOLOv4 for `xray`, whose small one is preset `yolo`."""
     from weldcrawler.training.detection import job, presets
 
-    preset = presets.PRESETS[args.kind, "pi" if args.preset == "yolo" else args.preset]
-    changes = dict.fromkeys(args.on or [], True) | dict.fromkeys(args.off or [], False)
-    recipe = replace(presets.switched(preset, changes), batch=args.batch or preset.batch)
-    start = _start(args, recipe.origin, args.preset == "pi" and recipe.design == preset.design)
-    recipe = presets.for_fine_tuning(recipe) if start else recipe
-    recipe = presets.for_a_pupil(recipe) if args.teacher else recipe
-    recipe = recipe if args.walls is None else replace(recipe, walls=presets.WALLS)
-    extras = args.sound, args.seed, tuple(args.walls or ()), args.teacher
-    result = job.train(job.Job(args.data, out, recipe, budget, start, *extras))
+    name = "yolo" if (args.kind, args.preset) == ("xray", "pi") else args.preset
+    preset = presets.PRESETS[args.kind, name]
+    switches = dict.fromkeys(args.on or [], True) | dict.fromkeys(args.off or [], False)
+    recipe = replace(presets.with_switches(preset, switches), batch=args.batch or preset.batch)
+    start = _start(args, recipe.origin, use_shipped=name == "pi" and recipe.design == preset.design)
+    if start:
+        recipe = presets.for_fine_tuning(recipe)
+    if args.teacher:
+        recipe = presets.for_distillation(recipe)
+    if args.walls is not None:
+        recipe = replace(recipe, walls=presets.ROBOT_VIEW_SHARE)
+    walls = tuple(args.walls or ())
+    result = job.train(
+        job.Job(args.data, out, recipe, budget, start, args.sound, args.seed, walls, args.teacher)
+    )
     return result, _box_scores(result)
 
 
-def _xray(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
-    """The film network, unless the preset, a switch, the weights or the images call for YOLOv4."""
+def _xray(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
+    """Trains the film network, unless the options, the weights or the images call for a YOLOv4."""
     from weldcrawler.training.xray import data, job
 
-    yolo = argparse.Namespace(**{**vars(args), "preset": "yolo"})
     if args.preset != "pi" or args.on or args.off:
-        return _detector(yolo if args.preset == "pi" else args, out, budget)
-    start = _start(args, "scratch", shipped_fits=True)
+        return _yolo(args, out, budget)
+    start = _start(args, "scratch", use_shipped=True)
     if start and not job.is_film_network(start):
-        return _detector(yolo, out, budget)
+        return _yolo(args, out, budget)
     folders = [root for root in args.data if root != measuring.GENERATED or root.exists()]
-    generated, batch = folders != args.data, args.batch or job.BATCH
+    generated = folders != args.data
+    batch = args.batch or job.BATCH
     try:
         result = job.train(
             job.Job(folders, out, budget, generated, start, args.sound, batch, args.seed)
@@ -119,7 +128,7 @@ def _xray(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, lis
         if generated or (start and args.start):
             raise
         print(f"{error}, so preset yolo is trained, which needs none")
-        return _detector(yolo, out, budget)
+        return _yolo(args, out, budget)
     return result, _box_scores(result)
 
 
@@ -128,17 +137,17 @@ def _box_scores(result: dict[str, Any] | None) -> list[str]:
     return [f"val: {evaluate.describe_boxes(scores)}"] if scores else []
 
 
-def _depth(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
-    start = _start(args, "scratch", args.preset == "pi")
+def _depth(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
+    start = _start(args, "scratch", use_shipped=args.preset == "pi")
     return measuring.train_depth(args, out, budget, start)
 
 
-def _thermal(args: argparse.Namespace, out: Path, budget: Budget) -> tuple[Any, list[str]]:
+def _thermal(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
     return measuring.train_thermal(args, out)
 
 
-def _refuse_others(args: argparse.Namespace) -> None:
-    """Options that are for another kind of model."""
+def _check_options(args: argparse.Namespace) -> None:
+    """Refuses options that are for another kind of model."""
     uses = {
         "--sound": (args.sound, DETECTORS),
         "--batch": (args.batch, DETECTORS),
@@ -161,12 +170,12 @@ def _refuse_others(args: argparse.Namespace) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    _refuse_others(args)
+    _check_options(args)
     from weldcrawler.training.loop import Budget
 
     budget = Budget(args.steps or math.inf, args.minutes or (math.inf if args.steps else MINUTES))
     trainers = {"seam": _seam, "xray": _xray, "depth": _depth, "thermal": _thermal}
-    trainer = trainers.get(args.kind, _detector)
+    trainer = trainers.get(args.kind, _yolo)
     with contextlib.redirect_stdout(sys.stderr):
         result, lines = trainer(args, args.out or Path("runs", args.kind), budget)
     if result:

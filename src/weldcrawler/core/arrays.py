@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 ImageBGR: TypeAlias = NDArray[np.uint8]  # height x width x 3
+ImageBGRA: TypeAlias = NDArray[np.uint8]  # height x width x 4; the last may be a mask
 ImageGrey: TypeAlias = NDArray[np.uint8]  # height x width
 RawImage: TypeAlias = NDArray[np.integer[Any] | np.floating[Any]]  # at its file's own bit depth
 Mask: TypeAlias = NDArray[np.bool_]

@@ -1,40 +1,39 @@
-"""A trained network to ONNX, in fp32 and int8, taking the camera's bytes as they are."""
+"""Exports a trained network to ONNX, and writes it with the metadata that the robot reads."""
 
 from __future__ import annotations
 
 import copy
 import io
 import json
-import logging
-import tempfile
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
-from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
-from onnxruntime import quantization
 from torch import Tensor, nn
 from torch.nn import functional
 
-from weldcrawler.core.inference import METADATA_KEY, METADATA_VERSION
+from weldcrawler.core.inference import METADATA_KEY, METADATA_VERSION, Precision, model_file
 
-ZERO, SCALE = 128, 1 / 64
+ZERO = 128  # the byte that a network sees as 0
+SCALE = 1 / 64
+INPUT = "normalised"  # the name of a traced graph's input
+
+Graphs = dict[Precision, onnx.ModelProto]
 
 
-def normalise(images: Tensor) -> Tensor:
-    """What the networks take, from values between 0 and 255."""
+def normalize(images: Tensor) -> Tensor:
+    """Scales pixel values from 0 to 255 to the range that the networks take."""
     return (images - ZERO) * SCALE
 
 
 def to_onnx(
     network: nn.Module, example: Tensor, name: str, free_axes: dict[int, str] | None
 ) -> onnx.ModelProto:
-    """A graph from the input `name` to `logits`."""
+    """Traces `network` as a graph from the input `name` to the output `logits`."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracing exporter is ten times quicker than dynamo
@@ -52,7 +51,7 @@ def to_onnx(
 
 
 def trace(network: nn.Module, size: tuple[int, int], any_size: bool = False) -> onnx.ModelProto:
-    """The network as a graph from `normalised` to `logits`, for images of `size` or `any_size`.
+    """The network as a graph from `INPUT` to `logits`, for images of `size` or `any_size`.
 
     The input gains a fourth channel that counts for nothing, because ONNX Runtime's fast int8
     convolution needs a multiple of four.
@@ -61,48 +60,11 @@ def trace(network: nn.Module, size: tuple[int, int], any_size: bool = False) -> 
     stem = next(layer for layer in network.modules() if isinstance(layer, nn.Conv2d))
     stem.weight = nn.Parameter(functional.pad(stem.weight, (0, 0, 0, 0, 0, 1)))
     example = torch.zeros(1, 4, size[1], size[0])
-    return to_onnx(network, example, "normalised", {2: "height", 3: "width"} if any_size else None)
-
-
-class _Samples(quantization.CalibrationDataReader):
-    def __init__(self, images: Tensor) -> None:
-        self.feeds = (
-            {"normalised": functional.pad(x, (0, 0, 0, 0, 0, 1))[None].numpy()} for x in images
-        )
-
-    def get_next(self) -> dict[str, NDArray[np.float32]] | None:
-        return next(self.feeds, None)
-
-
-def quantise(
-    model: onnx.ModelProto, samples: Tensor, spared: Sequence[str] = ()
-) -> onnx.ModelProto:
-    """Int8 but for the nodes `spared`, with activation ranges from the normalised `samples`."""
-    logging.getLogger().setLevel(logging.ERROR)  # the quantiser's advice is not for our users
-    camera_bytes = {"scale": np.array(SCALE, np.float32), "zero_point": np.array(ZERO, np.uint8)}
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
-        onnx.save(model, source)
-        quantization.quant_pre_process(source, source, skip_symbolic_shape=True)
-        quantization.quantize_static(
-            source,
-            target,
-            _Samples(samples),
-            activation_type=quantization.QuantType.QUInt8,
-            per_channel=True,
-            nodes_to_exclude=list(spared),
-            # With 7-bit weights, processors without dot-product instructions cannot overflow
-            # their 16-bit sums, so every processor gives the same mask.
-            reduce_range=True,
-            extra_options={
-                "TensorQuantOverrides": {"normalised": [camera_bytes]},
-            },
-        )
-        return onnx.load(target)
+    return to_onnx(network, example, INPUT, {2: "height", 3: "width"} if any_size else None)
 
 
 def with_byte_input(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A copy that takes `image`: 1 x height x width x 4 bytes, BGRA, as OpenCV holds them."""
+    """A copy of a traced graph whose input is `image`: 1 x height x width x 4 bytes of BGRA."""
     model = onnx.load_from_string(model.SerializeToString())
     graph = model.graph
     _, _, height, width = (
@@ -112,7 +74,7 @@ def with_byte_input(model: onnx.ModelProto) -> onnx.ModelProto:
         helper.make_tensor_value_info("image", TensorProto.UINT8, [1, height, width, 4])
     )
     # An int8 graph starts by quantising to these very bytes, so they replace that step.
-    first = next(node for node in graph.node if "normalised" in node.input)
+    first = next(node for node in graph.node if INPUT in node.input)
     if first.op_type == "QuantizeLinear":
         planes = first.output[0]
         graph.node.remove(first)
@@ -121,19 +83,29 @@ def with_byte_input(model: onnx.ModelProto) -> onnx.ModelProto:
         graph.initializer.append(numpy_helper.from_array(np.array(SCALE, np.float32), "scale"))
         graph.initializer.append(numpy_helper.from_array(np.array(ZERO, np.uint8), "zero"))
         graph.node.insert(
-            0, helper.make_node("DequantizeLinear", [planes, "scale", "zero"], ["normalised"])
+            0, helper.make_node("DequantizeLinear", [planes, "scale", "zero"], [INPUT])
         )
     graph.node.insert(0, helper.make_node("Transpose", ["image"], [planes], perm=[0, 3, 1, 2]))
     return model
 
 
 def _write(model: onnx.ModelProto, metadata: dict[str, Any], path: Path) -> None:
-    helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
+    helper.set_model_props(
+        model, {METADATA_KEY: json.dumps({"version": METADATA_VERSION, **metadata})}
+    )
     onnx.save(model, path)
 
 
-def save(graph: onnx.ModelProto, metadata: dict[str, Any], path: Path) -> None:
-    _write(with_byte_input(graph), metadata, path)
+def image_input(size: tuple[int, int]) -> dict[str, Any]:
+    """The `input` field of the metadata, for a model that takes images of this width and height."""
+    return {"width": size[0], "height": size[1], "layout": "NHWC", "channels": "BGRA"}
+
+
+def save_image_model(graphs: Graphs, metadata: dict[str, Any], path: Path) -> None:
+    """Writes traced graphs with a byte input: fp32 to `path`, and int8 beside it."""
+    for precision, graph in graphs.items():
+        file = model_file(path, precision)
+        _write(with_byte_input(graph), {**metadata, "precision": precision}, file)
 
 
 def save_float_model(
@@ -143,7 +115,7 @@ def save_float_model(
     path: Path,
     any_size: bool = False,
 ) -> None:
-    """For a network that takes one channels-last array of floats, and not a camera's bytes."""
+    """Writes a network whose input is one channels-last array of floats, in fp32 only."""
     axes = {1: "height", 2: "width"} if any_size else None
     model = to_onnx(network.cpu().eval(), torch.zeros(1, *shape), "image", axes)
-    _write(model, {"version": METADATA_VERSION, **metadata}, path)
+    _write(model, metadata, path)

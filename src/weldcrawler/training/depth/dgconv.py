@@ -8,10 +8,10 @@ from torch.nn import functional
 
 
 class DGConv(nn.Conv2d):
-    """Eq. 1 is linear, so it is an ordinary convolution with other weights.
+    """The paper's Eq. 1. It is linear, so it runs as an ordinary convolution with folded weights.
 
-    The middle of `weight` is the centre's. Each other entry is that of the edge from a neighbour
-    to the centre: it gives the neighbour its negative, and is added to the centre's.
+    The middle of `weight` is the centre's. Each other entry is that of the edge from a neighbour to
+    the centre: it gives the neighbour its negative, and is added to the centre's.
     """
 
     def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1) -> None:
@@ -26,8 +26,9 @@ class DGConv(nn.Conv2d):
         return functional.conv2d(points, self.folded(), None, self.stride, self.padding)
 
     def literal(self, points: Tensor) -> Tensor:
-        """As the paper does it: the image is enlarged K times into its edges, then convolved."""
-        size, stride = self.kernel_size[0], self.stride[0]
+        """Computes it as the paper does: the image is enlarged into its edges, then convolved."""
+        size = self.kernel_size[0]
+        stride = self.stride[0]
         centres = points[:, :, None, None, ::stride, ::stride]
         batch, channels, _, _, height, width = centres.shape
         neighbours = functional.unfold(points, size, 1, size // 2, stride)
@@ -37,7 +38,7 @@ class DGConv(nn.Conv2d):
         return functional.conv2d(enlarged, self.weight, None, size)
 
     def plain(self) -> nn.Conv2d:
-        """The same function as a layer that any runtime has."""
+        """An `nn.Conv2d` with the same function, which any runtime can run."""
         layer = nn.Conv2d(
             self.in_channels,
             self.out_channels,

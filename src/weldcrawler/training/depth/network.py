@@ -49,8 +49,8 @@ def _block(inputs: int, widths: tuple[int, ...], halved: bool, pooled: bool) -> 
     return nn.Sequential(*layers)
 
 
-class SeamNet(nn.Module):
-    """From x, y, z and validity to the bead's logits, and the joint's."""
+class DepthNet(nn.Module):
+    """Maps a scan's x, y, z and validity to the logits of the bead and of the joint's kind."""
 
     def __init__(self, design: Design) -> None:
         super().__init__()
@@ -61,11 +61,13 @@ class SeamNet(nn.Module):
             plain = nn.Conv2d(before, after, size, 2, size // 2, bias=False)
             self.geometry.append(_unit(DGConv(before, after, size, 2) if design.dgconv else plain))
             self.geometry.append(_unit(nn.Conv2d(after, after, 1, bias=False)))
-        self.early, width = nn.Sequential(), 2
+        self.early = nn.Sequential()
+        width = 2
         for number, widths in enumerate(design.early):
             self.early.append(_block(width, widths, number >= len(design.early) - 2, design.pooled))
             width = widths[-1]
-        self.late, width = nn.ModuleList(), width + design.geometry[-1]
+        self.late = nn.ModuleList()
+        width = width + design.geometry[-1]
         for number, widths in enumerate(design.late):
             self.late.append(_block(width, widths, design.pooled or number > 0, design.pooled))
             width = widths[-1]
@@ -82,7 +84,10 @@ class SeamNet(nn.Module):
 
     def forward(self, scan: Tensor) -> tuple[Tensor, Tensor]:
         features = torch.cat([self.geometry(scan[:, :3]), self.early(scan[:, 2:])], 1)
-        levels = [features := block(features) for block in self.late]
+        levels = []
+        for block in self.late:
+            features = block(features)
+            levels.append(features)
         fused = self.scores[-1](levels[-1])
         for score, level in zip(list(self.scores)[-2::-1], levels[-2::-1], strict=True):
             fused = score(level) + functional.interpolate(fused, scale_factor=2.0, mode="bilinear")
@@ -92,10 +97,10 @@ class SeamNet(nn.Module):
         return mask[:, 0], self.joint(torch.cat([level.amax((2, 3)) for level in levels], 1))
 
 
-class Exported(nn.Module):
-    """Channels last, DGConv folded, and both heads in one row: as `Segmenter` runs it."""
+class ExportedDepthNet(nn.Module):
+    """The network as `Segmenter` runs it: channels last, DGConv folded, both heads in one row."""
 
-    def __init__(self, network: SeamNet) -> None:
+    def __init__(self, network: DepthNet) -> None:
         super().__init__()
         self.network = network
         for unit in network.geometry:

@@ -13,19 +13,20 @@ Activation = Callable[[], nn.Module]
 
 
 class Prediction(NamedTuple):
-    """One row for each candidate of each image, in the input's pixels."""
+    """A detector's raw output: a row for each candidate of each image, in the input's pixels."""
 
     boxes: Tensor  # x1, y1, x2, y2
     logits: Tensor  # for each class
     extra: Tensor  # YOLO-Weld's logits for each side's distance; YOLOv4's objectness
     cells: Tensor  # the same for every image: x and y of the cell's middle, and its stride
-    features: tuple[Tensor, ...] = ()  # the maps that a pupil and its teacher compare
+    features: tuple[Tensor, ...] = ()  # the maps that a student and its teacher compare
 
 
 class _DepthwiseGradient(torch.autograd.Function):
-    """PyTorch's CPU kernels for a depthwise filter's gradients are slow past 3x3 or with a stride.
+    """A depthwise convolution with a faster backward pass on the CPU.
 
-    Both gradients are depthwise convolutions themselves, and the forward kernel is quick.
+    PyTorch's gradient kernels are slow past 3x3 or with a stride. Both gradients are depthwise
+    convolutions themselves, and the forward kernel is quick.
     """
 
     @staticmethod
@@ -64,9 +65,10 @@ class Depthwise(nn.Conv2d):
         return _DepthwiseGradient.apply(x, self.weight.to(x.dtype), self.stride[0])  # type: ignore[no-untyped-call]
 
 
-def unit(
+def conv_block(
     inputs: int, outputs: int, activation: Activation, kernel: int = 1, stride: int = 1
 ) -> nn.Sequential:
+    """A convolution, batch normalization and an activation."""
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), activation())
 
@@ -81,7 +83,7 @@ class Residual(nn.Sequential):
         return x + super().forward(x)  # type: ignore[no-untyped-call]
 
 
-class Pyramid(nn.Module):
+class SpatialPyramidPooling(nn.Module):
     """Spatial pyramid pooling: the input beside its maxima over three growing windows.
 
     Pooling with `kernel` again and again gives 5, 9 and 13, or 3, 5 and 7, for less work.
@@ -98,19 +100,19 @@ class Pyramid(nn.Module):
         return torch.cat(parts, 1)
 
 
-def doubled(x: Tensor) -> Tensor:
+def upsample(x: Tensor) -> Tensor:
     return functional.interpolate(x, scale_factor=2.0)
 
 
-def rows(maps: list[Tensor], width: int) -> Tensor:
+def as_rows(maps: list[Tensor], width: int) -> Tensor:
     """Feature maps as rows of `width` values: by level, then by cell, then by anchor."""
     return torch.cat(
         [m.permute(0, 2, 3, 1).reshape(m.shape[0], -1, width) for m in maps], 1
     ).float()
 
 
-def cells_of(maps: list[Tensor], repeats: int = 1) -> Tensor:
-    """The middle and the stride for each of `rows`, for levels at strides 8, 16 and 32."""
+def cell_centres(maps: list[Tensor], repeats: int = 1) -> Tensor:
+    """The centre and the stride for each row of `as_rows`, for levels at strides 8, 16 and 32."""
     levels = []
     for level, features in enumerate(maps):
         down, across = (torch.arange(n, device=features.device) for n in features.shape[2:])

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
-from weldcrawler.training.detection.blocks import Activation, Residual, depthwise, unit
+from weldcrawler.training.detection.blocks import Activation, Residual, conv_block, depthwise
 
 
 class RepConv(nn.Module):
@@ -15,7 +15,9 @@ class RepConv(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.branches = nn.ModuleList(unit(channels, channels, nn.Identity, k) for k in (3, 1))
+        self.branches = nn.ModuleList(
+            conv_block(channels, channels, nn.Identity, k) for k in (3, 1)
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         first, *others = (branch(x) for branch in self.branches)
@@ -30,36 +32,40 @@ class RepConv(nn.Module):
 
 
 class RepCsp(nn.Module):
-    """Half of the channels pass a residual bottleneck, and half go around it."""
+    """A CSP block: half of the channels pass a residual bottleneck, and half go around it."""
 
     def __init__(self, inputs: int, outputs: int, act: Activation) -> None:
         super().__init__()
         half = outputs // 2
-        bottleneck = Residual(RepConv(half), act(), unit(half, half, act, 3))
-        self.through = nn.Sequential(unit(inputs, half, act), bottleneck)
-        self.around, self.join = unit(inputs, half, act), unit(2 * half, outputs, act)
+        bottleneck = Residual(RepConv(half), act(), conv_block(half, half, act, 3))
+        self.through = nn.Sequential(conv_block(inputs, half, act), bottleneck)
+        self.around = conv_block(inputs, half, act)
+        self.join = conv_block(2 * half, outputs, act)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.join(torch.cat([self.through(x), self.around(x)], 1))
 
 
 class MultiScale(nn.Module):
-    """Three branches. Each adds the one before it, so each sees further than that one.
+    """YOLO-Weld's multi-scale block: three branches, each of which adds the one before it.
 
     The first is left as it is; the others are 1x1, depthwise `kernel` x `kernel`, then 1x1.
     """
 
     def __init__(self, inputs: int, outputs: int, act: Activation, kernel: int, grow: int) -> None:
         super().__init__()
-        half, wide = outputs // 2, outputs // 2 * grow
-        self.split = nn.ModuleList(unit(inputs, half, act) for _ in range(3))
+        half = outputs // 2
+        wide = outputs // 2 * grow
+        self.split = nn.ModuleList(conv_block(inputs, half, act) for _ in range(3))
         self.branches = nn.ModuleList(
             nn.Sequential(
-                unit(half, wide, act), depthwise(wide, act, kernel), unit(wide, half, act)
+                conv_block(half, wide, act),
+                depthwise(wide, act, kernel),
+                conv_block(wide, half, act),
             )
             for _ in range(2)
         )
-        self.join = unit(3 * half, outputs, act)
+        self.join = conv_block(3 * half, outputs, act)
 
     def forward(self, x: Tensor) -> Tensor:
         first, *others = (part(x) for part in self.split)
@@ -76,17 +82,17 @@ class Elan(nn.Module):
         self, inputs: int, outputs: int, width: int, act: Activation, kernel: int | None, grow: int
     ) -> None:
         super().__init__()
-        self.split = nn.ModuleList(unit(inputs, width, act) for _ in range(2))
+        self.split = nn.ModuleList(conv_block(inputs, width, act) for _ in range(2))
         self.steps = nn.ModuleList(
             nn.Sequential(
                 MultiScale(width, width, act, kernel, grow)
                 if kernel
                 else RepCsp(width, width, act),
-                unit(width, width, act, 3),
+                conv_block(width, width, act, 3),
             )
             for _ in range(2)
         )
-        self.join = unit(4 * width, outputs, act)
+        self.join = conv_block(4 * width, outputs, act)
 
     def forward(self, x: Tensor) -> Tensor:
         parts = [half(x) for half in self.split]

@@ -1,184 +1,120 @@
-"""`crawler train surface|xray`, from labelled images to a model that the inspectors load."""
+"""Runs `crawler train` for a YOLO detector: from labelled images to a model for the inspectors."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from tqdm import tqdm
 
-from weldcrawler.core.arrays import Floats
 from weldcrawler.core.errors import InputError
 from weldcrawler.datasets import score_plots
-from weldcrawler.datasets.box_labels import read_boxes
-from weldcrawler.datasets.box_scores import BoxEvaluation
-from weldcrawler.datasets.detector_evaluation import load_images, merge_classes
-from weldcrawler.datasets.samples import split_train_val
 from weldcrawler.inspection import inspector_class
-from weldcrawler.inspection.boxes import Forward
-from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.interface import Capture
-from weldcrawler.training import loop, team
-from weldcrawler.training.detection import learning
-from weldcrawler.training.detection.batches import Batches, held
+from weldcrawler.training import distributed, loop
+from weldcrawler.training.checkpoint import begin_run, end_run
+from weldcrawler.training.detection.augment import Example
+from weldcrawler.training.detection.data import BoxData, read_box_data, require_boxes
+from weldcrawler.training.detection.model_files import write_model
 from weldcrawler.training.detection.presets import PRESETS, Recipe
-from weldcrawler.training.detection.shipping import write_model
+from weldcrawler.training.detection.results import training_summary
+from weldcrawler.training.detection.robot_views import read_walls
+from weldcrawler.training.detection.sampler import ViewSampler, prepare_example
+from weldcrawler.training.detection.task import DetectorNetwork, build_network, build_task
 from weldcrawler.training.detection.teacher import Teacher, TeacherDesign
-from weldcrawler.training.detection.walls import read_walls
-from weldcrawler.training.weights import fill, read_weights, save_weights
-
-MAX_MEMORY_GB = 8  # of images, which are held in memory
-SOUND = {"good", "good_weld", "good_welding", "ok", "normal", "sound", "no_defect"}
+from weldcrawler.training.weights import load_state, read_weights, save_weights, shared_classes
 
 
 @dataclass(frozen=True)
 class Job:
+    """What to train a detector on, how, and where to write it."""
+
     data: list[Path]
     out: Path
     recipe: Recipe
     budget: loop.Budget
     start: Path | None = None  # weights to fine-tune
-    sound: list[str] | None = None  # the classes that are not defects; SOUND by default
+    sound: list[str] | None = None  # the classes that are not defects, if not the usual ones
     seed: int = 0
     walls: tuple[Path, ...] = ()  # photos of sound seams, with the bead outlined
     teacher: Path | None = None
 
 
-@dataclass(frozen=True)
-class Data:
-    defects: dict[str, bool]  # every class, in order
-    batches: Batches
-    val: list[tuple[Capture, Floats]]
-    sources: dict[str, list[str]]  # the names of each folder's training images
+def train(job: Job) -> dict[str, Any] | None:
+    """Trains and writes the model. Gives its path as `model`, and `scores` on val, on rank 0."""
+    recipe = job.recipe
+    with distributed.process_group():
+        data = read_data(job.data, recipe, job.sound)
+        sampler = ViewSampler(recipe, data, read_walls(job.walls))
+        network, progress = fit(job, sampler)
+        if distributed.rank():
+            return None
+        training = training_summary(data, progress, job.start.name if job.start else recipe.origin)
+    training["walls"] = [root.resolve().name for root in job.walls]
+    training["taught"] = bool(job.teacher)
+    training["recipe"] = asdict(recipe)
+    model = job.out / f"{recipe.kind}.pt"
+    save_weights(network, model, recipe.kind, classes=data.classes, design=asdict(recipe.design))
+    score_plots.draw_history(progress.history, job.out / "curves.png")
+    scores = {}
+    if not isinstance(network, Teacher):  # which is not exported
+        model = model.with_suffix(".onnx")
+        scores = write_model(network, sampler, training, model)
+    end_run(job.out)
+    return {"model": str(model), "scores": scores}
 
 
-def defect_classes(classes: list[str], sound: list[str] | None) -> dict[str, bool]:
-    for name in sound or []:
-        if same_class(name) not in map(same_class, classes):
-            raise InputError(name, f"--sound: no such class among {', '.join(classes)}")
-    harmless = SOUND if sound is None else set(map(same_class, sound))
-    return {name: same_class(name) not in harmless for name in classes}
+def read_data(
+    roots: list[Path], recipe: Recipe, sound: list[str] | None = None
+) -> BoxData[Example]:
+    """Reads the data sets, with the training images at the recipe's scale."""
+    prepare = partial(prepare_example, recipe)
+    data = read_box_data(roots, inspector_class(recipe.kind), prepare, sound)
+    require_boxes(data, roots[0])
+    return data
 
 
-def load(
-    roots: list[Path], recipe: Recipe, sound: list[str] | None = None, walls: Sequence[Path] = ()
-) -> Data:
-    """Reads every image and label, so that a bad one is named before training starts."""
-    kind = inspector_class(recipe.kind)
-    sets = [read_boxes(root, kind.suffixes) for root in roots]
-    classes = merge_classes(*(data.classes for data in sets))
-    defects = defect_classes(classes, sound)
-    examples, groups, val, sources, memory = [], [], [], {}, 0
-    for data in sets:
-        data.samples.print_notes()
-        train, kept = split_train_val(data.samples)
-        samples = tqdm(train + kept, "reading", unit="image", leave=False, disable=None)
-        for number, (capture, boxes) in enumerate(load_images(kind, data, samples, classes)):
-            if number < len(train):
-                examples.append(held(recipe, kind.checked(capture.pixels), boxes))
-            else:
-                val.append((capture, boxes))
-            memory += (examples[-1].image if number < len(train) else capture.pixels).nbytes
-            if memory > MAX_MEMORY_GB * 1e9:
-                raise InputError(data.root, f"its images pass the limit of {MAX_MEMORY_GB} GB")
-        groups += [f"{data.root}/{sample.group}" for sample in train]
-        name = data.root.resolve().name
-        sources[str(data.root) if name in sources else name] = [s.image.name for s in train]
-    if not any(len(example.boxes) for example in examples):
-        raise InputError(roots[0], "no training image has a box")
-    if not any(defects.values()):
-        raise InputError(roots[0], "no class is a defect, so the model could never find one")
-    batches = Batches(recipe, examples, groups, defects, read_walls(walls))
-    return Data(defects, batches, val, sources)
-
-
-def _network(job: Job, data: Data) -> learning.Detector:
-    classes = list(data.defects)
-    network = learning.build(job.recipe, len(classes), data.batches.examples, not job.start)
-    if not job.start:
-        return network
-    stored = read_weights(job.start, job.recipe.kind)
-    if stored["design"] != asdict(job.recipe.design):
-        raise InputError(job.start, "these weights are for another preset, or other switches")
-    # A class keeps what was learnt under its name. A new one starts afresh.
-    known = [same_class(name) for name in stored["classes"]]
-    weights = stored["weights"]
-    for key, fresh in network.state_dict().items():
-        if "out_classes" in key:
-            old, new = weights[key].unflatten(0, (-1, len(known))), fresh.clone()
-            for index, name in enumerate(map(same_class, classes)):
-                if name in known:
-                    new.unflatten(0, (-1, len(classes)))[:, index] = old[:, known.index(name)]
-            weights[key] = new
-    fill(network, weights, job.start)
-    return network
-
-
-def _teacher(path: Path, classes: list[str]) -> Teacher:
-    stored, design = read_weights(path, "surface"), PRESETS["surface", "teacher"].design
-    if stored["design"] != asdict(design) or not isinstance(design, TeacherDesign):
-        raise InputError(path, "--teacher takes weights of the teacher preset")
-    if stored["classes"] != classes:
-        raise InputError(path, f"this teacher has other classes: {', '.join(stored['classes'])}")
-    fill(teacher := Teacher(design, len(classes), False), stored["weights"], path)
-    return teacher
-
-
-def learn(job: Job, data: Data) -> tuple[learning.Detector, loop.Progress]:
+def fit(job: Job, sampler: ViewSampler) -> tuple[DetectorNetwork, loop.Progress]:
+    """Builds the job's network and trains it, resuming from `job.out` if a run stopped there."""
     torch.manual_seed(job.seed)
-    recipe, kind, network = job.recipe, inspector_class(job.recipe.kind), _network(job, data)
-    teacher = _teacher(job.teacher, [*data.defects]) if job.teacher else None
+    data = sampler.data
+    network = build_network(job.recipe, len(data.classes), data.examples, not job.start)
+    if job.start:
+        _load_start(network, job.start, job.recipe, data.classes)
+    teacher = _read_teacher(job.teacher, data.classes) if job.teacher else None
     inputs = data.defects, data.sources, job.walls, job.teacher
-    settings = ascii((recipe, job.budget, job.seed, *inputs))
-    checkpoint = team.from_leader(lambda: loop.claim(job.out, settings))
-
-    def watch(forward: Forward) -> dict[str, float]:
-        found = [
-            kind.search(forward, kind.checked(c.pixels), 0.01, **recipe.view) for c, _ in data.val
-        ]
-        table = BoxEvaluation([*data.defects], found, [truth for _, truth in data.val]).precisions[
-            0
-        ]
-        return {"mAP50": float(table[np.isfinite(table)].mean()) if np.isfinite(table).any() else 0}
-
-    task = learning.task(network, data.batches, watch, bool(job.start), teacher)
-    progress = loop.fit(task, job.budget, checkpoint)
+    checkpoint = begin_run(job.out, ascii((job.recipe, job.budget, job.seed, *inputs)))
+    progress = loop.fit(
+        build_task(network, sampler, bool(job.start), teacher), job.budget, checkpoint
+    )
     network.translators = None
     return network, progress
 
 
-def train(job: Job) -> dict[str, Any] | None:
-    """Gives `model`, the path of what was made, and `scores` on val. Only in the first process."""
-    with team.joined():
-        data = load(job.data, job.recipe, job.sound, job.walls)
-        network, progress = learn(job, data)
-        if team.rank():
-            return None
-        processes = team.size()
-    recipe, stem = job.recipe, job.out / job.recipe.kind
-    facts = {"kind": recipe.kind, "classes": [*data.defects], "design": asdict(recipe.design)}
-    save_weights(network, stem.with_suffix(".pt"), **facts)
-    training = {
-        "data": {name: len(images) for name, images in data.sources.items()},
-        "labels": dict(zip(data.defects, data.batches.counts.tolist(), strict=True)),
-        "steps": progress.step,
-        "processes": processes,
-        "cpu_minutes": round(progress.cpu_seconds / 60, 1),
-        "start": job.start.name if job.start else recipe.origin,
-        "walls": [root.resolve().name for root in job.walls],
-        "taught": bool(job.teacher),
-        "device": team.device().type,
-        "recipe": asdict(recipe),
-    }
-    score_plots.draw_history(progress.history, job.out / "curves.png")
-    if isinstance(network, Teacher):  # it only teaches, so it is not exported
-        model, scores = stem.with_suffix(".pt"), {}
-    else:
-        model = stem.with_suffix(".onnx")
-        scores = write_model(network, data.batches, data.defects, data.val, training, model)
-    loop.release(job.out)
-    return {"model": str(model), "scores": scores}
+def _load_start(network: DetectorNetwork, path: Path, recipe: Recipe, classes: list[str]) -> None:
+    """Loads weights to fine-tune. A class keeps its outputs by name; a new one starts afresh."""
+    stored = read_weights(path, recipe.kind)
+    if stored["design"] != asdict(recipe.design):
+        raise InputError(path, "these weights are for another preset, or other switches")
+    weights = stored["weights"]
+    for key, fresh in network.state_dict().items():
+        if "out_classes" in key:
+            old = weights[key].unflatten(0, (-1, len(stored["classes"])))
+            new = fresh.clone().unflatten(0, (-1, len(classes)))
+            for old_index, new_index in shared_classes(stored["classes"], classes):
+                new[:, new_index] = old[:, old_index]
+            weights[key] = new.flatten(0, 1)
+    load_state(network, weights, path)
+
+
+def _read_teacher(path: Path, classes: list[str]) -> Teacher:
+    stored = read_weights(path, "surface")
+    design = PRESETS["surface", "teacher"].design
+    if stored["design"] != asdict(design) or not isinstance(design, TeacherDesign):
+        raise InputError(path, "--teacher takes weights of the teacher preset")
+    if stored["classes"] != classes:
+        raise InputError(path, f"this teacher has other classes: {', '.join(stored['classes'])}")
+    teacher = Teacher(design, len(classes), pretrained=False)
+    load_state(teacher, stored["weights"], path)
+    return teacher

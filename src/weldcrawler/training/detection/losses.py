@@ -1,4 +1,4 @@
-"""YOLO-Weld's two losses. Equation numbers are the paper's; see docs/surface-model.md."""
+"""YOLO-Weld's AHIoU and DCNLoss. Equation numbers are the paper's; see docs/surface-model.md."""
 
 from __future__ import annotations
 
@@ -9,14 +9,22 @@ from torch import Tensor
 from torch.nn import functional
 
 EPSILON = 1e-7
-DELTA, K1, K2 = 0.1, 0.6, 0.4  # Eq. 2
-LOWER, UPPER, BEND = 0.0, 0.95, 0.3  # Eq. 5: d, sigma, and how far above d it turns linear
-SHAPE_SCALE, THETA = 0.5, 4  # Eqs. 6, 7 and 10
+# Eq. 2
+DELTA = 0.1
+K1 = 0.6
+K2 = 0.4
+# Eq. 5
+LOWER = 0.0  # d
+UPPER = 0.95  # sigma
+BEND = 0.3  # how far above d it turns linear
+SHAPE_SCALE = 0.5  # Eqs. 6 and 7
+THETA = 4  # Eq. 10
 
 
 def paired_iou(first: Tensor, second: Tensor) -> Tensor:
-    """Of boxes in the same row."""
-    low, high = first[:, :2].maximum(second[:, :2]), first[:, 2:4].minimum(second[:, 2:4])
+    """The IoU of each box in `first` with the box in the same row of `second`."""
+    low = first[:, :2].maximum(second[:, :2])
+    high = first[:, 2:4].minimum(second[:, 2:4])
     shared = (high - low).clamp(min=0).prod(1)
     return shared / (_size(first).prod(1) + _size(second).prod(1) - shared + EPSILON)
 
@@ -35,7 +43,7 @@ def _scaled(boxes: Tensor, ratio: Tensor) -> Tensor:
 
 
 def mid_iou(iou: Tensor) -> Tensor:
-    """Eq. 5, with its linear part starting where the logarithm ends, so that it has no jump."""
+    """MidIoU (Eq. 5), with its linear part starting where the logarithm ends, so it has no jump."""
     curved = torch.log1p((iou - LOWER).clamp(min=0) / (UPPER - LOWER))
     knee = math.log1p(BEND / (UPPER - LOWER))
     straight = knee + (1 - knee) * (iou - LOWER - BEND) / (UPPER - LOWER - BEND)
@@ -43,8 +51,10 @@ def mid_iou(iou: Tensor) -> Tensor:
 
 
 def ahiou_loss(boxes: Tensor, truth: Tensor) -> Tensor:
-    """Eq. 16 plus 1, which makes it 0 at best. `truth` has the centroid after the corners."""
-    iou, size, true_size = paired_iou(boxes, truth), _size(boxes), _size(truth)
+    """AHIoU (Eq. 16) plus 1, so that it is 0 at best. `truth` also holds the centroid."""
+    iou = paired_iou(boxes, truth)
+    size = _size(boxes)
+    true_size = _size(truth)
     hull = boxes[:, 2:].maximum(truth[:, 2:4]) - boxes[:, :2].minimum(truth[:, :2])
     diagonal = hull.square().sum(1) + EPSILON  # squared
     powers = true_size**SHAPE_SCALE
@@ -59,18 +69,18 @@ def ahiou_loss(boxes: Tensor, truth: Tensor) -> Tensor:
 
 
 def sliding_factor(iou: Tensor, mean: Tensor) -> Tensor:
-    """Eq. 2."""
+    """The weight of a positive by how its IoU compares with the batch's `mean` (Eq. 2)."""
     above = torch.where(iou < mean + DELTA, K1 * torch.exp(1 - mean), K2 * torch.exp(1 - iou))
     return torch.where(iou <= mean - DELTA, 1, above)
 
 
 def mitigation_factor(counts: Tensor) -> Tensor:
-    """Eq. 3, for each class."""
+    """The weight of each class's negatives, which is lower for a rare class (Eq. 3)."""
     return (counts + EPSILON) / (counts + counts.max() + EPSILON)
 
 
 def compensation_factor(logits: Tensor, labels: Tensor, counts: Tensor) -> Tensor:
-    """Eq. 4 with the margin's sign turned: it is largest where another class is winning."""
+    """The weight of a positive, largest where another class wins (Eq. 4, with its sign turned)."""
     if logits.shape[1] == 1:
         return torch.full_like(logits[:, 0], math.log(2))
     rival = logits.scatter(1, labels[:, None], -math.inf).amax(1)

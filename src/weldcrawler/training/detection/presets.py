@@ -1,4 +1,4 @@
-"""The two presets of each detector, and the switches that take their ideas in and out."""
+"""The detectors' presets, and the switches that turn each of the papers' ideas on and off."""
 
 from __future__ import annotations
 
@@ -13,11 +13,13 @@ from weldcrawler.training.detection.yolo_weld import WeldDesign
 
 @dataclass(frozen=True)
 class Recipe:
+    """A detector's network and its training settings."""
+
     kind: str
     design: WeldDesign | CsDesign
     side: int  # photos are shown with about side x side pixels; films train on windows this size
     batch: int
-    rate: float
+    rate: float  # the peak learning rate
     decay: float = 0.05
     backbone_rate: float = 1  # as a share of `rate`
     muon: bool = False
@@ -48,8 +50,8 @@ class Recipe:
         return "imagenet" if self.kind == "surface" and not self.design.full_size else "scratch"
 
 
-WALLS = 0.3  # of the views, when they are asked for
-YOLOV4_PI = CsDesign(
+ROBOT_VIEW_SHARE = 0.3  # of the views, when they are asked for
+SMALL_YOLOV4 = CsDesign(
     False, restacked=False, bottom_up=True, separable=False, extra_pyramids=False, wide_bypass=False
 )
 PRESETS = {
@@ -70,8 +72,8 @@ PRESETS = {
         backbone_rate=0.1, kmeans_anchors=True, frozen=85 / 180,
     ),
     # Plain YOLOv4 won this one: see docs/xray-model.md.
-    ("xray", "pi"): Recipe(
-        "xray", YOLOV4_PI, 224, 12, 6e-3, muon=True, scale=0.5, generated=True
+    ("xray", "yolo"): Recipe(
+        "xray", SMALL_YOLOV4, 224, 12, 6e-3, muon=True, scale=0.5, generated=True
     ),
 }  # fmt: skip
 SWITCHES = {
@@ -83,16 +85,17 @@ SWITCHES = {
 
 
 def for_fine_tuning(recipe: Recipe) -> Recipe:
-    """The paper's rates are for fine-tuning already. Ours are for a fresh start."""
+    """The recipe at half its learning rate, unless it is a paper's, which is for fine-tuning."""
     return recipe if recipe.design.full_size else replace(recipe, rate=recipe.rate / 2)
 
 
-def for_a_pupil(recipe: Recipe) -> Recipe:
-    """With a teacher, the whole network can learn at speed, and from views that have no labels."""
+def for_distillation(recipe: Recipe) -> Recipe:
+    """The recipe for a student: its backbone learns faster, and some views have no labels."""
     return replace(recipe, backbone_rate=0.3, decay=0.05, balance=0.5, unlabelled=0.35)
 
 
-def switched(recipe: Recipe, changes: dict[str, bool]) -> Recipe:
+def with_switches(recipe: Recipe, changes: dict[str, bool]) -> Recipe:
+    """The recipe with the named switches on or off. An unknown name is refused."""
     for name in changes:
         if name not in SWITCHES[recipe.kind]:
             known = ", ".join(SWITCHES[recipe.kind])

@@ -12,13 +12,13 @@ from torch.nn import functional
 from weldcrawler.training.detection.blocks import (
     Activation,
     Prediction,
-    Pyramid,
     Residual,
-    cells_of,
+    SpatialPyramidPooling,
+    as_rows,
+    cell_centres,
+    conv_block,
     depthwise,
-    doubled,
-    rows,
-    unit,
+    upsample,
 )
 
 ANCHORS_A_CELL = 3
@@ -27,6 +27,8 @@ REACH = 1.25  # how many cells from its own middle a cell can put a box's
 
 @dataclass(frozen=True)
 class CsDesign:
+    """The size of a YOLOv4 network, and which of the paper's changes it has."""
+
     full_size: bool
     # cs1
     restacked: bool = True  # each stage is joined with all earlier ones, each at its own stride
@@ -44,15 +46,17 @@ class Stage(nn.Module):
         super().__init__()
         half = width if inputs == 32 and depth == 1 else width // 2  # Darknet's first is not split
         blocks = (
-            Residual(unit(half, width // 2, act), unit(width // 2, half, act, 3))
+            Residual(conv_block(half, width // 2, act), conv_block(width // 2, half, act, 3))
             for _ in range(depth)
         )
-        self.down = unit(inputs, width, act, 3, 2)
-        self.through = nn.Sequential(unit(width, half, act), *blocks, unit(half, half, act))
-        self.bypass = unit(width, half, act)
+        self.down = conv_block(inputs, width, act, 3, 2)
+        self.through = nn.Sequential(
+            conv_block(width, half, act), *blocks, conv_block(half, half, act)
+        )
+        self.bypass = conv_block(width, half, act)
         if wide:
-            self.bypass.append(unit(half, half, act, 3))
-        self.join = unit(2 * half, width, act)
+            self.bypass.append(conv_block(half, half, act, 3))
+        self.join = conv_block(2 * half, width, act)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.down(x)
@@ -67,22 +71,23 @@ class Darknet(nn.Module):
         widths = (32, 64, 128, 256, 512, 1024) if design.full_size else (16, 32, 64, 96, 128)
         depths = (1, 2, 8, 8, 4) if design.full_size else (0, 1, 2, 2)
         self.channels = widths[-3:]
-        self.stem = unit(3, widths[0], act, 3, 1 if design.full_size else 2)
+        self.stem = conv_block(3, widths[0], act, 3, 1 if design.full_size else 2)
         self.stages = nn.ModuleList(
             Stage(inputs, width, depth, act, design.wide_bypass)
             if depth
-            else nn.Sequential(unit(inputs, width, act, 3, 2))
+            else nn.Sequential(conv_block(inputs, width, act, 3, 2))
             for inputs, width, depth in zip(widths, widths[1:], depths, strict=False)
         )
         self.stacks = nn.ModuleList(
-            unit(sum(widths[1 : end + 1]), widths[end], act)
+            conv_block(sum(widths[1 : end + 1]), widths[end], act)
             for end in range(2, len(widths))
             if design.restacked
         )
 
     def forward(self, x: Tensor) -> list[Tensor]:
         x = self.stages[0](self.stem(x))
-        outputs, earlier = [], x
+        outputs = []
+        earlier = x
         for index, stage in enumerate(self.stages[1:]):
             x = stage(x)
             if self.stacks:
@@ -98,7 +103,8 @@ class YoloCs(nn.Module):
     def __init__(self, design: CsDesign, classes: int, anchors: Tensor) -> None:
         """`anchors` is nine widths and heights, from the smallest."""
         super().__init__()
-        self.classes, self.backbone = classes, Darknet(design)
+        self.classes = classes
+        self.backbone = Darknet(design)
         self.register_buffer("anchors", anchors.float())
         act: Activation = partial(nn.LeakyReLU, 0.1) if design.full_size else nn.ReLU6
         channels = self.backbone.channels
@@ -106,24 +112,26 @@ class YoloCs(nn.Module):
 
         def spatial(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
             if not design.separable:
-                return unit(inputs, outputs, act, 3, stride)
+                return conv_block(inputs, outputs, act, 3, stride)
             filters = depthwise(inputs, nn.ReLU6, 3, stride)
-            return nn.Sequential(filters, unit(inputs, outputs, nn.ReLU6))
+            return nn.Sequential(filters, conv_block(inputs, outputs, nn.ReLU6))
 
         def mix(inputs: int, width: int, pairs: int = 2 if design.full_size else 1) -> nn.Module:
-            layers = unit(inputs, width, act)
+            layers = conv_block(inputs, width, act)
             for _ in range(pairs):
-                layers.extend([spatial(width, 2 * width), unit(2 * width, width, act)])
+                layers.extend([spatial(width, 2 * width), conv_block(2 * width, width, act)])
             return layers
 
         self.context = nn.Sequential(
-            mix(channels[2], widths[2], 1), Pyramid(5), mix(4 * widths[2], widths[2], 1)
+            mix(channels[2], widths[2], 1),
+            SpatialPyramidPooling(5),
+            mix(4 * widths[2], widths[2], 1),
         )
-        self.sides = nn.ModuleList(unit(channels[n], widths[n], act) for n in (0, 1))
+        self.sides = nn.ModuleList(conv_block(channels[n], widths[n], act) for n in (0, 1))
         if design.extra_pyramids:
             for side, width in zip(self.sides, widths, strict=False):
-                side.extend([Pyramid(3), unit(4 * width, width, act)])  # type: ignore[operator]
-        self.narrow = nn.ModuleList(unit(widths[n + 1], widths[n], act) for n in (0, 1))
+                side.extend([SpatialPyramidPooling(3), conv_block(4 * width, width, act)])  # type: ignore[operator]
+        self.narrow = nn.ModuleList(conv_block(widths[n + 1], widths[n], act) for n in (0, 1))
         self.top_down = nn.ModuleList(mix(2 * widths[n], widths[n]) for n in (0, 1))
         again = (0, 1) if design.bottom_up else ()
         self.halve = nn.ModuleList(spatial(widths[n], widths[n + 1], 2) for n in again)
@@ -146,16 +154,16 @@ class YoloCs(nn.Module):
         levels = self.backbone(images)
         levels[2] = self.context(levels[2])
         for n in (1, 0):
-            above = doubled(self.narrow[n](levels[n + 1]))
+            above = upsample(self.narrow[n](levels[n + 1]))
             levels[n] = self.top_down[n](torch.cat([self.sides[n](levels[n]), above], 1))
         for n, (halve, mix) in enumerate(zip(self.halve, self.bottom_up, strict=True)):
             levels[n + 1] = mix(torch.cat([halve(levels[n]), levels[n + 1]], 1))
         levels = [tower(x) for tower, x in zip(self.towers, levels, strict=True)]
         raw, logits = (
-            rows([layer(x) for layer, x in zip(layers, levels, strict=True)], width)
+            as_rows([layer(x) for layer, x in zip(layers, levels, strict=True)], width)
             for layers, width in ((self.out_boxes, 5), (self.out_classes, self.classes))
         )
-        cells = cells_of(levels, ANCHORS_A_CELL)
+        cells = cell_centres(levels, ANCHORS_A_CELL)
         middles = cells[:, :2] + (2 * raw[..., :2].sigmoid() - 1) * REACH * cells[:, 2:]
         half = self.anchor_sizes(cells) * raw[..., 2:4].clamp(max=4).exp() / 2
         boxes = torch.cat([middles - half, middles + half], 2)

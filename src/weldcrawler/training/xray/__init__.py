@@ -1,0 +1,1 @@
+"""The film network: a U-Net for radiographs, and the generator of its training films."""

@@ -1,4 +1,4 @@
-"""What lies on a film and is no flaw: lead letters, indicator wires, scratches and its edge."""
+"""Generates what lies on a film and is no flaw: lead letters, wires, scratches and its edge."""
 
 from __future__ import annotations
 
@@ -11,10 +11,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from weldcrawler.training.xray.chance import Chance, stacked
+from weldcrawler.training.xray.batch_random import BatchRandom, stacked
 
-LINES, LINE_HEIGHT, LINE_LENGTH = 96, 64, 768  # of the sheet of lettering
-WIRES, WIRE_RATIO = 7, 0.8  # as in ISO 19232-1
+# The sheet of lettering
+LINES = 96
+LINE_HEIGHT = 64
+LINE_LENGTH = 768
+
+# An image quality indicator, as in ISO 19232-1
+WIRES = 7
+WIRE_RATIO = 0.8
 
 
 @functools.cache
@@ -43,66 +49,68 @@ def _lettering(device: torch.device) -> Tensor:
     return torch.from_numpy(np.stack(copies)).to(device)[None]
 
 
-def text(chance: Chance, x: Tensor, y: Tensor, height: Tensor) -> Tensor:
-    """From 0 to 1: a line of text around x = y = 0, which may be mirrored."""
-    u = x * chance.sign() * chance.uniform(0.8, 1.6) / height * (2 * LINE_HEIGHT / LINE_LENGTH)
-    down = (y * chance.sign() / height).clamp(-0.5, 0.5) + 0.5
-    v = (chance.uniform(0, LINES).floor() + down) * (2 / LINES) - 1
-    sheet = _lettering(chance.device).expand(chance.films, -1, -1, -1)
+def text(rng: BatchRandom, x: Tensor, y: Tensor, height: Tensor) -> Tensor:
+    """A line of text around x = y = 0, which may be mirrored, as coverage from 0 to 1."""
+    u = x * rng.sign() * rng.uniform(0.8, 1.6) / height * (2 * LINE_HEIGHT / LINE_LENGTH)
+    down = (y * rng.sign() / height).clamp(-0.5, 0.5) + 0.5
+    v = (rng.uniform(0, LINES).floor() + down) * (2 / LINES) - 1
+    sheet = _lettering(rng.device).expand(rng.films, -1, -1, -1)
     grid = stacked(u, v).movedim(0, 3)
     sharp, blurred = functional.grid_sample(sheet, grid, align_corners=False).unbind(1)
-    return torch.where((height < 20) | chance.happens(0.2), blurred, sharp) * (y.abs() < height / 2)
+    return torch.where((height < 20) | rng.bernoulli(0.2), blurred, sharp) * (y.abs() < height / 2)
 
 
-def lead_letters(chance: Chance, along: Tensor, across: Tensor, width: Tensor) -> Tensor:
-    """Mostly beside the weld. A few are written in ink, which is dark."""
-    height = (width * chance.log_uniform(0.3, 1.3)).clamp(min=5)
-    beside = chance.sign() * (0.45 * width + 0.4 * height + chance.uniform(0, 1.2) ** 2 * width)
-    astray = chance.happens(0.1)
-    along = along - chance.uniform(-130, 130)
-    across = across - torch.where(astray, chance.normal(0.5) * width, beside)
-    letters = text(chance, along, across + chance.normal(0.04) * along, height)
-    ink = chance.happens(0.12) & ~astray
-    return letters * chance.happens(0.6) * chance.log_uniform(0.4, 6) * torch.where(ink, -0.4, 1)
+def lead_letters(rng: BatchRandom, along: Tensor, across: Tensor, width: Tensor) -> Tensor:
+    """The thickness of lead letters, mostly beside the weld. A few are in ink, which is dark."""
+    height = (width * rng.log_uniform(0.3, 1.3)).clamp(min=5)
+    beside = rng.sign() * (0.45 * width + 0.4 * height + rng.uniform(0, 1.2) ** 2 * width)
+    astray = rng.bernoulli(0.1)
+    along = along - rng.uniform(-130, 130)
+    across = across - torch.where(astray, rng.normal(0.5) * width, beside)
+    letters = text(rng, along, across + rng.normal(0.04) * along, height)
+    ink = rng.bernoulli(0.12) & ~astray
+    return letters * rng.bernoulli(0.6) * rng.log_uniform(0.4, 6) * torch.where(ink, -0.4, 1)
 
 
-def wires(chance: Chance, along: Tensor, across: Tensor, width: Tensor) -> Tensor:
-    """From 0 to 1: an image quality indicator, laid across the weld, and its plastic sleeve."""
-    pitch = width * chance.uniform(0.15, 0.55)
-    place = (along - chance.uniform(-100, 100) + across * chance.normal(0.07)) * chance.sign()
+def wires(rng: BatchRandom, along: Tensor, across: Tensor, width: Tensor) -> Tensor:
+    """An image quality indicator laid across the weld, with its plastic sleeve, from 0 to 1."""
+    pitch = width * rng.uniform(0.15, 0.55)
+    place = (along - rng.uniform(-100, 100) + across * rng.normal(0.07)) * rng.sign()
     number = (place / pitch + WIRES // 2).round().clamp(0, WIRES - 1)
     thinning = WIRE_RATIO**number
-    radius = (width * chance.log_uniform(0.006, 0.025) * thinning).clamp(min=0.8)
+    radius = (width * rng.log_uniform(0.006, 0.025) * thinning).clamp(min=0.8)
     offset = (place - (number - WIRES // 2) * pitch) / radius
     wire = thinning * (1 - offset.square()).clamp(min=0).sqrt()
-    spanned = (across - chance.normal(0.6) * width).abs() < width * chance.uniform(0.6, 2)
-    sleeve = chance.uniform(0, 0.15) * (place.abs() < pitch * (WIRES + 1) / 2)
-    return (wire + sleeve) * spanned * chance.happens(0.35)
+    spanned = (across - rng.normal(0.6) * width).abs() < width * rng.uniform(0.6, 2)
+    sleeve = rng.uniform(0, 0.15) * (place.abs() < pitch * (WIRES + 1) / 2)
+    return (wire + sleeve) * spanned * rng.bernoulli(0.35)
 
 
-def scratch(chance: Chance, along: Tensor, across: Tensor, width: Tensor) -> Tensor:
-    """From -1 to 1: a bright hair anywhere, or a dark scratch or grinding mark off the weld."""
-    angle = chance.uniform(0, 3.14)
-    along, shifted = along - chance.uniform(-100, 100), across - chance.normal(0.8) * width
-    u, v = along * angle.cos() + shifted * angle.sin(), shifted * angle.cos() - along * angle.sin()
-    v = (v + chance.normal(0.003) * u.square()) / chance.log_uniform(0.6, 3)
-    line = (1 - v.square()).clamp(min=0) * (1 - (u / chance.log_uniform(8, 150)).square()).clamp(
-        min=0
-    )
+def scratch(rng: BatchRandom, along: Tensor, across: Tensor, width: Tensor) -> Tensor:
+    """A bright hair anywhere, or a dark scratch or grinding mark off the weld, from -1 to 1."""
+    angle = rng.uniform(0, 3.14)
+    along = along - rng.uniform(-100, 100)
+    shifted = across - rng.normal(0.8) * width
+    u = along * angle.cos() + shifted * angle.sin()
+    v = shifted * angle.cos() - along * angle.sin()
+    v = (v + rng.normal(0.003) * u.square()) / rng.log_uniform(0.6, 3)
+    taper = (1 - (u / rng.log_uniform(8, 150)).square()).clamp(min=0)
+    line = (1 - v.square()).clamp(min=0) * taper
     off_weld = (across.abs() / width * 8 - 5.6).clamp(0, 1)
-    return line * torch.where(chance.happens(0.4), 1, -off_weld) * chance.happens(0.4)
+    return line * torch.where(rng.bernoulli(0.4), 1, -off_weld) * rng.bernoulli(0.4)
 
 
-def beyond_edge(chance: Chance, x: Tensor, y: Tensor) -> Tensor:
-    """1 where the scanner saw past the film, or the frame grabber past the screen."""
-    width, height = x.shape[2], y.shape[1]
-    tilt = chance.normal(0.015)
-    reach = chance.log_uniform(1, 45)
-    u = torch.where(chance.happens(0.5), x, width - x) + tilt * (y - height / 2)
-    v = torch.where(chance.happens(0.5), y, height - y) + tilt * (x - width / 2)
-    inward = torch.where(chance.happens(0.5), u, v * width / height)
-    inward = torch.where(chance.happens(0.25), u.minimum(v), inward)
-    screen = chance.uniform(0.5, 0.7) * width - torch.hypot(x - width / 2, y - height / 2)
-    inward = torch.where(chance.happens(0.1), screen + reach, inward)
-    inward = inward + chance.uniform(0, 0.7) * chance.field(x / 8, y / 8)
-    return ((reach - inward) / chance.log_uniform(0.2, 2)).sigmoid() * chance.happens(0.35)
+def beyond_edge(rng: BatchRandom, x: Tensor, y: Tensor) -> Tensor:
+    """A mask that is 1 where the scanner saw past the film, or the grabber past the screen."""
+    width = x.shape[2]
+    height = y.shape[1]
+    tilt = rng.normal(0.015)
+    reach = rng.log_uniform(1, 45)
+    u = torch.where(rng.bernoulli(0.5), x, width - x) + tilt * (y - height / 2)
+    v = torch.where(rng.bernoulli(0.5), y, height - y) + tilt * (x - width / 2)
+    inward = torch.where(rng.bernoulli(0.5), u, v * width / height)
+    inward = torch.where(rng.bernoulli(0.25), u.minimum(v), inward)
+    screen = rng.uniform(0.5, 0.7) * width - torch.hypot(x - width / 2, y - height / 2)
+    inward = torch.where(rng.bernoulli(0.1), screen + reach, inward)
+    inward = inward + rng.uniform(0, 0.7) * rng.smooth_noise(x / 8, y / 8)
+    return ((reach - inward) / rng.log_uniform(0.2, 2)).sigmoid() * rng.bernoulli(0.35)

@@ -61,7 +61,7 @@ class _UNet(nn.Module):
 
 
 class FilmNet(nn.Module):
-    """Its channels are those of `inspection.film_maps`."""
+    """Maps a view of a film to the channels that `inspection.film_maps` describes."""
 
     def __init__(self, classes: int) -> None:
         super().__init__()

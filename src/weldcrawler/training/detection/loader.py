@@ -1,0 +1,71 @@
+"""Loads a detector's batches as tensors. For a GPU, worker processes draw them ahead of time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, IterableDataset
+
+from weldcrawler.training import distributed
+from weldcrawler.training.detection.sampler import ViewSampler
+from weldcrawler.training.device import training_device
+
+MAX_WORKERS = 16
+
+
+class Batch(NamedTuple):
+    images: Tensor  # BGR bytes, channels last
+    labels: Tensor  # the rows of every view's boxes, each with the view's number after it
+    known: Tensor  # for each view and class: whether every instance has a label
+
+
+def worker_count() -> int:
+    """The number of loader processes. On a CPU it is 0, since the network needs every core."""
+    cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return 0 if training_device().type == "cpu" else min(max(cores - 1, 1), MAX_WORKERS)
+
+
+class BatchLoader(IterableDataset[Batch]):
+    """An endless stream of the sampler's batches."""
+
+    def __init__(self, sampler: ViewSampler) -> None:
+        self.sampler = sampler
+        self._done = torch.zeros(()).share_memory_()  # type: ignore[no-untyped-call]
+        self._stream: Iterator[Batch] | None = None
+
+    def __iter__(self) -> Iterator[Batch]:
+        rng = np.random.default_rng([int(torch.randint(2**62, ())), distributed.rank()])
+        everything = np.ones(len(self.sampler.data.classes), bool)
+        while True:
+            views = self.sampler.draw(rng, float(self._done), self.sampler.recipe.batch)
+            labels = [np.insert(view.boxes, 7, n, axis=1) for n, view in enumerate(views)]
+            known = [everything if view.known is None else view.known for view in views]
+            arrays = np.stack([view.image for view in views]), np.vstack(labels), np.stack(known)
+            yield Batch(*map(torch.from_numpy, arrays))
+
+    def next(self, done: float) -> Batch:
+        """The next batch, on the training device. `done` is the share of training that is over."""
+        self._done.fill_(done)
+        if self._stream is None:
+            self._stream = self._start()
+        return Batch(
+            *(part.to(training_device(), non_blocking=True) for part in next(self._stream))
+        )
+
+    def _start(self) -> Iterator[Batch]:
+        count = worker_count()
+        if not count:
+            return iter(self)
+        cv2.setNumThreads(0)  # its thread pool does not survive a fork
+        pinned = training_device().type == "cuda"
+        return iter(
+            DataLoader(
+                self, None, num_workers=count, pin_memory=pinned, multiprocessing_context="fork"
+            )
+        )

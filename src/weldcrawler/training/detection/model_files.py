@@ -1,0 +1,76 @@
+"""Exports a trained YOLO detector to ONNX, in fp32 and int8."""
+
+from __future__ import annotations
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+
+from weldcrawler.training import export
+from weldcrawler.training.detection.gelan import RepConv
+from weldcrawler.training.detection.results import save_detector
+from weldcrawler.training.detection.sampler import ViewSampler
+from weldcrawler.training.detection.task import DecodedDetector, DetectorNetwork, as_input
+from weldcrawler.training.quantization import (
+    matching_graphs,
+    outlier_nodes,
+    quantize,
+)
+
+CALIBRATION_VIEWS = 64
+
+
+def for_inference(network: DetectorNetwork) -> DecodedDetector:
+    """A copy of the network with its training-only branches dropped or folded."""
+    network = copy.deepcopy(network).cpu().eval()
+    network.auxiliary = None
+    for module in list(network.modules()):
+        if isinstance(module, RepConv):
+            module.fold()
+    return DecodedDetector(network)
+
+
+def _decoder_nodes(model: onnx.ModelProto) -> list[str]:
+    """The nodes that lead to no output layer. Scores and pixels need more than int8's levels."""
+    names = []
+    needed: set[str] = set()
+    for node in reversed(model.graph.node):
+        feeds = bool(needed & set(node.output))
+        if feeds or "/out_" in node.name:
+            needed |= set(node.input)
+        if not feeds:
+            names.append(node.name)
+    return names
+
+
+def write_model(
+    network: DetectorNetwork, sampler: ViewSampler, training: dict[str, Any], path: Path
+) -> dict[str, Any]:
+    """Exports both precisions, and gives each one's scores on val."""
+    recipe = sampler.recipe
+    data = sampler.data
+    size = recipe.side, recipe.side
+    traced = export.trace(for_inference(network), size, any_size=True)
+    count = min(CALIBRATION_VIEWS, 2 * len(data.examples))
+    views = sampler.draw(np.random.default_rng(0), 1, count)
+    samples = as_input([view.image for view in views], torch.device("cpu")).contiguous()
+    float_nodes = _decoder_nodes(traced)
+    graphs: export.Graphs
+    if recipe.design.full_size:
+        # GPTQ's work grows with the cube of a layer's width. Without it int8 loses accuracy, so
+        # the fp32 file keeps the unrounded weights.
+        graphs = {"int8": quantize(traced, samples, float_nodes), "fp32": traced}
+    else:
+        float_nodes += outlier_nodes(traced, samples, float_nodes)
+        graphs = matching_graphs(traced, samples, float_nodes)
+    metadata = {
+        "kind": recipe.kind,
+        "input": recipe.view | export.image_input(size),
+        "thresholds": dict.fromkeys(data.classes, 0),
+        "training": training,
+    }
+    return save_detector(graphs, metadata, data, path)

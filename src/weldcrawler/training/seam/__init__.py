@@ -1,0 +1,1 @@
+"""The seam model: a small DeepLabv3+ that segments the bead."""
