@@ -77,7 +77,7 @@ class Detector(Inspector):
     @staticmethod
     @abstractmethod
     def check_quality(pixels: Any, /) -> QualityProblem | None:
-        """Says why `checked` pixels may not show a defect, if there is a reason."""
+        """Says why the converted pixels may not show a defect, if there is a reason."""
 
     @abstractmethod
     def picture(self, capture: Capture) -> ImageBGR:

@@ -87,7 +87,7 @@ def _painted_over(film: RawImage, hidden: ImageGrey) -> RawImage:
 
 
 def as_grey(film: RawImage) -> RawImage:
-    """Converts a film to grey. Coloured marks become black or white, which `unmarked` finds."""
+    """Converts a film to grey. Coloured marks become black or white, to be found like others."""
     if film.ndim == 2:
         return film
     if film.dtype not in (np.uint8, np.uint16):

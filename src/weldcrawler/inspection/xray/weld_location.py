@@ -113,7 +113,7 @@ def _in_overview(
 
 
 def locate_weld(forward: Forward, film: FloatArray) -> WeldLocation | None:
-    """Finds the weld in a `levelled` film, trying the coarsest overview first."""
+    """Finds the weld in a normalised film, trying the coarsest overview first."""
     weld = None
     coarsest = min(film.shape) / MIN_OVERVIEW_SIDE
     factors = {max(1, round(min(math.sqrt(film.size) / side, coarsest))) for side in OVERVIEW_SIDES}
