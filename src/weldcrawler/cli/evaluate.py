@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from weldcrawler.cli import measuring, options
+from weldcrawler.cli import measuring, measuring_models, options
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection import KINDS
 
@@ -138,8 +138,8 @@ def run(args: argparse.Namespace) -> int:
     detector = options.open_model(args, args.kind)
     kinds = {
         "seam": _seam,
-        "depth": measuring.evaluate_depth,
-        "thermal": measuring.evaluate_thermal,
+        "depth": measuring_models.evaluate_depth,
+        "thermal": measuring_models.evaluate_thermal,
     }
     for root in args.data:
         kinds.get(args.kind, _boxes)(args, detector, root)

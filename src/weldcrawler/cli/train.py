@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from weldcrawler.cli import evaluate, measuring, options
+from weldcrawler.cli import evaluate, measuring, measuring_models, options
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.resources import resource
 from weldcrawler.inspection import DETECTORS, KINDS
@@ -117,7 +117,7 @@ def _xray(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
     start = _start(args, "scratch", use_shipped=True)
     if start and not job.is_film_network(start):
         return _yolo(args, out, budget)
-    folders = [root for root in args.data if root != measuring.GENERATED or root.exists()]
+    folders = [root for root in args.data if root != measuring_models.GENERATED or root.exists()]
     generated = folders != args.data
     batch = args.batch or job.BATCH
     try:
@@ -139,11 +139,11 @@ def _box_scores(result: dict[str, Any] | None) -> list[str]:
 
 def _depth(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
     start = _start(args, "scratch", use_shipped=args.preset == "pi")
-    return measuring.train_depth(args, out, budget, start)
+    return measuring_models.train_depth(args, out, budget, start)
 
 
 def _thermal(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
-    return measuring.train_thermal(args, out)
+    return measuring_models.train_thermal(args, out)
 
 
 def _check_options(args: argparse.Namespace) -> None:
