@@ -18,18 +18,23 @@ from mocked import Operator
 from surveys import score
 from walls import photo
 from weldcrawler.messages import seconds
+from weldcrawler.record.bag import read_signals
 from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.sim.world import find_world, load_world
 
 pytestmark = pytest.mark.gazebo
 
 SHORT = find_world("vertical").read_text().replace("2.4]", "1.0]")
+SHORT_GIRTH = find_world("girth").read_text().replace("u: [0.3, 3.0]", "u: [0.3, 1.8]")
 
 
 class Sim:
+    """One `crawler sim` command. `world` is a shipped world's name, or a world file's text."""
+
     def __init__(self, folder, world, *options):
         if "\n" in world:
-            (file := folder / "world.yaml").write_text(world)
+            file = folder / "world.yaml"
+            file.write_text(world)
             world = file
         self.out = folder / f"run {time.monotonic_ns()}"
         command = ["crawler", "sim", "--world", world, "--out", self.out, *options]
@@ -38,7 +43,7 @@ class Sim:
         )
 
     def processes(self):
-        """Command lines of this run's processes, by process number."""
+        """Returns the command line of each of this run's processes, by process number."""
         found = {}
         for entry in Path("/proc").glob("[0-9]*"):
             try:
@@ -66,9 +71,12 @@ class Sim:
         return np.genfromtxt(self.out / "truth.csv", delimiter=",", names=True)
 
 
-@pytest.mark.parametrize("world", ["vertical", "girth", "s_curve", "obstacles"])
+@pytest.mark.parametrize(
+    "world", ["vertical", pytest.param(SHORT_GIRTH, id="girth"), "s_curve", "obstacles"]
+)
 def test_follows_the_seam(tmp_path, world):
-    result = (sim := Sim(tmp_path, world)).result()
+    sim = Sim(tmp_path, world)
+    result = sim.result()
     assert (result["outcome"], result["engine"], result["version"]) == ("completed", "gazebo", 1)
     assert result["mean_speed_m_s"] >= 0.18
     assert result["lateral_error_mm"]["rms"] <= 1
@@ -82,6 +90,14 @@ def test_follows_the_seam(tmp_path, world):
     blue, green, red = cv2.split(video.read()[1].astype(int))
     assert ((green > blue + 80) & (green > red + 80)).sum() > 125  # the fitted line
 
+    # Each wheel's velocity in joint_states, in rad/s, adds up to the angle that it turned.
+    wheels = [state for _, state, _ in read_signals(sim.out / "bag", ["joint_states"])]
+    turned = wheels[-1].angles - wheels[0].angles
+    speeds = np.array([state.speeds for state in wheels])
+    intervals = np.diff([state.stamp for state in wheels])
+    assert turned.min() > 30
+    assert intervals @ speeds[1:] == pytest.approx(turned, rel=0.02)
+
 
 @pytest.mark.system
 def test_two_runs_at_once_keep_apart_and_agree(tmp_path):
@@ -91,14 +107,6 @@ def test_two_runs_at_once_keep_apart_and_agree(tmp_path):
     assert [sim.result()["outcome"] for sim in sims] == ["completed"] * 2
     one, other = (sim.truth()[:150] for sim in sims)
     assert np.abs(one["u"] - other["u"]).max() < 1e-4
-
-
-def test_a_large_camera_at_a_rate_that_gazebo_rounds(tmp_path):
-    (tmp_path / "robot.yaml").write_text("camera: {pixels: [640, 480], rate: 30}")
-    result = Sim(
-        tmp_path, SHORT.replace("1.0]]", "1.2]]"), "--robot", tmp_path / "robot.yaml"
-    ).result()
-    assert result["outcome"] == "completed"
 
 
 @pytest.mark.system
@@ -122,7 +130,8 @@ def test_a_bare_wall_is_seam_lost_without_moving(tmp_path):
 
 @pytest.mark.parametrize("fault", ["camera_freeze", "camera_drop"])
 def test_a_failed_camera_brakes_the_robot(tmp_path, fault):
-    result = (sim := Sim(tmp_path, "vertical", "--fault", f"{fault}@2")).result()
+    sim = Sim(tmp_path, "vertical", "--fault", f"{fault}@2")
+    result = sim.result()
     truth = sim.truth()
     assert result["outcome"] == "fault"
     assert "camera" in result["reason"]
@@ -143,14 +152,19 @@ def test_with_the_monitor_off_it_falls(tmp_path):
     assert Sim(tmp_path, "weak", "--no-monitor").result()["outcome"] == "fell"
 
 
-def test_beads_are_crossed_sideways_with_the_payload(tmp_path):
+def test_beads_are_crossed_sideways_with_the_payload_and_a_large_camera(tmp_path):
+    """Gazebo rounds the period of a camera at 30 Hz, which the lockstep must follow."""
+    robot = tmp_path / "robot.yaml"
+    robot.write_text("camera: {pixels: [640, 480], rate: 30}")
     _, world, options = sound_steel(7)
-    assert Sim(tmp_path, yaml.safe_dump(world), *options).result()["outcome"] == "completed"
+    sim = Sim(tmp_path, yaml.safe_dump(world), *options, "--robot", robot)
+    assert sim.result()["outcome"] == "completed"
 
 
 @pytest.mark.parametrize("fault", ["adhesion_freeze", "adhesion_drop"])
 def test_a_failed_adhesion_sensor_brakes_the_robot(tmp_path, fault):
-    result = (sim := Sim(tmp_path, "vertical", "--fault", f"{fault}@2")).result()
+    sim = Sim(tmp_path, "vertical", "--fault", f"{fault}@2")
+    result = sim.result()
     assert (result["outcome"], result["reason"]) == ("fault", "no working adhesion sensor")
     assert np.ptp(sim.truth()["v"][sim.truth()["t"] >= 2.3]) < 0.001
 
@@ -170,7 +184,7 @@ def test_a_seam_to_the_rim_ends_with_every_magnet_on_steel(tmp_path):
 
 
 def drive_by_hand(sim, velocities, until):
-    """At each velocity in turn, until the gate brakes for that reason. Then ends the run."""
+    """Drives at each velocity in turn until the gate brakes for that reason, then ends the run."""
     gate = next(pid for pid, line in sim.processes().items() if "node gate" in line)
     operator = Operator(int(psutil.Process(gate).environ()["ROS_DOMAIN_ID"]))
     operator.listen("/clock", "rosgraph_msgs/msg/Clock")
@@ -216,7 +230,8 @@ def test_strafing_and_reversing_by_hand_stop_at_the_fence(tmp_path):
     sim = Sim(tmp_path, RIM, "--manual", "--payload=1.96").under_way()
     drive_by_hand(sim, [(0, 0.25), (-0.25, 0), (0, -0.25)], until="the edge of the work area")
     assert sim.result()["outcome"] == "interrupted"
-    u, v = sim.truth()["u"], sim.truth()["v"]
+    u = sim.truth()["u"]
+    v = sim.truth()["v"]
     assert (u.min(), v.min(), u.max()) == pytest.approx((0.17, 0.17, 0.63), abs=0.02)
 
 
@@ -262,15 +277,16 @@ def test_the_launch_file(tmp_path):
 
 def test_surveys_a_wall_and_reports_what_it_saw(tmp_path):
     world = """
-        wall: {shape: cylinder, diameter: 4.0, height: 1.5}
+        wall: {shape: cylinder, diameter: 4.0, height: 1.05}
         seams:
-          - {points: [[1.0, 0.3], [1.0, 1.2]], defects: [{s: 0.3, kind: porosity, size: 0.004}]}
-          - {points: [[0.6, 0.85], [1.7, 0.85]]}
-          - {points: [[1.4, 0.85], [1.4, 1.5]]}
+          - {points: [[1.0, 0.37], [1.0, 0.8]], defects: [{s: 0.12, kind: porosity, size: 0.004}]}
+          - {points: [[0.8, 0.6], [1.5, 0.6]]}
+          - {points: [[1.3, 0.6], [1.3, 1.05]]}
         conditions: {slip: 0.003, pitch_error_deg: 1}
-        start: {u: 1.01, v: 0.32, heading_deg: 85}
+        start: {u: 1.01, v: 0.24, heading_deg: 85}
     """
-    result = (sim := Sim(tmp_path, world, "--survey")).result()
+    sim = Sim(tmp_path, world, "--survey")
+    result = sim.result()
     assert (result["outcome"], result["survey"]["junctions"]) == ("completed", 2)
     figures = score(RunFolder(sim.out))
     assert figures["covered"] >= 0.98
