@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +11,12 @@ import numpy as np
 
 from weldcrawler.core import media
 from weldcrawler.core.arrays import FloatArray, Mask
-from weldcrawler.core.errors import InputError, read_bytes
+from weldcrawler.core.errors import InputError
 from weldcrawler.datasets.depth import generated
+from weldcrawler.datasets.formats import labelme
+from weldcrawler.datasets.formats.annotation import ShapeRole
+from weldcrawler.datasets.formats.text import read_json
+from weldcrawler.datasets.samples import MALFORMED
 from weldcrawler.inspection.depth.height_map import HeightMap, build_height_map, cell_means
 from weldcrawler.inspection.depth.joints import Joint
 from weldcrawler.inspection.depth.scan import Scan, to_cloud
@@ -33,9 +36,8 @@ class Example(NamedTuple):
 
 def _example(points: FloatArray, outward: FloatArray | None, bead: Mask, joint: Joint) -> Example:
     scan = build_height_map(points, outward)
-    share = cell_means(bead[scan.kept].astype(float), scan.cells(scan.points), scan.heights.shape)[
-        0
-    ]
+    cells = scan.cells(scan.points)
+    share = cell_means(bead[scan.kept].astype(float), cells, scan.heights.shape)[0]
     return Example(scan, (share > 0.5) & scan.inside, JOINTS.index(joint))
 
 
@@ -68,12 +70,13 @@ def _read_mask(file: Path, shape: tuple[int, ...]) -> Mask:
         raise InputError(file, f"has neither {picture.name} nor LabelMe's {outlines.name}")
     mask = np.zeros(shape, np.uint8)
     try:
-        for outline in json.loads(read_bytes(outlines, 100))["shapes"]:
-            if outline.get("shape_type", "polygon") != "polygon":
-                raise InputError(outlines, f"has a {outline['shape_type']}; draw polygons")
-            cv2.fillPoly(mask, [np.round(outline["points"]).astype(np.int32)], 1)
-    except (ValueError, KeyError, TypeError, cv2.error):
-        raise InputError(outlines, "not a LabelMe file") from None
+        for region in labelme.read_shapes(read_json(outlines)):
+            if region.bitmap:
+                raise ValueError("a painted mask; draw polygons, or save the mask as a PNG")
+            corners = np.round(region.polygons[0]).astype(np.int32)
+            cv2.fillPoly(mask, [corners], int(region.role is ShapeRole.OBJECT))
+    except MALFORMED as error:
+        raise InputError(outlines, f"not a LabelMe file of outlines: {error}") from None
     return mask > 0
 
 

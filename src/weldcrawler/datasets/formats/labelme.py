@@ -28,7 +28,12 @@ CIRCLE_CORNERS = 64
 def read_annotation(file: Path) -> Annotation:
     record = read_json(file)
     size = stated_size(record["imageHeight"], record["imageWidth"])
-    return Annotation([_shape(entry) for entry in record["shapes"]], size)
+    return Annotation(read_shapes(record), size)
+
+
+def read_shapes(record: dict[str, Any]) -> list[Shape]:
+    """The shapes in a parsed LabelMe file."""
+    return [_shape(entry) for entry in record["shapes"]]
 
 
 def read_embedded_image(file: Path) -> bytes:
