@@ -1,6 +1,7 @@
 """`crawler train surface|xray` from end to end, on small generated sets."""
 
 import json
+import multiprocessing
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,6 +17,12 @@ from weldcrawler.inspection import open_inspector
 
 pytestmark = [pytest.mark.torch, pytest.mark.timeout(900)]
 SPOTS = ["good", "guBao", "xuHan", "duanLie", "shaoHanDian", "jiaJiao", "shaoJiao", "a", "b", "c"]
+CRAWLER_WITH_BRIEF_CALIBRATION = """
+import runpy
+from weldcrawler.training.xray import model_files
+model_files.CALIBRATION_VIEWS = 3
+runpy.run_module("weldcrawler", run_name="__main__")
+"""
 
 
 def films(root, label="wormhole"):
@@ -38,13 +45,39 @@ def spots(root):
 
 
 def shrink(monkeypatch, kind, preset, side):
-    """Makes a preset's views small, and calibrates int8 on few of them."""
+    """Makes a preset's views small, calibrates int8 on few of them, and saves no checkpoint."""
+    from weldcrawler.training import loop
     from weldcrawler.training.detection import model_files
     from weldcrawler.training.detection.presets import PRESETS
 
     recipe = replace(PRESETS[kind, preset], side=side, overview=0)
     monkeypatch.setitem(PRESETS, (kind, preset), recipe)
     monkeypatch.setattr(model_files, "CALIBRATION_VIEWS", 2)
+    monkeypatch.setattr(loop, "save_checkpoint", lambda _state, path: path.touch())
+
+
+def narrow_every_layer(monkeypatch):
+    """Builds networks at an eighth of their width, since export's time grows with their weights.
+
+    test_detector_parts.py checks the full widths.
+    """
+    from torch import nn
+
+    convolution = nn.Conv2d.__init__
+    batch_norm = nn.BatchNorm2d.__init__
+
+    def narrowed(channels):
+        return channels if channels % 16 else channels // 8
+
+    def narrow_convolution(
+        self, inputs, outputs, size, stride=1, pad=0, gap=1, groups=1, bias=True
+    ):
+        gives_boxes = bias and outputs == 64
+        outputs = outputs if gives_boxes else narrowed(outputs)
+        convolution(self, narrowed(inputs), outputs, size, stride, pad, gap, narrowed(groups), bias)
+
+    monkeypatch.setattr(nn.Conv2d, "__init__", narrow_convolution)
+    monkeypatch.setattr(nn.BatchNorm2d, "__init__", lambda self, n: batch_norm(self, narrowed(n)))
 
 
 def test_fine_tuning_resumes_learns_a_new_class_and_exports(crawler, tmp_path, monkeypatch):
@@ -53,7 +86,7 @@ def test_fine_tuning_resumes_learns_a_new_class_and_exports(crawler, tmp_path, m
 
     monkeypatch.setattr(model_files, "CALIBRATION_VIEWS", 6)
     monkeypatch.setattr(loop, "VALIDATIONS", 2)
-    words = "--steps", 60, "--batch", 4, "--out", "m"
+    words = "--steps", 40, "--batch", 4, "--out", "m"
     command = "train", "xray", films(tmp_path / "data"), *words
     allowed = iter(range(3))
     loss = task.film_loss
@@ -98,7 +131,8 @@ def test_two_processes_train_one_model_and_keep_a_known_class(tmp_path):
     launcher = "-m", "torch.distributed.run", "--nproc-per-node=2", "--nnodes=1"
     meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
     words = "train", "xray", films(tmp_path / "data", "Pore"), "--steps=3", "--batch=2", "--json"
-    command = [sys.executable, *launcher, *meeting, "-m", "weldcrawler", *words]
+    (tmp_path / "crawler_briefly.py").write_text(CRAWLER_WITH_BRIEF_CALIBRATION)
+    command = [sys.executable, *launcher, *meeting, "crawler_briefly.py", *words]
     (line,) = subprocess.check_output(command, cwd=tmp_path, timeout=600).splitlines()
     inspector = open_inspector("xray", tmp_path / json.loads(line)["model"], min_score=0.1)
     assert inspector.network.metadata["training"]["processes"] == 2
@@ -110,6 +144,7 @@ def test_the_papers_preset_trains_on_ten_classes_exports_and_runs(
     crawler, tmp_path, monkeypatch, kind
 ):
     shrink(monkeypatch, kind, "paper", 64)
+    narrow_every_layer(monkeypatch)
     words = spots(tmp_path / "data"), "--preset", "paper", "--steps", 1, "--batch", 2
     status, (result,), _ = crawler("train", kind, *words)
     inspector = open_inspector(kind, result["model"], precision="fp32", min_score=0)
@@ -124,13 +159,13 @@ def test_a_student_learns_from_a_teacher_and_walls_and_ships_without_them(
 ):
     import timm
 
+    from weldcrawler.training.detection import loader, robot_views
     from weldcrawler.training.weights import read_weights
 
     create = timm.create_model
     monkeypatch.setattr(timm, "create_model", lambda name, _, **more: create(name, False, **more))
-    monkeypatch.setattr(
-        "weldcrawler.training.detection.loader.worker_count", lambda: 2
-    )  # as for a GPU
+    monkeypatch.setattr(loader, "worker_count", lambda: 2)  # as for a GPU
+    monkeypatch.setattr(robot_views, "SHAPE", (96, 128))
     shrink(monkeypatch, "surface", "teacher", 64)
     shrink(monkeypatch, "surface", "pi", 64)
     words = "train", "surface", spots(tmp_path / "data"), "--steps", 1, "--batch", 4, "--walls"
@@ -143,6 +178,7 @@ def test_a_student_learns_from_a_teacher_and_walls_and_ships_without_them(
         for path in (tmp_path / "p/surface.pt", resource("models/surface.pt"))
     )
     assert ours.keys() == shipped.keys()
+    assert not multiprocessing.active_children()  # the loader's workers have ended
     assert "of the teacher preset" in crawler(*words, "--teacher", "p/surface.pt")[2]
     other = "train", "surface", films(tmp_path / "other"), "--teacher", teacher["model"]
     assert "has other classes" in crawler(*other)[2]

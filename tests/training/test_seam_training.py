@@ -21,7 +21,7 @@ def photos(tmp_path, monkeypatch):
     from weldcrawler.training.seam import model_files, presets
 
     monkeypatch.setitem(presets.PRESETS, "pi", replace(presets.PRESETS["pi"], generated=4))
-    monkeypatch.setattr(presets, "CPU_BATCH", 6)
+    monkeypatch.setattr(presets, "CPU_BATCH", 4)
     monkeypatch.setattr(model_files, "CALIBRATION_BATCHES", 1)
     monkeypatch.setattr(model_files, "CALIBRATION_BATCH_SIZE", 4)
     monkeypatch.setattr(seam_scores, "ROTATIONS", 1)
@@ -39,7 +39,7 @@ def test_fine_tuning_resumes_learns_and_exports(crawler, photos, tmp_path, monke
     from weldcrawler.training.seam import task
 
     before = crawler("evaluate", "seam", photos)[1][0]["miou"]
-    command = "train", "seam", photos, "--steps", 40, "--out", "m"
+    command = "train", "seam", photos, "--steps", 30, "--out", "m"
     batches = iter(range(3))
     draw = task.draw_batch
 
@@ -93,12 +93,13 @@ def test_the_shipped_onnx_is_the_shipped_weights():
     assert SeamDetector(precision="fp32")(image).logits == pytest.approx(expected, abs=0.01)
 
 
-def test_the_papers_preset_trains_and_runs(crawler, photos, tmp_path):
+def test_the_papers_preset_trains_and_runs(crawler, photos, tmp_path, monkeypatch):
     from weldcrawler.core.inference import Network
     from weldcrawler.training.seam.network import SeamNet
     from weldcrawler.training.seam.presets import PAPER
     from weldcrawler.training.weights import save_weights
 
+    monkeypatch.setattr("weldcrawler.training.seam.presets.CPU_BATCH", 2)
     save_weights(SeamNet(PAPER), tmp_path / "untrained.pt", "seam")
     status, (result,), _ = crawler(
         "train", "seam", photos, "--preset", "paper", "--start", "untrained.pt", "--steps", 1

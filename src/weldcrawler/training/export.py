@@ -65,7 +65,7 @@ def trace(network: nn.Module, size: tuple[int, int], any_size: bool = False) -> 
 
 def with_byte_input(model: onnx.ModelProto) -> onnx.ModelProto:
     """A copy of a traced graph whose input is `image`: 1 x height x width x 4 bytes of BGRA."""
-    model = onnx.load_from_string(model.SerializeToString())
+    model = copy.deepcopy(model)
     graph = model.graph
     _, _, height, width = (
         d.dim_param or d.dim_value for d in graph.input.pop().type.tensor_type.shape.dim

@@ -31,41 +31,49 @@ def worker_count() -> int:
     return 0 if training_device().type == "cpu" else min(max(cores - 1, 1), MAX_WORKERS)
 
 
-class BatchLoader(IterableDataset[Batch]):
-    """An endless stream of the sampler's batches."""
+class _BatchDataset(IterableDataset[Batch]):
+    """An endless stream of the sampler's batches, in whichever process iterates over it."""
 
     def __init__(self, sampler: ViewSampler) -> None:
-        self.sampler = sampler
-        self._done = torch.zeros(()).share_memory_()  # type: ignore[no-untyped-call]
-        self._stream: Iterator[Batch] | None = None
+        self._sampler = sampler
+        self.done = torch.zeros(()).share_memory_()  # type: ignore[no-untyped-call]
 
     def __iter__(self) -> Iterator[Batch]:
         rng = np.random.default_rng([int(torch.randint(2**62, ())), distributed.rank()])
-        everything = np.ones(len(self.sampler.data.classes), bool)
+        everything = np.ones(len(self._sampler.data.classes), bool)
         while True:
-            views = self.sampler.draw(rng, float(self._done), self.sampler.recipe.batch)
+            views = self._sampler.draw(rng, float(self.done), self._sampler.recipe.batch)
             labels = [np.insert(view.boxes, 7, n, axis=1) for n, view in enumerate(views)]
             known = [everything if view.known is None else view.known for view in views]
             arrays = np.stack([view.image for view in views]), np.vstack(labels), np.stack(known)
             yield Batch(*map(torch.from_numpy, arrays))
 
+
+class BatchLoader:
+    """Serves the sampler's batches on the training device. Its workers end when it is dropped."""
+
+    def __init__(self, sampler: ViewSampler) -> None:
+        self._dataset = _BatchDataset(sampler)
+        self._stream: Iterator[Batch] | None = None
+
     def next(self, done: float) -> Batch:
-        """The next batch, on the training device. `done` is the share of training that is over."""
-        self._done.fill_(done)
+        """The next batch. `done` is the share of training that is over."""
+        self._dataset.done.fill_(done)
         if self._stream is None:
             self._stream = self._start()
-        return Batch(
-            *(part.to(training_device(), non_blocking=True) for part in next(self._stream))
-        )
+        batch = next(self._stream)
+        return Batch(*(part.to(training_device(), non_blocking=True) for part in batch))
 
     def _start(self) -> Iterator[Batch]:
         count = worker_count()
         if not count:
-            return iter(self)
+            return iter(self._dataset)
         cv2.setNumThreads(0)  # its thread pool does not survive a fork
-        pinned = training_device().type == "cuda"
-        return iter(
-            DataLoader(
-                self, None, num_workers=count, pin_memory=pinned, multiprocessing_context="fork"
-            )
+        loader = DataLoader(
+            self._dataset,
+            batch_size=None,
+            num_workers=count,
+            pin_memory=training_device().type == "cuda",
+            multiprocessing_context="fork",
         )
+        return iter(loader)
