@@ -141,7 +141,8 @@ def test_evaluate_says_when_it_has_only_training_images(crawler, tmp_path):
 
 def test_a_class_name_that_the_locale_cannot_spell_is_printed(tmp_path, monkeypatch):
     files = yolo() | {"classes.txt": "porosity\n孔", "labels/a.txt": "1" + BOX[1:]}
-    monkeypatch.setattr("sys.stdout", printed := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    printed = io.TextIOWrapper(io.BytesIO(), "ascii")
+    monkeypatch.setattr("sys.stdout", printed)
     root = write(tmp_path / "set", files)
     assert main(["evaluate", "surface", str(root), "--out", str(tmp_path)]) == 0
     assert rb"\u5b54" in printed.buffer.getvalue()

@@ -47,7 +47,8 @@ def coco(name="a.jpg", width=80, outline=(FLAT,)):
 
 def write(root, files):
     for name, content in files.items():
-        (path := root / name).parent.mkdir(parents=True, exist_ok=True)
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, np.ndarray):
             cv2.imwrite(str(path), content)
         elif isinstance(content, Image.Image):

@@ -48,7 +48,8 @@ def test_depth_is_fine_tuned_on_the_users_scans(crawler, tmp_path):
             depth_image(Weld(), np.random.default_rng(number), (150, 200), 0.3, 0),
         )
         if number:
-            (mask := np.zeros((150, 200), np.uint8))[:, 80:120] = 255
+            mask = np.zeros((150, 200), np.uint8)
+            mask[:, 80:120] = 255
             cv2.imwrite(f"data/Butt/{number}.mask.png", mask)
     words = "depth", "data", "--pixel-size=0.3"
     assert "0.mask.png" in crawler("train", *words, "--steps=4")[2]

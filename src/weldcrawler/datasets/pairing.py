@@ -59,12 +59,14 @@ class LabelMatcher:
         """Adds label files that are named after their photos."""
         unmatched = []
         for file in files:
-            if photo := self._matching_photo(file):
+            photo = self._matching_photo(file)
+            if photo:
                 self.labels.setdefault(photo, LabelSource(file, label_format))
             else:
                 unmatched.append(file)
         for file in unmatched:
-            if photo := self._photo_elsewhere(file):
+            photo = self._photo_elsewhere(file)
+            if photo:
                 self.labels[photo] = LabelSource(file, label_format)
             elif label_format != LabelFormat.YOLO or self._layout.is_under(file, {"labels"}):
                 raise InputError(file, "no photo has this label's name")
@@ -119,12 +121,14 @@ class LabelMatcher:
         if os.path.isfile(pointed):
             known = self._photos.with_stem(stem(pointed))
             return next((photo for photo in known if photo.samefile(pointed)), pointed)
-        if photo := self._matching_photo(file):
+        photo = self._matching_photo(file)
+        if photo:
             return photo
         found = self._photos.find(reference, file, self._layout.split(file))
         if len(found) == 1 and found[0] not in self.labels:
             return found[0]
-        if photo := self._photo_elsewhere(file):
+        photo = self._photo_elsewhere(file)
+        if photo:
             return photo
         if record.get("imageData"):
             return file

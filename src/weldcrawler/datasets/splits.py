@@ -102,7 +102,8 @@ class Splits:
                 value = fields.get(key)
                 for entry in filter(None, value if isinstance(value, list) else [value]):
                     path = PureWindowsPath(str(fields.get("path") or ""), str(entry).strip())
-                    if place := self._locate(path, file.parent, spelling):
+                    place = self._locate(path, file.parent, spelling)
+                    if place:
                         yield split, place
                     elif split != "test":  # Roboflow names a test folder even when there is none
                         self._notes.append(f"{file.name} gives {entry} as {key}, which is missing")

@@ -205,7 +205,8 @@ def draw_batch(pool: SamplePool, size: int, full: bool, paste: bool) -> Tensor:
     drawn = torch.multinomial(pool.weights, size, replacement=True)
     batch = random_crop(pool.samples[drawn] / 255, turn=full)
     for change, share in steps:
-        if count := round(share * size):
+        count = round(share * size)
+        if count:
             some = torch.randperm(size, device=batch.device)[:count]
             batch[some] = change(batch[some])
     return batch.clamp(0, 1)

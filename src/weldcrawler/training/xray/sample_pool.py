@@ -11,14 +11,15 @@ from weldcrawler.training.xray.batch_random import BatchRandom
 from weldcrawler.training.xray.samples import Samples
 
 REPEATS = 6  # a sample is used about this often
-POOLS = (2, 100), (5, 60)  # batches that are made at once and that are kept: on a CPU, and a GPU
+# How many batches are made at once, and how many are kept
+CPU_POOL = 2, 100
+GPU_POOL = 5, 60
 
 
 def _transposed(samples: Samples) -> Samples:
     turned = Samples(*(part.mT for part in samples))
-    turned.targets[:, BOX] = (
-        torch.unflatten(turned.targets[:, BOX], 1, (2, 2)).flip(2).flatten(1, 2)
-    )
+    xy_pairs = torch.unflatten(turned.targets[:, BOX], 1, (2, 2))
+    turned.targets[:, BOX] = xy_pairs.flip(2).flatten(1, 2)
     return turned
 
 
@@ -32,7 +33,9 @@ def pooled_batches(
     make: Callable[[BatchRandom], Samples], size: int, device: torch.device
 ) -> Iterator[Samples]:
     """Endless, randomly flipped batches from a pool in which new samples replace the oldest."""
-    at_once, capacity = (size * count for count in POOLS[device.type == "cuda"])
+    at_once, capacity = (
+        size * count for count in (GPU_POOL if device.type == "cuda" else CPU_POOL)
+    )
     pool = None
     made = 0
     while True:
