@@ -14,7 +14,7 @@ from typing import Any
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
-from rclpy.executors import ExternalShutdownException
+from rclpy.executors import Executor, ExternalShutdownException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -113,7 +113,7 @@ def exit_on_error(node: Node) -> Iterator[None]:
 def spin(
     make: Callable[[], Node],
     ros_args: list[str],
-    make_executor: Callable[[], Any] = rclpy.get_global_executor,
+    run: Callable[[Any, Executor], None] = lambda node, executor: executor.spin(),
 ) -> None:
     """Make a node, and run it until the process is interrupted."""
     rclpy.init(args=ros_args)
@@ -122,9 +122,9 @@ def spin(
         with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
             node = make()
             gc.freeze()  # or a full collection now and then holds up a frame
-            executor = make_executor()
+            executor = rclpy.get_global_executor()
             executor.add_node(node)
-            executor.spin()
+            run(node, executor)
     except Exception:
         if rclpy.ok():  # otherwise a signal took the context away in the middle of a callback
             raise

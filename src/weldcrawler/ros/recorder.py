@@ -1,7 +1,8 @@
 """The defect mapper and the recorder as a node. Between runs it listens only for the next one.
 
-It gets several hundred messages a second. So it takes them as bytes, reads only those that a stage
-needs, and spins with rclpy's events executor, which costs far less for each than the default one.
+It gets several hundred messages a second, and waking for one costs far more than recording it. So
+they wait in their queues, and are taken together ten times a second and on each urgent message.
+They are taken as bytes, and only those that a stage needs are read.
 """
 
 from __future__ import annotations
@@ -9,12 +10,13 @@ from __future__ import annotations
 import os
 import time
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import SubscriptionEventCallbacks
-from rclpy.experimental import EventsExecutor
+from rclpy.executors import Executor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -47,6 +49,24 @@ QUEUE_DEPTH = 500  # messages that may wait on a topic
 FRAME_QUEUE_DEPTH = 30
 RUN_STATE = "run/state"
 CLOCK = "/clock"
+URGENT = RUN_STATE, "indications"
+POLL_PERIOD = 0.1  # s between batches during a run
+MAX_BATCH = 10_000  # messages, so that a flood cannot hold up the recording
+
+
+class _Arrival(NamedTuple):
+    received: int  # ns
+    topic: str
+    message: Any
+
+
+class _BatchGroup(ReentrantCallbackGroup):
+    """Subscriptions that the executor ignores, except while a batch is being taken."""
+
+    is_open = False
+
+    def can_execute(self, entity: Any) -> bool:
+        return self.is_open
 
 
 class RecorderNode(Node):
@@ -74,12 +94,22 @@ class RecorderNode(Node):
         }
         self._published_at = 0.0
         self._simulated_time: float | None = None
+        self._batched = _BatchGroup()
+        self._arrivals: list[_Arrival] = []
         self._take_over_clock()
         self._subscribe(RUN_STATE)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._timer = self.create_timer(COMMIT_PERIOD / 2, self._poll, clock=steady)
+        self._timer = self.create_timer(COMMIT_PERIOD / 2, lambda: None, clock=steady)  # to wake
+
+    def run(self, executor: Executor) -> None:
+        while self.context.ok():
+            executor.spin_once()
+            if self._run_subscriptions or self._simulated_time is not None:
+                self._take_batch(executor)
+            self._process()
 
     def destroy_node(self) -> None:
+        self._process()
         self._runner.close(self._now())
         super().destroy_node()
 
@@ -88,11 +118,11 @@ class RecorderNode(Node):
         for theirs in [each for each in self.subscriptions if each.topic_name == CLOCK]:
             self._simulated_time = 0.0
             profile = QoSProfile(depth=QUEUE_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
-            self.create_subscription(theirs.msg_type, CLOCK, self._on_clock, profile)
+            keep = partial(self._keep, CLOCK)
+            self.create_subscription(
+                theirs.msg_type, CLOCK, keep, profile, callback_group=self._batched
+            )
             self.destroy_subscription(theirs)
-
-    def _on_clock(self, message: Any) -> None:
-        self._simulated_time = messages.seconds(message.clock)
 
     def _now(self, received: float = 0) -> float:
         if self._simulated_time is not None:
@@ -110,30 +140,49 @@ class RecorderNode(Node):
         return self.create_subscription(
             message_class(TOPICS[topic].message),
             topic,
-            partial(self._receive, topic),
+            partial(self._keep, topic),
             profile,
+            callback_group=None if topic in URGENT else self._batched,
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             raw=True,
         )
 
-    def _receive(self, topic: str, data: bytes, info: dict[str, Any]) -> None:
-        now = self._now(info["received_timestamp"] / 1e9)
-        try:
-            signal = cdr.decode(topic, data) if topic in self._decoded else None
-        except ValueError as error:
-            log(self, LogMessage(f"{topic}: {error}", is_error=True))
-            return
-        self._runner.publish(topic, signal, now, data)
-        self._runner.deliver_delayed(now)
-        self._follow_session()
+    def _keep(self, topic: str, message: Any, info: dict[str, Any]) -> None:
+        self._arrivals.append(_Arrival(info["received_timestamp"], topic, message))
 
-    def _poll(self) -> None:
+    def _take_batch(self, executor: Executor) -> None:
+        """Empty the queues. The executor takes one message a topic, and then spins once idly."""
+        self._batched.is_open = True
+        idle_spins = 0
+        while idle_spins < 2 and len(self._arrivals) < MAX_BATCH:
+            before = len(self._arrivals)
+            executor.spin_once(timeout_sec=0)
+            idle_spins = 0 if len(self._arrivals) > before else idle_spins + 1
+        self._batched.is_open = False
+
+    def _process(self) -> None:
+        """Give the stages what has arrived, in the order in which it came."""
+        arrivals = sorted(self._arrivals, key=lambda arrival: arrival.received)
+        self._arrivals = []
+        for received, topic, message in arrivals:
+            if topic == CLOCK:
+                self._simulated_time = messages.seconds(message.clock)
+            else:
+                self._deliver(topic, message, self._now(received / 1e9))
         now = self._now()
         self._runner.poll(now)
         if time.monotonic() - self._published_at > COMMIT_PERIOD:  # a simulation's clock stands
             self._runner.step("recorder", "commit", now)
             self._runner.deliver_delayed(now)
         self._follow_session()
+
+    def _deliver(self, topic: str, data: bytes, now: float) -> None:
+        try:
+            signal = cdr.decode(topic, data) if topic in self._decoded else None
+        except ValueError as error:
+            log(self, LogMessage(f"{topic}: {error}", is_error=True))
+        else:
+            self._runner.publish(topic, signal, now, data)
 
     def _publish(self, topic: str, signal: Any, now: float) -> None:
         if topic in self._outlets and self.context.ok():
@@ -148,9 +197,11 @@ class RecorderNode(Node):
             self.destroy_subscription(subscription)
         topics = self._run_topics if self._recorder.recording else []
         self._run_subscriptions = [self._subscribe(topic) for topic in topics]
+        period = POLL_PERIOD if topics else COMMIT_PERIOD / 2
+        self._timer.timer_period_ns = round(period * 1e9)
 
 
 def main(ros_args: list[str]) -> None:
     os.nice(max(0, NICENESS - os.nice(0)))
     cv2.setNumThreads(1)
-    spin(RecorderNode, ros_args, EventsExecutor)
+    spin(RecorderNode, ros_args, RecorderNode.run)
