@@ -28,7 +28,7 @@ from weldcrawler.core.signals import (
     RunState,
 )
 from weldcrawler.core.states import Outcome, Phase, RunKind
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.perception.projection import WallProjector
 from weldcrawler.settings.job import parse_job
 from weldcrawler.settings.parameters import load_parameters
@@ -56,8 +56,8 @@ def line(*corners: complex, closed: bool = False) -> Weld:
 @cache
 def _wall() -> ImageBGR:
     rng = np.random.default_rng(4)
-    wall = np.tile(steel.plate("rusty", (512, 512), rng), (4, 4, 1))
-    bead = steel.bead("rusty", wall.mean((0, 1)), rng, BEAD).colour
+    wall = np.tile(steel.plate_texture("rusty", (512, 512), rng), (4, 4, 1))
+    bead = steel.bead_texture("rusty", wall.mean((0, 1)), rng, BEAD).colour
     bead = np.pad(bead[(len(bead) - BEAD) // 2 :][:BEAD], ((0, 0), (0, PIXELS), (0, 0)), "wrap")
     wall[:BEAD] = bead[:, :PIXELS]
     wall[:, :BEAD] = bead[:, :PIXELS].swapaxes(0, 1)
@@ -84,7 +84,7 @@ class Drive:
         self.recorder = Runner(self.parameters, ["recorder"])
         robot = load_robot()
         self._project = WallProjector(robot, self.parameters.site.diameter)
-        self.lens = ideal_lens(robot.camera, SIZE)
+        self.camera_info = ideal_camera_info(robot.camera, SIZE)
         self.folder = folder
         self.defects = defects
         self.now = now
@@ -100,7 +100,7 @@ class Drive:
         self.introduce()
 
     def introduce(self) -> None:
-        self.send("camera/camera_info", self.lens)
+        self.send("camera/camera_info", self.camera_info)
         self.send("map/fix", MapCorrection(self.now))
         self.announce("waiting")
         self.chart(self.welds)
@@ -154,7 +154,7 @@ class Drive:
         self.send("odom", MotionEstimate(self.now, believed, Twist(), self.uncertainty))
         margin = 3 + 0.4 * math.sin(3 * pose.place.imag) + self._rng.normal(0, 0.03)
         self.send("adhesion", Adhesion(self.now, True, 110 * margin, 110, margin, 0, 1, 0))
-        corners = self._project(CORNERS, self.lens, pose)
+        corners = self._project(CORNERS, self.camera_info, pose)
         image, found = self._render(corners)
         seen = self.tamper(pose, image)
         self.send("camera/image_raw", Frame(self.now, image if seen is None else seen))
@@ -183,7 +183,7 @@ class Drive:
         ring = np.exp(1j * np.linspace(0, math.tau, 32, endpoint=False)) / 2
         found = []
         for place, size, label in self.defects:
-            place = origin + self.parameters.site.nearest(place - origin)
+            place = origin + self.parameters.site.wrap_offset(place - origin)
             if abs(place - corners.mean()) > 0.2 + abs(size):
                 continue
             rim = place + ring.real * size.real + 1j * ring.imag * size.imag

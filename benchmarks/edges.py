@@ -20,12 +20,12 @@ from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.geometry import Pose, Twist, advance
 from weldcrawler.core.signals import Command, GateState, Gravity, MotionEstimate, PullReading
 from weldcrawler.core.states import Hazard
-from weldcrawler.hardware.grip import EXPONENTS, newtons
+from weldcrawler.hardware.adhesion_sensors import PULL_EXPONENTS, pull_in_newtons
 from weldcrawler.safety.adhesion_monitor import AdhesionMonitor
 from weldcrawler.safety.gate import Gate
-from weldcrawler.safety.magnets import COLUMNS, ROWS, MagnetFootprint, Plate
-from weldcrawler.safety.stability import Conditions
-from weldcrawler.settings.calibration import Span, robot_of
+from weldcrawler.safety.magnets import CELL_COLUMNS, CELL_ROWS, MagnetFootprint, Plate
+from weldcrawler.safety.stability import StabilityConditions
+from weldcrawler.settings.calibration import AdhesionCalibration, robot_of
 from weldcrawler.settings.parameters import Parameters, load_parameters
 from weldcrawler.settings.robot import GRAVITY
 from weldcrawler.sim.grip_sensor import GripSensor
@@ -68,9 +68,11 @@ class Crawler:
         self._strength = strength
         self._acceleration = parameters.gate.acceleration
         self._footprint = MagnetFootprint(self.robot)
-        self._conditions = Conditions(self.robot, self._footprint.places)
+        self._conditions = StabilityConditions(self.robot, self._footprint.places)
         self._monitor = AdhesionMonitor(self.robot, parameters)
-        self._gate = Gate(parameters, self.robot.wheels.lever, Area(), self.robot.outline)
+        self._gate = Gate(
+            parameters, self.robot.wheels.lever_arm, Area(), self.robot.bounding_radius
+        )
         self._gate.arm(True)
         self._sensor = GripSensor({}, seed)
         self.hall = parameters.grip.kind == "hall"
@@ -95,7 +97,7 @@ class Crawler:
         due = self._commands[0]
         before = self.twist
         change = Twist(due.linear - before.linear, due.turn - before.turn)
-        change = limits.slowed(change, self._acceleration * STEP, self.robot.wheels.lever)
+        change = limits.limit_speed(change, self._acceleration * STEP, self.robot.wheels.lever_arm)
         self.twist = Twist(before.linear + change.linear, before.turn + change.turn)
         self.pose = advance(self.pose, self.twist, STEP)
         place, heading = self.pose
@@ -134,11 +136,17 @@ class Crawler:
             return float(pulls.sum())
         magnets = self.robot.magnets
         shares = [module.share for module in magnets.modules]
-        modules = pulls.reshape(-1, ROWS, COLUMNS)
-        middles = modules[:, ROWS // 2 - 1 : ROWS // 2 + 1, COLUMNS // 2 - 1 : COLUMNS // 2 + 1]
-        parts = middles.mean((1, 2)) * ROWS * COLUMNS / shares / magnets.pull
-        span = Span(kind="hall", free=[0] * len(shares), held=[1] * len(shares), pull=magnets.pull)
-        return newtons((parts ** (1 / EXPONENTS["hall"])).tolist(), span, shares)
+        modules = pulls.reshape(-1, CELL_ROWS, CELL_COLUMNS)
+        middles = modules[
+            :,
+            CELL_ROWS // 2 - 1 : CELL_ROWS // 2 + 1,
+            CELL_COLUMNS // 2 - 1 : CELL_COLUMNS // 2 + 1,
+        ]
+        parts = middles.mean((1, 2)) * CELL_ROWS * CELL_COLUMNS / shares / magnets.pull
+        span = AdhesionCalibration(
+            kind="hall", free=[0] * len(shares), held=[1] * len(shares), pull=magnets.pull
+        )
+        return pull_in_newtons((parts ** (1 / PULL_EXPONENTS["hall"])).tolist(), span, shares)
 
     def _on_gate_signals(self, signals: Iterable[Any]) -> None:
         for signal in signals:

@@ -26,8 +26,9 @@ from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import CompressedImage
 
 from weldcrawler.core import media
-from weldcrawler.inspection import inspector_class, open_inspector
+from weldcrawler.inspection import open_inspector
 from weldcrawler.sim.supervisor import claim_domain
+from weldcrawler.stack.wiring import STAGES
 
 SETS = {"surface": "surface-defects", "xray": "xray"}
 CRAWLER = [sys.executable, "-m", "weldcrawler"]
@@ -118,7 +119,7 @@ def tracking(client: Client) -> None:
 
 def _through_topic(client: Client, kind: str, drop: Callable[[str], Any] | None = None) -> None:
     """Compares a node's results with the library's. `drop` takes the link down and up."""
-    topic = f"{inspector_class(kind).topic}/compressed"
+    topic = next(name for name in STAGES[kind].inputs if name.endswith("/compressed"))
     local = open_inspector(kind)
     publisher = client.node.create_publisher(CompressedImage, topic, 1)
     received: list[Any] = []

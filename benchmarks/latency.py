@@ -26,7 +26,7 @@ from std_srvs.srv import SetBool
 
 from mocked import AREA, Mocked
 from weldcrawler import messages
-from weldcrawler.control.kinematics import Mecanum
+from weldcrawler.control.kinematics import MecanumKinematics
 from weldcrawler.core import media
 from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.geometry import Twist
@@ -34,7 +34,7 @@ from weldcrawler.core.resources import resource
 from weldcrawler.core.signals import Frame
 from weldcrawler.core.threads import ONE_BLAS_THREAD
 from weldcrawler.messages.topics import TOPICS
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.perception.detector import SeamDetector
 from weldcrawler.ros.common import blank, message_class, qos
 from weldcrawler.ros.stage import StageNode
@@ -57,12 +57,12 @@ class Hardware(Node):
         super().__init__("hardware", enable_rosout=False)
         robot = load_robot()
         self.frames = itertools.cycle(frames)
-        self.kinematics = Mecanum(robot.wheels)
+        self.kinematics = MecanumKinematics(robot.wheels)
         self.twist = Twist()
         self.angles = np.zeros(4)
         self.camera_info = blank("sensor_msgs/msg/CameraInfo")
         self.camera_info.width, self.camera_info.height = FRAME_SIZE
-        self.camera_info.k = ideal_lens(robot.camera, FRAME_SIZE).matrix.ravel()
+        self.camera_info.k = ideal_camera_info(robot.camera, FRAME_SIZE).matrix.ravel()
         self.topic_publishers = {
             topic: self.create_publisher(
                 message_class(TOPICS[topic].message), topic, qos(topic, True)

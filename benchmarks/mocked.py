@@ -22,7 +22,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import SetBool, Trigger
 
-from weldcrawler.hardware.mock.bench import WATCHDOG, open_bench
+from weldcrawler.hardware.mock.bench import WATCHDOG_TIMEOUT, open_bench
 from weldcrawler.ros.common import blank, message_class, qos
 from weldcrawler.sim.supervisor import claim_domain
 
@@ -219,7 +219,7 @@ class Mocked(Operator):
         slow = self.speed() / 10
         cause()
         while self.speed() > slow and time.monotonic() < start + 5:
-            tripped = self.bench.heartbeat + WATCHDOG
+            tripped = self.bench.heartbeat + WATCHDOG_TIMEOUT
             if time.monotonic() > tripped:
                 return float(min(self.bench.shorted or tripped, tripped) - start)
             time.sleep(0.001)

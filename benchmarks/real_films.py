@@ -21,7 +21,7 @@ from weldcrawler.core.arrays import FloatArray, RawImage
 from weldcrawler.inspection import open_inspector
 from weldcrawler.inspection.interface import Indication, Report
 from weldcrawler.inspection.xray import XrayInspector
-from weldcrawler.inspection.xray.film_search import PLANAR
+from weldcrawler.inspection.xray.film_search import PLANAR_CLASSES
 
 Row = dict[str, str]
 SHORTEST_PLANAR_MM = 5
@@ -113,8 +113,8 @@ def add_film(
         kind = flaw["kind"]
         length = float(flaw["length_mm"])
         hit = True
-        if kind in PLANAR and length >= SHORTEST_PLANAR_MM:
-            hit = is_marked(flaw, [each for each in found if each.label in PLANAR], spacing)
+        if kind in PLANAR_CLASSES and length >= SHORTEST_PLANAR_MM:
+            hit = is_marked(flaw, [each for each in found if each.label in PLANAR_CLASSES], spacing)
             tally.planar.append(hit)
             if kind == "crack":
                 cracks = [each for each in found if each.label == kind]

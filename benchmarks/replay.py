@@ -20,7 +20,7 @@ import cv2
 import numpy as np
 import yaml
 
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.jpeg import from_jpeg, to_jpeg
 from weldcrawler.core.media import files_in, read_image
 from weldcrawler.core.signals import Frame
@@ -81,7 +81,7 @@ def _frames_seen(run: Path) -> int:
     return sum(1 for _ in read_signals(run, ["seam/centerline"]))
 
 
-def size(name: str, images: list[Image], run: Path, folder: Path) -> None:
+def size(name: str, images: list[ImageBGR], run: Path, folder: Path) -> None:
     """A 30 Hz run's bag over and over for a minute, with each image for a second in turn."""
     bag = Bag(run)
     messages = [*bag.messages({topic: topic.lstrip("/") for topic in bag.topics} | {"/tf": "/tf"})]

@@ -23,7 +23,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.seam_map import Weld
 from weldcrawler.record import database
 from weldcrawler.record.bag import read_signals
-from weldcrawler.record.checkpoint import checkpoint
+from weldcrawler.record.checkpoint import load_checkpoint
 from weldcrawler.record.store import RunRecord
 from weldcrawler.report import write_report
 
@@ -66,7 +66,7 @@ def _seconds_lost(folder: Path, seconds: float) -> float:
             assert store.value("PRAGMA integrity_check") == "ok"
             kept = [store.value(f"SELECT max(t) FROM {table}") for table in ("poses", "looks")]
             assert all(store.picture(finding.picture) for finding in store.findings())
-        checkpoint(folder)
+        load_checkpoint(folder)
         kept.append(max(stamp for _, _, stamp in read_signals(folder / "bag", ["odom"])))
     except (InputError, ValueError):  # only right if it was stopped as it began
         return seconds

@@ -26,13 +26,13 @@ import numpy as np
 import psutil
 import yaml
 
-from weldcrawler.core.arrays import Image
+from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.resources import resource
 from weldcrawler.findings.finding import Finding
 from weldcrawler.mission.goal import Goal
-from weldcrawler.record.checkpoint import checkpoint
+from weldcrawler.record.checkpoint import load_checkpoint
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.loopback.engine import Loopback
@@ -105,7 +105,7 @@ def _lost(noted: dict[int, Finding], kept: dict[int, Finding]) -> int:
     site = load_parameters(changes={"site.diameter": DIAMETER}).site
     return sum(
         all(
-            abs(site.nearest(f.place - gone.place)) > 0.03 + (f.length or 0) / 2
+            abs(site.wrap_offset(f.place - gone.place)) > 0.03 + (f.length or 0) / 2
             for f in kept.values()
         )
         for gone in (noted[number] for number in noted.keys() - kept.keys())
@@ -123,7 +123,7 @@ class Faulty(Loopback):
             self.least_margin = min(self.least_margin, pull / adhesion.needed)
         return np.nan if self.fault == "load cell" else pull
 
-    def picture(self, stamp: float, pose: Pose) -> Image | None:
+    def picture(self, stamp: float, pose: Pose) -> ImageBGR | None:
         if self.fault != "frozen camera":
             self.frozen = super().picture(stamp, pose)
         return None if self.fault == "no camera" else self.frozen
@@ -132,7 +132,7 @@ class Faulty(Loopback):
 def in_loopback(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any]:
     world = World(**wall())
     rng = random.Random(0)
-    changes = {f"site.{name}": value for name, value in world.safe_site().items()}
+    changes = {f"site.{name}": value for name, value in world.safe_site_parameters().items()}
     parameters = load_parameters(
         None, changes | {"record.folder": str(folder)}, resource("config/sim.yaml")
     )
@@ -171,7 +171,7 @@ def in_loopback(folder: Path, seconds: float, watcher: Watcher) -> dict[str, Any
         watcher.outcomes[outcome := runner.progress.outcome or "cut short"] += 1
         print(f"{engine.now:.0f} s: {outcome}: {runner.progress.reason}", flush=True)
         wait(2)
-        saved = checkpoint(run)
+        saved = load_checkpoint(run)
         resumed = Goal(job=saved.job, resume=str(run), saved=saved)
         goal = Goal() if outcome == "completed" else resumed
     engine.close()

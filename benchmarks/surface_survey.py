@@ -13,7 +13,7 @@ import numpy as np
 
 from surveys import inside_outline
 from weldcrawler.inspection.surface import SurfaceInspector
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.perception.projection import WallProjector
 from weldcrawler.record.bag import read_signals
 from weldcrawler.settings.robot import load_robot
@@ -68,7 +68,7 @@ def main() -> None:
     for number, (_, jpeg, _) in enumerate(signals):
         pose = truth.pose_at(jpeg.stamp)
         image = inspector.decode(jpeg.data, "frame").pixels
-        camera_info = ideal_lens(robot.camera, image.shape[1::-1])
+        camera_info = ideal_camera_info(robot.camera, image.shape[1::-1])
         outline = project(INNER_CORNERS * camera_info.size, camera_info, pose)
         offsets = np.array(list(planted.values()), complex) - pose.place
         places = pose.place + wall.shortest_offset(offsets)

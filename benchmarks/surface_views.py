@@ -16,7 +16,7 @@ from weldcrawler.datasets.detector_evaluation import evaluate_detector
 from weldcrawler.datasets.seam_labels import train_and_val
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.surface import SurfaceInspector
-from weldcrawler.inspection.surface.photo_search import photo_view
+from weldcrawler.inspection.surface.photo_search import resize_for_network
 from weldcrawler.training.detection.augment import Example
 from weldcrawler.training.detection.robot_views import SHAPE, RobotViews, generated_wall
 
@@ -70,7 +70,7 @@ def main() -> None:
     if args.photos:
         photos = [np.dstack(sample.load()) for sample in train_and_val(args.photos)[1]]
         print(f"photos as they are: {indications(inspector, (p[..., :3] for p in photos))}")
-        flawed = views([photo_view(photo, SHAPE[1]) for photo in photos], True)
+        flawed = views([resize_for_network(photo, SHAPE[1]) for photo in photos], True)
         print(f"photos with drawn defects: recall {recall(inspector, flawed, CAMERAS[1])}")
 
 

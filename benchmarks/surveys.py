@@ -25,7 +25,7 @@ from weldcrawler.core import polylines
 from weldcrawler.core.arrays import Mask, Points
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.states import Verdict
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.perception.projection import WallProjector
 from weldcrawler.record.bag import read_signals
 from weldcrawler.sim import survey_scoring
@@ -39,9 +39,9 @@ def truly_inspected(run: RunFolder, places: Points) -> Mask:
     """Returns which places lay in a frame that the inspector judged, by the robot's true pose."""
     wall = run.world.wall
     truth = GroundTruth.from_rows(run.read_truth())
-    robot = run.robot.pitched(run.world.conditions.pitch_error_deg)
+    robot = run.robot.with_camera_pitched(run.world.conditions.pitch_error_deg)
     project = WallProjector(robot, wall.diameter or 0)
-    camera_info = ideal_lens(robot.camera, robot.camera.pixels)
+    camera_info = ideal_camera_info(robot.camera, robot.camera.pixels)
     corners = np.array([[0.0, 1], [1, 1], [1, 0], [0, 0]]) * camera_info.size - 0.5
     seen = np.zeros(len(places), bool)
     for _, result, _ in read_signals(run.path / "bag", ["indications"]):
@@ -66,7 +66,7 @@ def coverage(run: RunFolder, report: dict[str, Any]) -> dict[str, float]:
     claimed = np.zeros(len(places), bool)
     for stretch in report["coverage"]["surface"]["covered"]:
         points = np.array(stretch["points"]) @ (1, 1j)
-        along = polylines.distances(points)
+        along = polylines.arc_lengths(points)
         for place in np.interp(np.arange(0, along[-1], 0.004), along, points):
             gaps = np.abs(run.world.wall.shortest_offset(places - place))
             claimed[gaps.argmin()] |= gaps.min() < MATCH_DISTANCE
@@ -90,7 +90,7 @@ def findings(run: RunFolder, report: dict[str, Any]) -> dict[str, Any]:
         is_horizontal = first_v == second_v
         for defect in seam.defects:
             true_place = complex(seam.at(wall, np.array(defect.s)))
-            if run.parameters.site.margin(true_place) >= 0:
+            if run.parameters.site.distance_inside(true_place) >= 0:
                 planted += 1
             same_kind = [defect.kind in (finding["label"], *finding["also"]) for finding in found]
             near = np.abs(wall.shortest_offset(places - true_place)) < MATCH_DISTANCE

@@ -19,14 +19,14 @@ def draw_wall(
 ) -> tuple[ImageBGR, ImageGrey]:
     """Returns a picture and its mask. Each bead is its points (x + iy) and width, in pixels."""
     rng = np.random.default_rng(seed)
-    tile = steel.plate(surface, (512, 512), rng)
+    tile = steel.plate_texture(surface, (512, 512), rng)
     picture = np.pad(
         tile, ((0, max(shape[0] - 512, 0)), (0, max(shape[1] - 512, 0)), (0, 0)), "wrap"
     )
     picture = picture[: shape[0], : shape[1]]
     mask = np.zeros(shape, np.uint8)
     for points, width in beads:
-        texture = steel.bead(surface, tile.mean((0, 1)), rng).colour
+        texture = steel.bead_texture(surface, tile.mean((0, 1)), rng).colour
         distance = np.r_[0, np.abs(np.diff(points)).cumsum()]
         along = np.arange(0, distance[-1], 0.4)
         across = np.arange(-width / 2, width / 2 + 0.01, 0.5)

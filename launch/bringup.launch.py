@@ -12,7 +12,7 @@ from typing import Any
 from launch import LaunchContext, LaunchDescription
 from launch.actions import LogInfo, Shutdown
 
-from weldcrawler.bringup.supervisor import ESSENTIAL, aftermath
+from weldcrawler.bringup.supervisor import ESSENTIAL_NODES, describe_node_exit
 from weldcrawler.cli import bringup
 from weldcrawler.ros import launching
 
@@ -20,7 +20,10 @@ from weldcrawler.ros import launching
 def _ended(name: str, event: Any, context: LaunchContext) -> list[Any]:
     if context.is_shutdown:
         return []
-    return [LogInfo(msg=aftermath(name, event.returncode)), *[Shutdown()] * (name in ESSENTIAL)]
+    return [
+        LogInfo(msg=describe_node_exit(name, event.returncode)),
+        *[Shutdown()] * (name in ESSENTIAL_NODES),
+    ]
 
 
 def _start(args: Any) -> list[Any]:

@@ -14,7 +14,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.states import Outcome
 from weldcrawler.ros import launching
 from weldcrawler.sim import session
-from weldcrawler.sim.results import conclude
+from weldcrawler.sim.results import write_run_report
 from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.stack.processes import death
 
@@ -24,7 +24,7 @@ def _ended(run: RunFolder, name: str, event: Any, context: LaunchContext) -> lis
     if context.is_shutdown:
         run.finish(Outcome.INTERRUPTED, "the run was stopped")
         return []
-    if name in session.EXPENDABLE:
+    if name in session.OPTIONAL_NODES:
         return []
     result = run.finish(Outcome.FAULT, death(name, event.returncode))
     return [LogInfo(msg=f"{sim.describe(result)}\nrun folder: {run.path}"), Shutdown()]
@@ -34,7 +34,7 @@ def _start(args: Any) -> list[Any]:
     if args.engine == "loopback":
         raise InputError("engine", "loopback has no nodes to launch; use `crawler sim`")
     run, domain = sim.prepare(args, "gazebo")
-    atexit.register(conclude, run)
+    atexit.register(write_run_report, run)
     env = session.environment(run, domain)
     actions: list[Any] = [LogInfo(msg=f"ROS domain {domain}")]
     for name, command in session.gazebo_commands(run).items():

@@ -23,12 +23,12 @@ def _own_config(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _free_domains():
-    from weldcrawler.sim.supervisor import CLAIMS
+    from weldcrawler.sim.supervisor import DOMAIN_LOCKS
 
-    before = len(CLAIMS)
+    before = len(DOMAIN_LOCKS)
     yield
-    while len(CLAIMS) > before:
-        os.close(CLAIMS.pop())
+    while len(DOMAIN_LOCKS) > before:
+        os.close(DOMAIN_LOCKS.pop())
 
 
 @pytest.fixture(scope="session")

@@ -30,7 +30,7 @@ def record(folder, speed=0.0, meddle=lambda engine: None, action="follow_seam", 
     """Follow the seam in the loopback engine. Gives the run folder, and the site's parameters."""
     (folder / "world.yaml").write_text(WORLD)
     world = load_world(folder / "world.yaml")
-    site = world.safe_site()
+    site = world.safe_site_parameters()
     where = {"site": site, "record": {"folder": str(folder), "run": "run", "room": 0}}
     parameters = load_parameters(changes=where | changes)
     engine = Loopback(world, parameters, background=["recorder"])

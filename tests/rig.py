@@ -61,7 +61,9 @@ class Rig(Watched):
             conditions={"slip": slip},
             start={"u": start.real, "v": start.imag, "heading_deg": heading},
         )
-        changes = {f"site.{name}": value for name, value in (world.site() | site).items()}
+        changes = {
+            f"site.{name}": value for name, value in (world.site_parameters() | site).items()
+        }
         super().__init__(world, load_parameters(changes=changes), tamper)
         self._steps, self._frames = 50, 21
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from weldcrawler.messages.topics import TOPICS, Delivery
-from weldcrawler.settings.parameters import Parameters, listed, load_parameters
+from weldcrawler.settings.parameters import Parameters, list_parameters, load_parameters
 from weldcrawler.stack.wiring import DRIVERS, NODES, STAGES, Driver, Stage, drivers_of, stages_of
 
 
@@ -73,7 +73,7 @@ def page() -> Iterator[str]:
     yield "\n## Parameters\n\nEvery node declares them all, and they are read-only.\n"
     values = [
         (f"`{p.name}`", f"`{p.value!r}`", limits(p.name), p.unit, p.help)
-        for p in listed(load_parameters())
+        for p in list_parameters(load_parameters())
     ]
     yield from table(("Name", "Default", "Range", "Unit", "Meaning"), *values)
 

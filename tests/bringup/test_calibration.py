@@ -15,7 +15,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import PanTiltState
 from weldcrawler.hardware.mock import bench, drivetrain
 from weldcrawler.perception.camera_model import camera_mount
-from weldcrawler.settings.calibration import load_calibration, store
+from weldcrawler.settings.calibration import load_calibration, save_calibration_section
 from weldcrawler.settings.robot import load_robot
 
 MOUNT = {"x": 0.131, "y": -0.004, "height": 0.124, "pitch_deg": 62, "yaw_deg": 3, "roll_deg": -2}
@@ -135,7 +135,7 @@ def test_a_wrong_build_is_not_calibrated(mocked, hurried, monkeypatch, cause):
     parameters, board = mocked()
     builder = Builder(board)
     if cause == "watchdog":
-        monkeypatch.setattr(drivetrain, "WATCHDOG", math.inf)
+        monkeypatch.setattr(drivetrain, "WATCHDOG_TIMEOUT", math.inf)
     else:
         builder.wheels[0].encoder_gain = 2 * (cause == "counts_per_turn")
     with pytest.raises(InputError, match=cause):
@@ -177,12 +177,12 @@ def test_an_abandoned_calibration_stores_nothing(crawler, tmp_path, monkeypatch)
 
 def test_the_file_keeps_other_sections_and_refuses_a_newer_version(tmp_path):
     span = {"kind": "hx711", "free": [1], "held": [900], "pull": 300}
-    store(file := tmp_path / "c.yaml", "adhesion", span)
-    store(file, "wheels", {"motors": [1, -1, 1, -1]})
+    save_calibration_section(file := tmp_path / "c.yaml", "adhesion", span)
+    save_calibration_section(file, "wheels", {"motors": [1, -1, 1, -1]})
     assert dict(load_calibration(file).adhesion) == span
     file.write_text(newer := json.dumps({"version": 2, "lidar": 1}))
     with pytest.raises(InputError, match="newer"):
-        store(file, "adhesion", span)
+        save_calibration_section(file, "adhesion", span)
     assert file.read_text() == newer
 
 

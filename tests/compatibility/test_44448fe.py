@@ -17,7 +17,7 @@ import yaml
 
 import weldcrawler
 from weldcrawler.record.bag import read_signals
-from weldcrawler.record.checkpoint import checkpoint
+from weldcrawler.record.checkpoint import load_checkpoint
 from weldcrawler.settings.calibration import load_calibration
 from weldcrawler.settings.job import load_job
 
@@ -120,7 +120,7 @@ def test_the_bag_replays(released, old_run, crawler):
 
 
 def test_the_survey_can_be_resumed_from_its_map(old_run):
-    saved = checkpoint(old_run)
+    saved = load_checkpoint(old_run)
     survey = read_json(old_run / "survey.json")
     for part in ("welds", "junctions", "skipped", "starts"):
         assert_holds(saved.seams.content()[part], survey[part], part)

@@ -14,7 +14,7 @@ from weldcrawler.core.resources import resource
 from weldcrawler.inspection import inspector_class
 from weldcrawler.messages.topics import TOPICS
 from weldcrawler.settings.job import load_job
-from weldcrawler.settings.parameters import listed, load_parameters
+from weldcrawler.settings.parameters import list_parameters, load_parameters
 from weldcrawler.sim.world import load_world
 from weldcrawler.stack.wiring import STAGES, drivers_of, stages_of
 
@@ -86,7 +86,7 @@ def test_interface_fields_exist(file, fields):
 
 
 def test_parameters_keep_their_defaults():
-    defaults = {parameter.name: parameter.value for parameter in listed(load_parameters())}
+    defaults = {parameter.name: parameter.value for parameter in list_parameters(load_parameters())}
     assert_upgrade_steps(changed(RELEASED["parameters"], defaults))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from weldcrawler.console import access
-from weldcrawler.console.server import Console
+from weldcrawler.console.server import ConsoleServer
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.seam_map import Junction, SeamMap, Skipped, Weld
 from weldcrawler.core.signals import (
@@ -20,7 +20,7 @@ from weldcrawler.core.signals import (
     RunState,
 )
 from weldcrawler.core.states import Phase, RunKind
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.settings.job import Job
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.settings.robot import load_robot
@@ -53,22 +53,22 @@ class Server:
         self.parameters = load_parameters(changes=changes)
         self.asked, self.driven, self.listening = [], [], (False, False)
         self.areas = []
-        self.console = Console(self.parameters, self)
-        self.port, self.take = self.console.start(), self.console.take
+        self.console = ConsoleServer(self.parameters, self)
+        self.port, self.take = self.console.start(), self.console.on_signal
         self.address = f"http://127.0.0.1:{self.port}"
         self.token = access.load_token(access.token_file(self.parameters.console))
         self.credentials = {"Authorization": f"Bearer {self.token}"}
 
-    def listen(self, state, video):
+    def set_subscriptions(self, state, video):
         self.listening = state, video
 
     def drive(self, twist):
         self.driven.append(twist)
 
-    def aim(self, aim):
+    def set_pan_tilt(self, aim):
         self.asked.append(aim)
 
-    def fence(self, area):
+    def set_job_area(self, area):
         self.areas.append(area)
 
     async def call(self, service, data=None):
@@ -101,7 +101,7 @@ class Server:
         )
         job = Job(item=MARKUP, welds=[{"name": MARKUP, "u": 0, "v": 0.5}]).as_json()
         run = RunState(1.0, name, RunKind.SURVEY, Phase.FOLLOWING, job=job)
-        lens = ideal_lens(load_robot().camera, size := (320, 240))
+        lens = ideal_camera_info(load_robot().camera, size := (320, 240))
         signals = [("run/state", run), ("map/seams", seams), ("camera/camera_info", lens)]
         signals.append(("map/fix", MapCorrection(1.0)))
         pore = {"label": "porosity", "defect": True, "score": 0.9, "box": [155, 115, 165, 125]}

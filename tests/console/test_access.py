@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from weldcrawler.console import access
-from weldcrawler.console.server import MAX_BODY, MAX_CONNECTIONS, Console
+from weldcrawler.console.server import MAX_BODY, MAX_CONNECTIONS, ConsoleServer
 from weldcrawler.console.sockets import MAX_PAGES
 from weldcrawler.core.errors import InputError
 from weldcrawler.settings.parameters import load_parameters
@@ -50,7 +50,7 @@ def test_it_listens_on_loopback_and_says_when_it_cannot(server):
         ({"console.host": ""}, "empty"),
     ):
         with pytest.raises(InputError, match=cause):
-            Console(load_parameters(changes=changes), server).start()
+            ConsoleServer(load_parameters(changes=changes), server).start()
 
 
 async def test_without_the_token_only_the_empty_page_is_served(server):

@@ -185,9 +185,11 @@ async def test_a_stalled_viewer_gets_the_newest_frame_and_holds_up_nobody(server
     stalled, lively = [await server.http.ws_connect("/api/video") for _ in range(2)]
     await server.until(lambda: server.listening == (False, True))
     line = np.array([[49.5, -0.5], [49.5, 9.5]])
-    server.take("seam/centerline", SeamView(0, (100, 10), True, 1, False, line, line))
+    server.on_signal("seam/centerline", SeamView(0, (100, 10), True, 1, False, line, line))
     for stamp in range(30):
-        server.take("camera/image_raw/compressed", Jpeg(stamp, data := bytes([stamp]) * 99_000))
+        server.on_signal(
+            "camera/image_raw/compressed", Jpeg(stamp, data := bytes([stamp]) * 99_000)
+        )
         drawn = {} if stamp else {"line": [[0.5, 0], [0.5, 1]], "frozen": False}
         assert await next_frame(lively) == ({"stamp": stamp} | drawn, data)
     assert await next_frame(stalled) == ({"stamp": 29}, data)
@@ -195,14 +197,14 @@ async def test_a_stalled_viewer_gets_the_newest_frame_and_holds_up_nobody(server
 
 async def test_the_state_is_on_the_map_and_leaves_out_what_is_stale(server, monkeypatch):
     page = await opened(server)
-    server.take("gate/state", GateState(0, Mode.ARMED, "no fresh command"))
-    server.take("odom", MotionEstimate(0, Pose(1 + 2j, math.pi / 2), Twist()))
-    server.take("map/fix", MapCorrection(0, 0.5j))
-    server.take("adhesion", Adhesion(0, True, 0, 0, math.nan, 0, 0, 0))
+    server.on_signal("gate/state", GateState(0, Mode.ARMED, "no fresh command"))
+    server.on_signal("odom", MotionEstimate(0, Pose(1 + 2j, math.pi / 2), Twist()))
+    server.on_signal("map/fix", MapCorrection(0, 0.5j))
+    server.on_signal("adhesion", Adhesion(0, True, 0, 0, math.nan, 0, 0, 0))
     monkeypatch.setattr(status, "STATE_TOPICS", ages := dict.fromkeys(status.STATE_TOPICS, 60))
     state = await page.state()
     assert (state["pose"], state["margin"]) == ([1, 2.5, 90], None)
-    server.take("gate/state", GateState(0, Mode.ARMED, "no fresh command", Hazard.LIFTED))
+    server.on_signal("gate/state", GateState(0, Mode.ARMED, "no fresh command", Hazard.LIFTED))
     await page.state()  # may have been on its way
     state = await page.state()
     assert state["gate"]["hazard"].startswith("the robot was lifted")

@@ -18,7 +18,7 @@ from weldcrawler.core.states import BrakeCause, FenceStatus, Hazard, Mode, Phase
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.calibration import config_folder
 from weldcrawler.settings.job import load_job
-from weldcrawler.settings.last_start import mark_leftovers, note_job
+from weldcrawler.settings.last_start import mark_leftovers, remember_job
 
 pytestmark = pytest.mark.system
 
@@ -49,7 +49,7 @@ def browser():
 @pytest.fixture
 def page(server, browser, monkeypatch):
     monkeypatch.setattr(status, "STATE_TOPICS", dict.fromkeys(status.STATE_TOPICS, 600))
-    server.take("gate/state", braking(Mode.ARMED, BrakeCause.NO_COMMAND))
+    server.on_signal("gate/state", braking(Mode.ARMED, BrakeCause.NO_COMMAND))
     errors = []
     (page := open_page(browser, server.port, server.token, PHONE)).on("pageerror", errors.append)
     yield page
@@ -85,7 +85,7 @@ def test_it_asks_for_the_token_and_sends_it_in_no_address(server, browser):
 def test_findings_are_reviewed_and_text_stays_text(server, page, markup):
     server.record("done", "completed")
     for topic, signal in server.record("tank & 7", "low_battery").items():
-        server.take(topic, signal)
+        server.on_signal(topic, signal)
     folder = Path(server.parameters.record.folder, "tank & 7")
     page.click("nav >> text=Findings")
     expect(page.locator("#count")).to_have_text("1 of 2 · unreviewed")
@@ -167,10 +167,10 @@ def test_the_job_is_edited_and_its_area_goes_to_the_gate(server, page, markup):
     page.click("nav >> text=Run")
     page.click("[data-order=survey]")
     eventually(lambda: server.asked == [("survey", {})])
-    server.take("run/state", RunState(0, phase=Phase.REFUSED, reason="no room"))
+    server.on_signal("run/state", RunState(0, phase=Phase.REFUSED, reason="no room"))
     expect(page.locator("#run")).to_have_text("Refused: no room")
     for phase, order in ("following", "pause"), ("paused", "go_on"), ("paused", "return"):
-        server.take("run/state", RunState(0, "a", RunKind.SURVEY, phase))
+        server.on_signal("run/state", RunState(0, "a", RunKind.SURVEY, phase))
         page.click(f"[data-order={order}]")
     eventually(lambda: len(server.asked) == 4)
     assert server.asked[1:] == [("pause", True), ("pause", False), ("return_to_start", None)]
@@ -184,9 +184,9 @@ def test_the_map_shows_only_the_fence_that_the_gate_enforces(server, page):
     page.click("nav >> text=Map")
     expect(page.locator("#place")).to_contain_text("No fence")
     assert not drawn()
-    server.take("gate/fence", FenceState(0, FenceStatus.ENFORCED, Area(-1, 1, -1, 1), 0.16))
+    server.on_signal("gate/fence", FenceState(0, FenceStatus.ENFORCED, Area(-1, 1, -1, 1), 0.16))
     eventually(drawn)
-    server.take("gate/fence", FenceState(1, FenceStatus.UNLOCATED, Area(-1, 1, -1, 1), 0.16))
+    server.on_signal("gate/fence", FenceState(1, FenceStatus.UNLOCATED, Area(-1, 1, -1, 1), 0.16))
     eventually(lambda: not drawn())
 
 
@@ -205,7 +205,7 @@ def test_the_gates_tile_goes_by_the_cause_and_not_by_its_wording(server, page):
         (stalled, f"Braked: {Hazard.STALL.text}", "bad"),
         (GateState(0, Mode.MANUAL, "", Hazard.NO_ODOMETRY), "No fence. No odometry", "warn"),
     ):
-        server.take("gate/state", state)
+        server.on_signal("gate/state", state)
         expect(page.locator("#why")).to_have_text(text)
         expect(page.locator("#gate")).to_have_class(f"tile {level}")
 
@@ -222,7 +222,7 @@ def test_the_start_is_set_only_once_it_is_confirmed(server, page):
 
 def test_a_job_from_an_earlier_start_is_marked_until_it_is_saved(server, page):
     (file := config_folder() / "job.yaml").write_text("item: Tank 7")
-    note_job(file)
+    remember_job(file)
     mark_leftovers(server.parameters, job_named=False)
     page.reload()
     page.click("nav >> text=Job")

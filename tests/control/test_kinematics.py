@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from weldcrawler.control.drive import Drive
-from weldcrawler.control.kinematics import Mecanum
+from weldcrawler.control.kinematics import MecanumKinematics
 from weldcrawler.core.geometry import Pose, Twist, advance
 from weldcrawler.core.signals import Command
 
@@ -22,12 +22,12 @@ twists = st.builds(Twist, st.complex_numbers(max_magnitude=2), st.floats(-5, 5))
     ],
 )
 def test_wheel_speeds_worked_by_hand(robot, twist, speeds):
-    assert Mecanum(robot.wheels).wheel_speeds(twist) == pytest.approx(speeds)
+    assert MecanumKinematics(robot.wheels).wheel_speeds(twist) == pytest.approx(speeds)
 
 
 @given(twists)
 def test_wheel_speeds_give_back_the_twist_or_a_slower_one_of_the_same_shape(robot, twist):
-    kinematics = Mecanum(robot.wheels)
+    kinematics = MecanumKinematics(robot.wheels)
     speeds = kinematics.wheel_speeds(twist)
     asked, got = (
         np.array([t.linear.real, t.linear.imag, t.turn]) for t in (twist, kinematics.twist(speeds))
@@ -46,7 +46,7 @@ def test_a_steady_twist_draws_a_circle():
 def test_the_drive_brakes_by_itself_when_commands_stop(robot):
     drive = Drive(robot.wheels, timeout=0.2)
     assert not drive.wheel_speeds(0, 0).any()
-    drive.obey(Command(1.0, Twist(0.1)), 50)
+    drive.set_command(Command(1.0, Twist(0.1)), 50)
     assert drive.wheel_speeds(1.19, 50.1).all()
     assert not drive.wheel_speeds(1.21, 50.1).any()
     assert not drive.wheel_speeds(1.0, 50.15).any()  # the stamps' clock has stopped

@@ -14,7 +14,7 @@ from weldcrawler.findings import surface
 from weldcrawler.findings.camera_coverage import EDGE_MARGIN
 from weldcrawler.findings.frame_quality import is_blurred
 from weldcrawler.findings.gap_causes import GapCause
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.record.store import RunRecord
 from weldcrawler.textures import steel
 
@@ -107,7 +107,7 @@ def test_the_robot_is_told_of_each_result_and_of_blur(drive):
 
 @pytest.mark.parametrize("period", [4, 5, 6, 8])
 def test_fine_ripples_on_a_cloudy_plate_are_not_taken_for_blur(period):
-    cloud = steel.cloud((240, 320), np.random.default_rng(0), 1.5)
+    cloud = steel.fractal_noise((240, 320), np.random.default_rng(0), 1.5)
     image = 128 + 12 * cloud / cloud.std()
     image[:, 150:175] += 12 * np.sin(np.arange(240) * math.tau / period)[:, None] - 50
     assert not is_blurred(image.astype(np.uint8))
@@ -124,7 +124,10 @@ def test_fine_ripples_on_a_cloudy_plate_are_not_taken_for_blur(period):
 def test_frames_of_unknown_or_coarse_geometry_do_not_count(
     drive, reported, robot, topic, signal, reason
 ):
-    lenses = {"small": ideal_lens(robot.camera, (160, 120)), "wide": ideal_lens(robot.camera, SIZE)}
+    lenses = {
+        "small": ideal_camera_info(robot.camera, (160, 120)),
+        "wide": ideal_camera_info(robot.camera, SIZE),
+    }
     lenses["wide"].matrix[[0, 1], [0, 1]] /= 4
     run = drive()
     run.send(topic, lenses.get(signal, signal))

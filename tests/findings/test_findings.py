@@ -171,7 +171,7 @@ def test_the_jobs_names_come_first_and_no_name_is_given_twice():
 @given(st.integers(0, 999), st.floats(0.05, 9), st.sampled_from([FLAT, SHELL]))
 def test_the_grid_finds_the_same_neighbours_as_comparing_all(seed, reach, site):
     these, those = np.random.default_rng(seed).normal(0, (9, 1), (2, 40, 2)) @ (1, 1j)
-    expected = np.argwhere(np.abs(site.nearest(these[:, None] - those)) <= reach)
+    expected = np.argwhere(np.abs(site.wrap_offset(these[:, None] - those)) <= reach)
     assert (
         sorted(np.transpose(pairs_within(these, those, reach, site)).tolist()) == expected.tolist()
     )

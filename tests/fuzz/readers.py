@@ -23,7 +23,7 @@ from weldcrawler.datasets.seam_labels import find_samples
 from weldcrawler.datasets.thermal.welds import read_welds
 from weldcrawler.inspection.depth.acceptance import Standard
 from weldcrawler.inspection.thermal import ThermalInspector
-from weldcrawler.inspection.thermal.pipeline import Cooling, traits
+from weldcrawler.inspection.thermal.pipeline import CoolingVideo, setup_traits
 from weldcrawler.settings.calibration import load_calibration
 from weldcrawler.settings.job import load_job
 from weldcrawler.settings.parameters import load_parameters
@@ -89,7 +89,7 @@ def _track(file):
 
 
 def _cooling(file):
-    traits(Cooling(ThermalInspector.read(file).pixels))
+    setup_traits(CoolingVideo(ThermalInspector.read(file).pixels))
 
 
 def _boxes(file):

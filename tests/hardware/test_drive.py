@@ -13,7 +13,7 @@ from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command, GateState, Gravity
 from weldcrawler.core.states import Mode
 from weldcrawler.hardware.board import Board
-from weldcrawler.hardware.checks import check
+from weldcrawler.hardware.checks import check_wiring_and_calibration
 from weldcrawler.hardware.drive import PERIOD, MotorDriver
 from weldcrawler.hardware.mock.pins import make_pin_factory
 from weldcrawler.hardware.motors import HBridge
@@ -264,7 +264,7 @@ def test_it_is_driven_by_hand_with_no_encoders(stand):
 )
 def test_a_wiring_that_cannot_work_is_refused(mocked, changes, cause):
     with pytest.raises(InputError, match=cause):
-        check(mocked(**changes)[0])
+        check_wiring_and_calibration(mocked(**changes)[0])
 
 
 @pytest.mark.parametrize("header", [0, 4, 15])

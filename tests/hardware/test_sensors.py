@@ -12,11 +12,11 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import CameraInfo, CameraMount, Frame, PanTiltState
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.drivers import build_driver
-from weldcrawler.hardware.pace import Pace
+from weldcrawler.hardware.loop_rate import LoopRate
 
 
 def take(count, part, parameters, board, kind=object):
-    readings = build_driver(part, parameters, board).readings(Pace())
+    readings = build_driver(part, parameters, board).readings(LoopRate())
     taken = list(itertools.islice((r for r in readings if isinstance(r, kind)), count))
     readings.close()
     return taken
@@ -33,7 +33,7 @@ def test_the_imu_is_read_in_the_robots_frame(mocked, yaw):
 
 def test_an_imu_that_has_reset_or_is_missing_is_named(mocked):
     parameters, board = mocked()
-    next(readings := build_driver("imu", parameters, board).readings(Pace()))
+    next(readings := build_driver("imu", parameters, board).readings(LoopRate()))
     board.chips[0x68].registers[0x6B] = 0x40
     with pytest.raises(InputError, match="reset"):
         next(readings)
@@ -72,10 +72,10 @@ def test_an_unplugged_load_cell_is_named(mocked):
 
 def test_the_pan_tilt_moves_within_its_limits_and_takes_the_camera_along(mocked):
     parameters, board = mocked(servos__pan_limit=20.0, servos__tilt_scale=-10.0)
-    (driver := build_driver("servos", parameters, board)).on_aim(
+    (driver := build_driver("servos", parameters, board)).on_pan_tilt_command(
         PanTiltState(0, 3.0, math.radians(15))
     )
-    readings, aims = driver.readings(Pace()), []
+    readings, aims = driver.readings(LoopRate()), []
     while not aims or any(aims[-1].rates):
         aims.append(next(readings))
         mount = next(readings)
@@ -89,16 +89,16 @@ def test_the_pan_tilt_moves_within_its_limits_and_takes_the_camera_along(mocked)
 
 def test_with_no_servos_the_camera_stays_put(mocked):
     parameters, board = mocked(servos__kind="none")
-    (driver := build_driver("servos", parameters, board)).on_aim(PanTiltState(0, 1, 1))
-    mount = next(r for r in driver.readings(Pace()) if isinstance(r, CameraMount))
+    (driver := build_driver("servos", parameters, board)).on_pan_tilt_command(PanTiltState(0, 1, 1))
+    mount = next(r for r in driver.readings(LoopRate()) if isinstance(r, CameraMount))
     assert mount.place == pytest.approx([0.125, 0, 0.1])
 
 
 @pytest.mark.parametrize("kind", ["pca9685", "none"])
 def test_the_cameras_transform_is_repeated_while_the_robot_is_disarmed(mocked, kind):
     driver = build_driver("servos", *mocked(servos__kind=kind))
-    pace = Pace()
-    pace.live = False
+    pace = LoopRate()
+    pace.may_move = False
     with pace.stopping_after(5):
         mounts = (r for r in driver.readings(pace) if isinstance(r, CameraMount))
         first, second = itertools.islice(mounts, 2)

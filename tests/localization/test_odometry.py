@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from weldcrawler.control.kinematics import Mecanum
+from weldcrawler.control.kinematics import MecanumKinematics
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import ImuReading, WheelState
 from weldcrawler.localization.odometry import Odometry
@@ -14,13 +14,16 @@ from weldcrawler.settings.parameters import load_parameters
 def odometry(robot, **changes):
     parameters = load_parameters(changes=changes)
     return Odometry(
-        Mecanum(robot.wheels).twist, robot.wheels.lever, parameters.site, parameters.odometry
+        MecanumKinematics(robot.wheels).twist,
+        robot.wheels.turn_radius,
+        parameters.site,
+        parameters.odometry,
     )
 
 
 def test_odometry_from_the_wheels_alone(robot):
     stage = odometry(robot, **{"odometry.use_imu": False})
-    speeds = Mecanum(robot.wheels).wheel_speeds(Twist(0.1, 0.2))
+    speeds = MecanumKinematics(robot.wheels).wheel_speeds(Twist(0.1, 0.2))
     *_, last = (
         m for t in np.linspace(0, 2, 101) for m in stage.on_wheels(WheelState(t, speeds * t), t)
     )
@@ -37,7 +40,7 @@ def test_gravity_corrects_a_wrong_heading(robot):
 
 def test_a_second_of_rest_gives_the_gyros_bias_and_the_heading(robot):
     stage, up = odometry(robot), 9.81j / cmath.rect(1, math.radians(-30))
-    speeds = Mecanum(robot.wheels).wheel_speeds(Twist(0.1))
+    speeds = MecanumKinematics(robot.wheels).wheel_speeds(Twist(0.1))
     for t in np.arange(0, 6.5, 0.02):
         list(stage.on_wheels(WheelState(t, speeds * max(t - 1.5, 0)), t))
         *_, motion = stage.on_imu(ImuReading(t, 0.05, up), t)
@@ -46,7 +49,7 @@ def test_a_second_of_rest_gives_the_gyros_bias_and_the_heading(robot):
 
 
 def test_wheels_that_disagree_with_the_gyro_are_slipping(robot):
-    stage, speeds = odometry(robot), Mecanum(robot.wheels).wheel_speeds(Twist(0.1))
+    stage, speeds = odometry(robot), MecanumKinematics(robot.wheels).wheel_speeds(Twist(0.1))
     for t in np.arange(0, 1, 0.02):
         list(stage.on_wheels(WheelState(t, speeds * t), t))
         *_, motion = stage.on_imu(ImuReading(t, 0.6, 9.81 + 0j), t)

@@ -10,10 +10,10 @@ import pytest
 
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.signals import PanTiltState
-from weldcrawler.localization.place_recognition import CameraView, find_shift, flatten
-from weldcrawler.sim.loopback.camera import Camera
-from weldcrawler.sim.loopback.canvas import Canvas
-from weldcrawler.sim.optics import Optics
+from weldcrawler.localization.place_recognition import CameraView, find_shift, rectify
+from weldcrawler.sim.camera_effects import CameraEffects
+from weldcrawler.sim.loopback.camera import CameraRenderer
+from weldcrawler.sim.loopback.canvas import WallCanvas
 from weldcrawler.sim.world import World
 
 DRAWS = int(os.environ.get("PLACE_DRAWS", "3"))
@@ -35,13 +35,15 @@ def test_a_view_is_found_near_where_it_was_taken_and_nowhere_else(robot, surface
         seams=[{"points": [[1, 0], [1, 12]]}],
         start={"u": 1, "v": 1, "heading_deg": 90},
     )
-    camera = Camera(robot, world, Canvas(world, Path(), 0))
-    optics = Optics(robot.camera, world.conditions, {}, 0)
+    camera = CameraRenderer(robot, world, WallCanvas(world, Path(), 0))
+    optics = CameraEffects(robot.camera, world.conditions, {}, 0)
 
     def patch(place, believed):
         image = optics(camera(Pose(place, math.pi / 2)), 0, Twist())
-        return flatten(
-            CameraView(image, camera.lens, PanTiltState(0), Pose(believed, math.pi / 2)), robot, 0
+        return rectify(
+            CameraView(image, camera.camera_info, PanTiltState(0), Pose(believed, math.pi / 2)),
+            robot,
+            0,
         )
 
     draw = random.Random(surface)

@@ -24,7 +24,7 @@ def stored(stop="", kind="seam"):
 
 @pytest.mark.parametrize(("stop", "kind"), list(zip(STOPS, [*KINDS, "seam"], strict=True)))
 def test_a_stored_graph_is_read_and_written_unchanged(stop, kind):
-    graph = SeamGraph.of(SITE, stored(stop, kind))
+    graph = SeamGraph.from_content(SITE, stored(stop, kind))
     [branch] = graph.open_branches()
     assert branch.stop_cause is StopCause(stop)
     assert graph.edges[0].kind is EdgeKind(kind)
@@ -43,4 +43,4 @@ def test_a_stored_graph_is_read_and_written_unchanged(stop, kind):
 )
 def test_a_map_that_is_newer_or_damaged_is_refused(content):
     with pytest.raises(ValueError, match="map"):
-        SeamGraph.of(SITE, content)
+        SeamGraph.from_content(SITE, content)

@@ -7,9 +7,9 @@ import pytest
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.signals import Frame, MotionEstimate, SeamView
 from weldcrawler.localization.visual_odometry import VisualOdometry
-from weldcrawler.sim.loopback.camera import Camera
-from weldcrawler.sim.loopback.canvas import Canvas
-from weldcrawler.sim.optics import Optics
+from weldcrawler.sim.camera_effects import CameraEffects
+from weldcrawler.sim.loopback.camera import CameraRenderer
+from weldcrawler.sim.loopback.canvas import WallCanvas
 from weldcrawler.sim.world import World
 
 
@@ -20,13 +20,18 @@ def drive(robot, heading, slip, pitch=0.0, spoil=lambda image: image):
         conditions={"pitch_error_deg": pitch, "noise": 3},
         start={"u": 1, "v": 1, "heading_deg": 0},
     )
-    camera, stage = Camera(robot, world, Canvas(world, Path(), 0)), VisualOdometry(robot, 4)
-    optics, said = Optics(robot.camera, world.conditions, {}, 0), []
-    stage.on_lens(camera.lens, 0)
+    camera, stage = (
+        CameraRenderer(robot, world, WallCanvas(world, Path(), 0)),
+        VisualOdometry(robot, 4),
+    )
+    optics, said = CameraEffects(robot.camera, world.conditions, {}, 0), []
+    stage.on_camera_info(camera.camera_info, 0)
     for t in np.linspace(0, 1, 33):
         place = 1 + 1j + cmath.rect(t, heading)
         image = spoil(optics(camera(Pose(place + slip * t, heading)), t, Twist()))
-        view = SeamView(t, camera.lens.size, False, 0, False, np.zeros((0, 2)), np.zeros((0, 2, 2)))
+        view = SeamView(
+            t, camera.camera_info.size, False, 0, False, np.zeros((0, 2)), np.zeros((0, 2, 2))
+        )
         said += [*stage.on_view(view, t), *stage.on_frame(Frame(t, image), t)]
         said += stage.on_motion(MotionEstimate(t, Pose(place, heading), Twist()), t)
     return said[-1]

@@ -9,7 +9,7 @@ from weldcrawler.core.resources import resource
 from weldcrawler.core.signals import Command
 from weldcrawler.mission.goal import Goal
 from weldcrawler.record.store import RunRecord
-from weldcrawler.settings.last_start import mark_leftovers, note_start
+from weldcrawler.settings.last_start import mark_leftovers, remember_start
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim import survey_scoring
 from weldcrawler.sim.world import World
@@ -25,7 +25,9 @@ class Survey(Watched):
         (robot := folder / "robot.yaml").write_text(f"camera: {{rate: {rate}}}")
         self.folder = folder / "run"
         self.changes = changes | {"rate": rate}
-        changes = {f"site.{name}": value for name, value in world.safe_site().items()} | changes
+        changes = {
+            f"site.{name}": value for name, value in world.safe_site_parameters().items()
+        } | changes
         record = {"folder": str(folder), "run": "run", "room": 0.01}
         self.parameters = load_parameters(
             changes={"files.robot": str(robot), "record": record, "follower.turn_rate": 1}
@@ -33,7 +35,7 @@ class Survey(Watched):
             base=resource("config/sim.yaml"),
         )
         mark_leftovers(self.parameters, job_named=False)
-        note_start(self.parameters)
+        remember_start(self.parameters)
         background = ["recorder", "surface"] if inspecting else ["recorder"]
         super().__init__(world, self.parameters, tamper, background)
         self.pose = at or self.pose

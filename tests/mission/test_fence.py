@@ -14,7 +14,7 @@ import random
 import pytest
 
 from weldcrawler.console.job_file import JobFile
-from weldcrawler.console.status import STATE_TOPICS, Status
+from weldcrawler.console.status import STATE_TOPICS, RobotStatus
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.signals import WorkArea
@@ -42,7 +42,7 @@ class Operator:
 
     def attach(self, rig):
         self.rig = rig
-        self.page = Status(rig.parameters)
+        self.page = RobotStatus(rig.parameters)
         self.shown = None
         self.place = rig.pose.place
         rig.runner.listeners.insert(0, self.hear)
@@ -50,7 +50,7 @@ class Operator:
 
     def hear(self, topic, signal, now):
         if topic in STATE_TOPICS:
-            self.page.take(topic, signal)
+            self.page.on_signal(topic, signal)
         if topic != "joint_states":
             return
         place, fence = self.rig.pose.place, self.page.state().get("fence")

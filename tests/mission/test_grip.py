@@ -1,10 +1,10 @@
-from weldcrawler.safety.stability import Conditions
+from weldcrawler.safety.stability import StabilityConditions
 
 
 def test_a_survey_turns_aside_at_a_stainless_insert_without_losing_its_grip(survey):
     insert = {"u": 1, "v": 0.9, "radius": 0.3, "strength": 0, "edge": 0.01}
     rig = survey([[1 + 0.2j, 1 + 2.2j]], 1 + 0.23j, 90, weak_patches=[insert]).begin()
-    conditions = Conditions(rig.robot, rig.footprint.places)
+    conditions = StabilityConditions(rig.robot, rig.footprint.places)
 
     def is_beside_the_seam():
         loads = conditions.loads(rig.robot.max_payload, rig.pose.heading)

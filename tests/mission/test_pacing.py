@@ -9,7 +9,7 @@ from weldcrawler.mission.pacing import MAX_GAP, InspectionPacer
 def test_the_pacer_leaves_no_gap_at_any_rate_of_inspection(periods):
     pacer, now = InspectionPacer(1.0, 0), 1.0
     for period in periods:
-        pacer.see(RecordState(now, inspected=now), now)
+        pacer.update(RecordState(now, inspected=now), now)
         driven, end = 0.0, now + period
         while now < end:
             pacer.add_distance(step := pacer.speed_limit(0.2, now) * 0.05)

@@ -7,7 +7,7 @@ from weldcrawler.core.area import Area
 from weldcrawler.core.endings import EndCause
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Pose, Twist
-from weldcrawler.record.checkpoint import checkpoint
+from weldcrawler.record.checkpoint import load_checkpoint
 from weldcrawler.settings.job import job_file
 from weldcrawler.stack.goals import read_goal
 
@@ -62,7 +62,7 @@ def test_a_failed_search_for_the_map_leaves_no_place_behind(survey):
     assert rig.finish().reason == "the seams here do not match the survey's map"
     rig.wait(0.2)
     assert hazard(rig) == "unlocated"
-    assert checkpoint(rig.folder).view is None
+    assert load_checkpoint(rig.folder).view is None
 
 
 def test_the_start_is_not_set_where_the_robot_knows_that_it_is_not(survey):

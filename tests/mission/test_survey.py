@@ -23,7 +23,7 @@ def kinds(seams):
 
 
 def lengths(seams):
-    return sorted(polylines.distances(weld.points)[-1] for weld in seams.welds)
+    return sorted(polylines.arc_lengths(weld.points)[-1] for weld in seams.welds)
 
 
 def test_a_loop_with_a_cross_a_tee_and_corners_is_mapped_once(survey):
@@ -92,7 +92,7 @@ def test_weak_steel_is_gone_around_slowly_and_listed(survey):
     assert trail.imag.max() > 2.15
     assert 1.1 < min(r.pull for r in readings) / readings[-1].needed < 1.25
     assert speeds[np.abs(trail.real - 1) > 0.1].max() < 0.085
-    assert rig.parameters.site.margin(trail).min() > 0
+    assert rig.parameters.site.distance_inside(trail).min() > 0
 
 
 def test_it_pauses_goes_on_and_returns_when_asked(survey):

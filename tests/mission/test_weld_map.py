@@ -22,9 +22,9 @@ def test_a_seam_stays_one_weld_however_it_is_split_and_stored(shares):
     for share in shares:
         edge = max(graph.edges, key=lambda edge: edge.length)
         graph.split_edge(edge.end if len(graph.edges) % 2 else edge.start, share * edge.length)
-    graph = SeamGraph.of(SITE, json.loads(json.dumps(graph.content())))
+    graph = SeamGraph.from_content(SITE, json.loads(json.dumps(graph.content())))
     [weld] = weld_map.welds(graph)
-    assert polylines.distances(weld.points)[-1] == pytest.approx(2.0198, abs=0.002)
+    assert polylines.arc_lengths(weld.points)[-1] == pytest.approx(2.0198, abs=0.002)
     assert planner.shortest_route(graph, *graph.nodes[:2]).length == pytest.approx(
         2.0198, abs=0.002
     )

@@ -31,7 +31,7 @@ from weldcrawler.core.signals import (
 )
 from weldcrawler.core.states import Mode, Outcome, RunKind
 from weldcrawler.record.bag import read_signals
-from weldcrawler.record.checkpoint import checkpoint
+from weldcrawler.record.checkpoint import load_checkpoint
 from weldcrawler.record.recorder import Recorder
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.parameters import load_parameters
@@ -141,7 +141,7 @@ def test_a_resumed_run_adds_to_the_record_though_the_clock_starts_again(drive, r
     first.chart(welds, graph=GRAPH, closures=[LoopClosure(1, first.now, 0.001j)])
     first.send("odom", MotionEstimate(first.now + 0.5, Pose(1 + 0.35j, 1), Twist(), 0.02))
     first.close()
-    saved = checkpoint(first.folder)
+    saved = load_checkpoint(first.folder)
     assert (saved.seams.graph, saved.job.item, saved.uncertainty) == (GRAPH, "Tank 1", 0.02)
     second = drive(pores)
     second.send("map/fix", MapCorrection(0))
@@ -169,7 +169,7 @@ def test_a_record_that_is_cut_short_is_a_clear_error(run, crawler, keep):
     status, (line,), _ = crawler("report", run)
     assert (status, line["file"]) == (2, str(file))
     with pytest.raises(InputError):
-        checkpoint(run)
+        load_checkpoint(run)
 
 
 def test_reviews_are_written_while_the_run_goes_on_and_never_replace_anything(drive):

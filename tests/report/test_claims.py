@@ -76,7 +76,7 @@ def test_a_break_that_the_camera_passed_over_is_not_inspected_weld(drive, report
     stored = SeamMap(0, "").content() | {
         "skipped": [{"points": [[1, 0.5], [1, 0.7]], "reason": NO_BEAD}]
     }
-    (gap,) = SeamMap.of(0, "", stored).skipped  # as the first release stored it
+    (gap,) = SeamMap.from_content(0, "", stored).skipped  # as the first release stored it
     run.chart(run.welds, skipped=[gap, Skipped(np.array([1 + 0.8j, 1 + 0.9j]), "weak steel")])
     report = reported(run.end())
     (found,) = report["breaks"]

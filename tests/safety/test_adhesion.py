@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from weldcrawler.core.signals import Gravity, PullReading
-from weldcrawler.hardware.grip import EXPONENTS
+from weldcrawler.hardware.adhesion_sensors import PULL_EXPONENTS
 from weldcrawler.safety.adhesion_monitor import AdhesionMonitor
 from weldcrawler.safety.magnets import MagnetFootprint, Plate, array_pull
-from weldcrawler.safety.stability import OVERTURNING, SLIDING, Conditions
+from weldcrawler.safety.stability import OVERTURNING, SLIDING, StabilityConditions
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.settings.robot import WHEELS, load_robot
 
 ROBOT, UP = load_robot(), math.pi / 2
 FOOTPRINT = MagnetFootprint(ROBOT)
-HOLDING = Conditions(ROBOT, FOOTPRINT.places)
+HOLDING = StabilityConditions(ROBOT, FOOTPRINT.places)
 SOUND = FOOTPRINT.sound_pulls(Plate(0.01), 0)
 
 
@@ -50,7 +50,7 @@ def test_a_hall_sensor_under_a_magnet_errs_on_the_safe_side():
         return magnet_and_image(gap)[1].getB((0, 0, gap))[2]
 
     for gap in (0.013, 0.015, 0.02):
-        read = (field(gap) / field(0.011)) ** EXPONENTS["hall"]
+        read = (field(gap) / field(0.011)) ** PULL_EXPONENTS["hall"]
         assert 0.7 < read / (image_pull(gap) / image_pull(0.011)) < 1
 
 
@@ -100,7 +100,7 @@ def test_the_needed_pull_is_the_most_that_any_edge_leaves_of_a_failing_grip(head
     edges = itertools.product(np.radians(range(0, 360, 5)), np.linspace(-0.02, 0.06, 41))
     grips = (beside_an_edge(*edge) for edge in edges)
     most = max(pulls.sum() for pulls in grips if HOLDING.margin(pulls, loads) < 1)
-    assert 0.97 < most / HOLDING.needed(SOUND, loads) <= 1
+    assert 0.97 < most / HOLDING.needed_pull(SOUND, loads) <= 1
 
 
 def test_modules_with_no_size_get_their_share_of_the_magnets_area(tmp_path):

@@ -77,7 +77,9 @@ def test_a_run_gives_the_same_answer_as_the_assessment(wall, verdict, outcome, w
         seams=[{"points": [[1, 0.3], [1, 0.7]]}],
         start={"u": 1, "v": 0.32, "heading_deg": 90},
     )
-    parameters = load_parameters(changes={f"site.{k}": v for k, v in world.site().items()})
+    parameters = load_parameters(
+        changes={f"site.{k}": v for k, v in world.site_parameters().items()}
+    )
     rig = Watched(world, parameters)
     rig.until(lambda: rig.now > 0.2)
     rig.runner.call("arm", True, now=rig.now)

@@ -93,7 +93,9 @@ def test_scores_count_from_the_first_fifth_of_a_metre():
 )
 def test_ground_truth_checks_a_claim_of_completed(name, start, stop, why):
     world = load_world(find_world(name))
-    parameters = load_parameters(changes={f"site.{k}": v for k, v in world.site().items()})
+    parameters = load_parameters(
+        changes={f"site.{k}": v for k, v in world.site_parameters().items()}
+    )
     truth = drive(np.linspace(start, stop, 300))
     verdict = scoring.why_incomplete(world, parameters.site, parameters.odometry, truth)
     assert why in verdict

@@ -8,7 +8,7 @@ from samples import film
 from weldcrawler.core.resources import resource
 from weldcrawler.inspection import open_inspector
 from weldcrawler.inspection.xray import film_maps
-from weldcrawler.inspection.xray.weld_location import levelled
+from weldcrawler.inspection.xray.weld_location import normalise_film
 
 pytestmark = pytest.mark.torch
 
@@ -21,7 +21,7 @@ def test_training_sees_a_film_as_the_inspector_does(overview):
 
     pixels = film()[104:296, 100:356]
     trained_on = samples.views(torch.from_numpy(pixels).float()[None], overview)[0].numpy()
-    shown = film_maps.view(levelled(pixels), overview)[..., :3].transpose(2, 0, 1)
+    shown = film_maps.network_input(normalise_film(pixels), overview)[..., :3].transpose(2, 0, 1)
     assert np.abs(trained_on - shown.astype(int)).max() <= 1
 
 
@@ -46,12 +46,12 @@ def test_generated_flaws_lie_under_their_labels_however_a_batch_is_turned():
     for _ in range(6):
         batch = next(batches)
         missing = to_cells(batch.views[:, 0]) < 0
-        classes = batch.targets[:, film_maps.FIRST_CLASS :]
+        classes = batch.targets[:, film_maps.FIRST_CLASS_CHANNEL :]
         assert (
             missing[classes[:, FlawKind.CRACK] == 1].float().mean() > 0.55 > missing.float().mean()
         )
         index, row, column = (classes[:, FlawKind.PORE] > 0.5).nonzero().T
-        offsets = batch.targets[index, film_maps.BOX, row, column][:, :2]
+        offsets = batch.targets[index, film_maps.BOX_CHANNELS, row, column][:, :2]
         x, y = (
             ((torch.stack([column, row], 1) + 0.5 + offsets) * film_maps.CELL)
             .long()
@@ -64,7 +64,7 @@ def test_generated_flaws_lie_under_their_labels_however_a_batch_is_turned():
 def test_the_shipped_onnx_is_the_shipped_weights():
     from weldcrawler.training.xray import job, task
 
-    view = film_maps.view(-levelled(film()[::2, ::2]), overview=False)
+    view = film_maps.network_input(-normalise_film(film()[::2, ::2]), overview=False)
     expected = task.as_forward(job.read_network(resource("models/xray.pt")).eval())(view)
     actual = open_inspector("xray", precision="fp32").network(view)
     assert np.corrcoef(actual.ravel(), expected.ravel())[0, 1] > 0.98

@@ -9,8 +9,8 @@ import numpy as np
 
 from weldcrawler.bringup.prompts import Ask
 from weldcrawler.core.errors import InputError
+from weldcrawler.hardware.adhesion_sensors import open_adhesion_sensor
 from weldcrawler.hardware.board import Board
-from weldcrawler.hardware.grip import open_adhesion_sensor
 from weldcrawler.settings.calibration import robot_of
 from weldcrawler.settings.parameters import Parameters
 

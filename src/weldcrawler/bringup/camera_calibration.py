@@ -11,7 +11,7 @@ import numpy as np
 
 from weldcrawler.core.arrays import FloatArray, ImageBGR
 from weldcrawler.core.errors import InputError
-from weldcrawler.perception.camera_model import OPTICAL
+from weldcrawler.perception.camera_model import OPTICAL_AXES
 from weldcrawler.settings.robot import Camera
 
 COLUMNS = 9  # of inner corners
@@ -115,7 +115,7 @@ def _corners_from_robot(nominal: Camera) -> FloatArray:
 def _mount(rotation: FloatArray, translation: FloatArray, nominal: Camera) -> dict[str, float]:
     """The camera's pose in robot.yaml's terms, from the board's pose in the camera's frame."""
     x, y, height = (-rotation.T @ translation).tolist()
-    axes = rotation.T @ OPTICAL.T
+    axes = rotation.T @ OPTICAL_AXES.T
     yaw = math.degrees(math.atan2(axes[1, 0], axes[0, 0]))
     pitch = math.degrees(-math.asin(axes[2, 0]))
     roll = math.degrees(math.atan2(axes[2, 1], axes[2, 2]))

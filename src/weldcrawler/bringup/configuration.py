@@ -7,10 +7,15 @@ from typing import Any, NamedTuple
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.resources import resource
-from weldcrawler.hardware.checks import check
+from weldcrawler.hardware.checks import check_wiring_and_calibration
 from weldcrawler.hardware.description import urdf
 from weldcrawler.hardware.mock.bench import create_bench
-from weldcrawler.settings.calibration import calibration_of, config_folder, robot_of, store
+from weldcrawler.settings.calibration import (
+    calibration_of,
+    config_folder,
+    robot_of,
+    save_calibration_section,
+)
 from weldcrawler.settings.parameters import Parameters, load_parameters, write_parameters
 from weldcrawler.stack.processes import RosNode, is_installed
 from weldcrawler.stack.wiring import NODES, STAGES
@@ -55,7 +60,7 @@ def configure(files: ConfigFiles, changes: dict[str, Any], mock: Path | None = N
         changes |= create_bench(mock, parameters, robot_of(parameters))
         if camera:
             section = dict(camera) | {"mount": dict(camera.mount)}
-            store(Path(changes["files.calibration"]), "camera", section)
+            save_calibration_section(Path(changes["files.calibration"]), "camera", section)
     return load_parameters(path, changes, base)
 
 
@@ -75,7 +80,7 @@ def prepare_nodes(
 
     `extras` names the optional nodes that are wanted, and `joy` adds those for a gamepad.
     """
-    check(parameters)
+    check_wiring_and_calibration(parameters)
     if parameters.files.model:  # a bad model is refused before anything is started
         STAGES["perception"].build(parameters)
     if parameters.camera.kind == "none" and "surface" in extras:

@@ -17,9 +17,9 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import BatteryVoltage, Frame, Health, PullReading
 from weldcrawler.hardware import checks, chips
 from weldcrawler.hardware.board import Board
-from weldcrawler.hardware.drivers import build_driver, is_driven
+from weldcrawler.hardware.drivers import build_driver, needs_driver
 from weldcrawler.hardware.libraries import import_library
-from weldcrawler.hardware.pace import Pace
+from weldcrawler.hardware.loop_rate import LoopRate
 from weldcrawler.safety.assessment import WallVerdict, assess
 from weldcrawler.settings.calibration import calibration_of, robot_of
 from weldcrawler.settings.parameters import Parameters
@@ -82,13 +82,13 @@ class Doctor:
         for part, check in part_checks.items():
             if getattr(self._parameters, part).kind == "none":
                 yield part, Health("warn", f"left out: {LOST_WITHOUT[part]}")
-            elif is_driven(part, self._parameters):
+            elif needs_driver(part, self._parameters):
                 yield part, _run_check(check)
 
     def _sample(self, part: str, count: int, kind: type[Signal]) -> list[Signal]:
         """Runs a part's driver until it has given `count` signals of this kind."""
         driver = build_driver(part, self._parameters, self._board)
-        pace = Pace()
+        pace = LoopRate()
         with closing(driver.readings(pace)) as readings, pace.stopping_after(count / 5 + 2):
             wanted = (reading for reading in readings if isinstance(reading, kind))
             taken = list(itertools.islice(wanted, count))

@@ -8,12 +8,12 @@ import time
 from weldcrawler.stack import processes
 
 # If another node dies the robot brakes, and these two still let the operator bring it down.
-ESSENTIAL = "gate", "drive"
+ESSENTIAL_NODES = "gate", "drive"
 
 
-def aftermath(name: str, status: int) -> str:
+def describe_node_exit(name: str, status: int) -> str:
     """Says how a node died, and what happens to the others."""
-    if name in ESSENTIAL:
+    if name in ESSENTIAL_NODES:
         consequence = "stopping the rest"
     else:
         consequence = "the rest go on, and `recover` lets you drive the robot down"
@@ -31,9 +31,9 @@ def supervise(nodes: list[processes.RosNode], env: dict[str, str], namespace: st
                 for name, process in list(started.items()):
                     status = process.poll()
                     if status is not None:
-                        print(f"crawler: {aftermath(name, status)}", file=sys.stderr)
+                        print(f"crawler: {describe_node_exit(name, status)}", file=sys.stderr)
                         del started[name]
-                        if name in ESSENTIAL:
+                        if name in ESSENTIAL_NODES:
                             return 1
                 time.sleep(0.2)
             return 0

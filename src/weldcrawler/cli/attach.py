@@ -42,7 +42,7 @@ def _attach(args: argparse.Namespace) -> None:
             raise InputError(args.file, "only a file can be attached, not a folder")
         stated: dict[str, Any] = {"level": job.level, "thickness": job.thickness_mm}
         from_job = {name: value for name, value in stated.items() if value and args.kind == "depth"}
-        inspector = options.open_model(args, args.kind, **from_job | measuring.given(args))
+        inspector = options.open_model(args, args.kind, **from_job | measuring.chosen_options(args))
         capture = inspector.read(args.file)
         if args.spacing:
             capture = replace(capture, spacing=(args.spacing, args.spacing))
@@ -59,5 +59,5 @@ def run(args: argparse.Namespace) -> int:
     try:
         _attach(args)
     except InputError as error:
-        return batch.refuse(args, error.source, error.cause)
+        return batch.report_bad_file(args, error.source, error.cause)
     return 0

@@ -87,7 +87,7 @@ class OutputNames:
         return target
 
 
-def refuse(args: argparse.Namespace, file: str | Path, cause: str) -> int:
+def report_bad_file(args: argparse.Namespace, file: str | Path, cause: str) -> int:
     """Reports a bad file, and gives the exit status."""
     if args.json:
         options.emit(args, {"file": str(file), "error": cause}, "")

@@ -89,7 +89,7 @@ def prepare(args: argparse.Namespace, folder: Path) -> tuple[list[RosNode], dict
     """Returns the nodes to start, and their environment. `folder` must last as long as they run."""
     from weldcrawler.bringup.configuration import prepare_nodes
     from weldcrawler.settings.job import load_job
-    from weldcrawler.settings.last_start import mark_leftovers, note_start
+    from weldcrawler.settings.last_start import mark_leftovers, remember_start
     from weldcrawler.stack.processes import node_environment
 
     changes = args.work_area | {"site.diameter": args.diameter, "files.model": args.model}
@@ -104,7 +104,7 @@ def prepare(args: argparse.Namespace, folder: Path) -> tuple[list[RosNode], dict
     extras = _optional_nodes(args, has_camera=parameters.camera.kind != "none")
     domain = {} if args.domain is None else {"ROS_DOMAIN_ID": str(args.domain)}
     nodes = prepare_nodes(parameters, folder, extras, args.joy)
-    note_start(parameters)
+    remember_start(parameters)
     return nodes, node_environment(args.network) | domain
 
 

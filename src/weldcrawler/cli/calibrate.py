@@ -71,13 +71,13 @@ def _live_views(parameters: Parameters) -> Iterator[tuple[str, ImageBGR]]:
 
     from weldcrawler.hardware.board import Board
     from weldcrawler.hardware.camera import exposure_time
-    from weldcrawler.hardware.drivers import build_driver, is_driven
-    from weldcrawler.hardware.pace import Pace
+    from weldcrawler.hardware.drivers import build_driver, needs_driver
+    from weldcrawler.hardware.loop_rate import LoopRate
 
-    if not is_driven("camera", parameters):
+    if not needs_driver("camera", parameters):
         raise InputError("camera.kind", f"with {parameters.camera.kind}, give photos")
     board = Board()
-    with closing(build_driver("servos", parameters, board).readings(Pace())) as servos:
+    with closing(build_driver("servos", parameters, board).readings(LoopRate())) as servos:
         next(servos)  # centres them
     prompts = ["Stand the robot on the sheet's lines, on the wall or a flat plate."]
     prompts += ["Hold the board in view, at a new tilt and place."] * TILTED_VIEWS
@@ -144,7 +144,11 @@ def _measure(args: argparse.Namespace, parameters: Parameters) -> dict[str, Any]
 
 def run(args: argparse.Namespace) -> int:
     from weldcrawler.hardware.checks import wiring_problems
-    from weldcrawler.settings.calibration import config_folder, load_calibration, store
+    from weldcrawler.settings.calibration import (
+        config_folder,
+        load_calibration,
+        save_calibration_section,
+    )
 
     named = args.calibration
     args.calibration = None  # it is the file to write, and need not exist yet
@@ -159,6 +163,6 @@ def run(args: argparse.Namespace) -> int:
     for problem in wiring_problems(parameters):
         raise problem
     section = _measure(args, parameters)
-    store(file, args.part, section)
+    save_calibration_section(file, args.part, section)
     options.emit(args, {"file": str(file), args.part: section}, f"{args.part}: stored in {file}")
     return 0

@@ -134,7 +134,7 @@ def _boxes(args: argparse.Namespace, detector: Any, root: Path) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    measuring.given(args)
+    measuring.chosen_options(args)
     detector = options.open_model(args, args.kind)
     kinds = {
         "seam": _seam,

@@ -77,7 +77,7 @@ def _printed(args: argparse.Namespace, entries: Iterable[Entry], total: int) -> 
     for entry in tqdm(entries, total=total, unit="file", leave=False, disable=hidden):
         with nullcontext() if hidden else tqdm.external_write_mode():
             if entry.size is None:
-                batch.refuse(args, entry.file, entry.report.reason)
+                batch.report_bad_file(args, entry.file, entry.report.reason)
             else:
                 record = {"file": str(entry.file), **entry.report.record()}
                 options.emit(args, record, inspect_text.describe(entry.file, entry.report))
@@ -87,7 +87,7 @@ def _printed(args: argparse.Namespace, entries: Iterable[Entry], total: int) -> 
 def run(args: argparse.Namespace) -> int:
     from weldcrawler.inspection import inspector_class, tables
 
-    inspector_options = measuring.given(args)
+    inspector_options = measuring.chosen_options(args)
     if args.kind in DETECTORS:
         inspector_options["min_score"] = args.min_score
     outputs = [args.overlays] if args.overlays else []

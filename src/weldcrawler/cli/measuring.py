@@ -58,7 +58,7 @@ def add_inspect_options(parser: argparse.ArgumentParser) -> None:
     add("--single", action="store_true", help="use one instance of a paper model, not all")
 
 
-def given(args: argparse.Namespace) -> dict[str, Any]:
+def chosen_options(args: argparse.Namespace) -> dict[str, Any]:
     """The inspector's options among the arguments. Refuses one that is for another kind."""
     names = {name for kind in OPTIONS.values() for name in kind if getattr(args, name, None)}
     if args.kind in OPTIONS:

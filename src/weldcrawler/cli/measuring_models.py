@@ -26,7 +26,7 @@ def _examples(args: argparse.Namespace, root: Path) -> Any:
     def read(file: Path) -> Any:
         scan: Any = DepthInspector.read(file)
         spacing = (args.spacing, args.spacing) if args.spacing else None
-        return replace(scan, spacing=spacing, **measuring.given(args))
+        return replace(scan, spacing=spacing, **measuring.chosen_options(args))
 
     return examples.read_examples(root, read)
 

@@ -23,10 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _board(parameters: Parameters) -> Board:
-    from weldcrawler.hardware.checks import check
+    from weldcrawler.hardware.checks import check_wiring_and_calibration
     from weldcrawler.hardware.mock.board import board_for
 
-    check(parameters)
+    check_wiring_and_calibration(parameters)
     return board_for(parameters)
 
 

@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
                 for _ in replay.steps():
                     pass
         except InputError as error:
-            status = batch.refuse(
+            status = batch.report_bad_file(
                 args, bag, error.cause if error.source == str(bag) else str(error)
             )
             continue

@@ -78,6 +78,6 @@ def run(args: argparse.Namespace) -> int:
             _amend_job(args.run, args.job)
         summary = write_report(args.run, args.since, args.out, not args.no_since)
     except InputError as error:
-        return batch.refuse(args, error.source, error.cause)
+        return batch.report_bad_file(args, error.source, error.cause)
     options.emit(args, {"file": str(args.run), **summary}, _describe(summary))
     return 0

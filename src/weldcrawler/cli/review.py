@@ -40,12 +40,12 @@ def run(args: argparse.Namespace) -> int:
                         number, args.action, args.comment, reviewer, shown.get(number), findings
                     )
                 except InputError as error:
-                    status = batch.refuse(args, error.source, error.cause)
+                    status = batch.report_bad_file(args, error.source, error.cause)
                 else:
                     done = {"file": str(args.run), "id": number, "action": args.action}
                     labels = ", ".join([finding.label, *finding.also])
                     text = f"finding {number} ({labels}): {args.action} is recorded"
                     options.emit(args, done | {"label": finding.label}, text)
     except InputError as error:
-        return batch.refuse(args, error.source, error.cause)
+        return batch.report_bad_file(args, error.source, error.cause)
     return status

@@ -141,7 +141,7 @@ def _console_link(folder: RunFolder) -> str:
     if not address:
         return ""
     if sys.stderr.isatty():
-        return access.link(folder.parameters.console, int(address["port"]))
+        return access.page_url_with_token(folder.parameters.console, int(address["port"]))
     return address.group()
 
 
@@ -187,7 +187,7 @@ def describe(result: dict[str, Any]) -> str:
 
 def run(args: argparse.Namespace) -> int:
     from weldcrawler.sim import gazebo
-    from weldcrawler.sim.results import conclude
+    from weldcrawler.sim.results import write_run_report
 
     engine = args.engine or (Engine.GAZEBO if gazebo.installed() else Engine.LOOPBACK)
     folder, domain = prepare(args, engine)
@@ -203,7 +203,7 @@ def run(args: argparse.Namespace) -> int:
         why = "" if args.engine else "Gazebo is not installed, so "
         print(f"{why}this is the loopback engine, which has no physics", file=sys.stderr)
         result = run_loopback(folder, find_world(args.world).parent, _Progress(folder))
-    status = conclude(folder)
+    status = write_run_report(folder)
     options.emit(
         args,
         {"file": str(folder.path), **result},

@@ -163,7 +163,7 @@ def run(args: argparse.Namespace) -> int:
     status = 0
     for result in workers.in_order(tracker, tracker.tasks(files), tracker.workers):
         if isinstance(result, InputError):
-            status = batch.refuse(args, result.source, result.cause)
+            status = batch.report_bad_file(args, result.source, result.cause)
         else:
             options.emit(args, result, _describe(result))
     return status

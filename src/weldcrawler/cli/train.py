@@ -166,7 +166,7 @@ def _check_options(args: argparse.Namespace) -> None:
     for flag, (value, kinds) in uses.items():
         if value and args.kind not in kinds:
             raise InputError(flag, f"is not for {args.kind} models")
-    measuring.given(args)
+    measuring.chosen_options(args)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -49,18 +49,18 @@ def load_token(path: Path) -> str:
     return token
 
 
-def address(settings: services.Console, port: int) -> str:
+def page_url(settings: services.Console, port: int) -> str:
     """The page's URL, without the token."""
     host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def link(settings: services.Console, port: int) -> str:
+def page_url_with_token(settings: services.Console, port: int) -> str:
     """The page's URL with the token, to show on a terminal and never in a log.
 
     The token is in the URL's fragment, which a browser does not send.
     """
-    return f"{address(settings, port)}#token={load_token(token_file(settings))}"
+    return f"{page_url(settings, port)}#token={load_token(token_file(settings))}"
 
 
 class RateLimiter:

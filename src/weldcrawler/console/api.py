@@ -12,16 +12,16 @@ from aiohttp import web
 from weldcrawler.console import runs
 from weldcrawler.console.background_worker import BackgroundWorker
 from weldcrawler.console.job_file import JobFile
-from weldcrawler.console.status import Status, map_drawing
+from weldcrawler.console.status import RobotStatus, map_drawing
 from weldcrawler.core.errors import InputError
-from weldcrawler.settings.schema import Model, validate
+from weldcrawler.settings.schema import Schema, validate
 
 BODY_TIMEOUT = 10.0  # s in which a request's body must arrive
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=Schema)
 
 
-class JobEdit(Model):
+class JobEdit(Schema):
     """A job to save, and the revision of the file that the page had loaded."""
 
     job: dict[str, Any]
@@ -56,7 +56,7 @@ def _compressed_json(text: str) -> web.Response:
 class Api:
     """The handlers of the API's routes. Slow work runs in other threads or processes."""
 
-    def __init__(self, status: Status, job: JobFile, folders: runs.RunFolders) -> None:
+    def __init__(self, status: RobotStatus, job: JobFile, folders: runs.RunFolders) -> None:
         self._status = status
         self._job = job
         self._runs = folders

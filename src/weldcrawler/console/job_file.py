@@ -13,7 +13,7 @@ from weldcrawler.core.area import Area
 from weldcrawler.core.atomic import replacing
 from weldcrawler.core.errors import InputError
 from weldcrawler.settings.job import Job, job_file, load_job, parse_job
-from weldcrawler.settings.last_start import is_job_left_over, note_job
+from weldcrawler.settings.last_start import is_job_left_over, remember_job
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.schema import MAX_MB
 
@@ -60,4 +60,4 @@ class JobFile:
         with replacing(self.path) as draft:
             draft.write_bytes(content)
         self._on_saved(job.area)
-        note_job(self.path)
+        remember_job(self.path)

@@ -9,19 +9,19 @@ from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import PanTiltState, Reply
 
 
-class Link(Protocol):
+class RobotLink(Protocol):
     """The robot's topics, services and actions. The server's thread calls it, so nothing blocks."""
 
-    def listen(self, state: bool, video: bool) -> None:
+    def set_subscriptions(self, state: bool, video: bool) -> None:
         """Subscribes to what the open pages need. Each signal is to be passed to the `Console`."""
 
     def drive(self, twist: Twist) -> None:
         """Publishes a manual velocity command."""
 
-    def aim(self, aim: PanTiltState) -> None:
+    def set_pan_tilt(self, aim: PanTiltState) -> None:
         """Publishes a target for the camera's pan and tilt."""
 
-    def fence(self, area: Area) -> None:
+    def set_job_area(self, area: Area) -> None:
         """Publishes the saved job's work area to the gate. Any thread may call this."""
 
     async def call(self, service: str, data: bool | None = None) -> Reply:

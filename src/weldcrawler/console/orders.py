@@ -8,11 +8,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from weldcrawler.console.link import Link
+from weldcrawler.console.link import RobotLink
 from weldcrawler.console.runs import RunFolders
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import PanTiltState, Reply
-from weldcrawler.settings.schema import Model
+from weldcrawler.settings.schema import Schema
 
 Fraction = Annotated[float, Field(ge=-1, le=1)]
 Degrees = Annotated[float, Field(ge=-180, le=180)]
@@ -51,7 +51,7 @@ SERVICES: dict[Order, tuple[str, bool | None]] = {
 }
 
 
-class PageMessage(Model):
+class PageMessage(Schema):
     """What the page sends in answer to each state, and whenever its controls change."""
 
     seen: float  # the server's time in the newest state that the page has received
@@ -66,12 +66,14 @@ class PageMessage(Model):
     tilt: Degrees = 0
 
 
-async def execute_order(message: PageMessage, link: Link, runs: RunFolders) -> Reply:
+async def execute_order(message: PageMessage, link: RobotLink, runs: RunFolders) -> Reply:
     """Passes an order on to the robot. `Sockets` handles STOP and LEAVE itself."""
     try:
         match message.order:
             case Order.AIM:
-                link.aim(PanTiltState(0, math.radians(message.pan), math.radians(message.tilt)))
+                link.set_pan_tilt(
+                    PanTiltState(0, math.radians(message.pan), math.radians(message.tilt))
+                )
                 return Reply(True)
             case Order.FOLLOW:
                 return await link.start("follow_seam")

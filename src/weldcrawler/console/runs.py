@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from weldcrawler.console.status import Status, map_drawing
+from weldcrawler.console.status import RobotStatus, map_drawing
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.states import Outcome, RunKind
-from weldcrawler.record.database import NAME
+from weldcrawler.record.database import RECORD_FILE
 from weldcrawler.settings.parameters import services
-from weldcrawler.settings.schema import Model
+from weldcrawler.settings.schema import Schema
 
 if TYPE_CHECKING:
     from weldcrawler.record.store import RunRecord
@@ -32,7 +32,7 @@ SHOWN_FIELDS = {
 }  # fmt: skip
 
 
-class Review(Model):
+class Review(Schema):
     """A reviewer's decision or comment on one finding."""
 
     finding: Annotated[int, Field(ge=1)]
@@ -45,7 +45,7 @@ class Review(Model):
 class RunFolders:
     """Finds runs by name: those in `record.folder`, and the robot's last one wherever it is."""
 
-    def __init__(self, settings: services.Record, status: Status) -> None:
+    def __init__(self, settings: services.Record, status: RobotStatus) -> None:
         self._root = Path(settings.folder).expanduser().absolute()
         self._status = status
 
@@ -57,15 +57,15 @@ class RunFolders:
         """The folder of the run with this name. A name can never lead out of `record.folder`."""
         for folder in (*self._current(), self._root / name):
             with contextlib.suppress(OSError):
-                if folder.name == name != ".." and (folder / NAME).is_file():
+                if folder.name == name != ".." and (folder / RECORD_FILE).is_file():
                     return folder
         raise InputError("run", "there is no record of that name")
 
     def newest(self) -> list[Path]:
         """The folders of the most recent runs, newest first."""
-        files = sorted(self._root.glob(f"*/{NAME}"), key=lambda file: file.stat().st_mtime)
+        files = sorted(self._root.glob(f"*/{RECORD_FILE}"), key=lambda file: file.stat().st_mtime)
         folders = [*(file.parent for file in files), *self._current()]
-        named = {folder.name: folder for folder in folders if (folder / NAME).is_file()}
+        named = {folder.name: folder for folder in folders if (folder / RECORD_FILE).is_file()}
         return [*reversed(named.values())][:MAX_LISTED]
 
 
@@ -91,7 +91,7 @@ def summaries(folders: list[Path]) -> list[dict[str, Any]]:
 
 def contents(folder: Path) -> str:
     """A run's findings and map as JSON. If it has no finding, also its report's status."""
-    from weldcrawler.report.content import Content
+    from weldcrawler.report.content import ReportContent
 
     with _open_record(folder) as store:
         findings = [
@@ -100,7 +100,7 @@ def contents(folder: Path) -> str:
             for finding in store.findings()
         ]
         shown = {"findings": findings, "map": map_drawing(store.seam_map())}
-        return json.dumps(shown | {"status": None if findings else Content(store).status})
+        return json.dumps(shown | {"status": None if findings else ReportContent(store).status})
 
 
 def picture(folder: Path, number: int) -> bytes:

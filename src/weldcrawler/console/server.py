@@ -15,11 +15,11 @@ from aiohttp.http import HttpProcessingError
 from weldcrawler.console import access
 from weldcrawler.console.api import Api
 from weldcrawler.console.job_file import JobFile
-from weldcrawler.console.link import Link
+from weldcrawler.console.link import RobotLink
 from weldcrawler.console.orders import execute_order
 from weldcrawler.console.runs import RunFolders
 from weldcrawler.console.sockets import Sockets
-from weldcrawler.console.status import Status
+from weldcrawler.console.status import RobotStatus
 from weldcrawler.console.teleop import Teleop
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import Jpeg
@@ -57,13 +57,13 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
     response.headers.update(HEADERS)
 
 
-class Console:
+class ConsoleServer:
     """Serves the operator's page, its two WebSockets and its API."""
 
-    def __init__(self, parameters: Parameters, link: Link) -> None:
+    def __init__(self, parameters: Parameters, link: RobotLink) -> None:
         self._settings = parameters.console
-        self._status = Status(parameters)
-        job = JobFile(parameters, link.fence)
+        self._status = RobotStatus(parameters)
+        job = JobFile(parameters, link.set_job_area)
         runs = RunFolders(parameters.record, self._status)
         orders = partial(execute_order, link=link, runs=runs)
         self._sockets = Sockets(link, self._status, Teleop(link, parameters.gate), orders)
@@ -102,12 +102,12 @@ class Console:
         asyncio.run_coroutine_threadsafe(self._close(), self._loop).result()
         self._end_thread()
 
-    def take(self, topic: str, signal: Any) -> None:
+    def on_signal(self, topic: str, signal: Any) -> None:
         """Takes a signal to show. Any thread may call this, and it never waits for a page."""
         if isinstance(signal, Jpeg):
             self._loop.call_soon_threadsafe(self._sockets.on_frame, signal)
         else:
-            self._status.take(topic, signal)
+            self._status.on_signal(topic, signal)
 
     def _end_thread(self) -> None:
         self._loop.call_soon_threadsafe(self._loop.stop)

@@ -17,9 +17,9 @@ from aiohttp import WSCloseCode, WSMsgType, web
 
 from weldcrawler.console.access import PROTOCOL, RateLimiter
 from weldcrawler.console.api import parse_json
-from weldcrawler.console.link import Link
+from weldcrawler.console.link import RobotLink
 from weldcrawler.console.orders import Order, PageMessage
-from weldcrawler.console.status import Status
+from weldcrawler.console.status import RobotStatus
 from weldcrawler.console.teleop import PageSession, Teleop
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Twist
@@ -39,8 +39,8 @@ class Sockets:
 
     def __init__(
         self,
-        link: Link,
-        status: Status,
+        link: RobotLink,
+        status: RobotStatus,
         teleop: Teleop,
         execute_order: Callable[[PageMessage], Awaitable[Reply]],
     ) -> None:
@@ -137,7 +137,9 @@ class Sockets:
             self._update_subscriptions()
 
     def _update_subscriptions(self) -> None:
-        self._link.listen(bool(self._connections["state"]), bool(self._connections["video"]))
+        self._link.set_subscriptions(
+            bool(self._connections["state"]), bool(self._connections["video"])
+        )
         if not self._connections["video"]:
             self._frame = None
 

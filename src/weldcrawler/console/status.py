@@ -29,7 +29,7 @@ STATE_TOPICS = {
     "record/state": 3.0,
 }
 # Subscribed with no page open too: they come only during a run, and a map fix is not sent again.
-STANDING_TOPICS = "map/fix", "run/state"
+ALWAYS_SUBSCRIBED = "map/fix", "run/state"
 MAX_CENTERLINE_AGE = 0.2  # s between a frame and the one whose centreline may be drawn on it
 MAP_TOLERANCE = 0.002  # m by which a weld that is drawn on the map may be simplified
 
@@ -86,7 +86,7 @@ def _run(run: RunState) -> dict[str, Any]:
     }
 
 
-class Status:
+class RobotStatus:
     """Keeps the newest signal of each topic. Any thread may pass one in."""
 
     def __init__(self, parameters: Parameters) -> None:
@@ -94,7 +94,7 @@ class Status:
         self._latest: dict[str, tuple[Any, float]] = {}  # by topic, with its time of arrival
         self._refusal = ""
 
-    def take(self, topic: str, signal: Any) -> None:
+    def on_signal(self, topic: str, signal: Any) -> None:
         if topic == "run/state":
             self._refusal = signal.reason if signal.phase == Phase.REFUSED else ""
             if signal.phase == Phase.REFUSED:  # the run before it is still the last

@@ -12,7 +12,7 @@ import time
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from weldcrawler.console.link import Link
+from weldcrawler.console.link import RobotLink
 from weldcrawler.core.geometry import Twist
 from weldcrawler.settings.parameters import stages
 
@@ -45,7 +45,7 @@ class Teleop:
     The first page to give an order has control, until it closes or hands over, or anyone stops.
     """
 
-    def __init__(self, link: Link, limits: stages.Gate) -> None:
+    def __init__(self, link: RobotLink, limits: stages.Gate) -> None:
         self._link = link
         self._limits = limits
         self._deadline: asyncio.TimerHandle | None = None  # set while the operator drives

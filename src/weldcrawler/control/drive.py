@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from weldcrawler.control.kinematics import Mecanum
-from weldcrawler.control.limits import SILENCE, objection
+from weldcrawler.control.kinematics import MecanumKinematics
+from weldcrawler.control.limits import WATCHDOG_TIMEOUT, brake_cause
 from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command
@@ -20,14 +20,14 @@ class Drive:
     """
 
     def __init__(self, wheels: Wheels, timeout: float) -> None:
-        self._kinematics = Mecanum(wheels)
+        self._kinematics = MecanumKinematics(wheels)
         self._timeout = timeout
         self._stopped = self._kinematics.wheel_speeds(Twist())
         self._speeds = self._stopped
         self._received_at = -math.inf
         self.command = Command(-math.inf, Twist())
 
-    def obey(self, command: Command, monotonic: float) -> None:
+    def set_command(self, command: Command, monotonic: float) -> None:
         """Replaces the command."""
         self.command = command
         self._received_at = monotonic
@@ -36,7 +36,7 @@ class Drive:
 
     def wheel_speeds(self, now: float, monotonic: float) -> FloatArray:
         """Each wheel's target in rad/s. All are zero unless the command is fresh and valid."""
-        silent = monotonic - self._received_at > SILENCE
-        if silent or objection(self.command, now, self._timeout):
+        silent = monotonic - self._received_at > WATCHDOG_TIMEOUT
+        if silent or brake_cause(self.command, now, self._timeout):
             return self._stopped
         return self._speeds

@@ -9,14 +9,14 @@ from weldcrawler.core.geometry import Twist
 from weldcrawler.settings.robot import WHEELS, Wheels
 
 
-class Mecanum:
+class MecanumKinematics:
     """Converts between the body's twist and the wheels' speeds, in the order of `WHEELS`.
 
     From above, the rollers form an X: the front left wheel alone pushes ahead and right.
     """
 
     def __init__(self, wheels: Wheels) -> None:
-        rows = [[1, -x * y, -y * wheels.lever] for x, y in WHEELS.values()]
+        rows = [[1, -x * y, -y * wheels.lever_arm] for x, y in WHEELS.values()]
         self._to_wheels = np.array(rows) / wheels.radius
         self._to_body = np.linalg.pinv(self._to_wheels)
         self._max_speed = wheels.max_speed

@@ -49,7 +49,7 @@ class WallChords(NamedTuple):
     """One frame's chords, projected onto the wall. A chord is a line across a bead, toe to toe."""
 
     middle: Points
-    along: Points  # the bead's direction, one way or the other
+    direction: Points  # the bead's direction, one way or the other
     width: FloatArray
     corners: Points  # of the wall in view, anticlockwise
 
@@ -103,7 +103,7 @@ class FusedPath:
         """A path along the bead that best lines up with the robot, or None if there is none."""
         facing = cmath.rect(1, pose.heading)
         middle = (chords.middle - pose.place) / facing
-        along = chords.along / facing
+        along = chords.direction / facing
         aligned = np.abs(along.real) > math.cos(MAX_START_ANGLE)
         nearness = 1 / (1 + ((middle / along).imag / 0.03) ** 2)  # of its line to the midpoint
         pixel = 0.001  # m, since the fit's tolerances are in pixels
@@ -219,7 +219,7 @@ class FusedPath:
         """At which knots a frame shows the bead, and where it puts the bead at each."""
         knot = np.abs(chords.middle[:, None] - self.knots).argmin(1)
         local = (chords.middle - self.knots[knot]) / self.tangents[knot]
-        direction = chords.along / self.tangents[knot]
+        direction = chords.direction / self.tangents[knot]
         slope = direction.imag / np.where(direction.real == 0, 1e-9, direction.real)
         # Past the last confirmed knot the bead may veer off, but only the way that it points.
         last = self.last_confirmed

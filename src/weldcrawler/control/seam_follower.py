@@ -51,7 +51,7 @@ class SeamFollower:
         self.path: FusedPath | None = None
         self.distance = 0.0  # m driven along the seam
         self.ending: Ending | None = None
-        self.backing = False  # out of weak steel
+        self.backing_out = False  # out of weak steel
         self.top_speed = speed
         self._lookahead = lookahead
         self._patience = patience or parameters.follower.patience
@@ -95,7 +95,7 @@ class SeamFollower:
 
     def back_out(self, motion: MotionEstimate, gripping: bool) -> Twist:
         """Reverses until the grip is good again. The gate keeps the robot to the way it came."""
-        self.backing = True
+        self.backing_out = True
         self.ending = None
         if self._last_motion is None or self._start is None:
             self.ending = EndCause.WEAK_AT_START.ending()
@@ -170,7 +170,7 @@ class SeamFollower:
         first = max(math.floor(index), 0)
         knots = path.knots[first:]
         # The gate goes by odometry, and the robot truly is where the camera's drift puts it.
-        margin = self._site.margin(np.array([knots, knots - path.drift])).min(0)
+        margin = self._site.distance_inside(np.array([knots, knots - path.drift])).min(0)
         knots_ahead = np.arange(len(knots)) + first - index
         margin -= uncertainty + self._drift_rate * KNOT_SPACING * knots_ahead
         # A robot put down on the very edge may drive inward.

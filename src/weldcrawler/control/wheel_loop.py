@@ -11,7 +11,7 @@ BREAKAWAY_POWER = 0.25  # that a wheel under load may take without turning
 FAULT_ANGLE = 1.0  # rad that a wheel may fail to turn, or turn against its motor
 
 
-def open_loop(motors: Motors, speed: float, torque: float) -> float:
+def feedforward_power(motors: Motors, speed: float, torque: float) -> float:
     """The feedforward power for a speed against a torque, by the motor's data alone."""
     if not speed:
         return 0.0
@@ -53,7 +53,7 @@ class WheelLoop:
         elif self._target and not target:
             self._angle_error = torque / motors.stall_torque / self._stiffness
         self._target = target
-        base = open_loop(motors, target, torque)
+        base = feedforward_power(motors, target, torque)
         base += motors.speed_gain * (target - self._speed) / motors.free_speed
         base = min(max(base, -1), 1)
         # The integral never asks for more than the power that is left, so it cannot wind up.

@@ -14,7 +14,3 @@ FloatArray: TypeAlias = NDArray[np.floating[Any]]
 IntArray: TypeAlias = NDArray[np.integer[Any]]
 Points: TypeAlias = NDArray[np.complexfloating[Any, Any]]  # places or directions, as x + iy
 Polyline: TypeAlias = Points  # in order along a line
-
-Image: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[Any]
-Flags: TypeAlias = NDArray[Any]

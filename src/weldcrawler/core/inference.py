@@ -24,7 +24,7 @@ CPU_INFO = Path("/proc/cpuinfo")
 DOT_PRODUCT_FEATURES = {"asimddp", "avx2", "ASIMDDP", "AVX2", "X86_V3"}
 
 
-def int8_twin(path: Path) -> Path:
+def int8_path(path: Path) -> Path:
     """The path of the quantized copy of a model."""
     return path.with_suffix(".int8.onnx")
 
@@ -43,7 +43,7 @@ def model_file(path: Path, precision: Precision) -> Path:
 
     `auto` takes the int8 file if there is one and the processor has dot-product instructions.
     """
-    twin = int8_twin(path)
+    twin = int8_path(path)
     if precision == "auto":
         return twin if processor_features() & DOT_PRODUCT_FEATURES and twin.exists() else path
     return twin if precision == "int8" else path

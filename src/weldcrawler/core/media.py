@@ -138,18 +138,18 @@ def read_stored(path: Path) -> tuple[Pillow.Image, bool]:
 
 def read_image(path: str | Path, whole: bool = False) -> ImageBGR:
     """Reads a photo as 8-bit BGR, turned upright."""
-    return as_bytes(read_pixels(Path(path), True, whole), path)
+    return to_8_bit(read_pixels(Path(path), True, whole), path)
 
 
 def as_bgr(pixels: RawImage) -> ImageBGR:
     """Converts a caller's grey or BGR array to 8-bit BGR."""
     if pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)) or not pixels.size:
         raise InputError("image", f"an array of shape {pixels.shape} is neither grey nor BGR")
-    image = as_bytes(pixels, "image")
+    image = to_8_bit(pixels, "image")
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
 
 
-def as_bytes(image: RawImage, source: str | Path) -> ImageBGR:
+def to_8_bit(image: RawImage, source: str | Path) -> ImageBGR:
     """Scales an image of 8 or 16 bits a channel to 8."""
     if image.dtype == np.uint8:
         return image.astype(np.uint8, copy=False)

@@ -32,14 +32,14 @@ def aligned(one: complex, other: complex, min_cosine: float = 0.85) -> bool:
     return bool((one * other.conjugate()).real > min_cosine)
 
 
-def distances(points: Polyline) -> FloatArray:
+def arc_lengths(points: Polyline) -> FloatArray:
     """The arc length from the first point to each point."""
     return np.r_[0, np.abs(np.diff(points)).cumsum()]
 
 
 def point_at(points: Polyline, along: float) -> complex:
     """The point at an arc length. Beyond either end, it is that end."""
-    return complex(np.interp(along, distances(points), points))
+    return complex(np.interp(along, arc_lengths(points), points))
 
 
 def project(points: Polyline, place: complex) -> Projection:
@@ -48,13 +48,13 @@ def project(points: Polyline, place: complex) -> Projection:
     fractions = np.clip(((place - points[:-1]) / segments).real, 0, 1)
     candidates = points[:-1] + fractions * segments
     best = np.abs(candidates - place).argmin()
-    along = distances(points)[best] + fractions[best] * abs(segments[best])
+    along = arc_lengths(points)[best] + fractions[best] * abs(segments[best])
     return Projection(float(along), complex(candidates[best]), unit(segments[best]))
 
 
 def split(points: Polyline, along: float) -> tuple[Polyline, Polyline]:
     """The parts before and after an arc length. Both hold the point at which they meet."""
-    index = min(max(int(np.searchsorted(distances(points), along)), 1), len(points) - 1)
+    index = min(max(int(np.searchsorted(arc_lengths(points), along)), 1), len(points) - 1)
     joint = point_at(points, along)
     return np.r_[points[:index], joint], np.r_[joint, points[index:]]
 

@@ -92,7 +92,7 @@ class SeamMap:
         }
 
     @classmethod
-    def of(cls, stamp: float, run: str, content: Any) -> SeamMap:
+    def from_content(cls, stamp: float, run: str, content: Any) -> SeamMap:
         """Raises ValueError for content that `content` did not make."""
         try:
             return cls(

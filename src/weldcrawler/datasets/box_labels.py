@@ -25,7 +25,7 @@ from weldcrawler.datasets.formats.annotation import (
     is_near_image,
 )
 from weldcrawler.datasets.samples import Sample, SampleSet, list_samples
-from weldcrawler.inspection.class_names import same_class
+from weldcrawler.inspection.class_names import normalised_class_name
 
 MAX_CLASSES = 200
 
@@ -58,7 +58,7 @@ class BoxDataset:
 
         Each row is x1, y1, x2, y2, the centroid's x and y, and the index into `classes`.
         """
-        index = {same_class(name): number for number, name in enumerate(classes)}
+        index = {normalised_class_name(name): number for number, name in enumerate(classes)}
         label = self.labels[sample.image]
         unit = size[::-1] if label.normalized else (1, 1)
         rows = []
@@ -69,7 +69,9 @@ class BoxDataset:
                     raise ValueError("a box's corner is outside the image, or not a number")
                 low, high = np.clip(box.corners * unit, 0, size[::-1])
                 if (high > low).all():  # a click that was never dragged leaves a box with no area
-                    rows.append([*low, *high, *box.centroid * unit, index[same_class(box.name)]])
+                    rows.append(
+                        [*low, *high, *box.centroid * unit, index[normalised_class_name(box.name)]]
+                    )
             return np.array(rows, np.float32).reshape(-1, 7)
 
 
@@ -85,8 +87,11 @@ def read_boxes(root: Path, suffixes: set[str]) -> BoxDataset:
     listed = [name for names in yolo_names.values() for name in names]
     used = {box.name for label in labels.values() for box in label.boxes}
     classes: dict[str, str] = {}
-    for name in [*listed, *sorted(used, key=lambda name: (same_class(name), name.swapcase()))]:
-        classes.setdefault(same_class(name), name.strip())
+    for name in [
+        *listed,
+        *sorted(used, key=lambda name: (normalised_class_name(name), name.swapcase())),
+    ]:
+        classes.setdefault(normalised_class_name(name), name.strip())
     if len(classes) > MAX_CLASSES:
         raise InputError(root, f"{len(classes)} classes; the limit is {MAX_CLASSES}")
     return BoxDataset(root, samples, list(classes.values()), labels)

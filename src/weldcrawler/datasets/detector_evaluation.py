@@ -8,7 +8,7 @@ from weldcrawler.core.arrays import FloatArray
 from weldcrawler.datasets.box_labels import BoxDataset
 from weldcrawler.datasets.box_scores import BoxEvaluation
 from weldcrawler.datasets.samples import Sample
-from weldcrawler.inspection.class_names import same_class
+from weldcrawler.inspection.class_names import normalised_class_name
 from weldcrawler.inspection.detector import Detector
 from weldcrawler.inspection.interface import Capture
 
@@ -17,7 +17,7 @@ def merge_classes(*lists: list[str]) -> list[str]:
     """Every class of the lists once, in the order and spelling in which it first comes."""
     names: dict[str, str] = {}
     for name in (name for names in lists for name in names):
-        names.setdefault(same_class(name), name)
+        names.setdefault(normalised_class_name(name), name)
     return list(names.values())
 
 

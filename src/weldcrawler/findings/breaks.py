@@ -87,7 +87,7 @@ def breaks_and_open_ends(seams: SeamMap, layout: WeldLayout) -> tuple[list[Break
     is_open = np.isin(np.arange(len(ends)), at_dead_end)
 
     before, after = pairs_within(places, places, MAX_BREAK_LENGTH, site)
-    gaps = site.nearest(places[after] - places[before])
+    gaps = site.wrap_offset(places[after] - places[before])
     facing = is_high[before] & ~is_high[after] & (is_open[before] | is_open[after])
     for direction in (outward[before], -outward[after]):
         facing &= (gaps / direction).real > MIN_ALIGNMENT * np.abs(gaps)

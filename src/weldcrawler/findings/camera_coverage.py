@@ -58,7 +58,7 @@ class CameraCoverage:
         has_fault = faults.astype(bool)
         radius = min(np.abs(outlines).max(), MAX_FRAME_RADIUS)
         frame, place = pairs_within(middles, self._places, radius, self._site)
-        relative = self._site.nearest(self._places[place] - middles[frame]).astype(np.complex64)
+        relative = self._site.wrap_offset(self._places[place] - middles[frame]).astype(np.complex64)
         across = self._across[place].astype(np.complex64)
         inside = distance_inside(outlines[frame], relative, across)
 

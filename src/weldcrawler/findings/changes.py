@@ -19,7 +19,7 @@ from weldcrawler.findings.map_alignment import (
     carry_findings,
     map_shift,
 )
-from weldcrawler.findings.matching import LONG, RELABEL_TOLERANCE, likeliest_first
+from weldcrawler.findings.matching import MAX_SPOT_LENGTH, RELABEL_TOLERANCE, likeliest_first
 from weldcrawler.findings.neighbours import pairs_within
 from weldcrawler.findings.provenance import Source
 from weldcrawler.findings.reviews import ReviewState, has_grown
@@ -85,7 +85,7 @@ def _may_be_same(old: Finding, new: Finding, apart: float, uncertainty: float) -
     length = max(old.length or 0, new.length or 0)
     if {old.label, *old.also} & {new.label, *new.also}:
         return apart <= uncertainty + length / 2
-    return length < LONG and apart < RELABEL_TOLERANCE
+    return length < MAX_SPOT_LENGTH and apart < RELABEL_TOLERANCE
 
 
 def _match(before: RunResults, now: RunResults, carried: CarriedFindings) -> dict[int, int]:
@@ -94,7 +94,7 @@ def _match(before: RunResults, now: RunResults, carried: CarriedFindings) -> dic
     places = np.array([finding.place for finding in now.findings], complex)
     longest = max((finding.length or 0 for finding in before.findings + now.findings), default=0)
     old, new = pairs_within(carried.places, places, MAX_UNCERTAINTY + longest / 2, site)
-    offsets = site.nearest(places[new] - carried.places[old])
+    offsets = site.wrap_offset(places[new] - carried.places[old])
     possible = np.array(
         [
             _may_be_same(before.findings[n], now.findings[m], apart, carried.uncertainties[n])

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weldcrawler.core.arrays import FloatArray, Mask, Points, Polyline
-from weldcrawler.core.polylines import distances
+from weldcrawler.core.polylines import arc_lengths
 from weldcrawler.core.seam_map import NO_BEAD, SeamMap, Skipped, pairs
 from weldcrawler.findings.attachment import Attachment
 from weldcrawler.findings.breaks import Break
@@ -166,7 +166,7 @@ def _unmapped_stretches(skipped: list[Skipped], layout: WeldLayout) -> list[Stre
         for first, stop in _equal_spans(is_off):
             if is_off[first]:
                 part = points[max(first - branch_cells, 0) : stop + branch_cells]
-                length = float(distances(part)[-1])
+                length = float(arc_lengths(part)[-1])
                 stretches.append(Stretch("", 0, length, resampled(part, 0.1), each.reason))
     return stretches
 

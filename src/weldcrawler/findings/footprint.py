@@ -12,14 +12,14 @@ import numpy as np
 
 from weldcrawler.core.arrays import FloatArray, ImageBGR, Mask, Points, Polyline
 from weldcrawler.core.signals import CameraInfo, MotionEstimate
-from weldcrawler.perception.projection import WallProjector, stance
+from weldcrawler.perception.projection import WallProjector, body_pose
 from weldcrawler.settings.robot import Robot
 
 # The surface model misses a flaw that is smaller than either of these.
 MIN_FLAW_PIXELS = 3
 MIN_FLAW_SHARE = 0.01  # of the frame's width
 
-COARSEST = 0.004  # m. Wall on which a flaw of this size would be missed is not inspected.
+MAX_FLAW_SIZE = 0.004  # m. Wall on which a flaw of this size would be missed is not inspected.
 SAMPLED_ROWS = 25  # of a frame, at which its resolution is worked out
 MAX_COARSE_RANGE = 0.4  # m from the robot, at which the outline of a coarse frame is cut off
 EDGE_TOLERANCE = 0.02  # m outside the outline that still count as in view
@@ -55,46 +55,48 @@ class FrameFootprint:
 
     robot: Robot
     curvature: float
-    project: WallProjector
-    lens: CameraInfo
+    projector: WallProjector
+    camera_info: CameraInfo
     motion: MotionEstimate  # in the map frame
 
     def on_wall(self, pixels: FloatArray) -> Points:
         """The places on the map that N x 2 pixels show."""
-        return self.project(np.asarray(pixels, float).reshape(-1, 2), self.lens, self.motion.pose)
+        return self.projector(
+            np.asarray(pixels, float).reshape(-1, 2), self.camera_info, self.motion.pose
+        )
 
-    def flaws(self, pixels: FloatArray) -> FloatArray:
+    def smallest_flaws_at(self, pixels: FloatArray) -> FloatArray:
         """The smallest flaw that would show at each of N x 2 pixels, in metres."""
-        step = max(MIN_FLAW_PIXELS, MIN_FLAW_SHARE * self.lens.size[0])
+        step = max(MIN_FLAW_PIXELS, MIN_FLAW_SHARE * self.camera_info.size[0])
         steps = np.array([(0, 0), (step, 0), (0, step)])[:, None]
         here, *beside = self.on_wall(pixels + steps).reshape(3, -1)
         return np.abs(beside - here).max(0)
 
     @cached_property
     def _usable_rows(self) -> _UsableRows:
-        width, height = self.lens.size
+        width, height = self.camera_info.size
         y = np.linspace(height - 1, 0, SAMPLED_ROWS)
         grid = np.stack(np.meshgrid(np.linspace(0, width - 1, 3), y), -1).reshape(-1, 2)
-        flaws = self.flaws(grid).reshape(SAMPLED_ROWS, 3).max(1)
-        fine = flaws <= COARSEST
+        flaws = self.smallest_flaws_at(grid).reshape(SAMPLED_ROWS, 3).max(1)
+        fine = flaws <= MAX_FLAW_SIZE
         if fine.sum() > 1:
             y = y[fine]
             flaws = flaws[fine]
         return _UsableRows(y[0], y[-1], float(flaws.max()))
 
     @property
-    def flaw(self) -> float:
+    def smallest_flaw(self) -> float:
         """The smallest flaw that shows everywhere within the outline, in metres."""
         return self._usable_rows.smallest_flaw
 
     @cached_property
     def _border(self) -> Polyline:
-        right = self.lens.size[0] - 1
+        right = self.camera_info.size[0] - 1
         bottom, top, _ = self._usable_rows
         x = np.array([0, 1, 2, 2, 2, 1, 0, 0]) / 2
         y = np.array([0, 0, 0, 1, 2, 2, 2, 1]) / 2
         border = self.on_wall(np.column_stack([x * right, bottom + y * (top - bottom)]))
-        if self.flaw <= COARSEST:
+        if self.smallest_flaw <= MAX_FLAW_SIZE:
             return border
         away = border - self.motion.pose.place  # a coarse frame may reach the horizon
         return self.motion.pose.place + away / np.maximum(np.abs(away) / MAX_COARSE_RANGE, 1)
@@ -109,21 +111,21 @@ class FrameFootprint:
         """The border of the frame's usable part, relative to its middle."""
         return (self._border - self.middle).astype(np.complex64)
 
-    def holds(self, places: Points) -> Mask:
+    def contains(self, places: Points) -> Mask:
         """Whether each place is in view."""
         return distance_inside(self.outline, places - self.middle) > -EDGE_TOLERANCE
 
     def pixels(self, places: Points) -> FloatArray:
         """The pixels that show these places: the inverse of `on_wall`."""
         pose = self.motion.pose
-        mount = self.project.mount
-        axes, height = stance(self.robot, self.curvature, pose.heading)
+        mount = self.projector.mount
+        axes, height = body_pose(self.robot, self.curvature, pose.heading)
         away = (places - pose.place).ravel()
         wall = np.column_stack([away.real, away.imag, -height - self.curvature * away.real**2 / 2])
         from_camera = (wall @ axes - mount.place) @ mount.axes
         zero = np.zeros(3)
         found, _ = cv2.projectPoints(
-            from_camera, zero, zero, self.lens.matrix, self.lens.distortion
+            from_camera, zero, zero, self.camera_info.matrix, self.camera_info.distortion
         )
         return found.reshape(*places.shape, 2)
 

@@ -20,7 +20,7 @@ def _share_of_each_cell(mask: Mask) -> FloatArray:
     return cv2.resize(mask.astype(np.float32), GLARE_GRID, interpolation=cv2.INTER_AREA)
 
 
-def blinded(grey: ImageGrey) -> FloatArray:
+def glare_cells(grey: ImageGrey) -> FloatArray:
     """The middle of each grid cell that is half saturated or nearly all black, as N x 2 pixels."""
     saturated = _share_of_each_cell(grey >= SATURATED_LEVEL)
     black = _share_of_each_cell(grey <= BLACK_LEVEL)

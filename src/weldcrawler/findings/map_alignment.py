@@ -68,19 +68,19 @@ def _carry_places(
     old = _junctions(source)
     new = _junctions(target)
     one, other = pairs_within(old + shift, new, MAP_TOLERANCE, site)
-    errors = site.nearest(new[other] - old[one] - shift)
+    errors = site.wrap_offset(new[other] - old[one] - shift)
     best = argmin_by_group(one, np.abs(errors))
     anchors = old[one[best]]
     errors = errors[best]
 
     place, anchor = pairs_within(places, anchors, ANCHOR_RADIUS, site)
-    away = np.abs(site.nearest(places[place] - anchors[anchor]))
+    away = np.abs(site.wrap_offset(places[place] - anchors[anchor]))
     weights = (away + 0.01) ** -2
     weight_sums = np.full(len(places), 1e-9)
     error_sums = np.zeros(len(places), complex)
     np.add.at(weight_sums, place, weights)
     np.add.at(error_sums, place, errors[anchor] * weights)
-    from_anchor = np.abs(site.nearest(places - source.layout.datum))
+    from_anchor = np.abs(site.wrap_offset(places - source.layout.datum))
     np.minimum.at(from_anchor, place, away)
     return places + shift + error_sums / weight_sums, from_anchor
 
@@ -104,7 +104,7 @@ def carry_findings(source: RunResults, target: RunResults, shift: complex) -> Ca
         weld = target.layout.welds[located.weld[n]]
         distance = located.distance[n]
         if abs((weld.direction(distance) / directions[n]).real) > MIN_PARALLEL:
-            to_line = target.layout.site.nearest(weld.at(distance) - on_weld[n]) / directions[n]
+            to_line = target.layout.site.wrap_offset(weld.at(distance) - on_weld[n]) / directions[n]
             on_weld[n] += 1j * directions[n] * to_line.imag
     uncertainties = np.minimum(MIN_UNCERTAINTY + DRIFT * from_anchor, MAX_UNCERTAINTY)
     return CarriedFindings(on_weld + offsets, directions, uncertainties)

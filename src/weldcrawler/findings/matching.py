@@ -11,7 +11,7 @@ from weldcrawler.findings.neighbours import pairs_within
 from weldcrawler.findings.recorded import Row, column
 from weldcrawler.settings.parameters.stages import Site
 
-LONG = 0.04  # m. A longer finding is a stretch of weld, and is matched by overlap.
+MAX_SPOT_LENGTH = 0.04  # m. A longer finding is a stretch of weld, and is matched by overlap.
 PASS_TOLERANCE = 0.018  # m by which a later pass may place a defect differently
 RELABEL_TOLERANCE = 0.010  # m: the same, where the model gave it another label
 AGREEMENT_TOLERANCE = 0.003  # m within which two places, or two offsets, agree
@@ -38,15 +38,15 @@ def _group_by_place(rows: Sequence[Row], places: Points, site: Site) -> list[lis
     def distinct(a: IntArray, b: IntArray) -> Mask:
         """Two that were in view together stay two, unless a jump of the map split them."""
         together = (first[a] <= last[b]) & (first[b] <= last[a])
-        close = np.abs(site.nearest(places[a] - places[b])) < AGREEMENT_TOLERANCE
+        close = np.abs(site.wrap_offset(places[a] - places[b])) < AGREEMENT_TOLERANCE
         return together & ~(close & (labels[a] == labels[b]) & (first[a] != first[b]))
 
     one, other = pairs_within(places, places, PASS_TOLERANCE, site)
-    offsets = site.nearest(places[other] - places[one])
+    offsets = site.wrap_offset(places[other] - places[one])
     same_label = labels[one] == labels[other]
     shorter, longer = np.sort(column(rows, "length")[np.array([one, other])], 0)
     possible = (one < other) & (same_label | (np.abs(offsets) < RELABEL_TOLERANCE))
-    possible &= (longer <= LONG) | (longer < 2 * shorter)
+    possible &= (longer <= MAX_SPOT_LENGTH) | (longer < 2 * shorter)
     possible &= ~distinct(one, other)
     one = one[possible]
     other = other[possible]
@@ -69,7 +69,7 @@ def _group_by_overlap(rows: Sequence[Row], places: Points, site: Site) -> list[l
     labels = np.array([row["label"] for row in rows])
     half_spans = np.array([complex(row["span_u"], row["span_v"]) for row in rows]) / 2
     one, other = pairs_within(places, places, np.abs(half_spans).max() + 2 * PASS_TOLERANCE, site)
-    away = site.nearest(places[other] - places[one])
+    away = site.wrap_offset(places[other] - places[one])
     limit = half_spans[one] + PASS_TOLERANCE / 2 * (1 + 1j)
     holds = (abs(away.real) <= limit.real) & (abs(away.imag) <= limit.imag)
     holds &= labels[one] == labels[other]
@@ -92,7 +92,7 @@ def group_by_defect(rows: Sequence[Row], places: Points, site: Site) -> list[lis
     for members in _group_by_place([rows[n] for n in from_camera], places[from_camera], site):
         group = [from_camera[n] for n in members]
         longest = max(group, key=lambda n: rows[n]["length"])
-        if rows[longest]["length"] > LONG:
+        if rows[longest]["length"] > MAX_SPOT_LENGTH:
             stretches[longest] = group
         else:
             groups.append(group)

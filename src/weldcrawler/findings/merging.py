@@ -86,7 +86,7 @@ def _mean_place(sightings: list[Row], places: Points, best: Row, site: Site) -> 
     weights = [
         0.0 if row["cut"] else 1 / (row["uncertainty"] + MIN_UNCERTAINTY) ** 2 for row in sightings
     ]
-    return place + complex(np.average(site.nearest(places - place), weights=weights))
+    return place + complex(np.average(site.wrap_offset(places - place), weights=weights))
 
 
 def _finding(

@@ -37,7 +37,7 @@ def pairs_within(
         counts = high - low
         one = np.repeat(np.arange(len(these)), counts)
         other = order[np.arange(len(one)) + (high - counts.cumsum())[one]]
-        close = np.abs(site.nearest(these[one] - those[other])) <= radius
+        close = np.abs(site.wrap_offset(these[one] - those[other])) <= radius
         found_these.append(one[close])
         found_those.append(other[close])
     return np.concatenate(found_these), np.concatenate(found_those)

@@ -15,7 +15,7 @@ MAX_CLOSEUP_SIDE = 240  # pixels
 BOX_COLOUR = 0, 210, 255
 
 
-def jpeg(image: ImageBGR) -> bytes:
+def encode_picture(image: ImageBGR) -> bytes:
     """An image as JPEG, at the record's quality."""
     return to_jpeg(Frame(0, image), JPEG_QUALITY).data
 

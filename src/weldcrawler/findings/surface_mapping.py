@@ -13,13 +13,13 @@ import numpy as np
 from weldcrawler.core.signals import CameraInfo, InspectionResult, MotionEstimate, PanTiltState
 from weldcrawler.core.states import Verdict
 from weldcrawler.findings import frame_quality
-from weldcrawler.findings.footprint import COARSEST, FrameFootprint
+from weldcrawler.findings.footprint import MAX_FLAW_SIZE, FrameFootprint
 from weldcrawler.findings.frame_buffer import FrameBuffer
 from weldcrawler.findings.frame_faults import FrameFault
 from weldcrawler.findings.observations import SurfaceObservation
 from weldcrawler.findings.tracking import IndicationTracker
 from weldcrawler.localization.map_history import MapPose
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.perception.projection import WallProjector
 from weldcrawler.settings.robot import Robot
 
@@ -57,7 +57,7 @@ class SurfaceMapping:
         earlier = (each for each in reversed(self._pan_tilts) if each.stamp <= result.stamp)
         pan_tilt = next(earlier, None)
         footprint = self._footprint(
-            camera_info or ideal_lens(self._robot.camera, result.size),
+            camera_info or ideal_camera_info(self._robot.camera, result.size),
             pan_tilt or self._pan_tilts[0],
             pose.motion,
         )
@@ -67,11 +67,11 @@ class SurfaceMapping:
             FrameFault.NOT_ASSESSED: result.verdict == Verdict.NOT_ASSESSED,
             FrameFault.NOT_RECEIVED: grey is None,
             FrameFault.FROZEN: frozen,
-            FrameFault.COARSE: footprint.flaw > COARSEST,
+            FrameFault.COARSE: footprint.smallest_flaw > MAX_FLAW_SIZE,
             FrameFault.BLURRED: grey is not None and frame_quality.is_blurred(grey),
         }
         fault = pose_fault or next((each for each, present in faults.items() if present), None)
-        glare = np.zeros(0) if fault or grey is None else frame_quality.blinded(grey)
+        glare = np.zeros(0) if fault or grey is None else frame_quality.glare_cells(grey)
 
         indications = [i for i in result.indications if np.isfinite([i["score"], *i["box"]]).all()]
         indications.sort(key=lambda found: (not found["defect"], -found["score"]))
@@ -93,6 +93,6 @@ class SurfaceMapping:
         self, camera_info: CameraInfo, pan_tilt: PanTiltState, motion: MotionEstimate
     ) -> FrameFootprint:
         projector = WallProjector(self._robot, self._diameter)
-        projector.aim(pan_tilt)
+        projector.set_pan_tilt(pan_tilt)
         curvature = 2 / self._diameter if self._diameter else 0.0
         return FrameFootprint(self._robot, curvature, projector, camera_info, motion)

@@ -12,7 +12,7 @@ import numpy as np
 
 from weldcrawler.core.arrays import FloatArray, ImageBGR, Points
 from weldcrawler.findings.footprint import FrameFootprint
-from weldcrawler.findings.matching import LONG
+from weldcrawler.findings.matching import MAX_SPOT_LENGTH
 from weldcrawler.findings.observations import TrackedFinding
 from weldcrawler.findings.pictures import closeup
 from weldcrawler.localization.map_history import MapTime
@@ -43,12 +43,12 @@ class Sighting:
 
     @classmethod
     def from_indication(cls, indication: dict[str, Any], footprint: FrameFootprint) -> Sighting:
-        size = footprint.lens.size
+        size = footprint.camera_info.size
         box = np.clip(indication["box"], 0, size * 2)
         x1, y1, x2, y2 = box
         corners = footprint.on_wall(np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2)]) - 0.5)
         cut = min(x1, y1, *(size - box[2:])) < BORDER
-        smallest_flaw = footprint.flaws(box.reshape(2, 2).mean(0, keepdims=True))[0]
+        smallest_flaw = footprint.smallest_flaws_at(box.reshape(2, 2).mean(0, keepdims=True))[0]
         return cls(indication["label"], indication["score"], box, corners, bool(cut), smallest_flaw)
 
     @cached_property
@@ -85,7 +85,7 @@ class Sighting:
         short, long = sorted((self.length, other.length))
         same_label = self.label == other.label
         cut = self.cut or other.cut
-        if long > LONG:  # a pore that lies on a bad stretch is not that stretch
+        if long > MAX_SPOT_LENGTH:  # a pore that lies on a bad stretch is not that stretch
             return 1.2 - overlap / small if same_label and (cut or short > long / 3) else math.inf
         if not same_label:
             return 1.3 - overlap / large
@@ -138,7 +138,7 @@ class _Track:
             self._uncertainty = uncertainty
         joined = np.vstack([self._bounds, _bounds(sighting.corners)])
         self._bounds = np.array([joined.min(0), joined.max(0)])
-        if self._best.length > LONG:
+        if self._best.length > MAX_SPOT_LENGTH:
             self._time = time
             self._place = complex(*self._bounds.mean(0))
 
@@ -147,7 +147,7 @@ class _Track:
         best = self._best
         length = best.length
         spans = np.ptp(_bounds(best.corners), axis=0)
-        if length > LONG:  # a stretch of weld: all that its frames have shown
+        if length > MAX_SPOT_LENGTH:  # a stretch of weld: all that its frames have shown
             spans = np.ptp(self._bounds, axis=0)
             length = max(length, math.sqrt(max(np.square(spans).sum() - best.width**2, 0)))
         picture = self._new_picture
@@ -209,7 +209,7 @@ class IndicationTracker:
             for track in self._tracks
             if abs(math.remainder(heading - track.heading, math.tau)) < MAX_TURN
             and stamp - self._last_stamp < MAX_GAP
-            and footprint.holds(np.r_[track.latest.corners, track.latest.place]).any()
+            and footprint.contains(np.r_[track.latest.corners, track.latest.place]).any()
         ]
         self._last_stamp = stamp
 
@@ -241,6 +241,9 @@ class IndicationTracker:
         for track in self._tracks_near(sighting):
             if track.last_seen == stamp and track.mismatch(sighting) < 1:
                 apart = abs(track.latest.place - sighting.place)
-                if sighting.length > LONG or apart < max(sighting.length, track.latest.length) / 2:
+                if (
+                    sighting.length > MAX_SPOT_LENGTH
+                    or apart < max(sighting.length, track.latest.length) / 2
+                ):
                     return track
         return None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from weldcrawler.core.arrays import FloatArray, IntArray, Points, Polyline
-from weldcrawler.core.polylines import distances
+from weldcrawler.core.polylines import arc_lengths
 from weldcrawler.core.seam_map import Weld
 from weldcrawler.findings.neighbours import argmin_by_group, pairs_within
 from weldcrawler.settings.job import Job
@@ -66,7 +66,7 @@ class WeldPositions(NamedTuple):
 
 def resampled(points: Polyline, step: float) -> Polyline:
     """The same line through evenly spaced points, at most `step` apart."""
-    along = distances(points)
+    along = arc_lengths(points)
     return np.interp(np.linspace(0, along[-1], math.ceil(along[-1] / step) + 1), along, points)
 
 
@@ -78,19 +78,19 @@ def _ring(points: Polyline, datum: complex) -> NamedWeld:
         ring = ring[::-1]
     ring = np.roll(ring, -int(np.abs(ring - datum).argmin()))
     ring = resampled(np.r_[ring, ring[:1]], CHORD_LENGTH / 2)
-    return NamedWeld(WeldKind.RING, ring, distances(ring), closed=True)
+    return NamedWeld(WeldKind.RING, ring, arc_lengths(ring), closed=True)
 
 
 def _girth_seam(points: Polyline, zero: float, site: Site) -> NamedWeld:
     """A seam round the shell, measured to the right from `zero` metres along its points."""
-    along = distances(points)
+    along = arc_lengths(points)
     start = np.interp(zero, along, points)
     circumference = math.pi * site.diameter
     after = points[along > zero]
     before = points[1:][along[1:] < zero]
     points = np.r_[start, after, before + circumference, start + circumference]
     points = points[np.r_[np.abs(np.diff(points)) > 1e-6, True]]
-    return NamedWeld(WeldKind.HORIZONTAL, points, distances(points), closed=True)
+    return NamedWeld(WeldKind.HORIZONTAL, points, arc_lengths(points), closed=True)
 
 
 def _measure(weld: Weld, datum: complex, site: Site) -> NamedWeld:
@@ -98,7 +98,7 @@ def _measure(weld: Weld, datum: complex, site: Site) -> NamedWeld:
     points = resampled(weld.points, CHORD_LENGTH)
     middle = points.mean()
     chord = points[-1] - points[0]
-    datum = middle + site.nearest(datum - middle)
+    datum = middle + site.wrap_offset(datum - middle)
     is_girth_seam = weld.closed and 0 < site.diameter < abs(chord)
     if (weld.closed and not is_girth_seam) or abs(chord) < CHORD_LENGTH / 10:
         return _ring(points, datum)
@@ -109,7 +109,7 @@ def _measure(weld: Weld, datum: complex, site: Site) -> NamedWeld:
         chord = -chord
     direction = axis if abs(np.angle(chord / axis)) < AXIS_TOLERANCE else chord / abs(chord)
     past_datum = ((points - datum) / direction).real
-    along = distances(points)
+    along = arc_lengths(points)
     zero = np.interp(0, np.maximum.accumulate(past_datum), along)
     zero -= max(past_datum[0], 0) + min(past_datum.max(), 0)  # the datum may be beyond either end
     if is_girth_seam:
@@ -134,7 +134,7 @@ class WeldLayout:
     def __init__(self, welds: list[Weld], site: Site, job: Job, start: complex) -> None:
         self.site = site
         self.datum = complex(job.datum.u, job.datum.v) if job.datum else start
-        long_enough = [weld for weld in welds if distances(weld.points)[-1] > CHORD_LENGTH / 4]
+        long_enough = [weld for weld in welds if arc_lengths(weld.points)[-1] > CHORD_LENGTH / 4]
         measured = [_measure(weld, self.datum, site) for weld in long_enough]
         self._has_girth_seam = any(w.closed and w.kind == WeldKind.HORIZONTAL for w in measured)
         self.welds: list[NamedWeld] = []
@@ -158,7 +158,7 @@ class WeldLayout:
         It goes the short way round a shell, unless a girth seam counts all the way to the right.
         """
         half = math.pi * self.site.diameter / 2 - ROW_TOLERANCE if self._has_girth_seam else 0.0
-        return self.site.nearest(places - self.datum - half) + half
+        return self.site.wrap_offset(places - self.datum - half) + half
 
     def name_of(self, weld: int) -> str:
         """The name for an index that `locate` gave; empty if that is no weld's."""
@@ -171,7 +171,7 @@ class WeldLayout:
         middles = self._starts + self._chords / 2
         place, chord = pairs_within(places, middles, max_offset + CHORD_LENGTH / 2, self.site)
         vectors = self._chords[chord]
-        relative = self.site.nearest(places[place] - self._starts[chord]) / vectors
+        relative = self.site.wrap_offset(places[place] - self._starts[chord]) / vectors
         share = relative.real.clip(0, 1)
         away = np.abs((relative - share) * vectors)
         best = argmin_by_group(place, away)

@@ -14,8 +14,8 @@ from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import CameraInfo, Frame, Health
 from weldcrawler.hardware.board import Board
-from weldcrawler.hardware.pace import Pace
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.hardware.loop_rate import LoopRate
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.settings.calibration import calibration_of, robot_of
 from weldcrawler.settings.parameters import Parameters
 
@@ -37,7 +37,7 @@ class CameraDriver:
         calibration = calibration_of(parameters).camera
         self._calibrated = calibration is not None
         size = self._settings.width, self._settings.height
-        self._camera_info = ideal_lens(robot_of(parameters).camera, size)
+        self._camera_info = ideal_camera_info(robot_of(parameters).camera, size)
         if calibration:
             fx, fy = calibration.focal
             cx, cy = calibration.centre
@@ -50,13 +50,13 @@ class CameraDriver:
             return Health("warn", "not calibrated; run `crawler calibrate camera`")
         return Health("ok", "sending")
 
-    def readings(self, pace: Pace) -> Iterator[Frame | CameraInfo]:
+    def readings(self, pace: LoopRate) -> Iterator[Frame | CameraInfo]:
         info_sent_at = -math.inf
         with closing(self._board.open_camera(self._settings, self._exposure)) as source:
             while not pace.stopped.is_set():
                 captured_at = source.grab()
-                send_info = captured_at - info_sent_at > IDLE_PERIOD or pace.watched()
-                if not (send_info or pace.live):
+                send_info = captured_at - info_sent_at > IDLE_PERIOD or pace.has_subscribers()
+                if not (send_info or pace.may_move):
                     continue
                 image = source.retrieve()
                 stamp = time.time() - (time.monotonic() - captured_at)

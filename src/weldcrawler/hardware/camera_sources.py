@@ -13,7 +13,7 @@ from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.media import read_video
 from weldcrawler.hardware.libraries import import_library
-from weldcrawler.hardware.pace import Pace
+from weldcrawler.hardware.loop_rate import LoopRate
 from weldcrawler.settings.parameters import parts
 
 FRAME_TIMEOUT = 2.0  # s without a frame
@@ -110,7 +110,7 @@ class VideoFile:
     def __init__(self, settings: parts.Camera) -> None:
         self._path = Path(settings.device)
         self._size = settings.width, settings.height
-        self._ticks = Pace().every(1 / settings.rate)
+        self._ticks = LoopRate().every(1 / settings.rate)
         self._frames = self._loop()
 
     def _loop(self) -> Generator[ImageBGR, None, None]:

@@ -16,7 +16,7 @@ I2C_KINDS = {"imu": "mpu6050", "battery": "ina219", "servos": "pca9685", "grip":
 MAX_EDGE_RATES = {"gpiozero": 2000, "kernel": 6000}
 
 
-def check(parameters: Parameters) -> None:
+def check_wiring_and_calibration(parameters: Parameters) -> None:
     """Raises the first problem of the wiring, or else of the calibration."""
     for find_problems in (wiring_problems, calibration_problems):
         for problem in find_problems(parameters):

@@ -58,7 +58,7 @@ class Link:
     parts: list[Part] = field(default_factory=list)  # the first gives the inertia
     parent: str = ""
     joint: str = ""
-    at: Vector3 = ZERO  # the joint's position in the parent's frame
+    origin: Vector3 = ZERO  # the joint's position in the parent's frame
     axis: Vector3 = ZERO
 
     def inertia(self) -> dict[str, float]:
@@ -160,7 +160,7 @@ def urdf(robot: Robot, simulated: bool = True) -> str:
         _add_link(root, link)
         if link.parent:
             kind = "continuous" if simulated or link.joint != AXLE_JOINT else "fixed"
-            joint = _add_joint(root, link.joint, kind, link.parent, link.name, link.at, ZERO)
+            joint = _add_joint(root, link.joint, kind, link.parent, link.name, link.origin, ZERO)
             add(joint, "axis", xyz=link.axis)
             add(joint, "limit", effort=robot.wheels.max_torque, velocity=robot.wheels.max_speed)
     if simulated:

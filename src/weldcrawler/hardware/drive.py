@@ -12,14 +12,14 @@ import numpy as np
 from gpiozero import InputDevice
 
 from weldcrawler.control.drive import Drive
-from weldcrawler.control.kinematics import Mecanum
-from weldcrawler.control.wheel_loop import WheelLoop, open_loop
+from weldcrawler.control.kinematics import MecanumKinematics
+from weldcrawler.control.wheel_loop import WheelLoop, feedforward_power
 from weldcrawler.core.signals import Command, DriveState, GateState, Gravity, Health, WheelState
 from weldcrawler.core.states import Mode
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.encoders import Encoders
+from weldcrawler.hardware.loop_rate import IDLE_PERIOD, LoopRate
 from weldcrawler.hardware.motors import Motors
-from weldcrawler.hardware.pace import IDLE_PERIOD, Pace
 from weldcrawler.settings.calibration import WheelDirections, calibration_of, robot_of
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import GRAVITY, WHEELS
@@ -43,7 +43,7 @@ class MotorDriver:
         directions = calibration_of(parameters).wheels or ALL_FORWARD
         self._settings = parameters.motors
         self._drive = Drive(robot.wheels, parameters.gate.timeout)
-        self._kinematics = Mecanum(robot.wheels)
+        self._kinematics = MecanumKinematics(robot.wheels)
         self._mass = robot.mass
         self._encoders = None
         if parameters.encoders.kind != "none":
@@ -71,7 +71,7 @@ class MotorDriver:
 
     def obey(self, command: Command, steady: float) -> None:
         with self._lock:
-            self._drive.obey(command, steady)
+            self._drive.set_command(command, steady)
 
     def on_gate(self, state: GateState) -> None:
         with self._lock:
@@ -95,7 +95,7 @@ class MotorDriver:
         text = f"the loop ran at most {lateness * 1000:.1f} ms late"
         return Health("warn" if lateness > PERIOD else "ok", text)
 
-    def readings(self, pace: Pace) -> Iterator[WheelState | DriveState]:
+    def readings(self, pace: LoopRate) -> Iterator[WheelState | DriveState]:
         """Runs the control loop. Yields the wheels' state, and the drive's whenever it changes."""
         last_cycle = time.monotonic()
         reported = None
@@ -106,13 +106,13 @@ class MotorDriver:
                 elapsed = steady - last_cycle
                 last_cycle = steady
                 self.step(now, steady, elapsed)
-                lateness = elapsed - (PERIOD if pace.live else HOLDING_PERIOD)
+                lateness = elapsed - (PERIOD if pace.may_move else HOLDING_PERIOD)
                 self._worst_lateness = max(self._worst_lateness, lateness)
                 state = self._button_pressed, self._fault
                 if state != reported:
                     reported = state
                     yield DriveState(now, *state)
-                period = WHEEL_STATE_PERIOD if pace.live else IDLE_PERIOD
+                period = WHEEL_STATE_PERIOD if pace.may_move else IDLE_PERIOD
                 if self._encoders and steady - self._reported_at > period - PERIOD / 2:
                     yield self.report_wheels(now, steady)
         finally:
@@ -149,7 +149,7 @@ class MotorDriver:
         targets = self._drive.wheel_speeds(now, steady).tolist()
         if recovering or not self._encoders:
             pairs = zip(targets, self._gravity_torques, strict=True)
-            self._motors.drive([open_loop(self._settings, *pair) for pair in pairs])
+            self._motors.drive([feedforward_power(self._settings, *pair) for pair in pairs])
             return
         if not self._loops or elapsed > MAX_CYCLE_GAP:
             self._loops = [WheelLoop(self._settings, self._encoders.resolution) for _ in WHEELS]

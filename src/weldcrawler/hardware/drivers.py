@@ -18,7 +18,7 @@ _DRIVER_CLASSES = {
 }
 
 
-def is_driven(part: str, parameters: Parameters) -> bool:
+def needs_driver(part: str, parameters: Parameters) -> bool:
     """Whether the part needs a driver. The servos' always runs, to publish the camera's pose."""
     return part == "servos" or getattr(parameters, part).kind not in ("none", "topic")
 

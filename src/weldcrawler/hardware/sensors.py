@@ -10,7 +10,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import BatteryVoltage, ImuReading, PullReading
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.chips import Ina219, Mpu6050
-from weldcrawler.hardware.pace import Pace
+from weldcrawler.hardware.loop_rate import LoopRate
 from weldcrawler.settings.calibration import calibration_of, robot_of
 from weldcrawler.settings.parameters import Parameters
 
@@ -31,7 +31,7 @@ class SensorDriver:
 class ImuDriver(SensorDriver):
     """Reads the turn rate, and the acceleration less its calibrated offset."""
 
-    def readings(self, pace: Pace) -> Iterator[ImuReading]:
+    def readings(self, pace: LoopRate) -> Iterator[ImuReading]:
         settings = self._parameters.imu
         calibration = calibration_of(self._parameters).imu
         offset = complex(calibration.forward, calibration.left) if calibration else 0
@@ -45,7 +45,7 @@ class ImuDriver(SensorDriver):
 class BatteryDriver(SensorDriver):
     """Reads the battery's voltage."""
 
-    def readings(self, pace: Pace) -> Iterator[BatteryVoltage]:
+    def readings(self, pace: LoopRate) -> Iterator[BatteryVoltage]:
         with closing(Ina219(self._board.open_i2c(), self._parameters.battery.address)) as chip:
             for _ in pace.every(BATTERY_PERIOD):
                 yield BatteryVoltage(time.time(), chip.volts())
@@ -54,9 +54,9 @@ class BatteryDriver(SensorDriver):
 class AdhesionSensorDriver(SensorDriver):
     """Reads the magnets' pull in newtons."""
 
-    def readings(self, pace: Pace) -> Iterator[PullReading]:
+    def readings(self, pace: LoopRate) -> Iterator[PullReading]:
         # Imported here, so that the IMU's process does not load gpiozero.
-        from weldcrawler.hardware.grip import newtons, open_adhesion_sensor
+        from weldcrawler.hardware.adhesion_sensors import open_adhesion_sensor, pull_in_newtons
 
         calibration = calibration_of(self._parameters).adhesion
         if not calibration:
@@ -67,4 +67,4 @@ class AdhesionSensorDriver(SensorDriver):
             for _ in pace.every(ADHESION_PERIOD):
                 raw = sensor.read()
                 if raw:
-                    yield PullReading(time.time(), newtons(raw, calibration, shares))
+                    yield PullReading(time.time(), pull_in_newtons(raw, calibration, shares))

@@ -12,7 +12,7 @@ import numpy as np
 from weldcrawler.core.signals import CameraMount, PanTiltState
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.chips import Pca9685
-from weldcrawler.hardware.pace import Pace
+from weldcrawler.hardware.loop_rate import LoopRate
 from weldcrawler.perception.camera_model import camera_mount
 from weldcrawler.settings.calibration import robot_of
 from weldcrawler.settings.parameters import Parameters
@@ -45,10 +45,10 @@ class ServoDriver:
         self._target = np.zeros(2)
         self._angles = np.zeros(2)
 
-    def on_aim(self, target: PanTiltState) -> None:
+    def on_pan_tilt_command(self, target: PanTiltState) -> None:
         self._target = np.clip([target.pan, target.tilt], -self._limits, self._limits)
 
-    def readings(self, pace: Pace) -> Iterator[PanTiltState | CameraMount]:
+    def readings(self, pace: LoopRate) -> Iterator[PanTiltState | CameraMount]:
         with contextlib.ExitStack() as stack:
             chip = None
             if self._settings.kind == "pca9685":

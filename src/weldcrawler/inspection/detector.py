@@ -71,7 +71,7 @@ class Detector(Inspector):
 
     @staticmethod
     @abstractmethod
-    def checked(pixels: RawImage) -> RawImage:
+    def prepare_pixels(pixels: RawImage) -> RawImage:
         """Converts pixels to the form that `search` takes, or raises InputError."""
 
     @staticmethod
@@ -88,7 +88,7 @@ class Detector(Inspector):
 
     def boxes(self, capture: Capture, min_score: float = 0) -> SearchResult:
         """Searches the capture for everything that scores at least `min_score`."""
-        pixels = self.checked(capture.pixels)
+        pixels = self.prepare_pixels(capture.pixels)
         problem = self.check_quality(pixels)
         if problem and not problem.searchable:
             return SearchResult(np.zeros((0, 6)), problem)

@@ -57,7 +57,6 @@ class Inspector(ABC):
     """The base class of the inspectors. Call one with a file, an array or a capture."""
 
     kind: ClassVar[str]
-    topic: ClassVar[str]  # where its node looks for images
     suffixes: ClassVar[set[str]]
     classes: list[str]  # every label that it can give
 

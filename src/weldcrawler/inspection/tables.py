@@ -47,7 +47,7 @@ def check_target(path: Path) -> None:
         raise InputError(path, "exists, and is not an earlier export; choose another name")
 
 
-def as_text(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     """Escapes a cell that a spreadsheet would run as a formula."""
     return f"'{cell}" if cell.lstrip()[:1] in ("=", "+", "-", "@") else cell
 
@@ -67,7 +67,7 @@ def _figures(report: Report) -> dict[str, Any]:
 def _cells(found: Indication) -> list[str | float]:
     """The indication's columns, from `label` to `height_mm`."""
     size = found.size_mm or ("", "")
-    return [as_text(found.label), str(found.defect).lower(), found.score, *found.box, *size]
+    return [escape_formula(found.label), str(found.defect).lower(), found.score, *found.box, *size]
 
 
 def write_csv(path: Path, entries: list[Entry]) -> None:
@@ -78,7 +78,11 @@ def write_csv(path: Path, entries: list[Entry]) -> None:
         names = list(dict.fromkeys(name for each in figures for name in each))
         writer.writerow([*COLUMNS.split(","), *names])
         for entry, own in zip(entries, figures, strict=True):
-            start = [as_text(str(entry.file)), entry.report.verdict, as_text(entry.report.reason)]
+            start = [
+                escape_formula(str(entry.file)),
+                entry.report.verdict,
+                escape_formula(entry.report.reason),
+            ]
             end = [own.get(name) for name in names]
             rows = [_cells(found) for found in entry.report.indications]
             writer.writerows([*start, *row, *end] for row in rows or [_NO_INDICATION])

@@ -47,11 +47,11 @@ class HeadingFilter:
         self._start_period()
 
     @property
-    def bias(self) -> float:
+    def gyro_bias(self) -> float:
         """The gyro's bias, in rad/s."""
         return float(self._state[_GYRO_BIAS])
 
-    def see(
+    def update(
         self, force: complex, heading: float, velocity: complex, turn: float, seconds: float
     ) -> float:
         """Takes in an interval's mean force and turn rate, and the wheels' velocity at its end.
@@ -67,14 +67,14 @@ class HeadingFilter:
         self._elapsed += seconds
         return 0.0 if self._elapsed < UPDATE_PERIOD else self._end_period()
 
-    def rest(self, rates: FloatArray, force: complex, heading: float) -> float:
+    def update_at_rest(self, rates: FloatArray, force: complex, heading: float) -> float:
         """Takes in the gyro's readings and the mean force while the robot stood still.
 
         Returns the correction to add to the heading.
         """
         up = (force - complex(*self._state[_ACCEL_BIAS])) * cmath.rect(1, heading)
         error = cmath.phase(1j / up) if abs(up) >= MIN_GRAVITY else 0.0
-        bias_error = abs(rates.mean() - self.bias)
+        bias_error = abs(rates.mean() - self.gyro_bias)
         diverged = (
             abs(error) > MAX_REST_ERROR or bias_error > 3 * _PRIOR_VARIANCE[_GYRO_BIAS] ** 0.5
         )

@@ -119,13 +119,14 @@ class Odometry:
             self._at_rest.clear()
         samples = samples or [next(sample for sample in self._imu if sample.stamp >= end)]
         rate = (
-            sum(sample.turn_rate for sample in samples) / len(samples) - self._heading_filter.bias
+            sum(sample.turn_rate for sample in samples) / len(samples)
+            - self._heading_filter.gyro_bias
         )
         self._slip += (wheels.turn - rate - self._slip) * (end - start) / (SLIP_TIME + end - start)
         force = sum(sample.force for sample in samples) / len(samples)
         seconds = end - start
         heading = self._pose.heading + rate * seconds / 2
-        self._turn(self._heading_filter.see(force, heading, wheels.linear, rate, seconds))
+        self._turn(self._heading_filter.update(force, heading, wheels.linear, rate, seconds))
         return Twist(wheels.linear, rate)
 
     def _calibrate_at_rest(self) -> None:
@@ -137,7 +138,11 @@ class Odometry:
         self._at_rest.clear()
         half = len(forces) // 2
         if half and rates.std() < 0.01 and abs(forces[:half].mean() - forces[half:].mean()) < 0.05:
-            self._turn(self._heading_filter.rest(rates, complex(forces.mean()), self._pose.heading))
+            self._turn(
+                self._heading_filter.update_at_rest(
+                    rates, complex(forces.mean()), self._pose.heading
+                )
+            )
 
     def _turn(self, angle: float) -> None:
         self._pose = Pose(self._pose.place, self._pose.heading + angle)

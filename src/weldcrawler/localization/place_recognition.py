@@ -35,8 +35,8 @@ class CameraView(NamedTuple):
     """A camera frame, and all that is needed to lay it on the wall."""
 
     image: ImageBGR
-    lens: CameraInfo
-    aim: PanTiltState
+    camera_info: CameraInfo
+    pan_tilt: PanTiltState
     pose: Pose
 
 
@@ -48,15 +48,15 @@ class WallPatch(NamedTuple):
     corner: complex  # the place of the first pixel
 
 
-def flatten(view: CameraView, robot: Robot, diameter: float) -> WallPatch:
+def rectify(view: CameraView, robot: Robot, diameter: float) -> WallPatch:
     """Rectifies a view onto the wall, and keeps only its fine texture."""
     projector = WallProjector(robot, diameter)
-    projector.aim(view.aim)
+    projector.set_pan_tilt(view.pan_tilt)
     grey = cv2.cvtColor(view.image, cv2.COLOR_BGR2GRAY)
     scale = IMAGE_WIDTH / grey.shape[1]
     grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    matrix = np.diag([scale, scale, 1]) @ view.lens.matrix
-    grey = cv2.undistort(grey, matrix, view.lens.distortion)
+    matrix = np.diag([scale, scale, 1]) @ view.camera_info.matrix
+    grey = cv2.undistort(grey, matrix, view.camera_info.distortion)
 
     pinhole = CameraInfo(grey.shape[::-1], matrix, np.zeros(5))
     grid = np.stack(np.meshgrid(*[np.linspace(0, side - 1, 5) for side in pinhole.size]), -1)

@@ -63,14 +63,16 @@ class PlateTracker:
 
     def __init__(self, robot: Robot, diameter: float) -> None:
         self._projector = WallProjector(robot, diameter)
-        self._pitched_projector = WallProjector(robot.pitched(math.degrees(PITCH_STEP)), diameter)
+        self._pitched_projector = WallProjector(
+            robot.with_camera_pitched(math.degrees(PITCH_STEP)), diameter
+        )
         # The sums of a running least-squares fit. Their ratio is the pitch's error.
         self._pitch_numerator = 0.0
         self._pitch_denominator = PITCH_PRIOR
 
     def set_pan_tilt(self, pan_tilt: PanTiltState) -> None:
-        self._projector.aim(pan_tilt)
-        self._pitched_projector.aim(pan_tilt)
+        self._projector.set_pan_tilt(pan_tilt)
+        self._pitched_projector.set_pan_tilt(pan_tilt)
 
     def measure(self, old: Keyframe, new: Keyframe, camera_info: CameraInfo) -> complex | None:
         """How much farther the robot went than the poses say; None if too few points agree."""

@@ -202,7 +202,7 @@ class SeamGraph:
             if edge.kind is not EdgeKind.SEAM or edge is ignore:
                 continue
             middle = polylines.point_at(edge.points, edge.length / 2)
-            unwrapped = middle + self._site.nearest(place - middle)
+            unwrapped = middle + self._site.wrap_offset(place - middle)
             nearest = polylines.project(edge.points, unwrapped)
             offset = nearest.place - unwrapped
             parallel = not direction or abs((nearest.direction / direction).real) > 0.85
@@ -262,7 +262,7 @@ class SeamGraph:
         }
 
     @classmethod
-    def of(cls, site: Site, content: dict[str, Any]) -> SeamGraph:
+    def from_content(cls, site: Site, content: dict[str, Any]) -> SeamGraph:
         """Reads what `content` made. Raises ValueError for anything else."""
         try:
             if content["version"] <= FORMAT_VERSION:

@@ -64,11 +64,11 @@ class VisualOdometry:
         self._rolling_creep = _Creep()
         self._slip = SlipEstimate(-math.inf, 0j, 0.0)
 
-    def on_lens(self, camera_info: CameraInfo, now: float) -> Iterator[SlipEstimate]:
+    def on_camera_info(self, camera_info: CameraInfo, now: float) -> Iterator[SlipEstimate]:
         self._camera_info = camera_info
         return iter(())
 
-    def on_aim(self, pan_tilt: PanTiltState, now: float) -> Iterator[SlipEstimate]:
+    def on_pan_tilt(self, pan_tilt: PanTiltState, now: float) -> Iterator[SlipEstimate]:
         self._tracker.set_pan_tilt(pan_tilt)
         self._keyframe = None
         moving = any(pan_tilt.rates)

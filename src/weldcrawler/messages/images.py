@@ -95,7 +95,7 @@ def _from_packed(message: Any, size: int, channels: int, conversion: int | None)
     if size == 2:
         values = values.view(">u2" if message.is_bigendian else "<u2").astype(np.uint16)
     pixels = values.reshape(message.height, message.width, channels)
-    return media.as_bytes(pixels if conversion is None else cv2.cvtColor(pixels, conversion), "")
+    return media.to_8_bit(pixels if conversion is None else cv2.cvtColor(pixels, conversion), "")
 
 
 def _from_half_chroma(message: Any, conversion: int) -> ImageBGR:

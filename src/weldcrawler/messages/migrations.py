@@ -64,4 +64,6 @@ def _read_slip(data: bytes) -> SlipEstimate:
 
 def _read_seam_map(data: bytes) -> SeamMap:
     message = cdr.deserialize(data, _SEAM_MAP, _typestore())
-    return SeamMap.of(seconds(message.header.stamp), message.run, json.loads(message.content))
+    return SeamMap.from_content(
+        seconds(message.header.stamp), message.run, json.loads(message.content)
+    )

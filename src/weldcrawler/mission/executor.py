@@ -25,7 +25,7 @@ from weldcrawler.core.signals import (
 from weldcrawler.core.states import BrakeCause, Hazard, Mode
 from weldcrawler.localization.pose_history import PoseHistory
 from weldcrawler.perception.projection import WallProjector
-from weldcrawler.safety.assessment import refusal
+from weldcrawler.safety.assessment import wall_refusal
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import Robot
 
@@ -47,7 +47,7 @@ class Task(Protocol):
 
     distance: float
     ending: Ending | None
-    backing: bool  # out of weak steel
+    backing_out: bool  # out of weak steel
 
     @property
     def knots(self) -> Polyline | None: ...
@@ -67,7 +67,7 @@ class TaskExecutor:
     def __init__(self, robot: Robot, parameters: Parameters) -> None:
         self._parameters = parameters
         self._project = WallProjector(robot, parameters.site.diameter)
-        self._unsafe_wall = refusal(robot, parameters)
+        self._unsafe_wall = wall_refusal(robot, parameters)
         camera = robot.camera
         self._lookahead = camera.x + camera.height / math.tan(math.radians(camera.pitch_deg))
         self._gate = GateState(0, Mode.DISARMED, "")
@@ -107,7 +107,7 @@ class TaskExecutor:
             yield from self._on_fence(now)
 
     def on_pan_tilt(self, state: PanTiltState, now: float) -> Output:
-        self._project.aim(state)
+        self._project.set_pan_tilt(state)
         still_since = min(self._pan_tilt_still_since, state.stamp)
         self._pan_tilt_still_since = math.inf if any(state.rates) else still_since
         return iter(())
@@ -132,7 +132,7 @@ class TaskExecutor:
         if self._last_progress == 0:  # started before the simulation's clock
             self._last_progress = now
         if now - self._last_progress > self._parameters.follower.patience:
-            backing = self._task and self._task.backing
+            backing = self._task and self._task.backing_out
             cause = EndCause.STUCK_BACKING_OUT if backing else EndCause.NO_INPUT
             yield from self._abort(cause.ending(why=self._missing_input), now)
 
@@ -152,7 +152,7 @@ class TaskExecutor:
 
     def _on_fence(self, now: float) -> Output:
         """The gate is holding the robot at the edge of the work area."""
-        if self._task and self._task.backing:
+        if self._task and self._task.backing_out:
             yield from self._abort(EndCause.BACKED_TO_FENCE.ending(), now)
         elif self._task:
             self._task.ending = self._task.ending or EndCause.FENCE.ending()
@@ -191,7 +191,7 @@ class TaskExecutor:
         self._missing_input = unusable or NO_FRAMES
         if self._unsafe_wall:
             return task.hold()
-        if not view.frozen and (hazard == Hazard.LOW_ADHESION or (task.backing and not hazard)):
+        if not view.frozen and (hazard == Hazard.LOW_ADHESION or (task.backing_out and not hazard)):
             if motion.twist.speed(self._lookahead) > STOPPED:
                 self._last_progress = now
             return task.back_out(motion, gripping=not hazard)

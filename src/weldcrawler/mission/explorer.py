@@ -160,7 +160,7 @@ class Explorer:
         other = self.builder.facing_branch(branch, distance, stopped_only=kind is EdgeKind.WEAK)
         if not other:
             return False
-        gap = self._navigator.site.nearest(other.node.place - branch.node.place)
+        gap = self._navigator.site.wrap_offset(other.node.place - branch.node.place)
         self._graph.add_edge(branch, other, branch.node.place + np.array([0, gap]), kind)
         return True
 
@@ -229,7 +229,7 @@ class Explorer:
         assert follower
         self.phase = Phase.RETRACING
         goal = branch.far_end.node
-        length = polylines.distances(branch.offsets)[-1]
+        length = polylines.arc_lengths(branch.offsets)[-1]
         leads_to_frontier = any(other.is_frontier for other in goal.branches)
         while not follower.ending:
             remaining = length - builder.progress(branch)

@@ -64,7 +64,7 @@ class GraphBuilder:
             if other.node is branch.node or (stopped_only and not other.stop_cause):
                 continue
             if polylines.aligned(other.direction, -branch.direction):
-                offset = self._navigator.site.nearest(other.node.place - branch.node.place)
+                offset = self._navigator.site.wrap_offset(other.node.place - branch.node.place)
                 offset /= branch.direction
                 tolerance = self.match_radius(other.node) + 0.1 * max(offset.real, 0)
                 if -tolerance < offset.real < distance and abs(offset.imag) < tolerance:
@@ -180,7 +180,7 @@ class GraphBuilder:
 
     def _recognise(self, node: Node, junction: JunctionDetection, radius: float) -> bool:
         """Corrects the robot's place if the junction is this node. Returns whether it is."""
-        shift = self._navigator.site.nearest(node.place - junction.place)
+        shift = self._navigator.site.wrap_offset(node.place - junction.place)
         if not (node.is_junction and abs(shift) < radius and _shares_a_branch(node, junction)):
             return False
         # After a short way, the robot knows its place better than a junction can show it.
@@ -197,7 +197,7 @@ class GraphBuilder:
     ) -> Node | None:
         """Adds a node for a junction that was missed when the edge was mapped, if it is one."""
         near_far_end = remaining < DECISION_DISTANCE + MATCH_RADIUS
-        before_start = remaining > polylines.distances(branch.offsets)[-1]
+        before_start = remaining > polylines.arc_lengths(branch.offsets)[-1]
         if self.extra_tolerance or near_far_end or before_start:
             return None
         along = polylines.project(self.origin + branch.offsets, junction.place).along
@@ -239,7 +239,7 @@ class GraphBuilder:
         matches = {}
         for node in self._graph.nodes:
             if node.is_junction and _shares_a_branch(node, junction):
-                shift = complex(self._navigator.site.nearest(node.place - junction.place))
+                shift = complex(self._navigator.site.wrap_offset(node.place - junction.place))
                 if abs(shift) < self.match_radius(node):
                     matches[node] = shift
         return matches
@@ -285,7 +285,7 @@ class GraphBuilder:
     def _join(self, branch: Branch, shift: complex) -> None:
         """Ends the edge at an open branch `shift` from its tip, and spreads that error along it."""
         edge = self._edge
-        points = edge.points + shift * polylines.distances(edge.points) / (edge.length or 1)
+        points = edge.points + shift * polylines.arc_lengths(edge.points) / (edge.length or 1)
         self._discard_edge()
         self._graph.add_edge(
             edge.start, branch, polylines.simplified(points), uncertainty=edge.uncertainty
@@ -327,7 +327,7 @@ class GraphBuilder:
         return max(self._navigator.localizer.uncertainty - self._departure_uncertainty, 0)
 
     def _is_inside_fence(self, junction: JunctionDetection) -> bool:
-        return bool(self._navigator.site.margin(junction.place) > -MATCH_RADIUS / 3)
+        return bool(self._navigator.site.distance_inside(junction.place) > -MATCH_RADIUS / 3)
 
 
 def _shares_a_branch(node: Node, junction: JunctionDetection) -> bool:

@@ -66,7 +66,7 @@ class JunctionDetector:
         knot = np.abs(chords.middle[:, None] - path.knots).argmin(1)
         tangent = path.tangents[knot]
         left = ((chords.middle - path.knots[knot]) / tangent).imag
-        sine = (chords.along / tangent).imag
+        sine = (chords.direction / tangent).imag
         voters = np.flatnonzero(
             (np.abs(left) > MIN_OFFSET)
             & (np.abs(left) < MAX_OFFSET)
@@ -76,7 +76,9 @@ class JunctionDetector:
         if len(voters):
             voters = voters[:: math.ceil(len(voters) / MAX_VOTES_PER_FRAME)]
             votes = np.zeros(len(voters), _VOTE)
-            votes["intersection"] = (chords.middle - chords.along * left / (sine + 1e-12))[voters]
+            votes["intersection"] = (chords.middle - chords.direction * left / (sine + 1e-12))[
+                voters
+            ]
             votes["middle"] = chords.middle[voters]
             votes["left"] = left[voters]
             votes["frame"] = self._frames

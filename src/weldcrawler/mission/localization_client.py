@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from weldcrawler.core.seam_map import LoopClosure
-from weldcrawler.core.signals import MapAdjustment, MapCorrection
+from weldcrawler.core.signals import MapAdjustment
 from weldcrawler.localization.map_estimate import MapEstimate
 
 
@@ -16,10 +16,6 @@ class LocalizationClient(MapEstimate):
         super().__init__()
         self.closures: list[LoopClosure] = []  # of the run under way
         self._unsent: list[MapAdjustment] = []
-
-    @property
-    def fix(self) -> MapCorrection:
-        return self.correction
 
     def adjust(self, shift: complex, uncertainty: float, stamp: float) -> None:
         adjustment = MapAdjustment(stamp, shift, uncertainty)

@@ -90,7 +90,7 @@ class Navigator:
         self.observation: Observation  # the latest
         self.period = 0.0  # s from the frame before to the latest
         self.follower: SurveyFollower | None = None  # while the robot is on a seam
-        self.fenced = False  # set when the gate holds the robot back at the fence
+        self.held_at_fence = False  # set when the gate holds the robot back at the fence
         self._parameters = parameters
         self._lookahead = lookahead
         self._pacer = pacer
@@ -123,7 +123,7 @@ class Navigator:
         motion = observation.motion
         self.period = min(max(motion.stamp - self._last_stamp, 0), MAX_FRAME_PERIOD)
         self._last_stamp = motion.stamp
-        on_map = self.localizer.fix.applied(motion)
+        on_map = self.localizer.correction.applied(motion)
         shift = on_map.pose.place - motion.pose.place
         self.observation = observation.moved(shift, on_map.uncertainty + FENCE_CLEARANCE)
 
@@ -137,7 +137,7 @@ class Navigator:
 
     def unwrapped(self, place: complex) -> complex:
         """The same place on the shell, moved by whole turns to lie nearest to the robot."""
-        return complex(self.place + self.site.nearest(place - self.place))
+        return complex(self.place + self.site.wrap_offset(place - self.place))
 
     def within_fence(self, place: complex) -> complex:
         """The nearest place that the fence allows."""
@@ -175,8 +175,8 @@ class Navigator:
         top_speed = self.top_speed
         follower.top_speed = self._pacer.speed_limit(top_speed, self.now) if paced else top_speed
         self._twist = follower.step(*self.observation)
-        if self.fenced:
-            self.fenced = False
+        if self.held_at_fence:
+            self.held_at_fence = False
             follower.ending = EndCause.FENCE.ending()
         self._junctions.update(self.observation.chords, self.path)
         return self._twist, self._junctions.detect(self.path, self.place)
@@ -221,7 +221,7 @@ class Navigator:
         follower = SurveyFollower(self.top_speed, self._lookahead, self._parameters, math.inf)
         self._junctions = JunctionDetector()
         self.follower = None
-        self.fenced = False
+        self.held_at_fence = False
         frames = 0
         seconds = 0.0
         while frames < ACQUIRE_FRAMES or seconds < ACQUIRE_TIME:

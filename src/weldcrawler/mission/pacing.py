@@ -29,7 +29,7 @@ class InspectionPacer:
         self._driven = 0.0  # m since the last result
         self.last_inspected = 0.0  # the stamp of the newest inspected frame
 
-    def see(self, state: RecordState, now: float) -> None:
+    def update(self, state: RecordState, now: float) -> None:
         """Takes in the recorder's state, which says how far the inspector has come."""
         if state.inspected > self.last_inspected:
             waited = (

@@ -11,7 +11,7 @@ from weldcrawler.core.endings import EndCause, Ending
 from weldcrawler.core.geometry import STANDING, Twist
 from weldcrawler.core.seam_map import SeamMap
 from weldcrawler.core.signals import MotionEstimate
-from weldcrawler.localization.place_recognition import CameraView, find_shift, flatten
+from weldcrawler.localization.place_recognition import CameraView, find_shift, rectify
 from weldcrawler.settings.job import Job
 from weldcrawler.settings.robot import Robot
 
@@ -51,7 +51,7 @@ class PlaceCheck:
         self.offset: complex | None = None  # from the odometry's frame to the map
         self.ending: Ending | None = None
         self.distance = 0.0
-        self.backing = False
+        self.backing_out = False
 
     def hold(self) -> Twist:
         return Twist()
@@ -61,7 +61,7 @@ class PlaceCheck:
         return self.hold()
 
     def step(self, chords: WallChords, found: bool, motion: MotionEstimate, age: float) -> Twist:
-        if motion.twist.speed(self._robot.wheels.lever) < STANDING:
+        if motion.twist.speed(self._robot.wheels.lever_arm) < STANDING:
             try:
                 next(self._work)
             except StopIteration as done:
@@ -72,12 +72,12 @@ class PlaceCheck:
     def _compare(
         self, recorded: CameraView, current_view: Callable[[], CameraView | None]
     ) -> Generator[None, None, complex | None]:
-        old = flatten(recorded, self._robot, self._diameter)
+        old = rectify(recorded, self._robot, self._diameter)
         for _ in range(TRIES):
             yield
             view = current_view()
             if view:
-                offset = yield from find_shift(old, flatten(view, self._robot, self._diameter))
+                offset = yield from find_shift(old, rectify(view, self._robot, self._diameter))
                 if offset is not None:
                     return offset
         return None

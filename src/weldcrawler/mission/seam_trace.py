@@ -27,7 +27,7 @@ class SeamTrace:
         self._first_direction = 1j
         self._last_direction = 1j
 
-    def note(self, path: FusedPath, offset: complex) -> None:
+    def extend(self, path: FusedPath, offset: complex) -> None:
         """Extends the line by the path's settled part. `offset` takes the path onto the map."""
         if path.last_confirmed < 0:
             return
@@ -42,7 +42,7 @@ class SeamTrace:
         """The map so far. `ending` says what lies beyond the line's end, once the run has ended."""
         cause = ending.cause if ending else None
         points = polylines.simplified(self._points)
-        length = polylines.distances(points)[-1]
+        length = polylines.arc_lengths(points)[-1]
         if length < KNOT_SPACING:
             return SeamMap(stamp, run)
         if cause is EndCause.LAP:

@@ -99,7 +99,9 @@ def find_detour(navigator: Navigator, direction: complex, speed: float) -> Maneu
     it comes back, and returns none.
     """
     start = navigator.place
-    sides = sorted((1j, -1j), key=lambda side: -navigator.site.margin(start + side * direction))
+    sides = sorted(
+        (1j, -1j), key=lambda side: -navigator.site.distance_inside(start + side * direction)
+    )
     for side in sides:
         waypoints = [start]
         if (yield from _drive_around(navigator, waypoints, direction, side, speed)):

@@ -103,7 +103,7 @@ class Mission(TaskExecutor):
             self._accept(goal, now)
             return self._begin_survey(0.0, now)
         try:
-            SeamGraph.of(self._parameters.site, goal.saved.seams.graph)
+            SeamGraph.from_content(self._parameters.site, goal.saved.seams.graph)
         except ValueError as error:
             return self.refuse(f"{goal.resume}: {error}")
         return self._resume(goal, goal.saved, now)
@@ -128,7 +128,7 @@ class Mission(TaskExecutor):
             reply = self._reopen_survey(motion.stamp)
             if not reply.success:
                 return reply
-        self._survey.recall = EndCause.RECALLED
+        self._survey.return_cause = EndCause.RECALLED
         self._paused = False
         return Reply(True, "returning")
 
@@ -170,12 +170,12 @@ class Mission(TaskExecutor):
     def on_record(self, state: RecordState, now: float) -> Output:
         self._recorder.update(state, now)
         if self._survey and self._task and state.run == self._run.run:
-            self._survey.leash.see(state, now)
+            self._survey.pacer.update(state, now)
         return self._check_recorder(now)
 
     def on_voltage(self, voltage: BatteryVoltage, now: float) -> Output:
         if self._survey and self._task:
-            self._survey.see_voltage(voltage)
+            self._survey.update_voltage(voltage)
         return iter(())
 
     def on_tick(self, now: float) -> Output:
@@ -214,7 +214,7 @@ class Mission(TaskExecutor):
         if not self._motions.latest:
             return Hazard.NO_ODOMETRY.text
         site = self._parameters.site.narrowed(area._asdict())
-        if not goal.saved and site.margin(self._on_map().pose.place) < -MAX_OUTSIDE:
+        if not goal.saved and site.distance_inside(self._on_map().pose.place) < -MAX_OUTSIDE:
             return "the robot is outside the work area"
         return self._recorder.objection(surveying, now)
 
@@ -237,19 +237,19 @@ class Mission(TaskExecutor):
         self._unpublished.append(WorkArea(now, area))
         job = self._goal.job
         if not area.empty and area != self._parameters.site.area & job.area:
-            self._goal = replace(self._goal, job=job.within(area))
+            self._goal = replace(self._goal, job=job.with_area(area))
 
     def _begin_survey(self, tolerance: float, now: float) -> Reply:
         """The robot's place may be off by `tolerance`, until it has recognised a junction."""
         site = self._run_parameters.site
         saved = self._goal.saved
-        graph = SeamGraph.of(site, saved.seams.graph) if saved else None
+        graph = SeamGraph.from_content(site, saved.seams.graph) if saved else None
         if not (graph and graph.edges):
             graph = SeamGraph(site)
         self._survey = SurveyTask(
             self._run_parameters, self._speed(), self._lookahead, self._localization, graph, now
         )
-        self._survey.slack = tolerance
+        self._survey.initial_tolerance = tolerance
         self._begin(self._survey, now)
         return self._announce(RunKind.SURVEY, now)
 
@@ -293,12 +293,12 @@ class Mission(TaskExecutor):
         made_since_boot = set_starts_then is not None
         located = not self._gate.hazard.loses_place
         start_was_set = self._set_starts != (set_starts_then or 0)
-        tolerance = self._survey.unanchored if self._survey else 0.0
+        tolerance = self._survey.place_tolerance if self._survey else 0.0
         if located and start_was_set and (goal.lifted or made_since_boot):
             tolerance = PUT_DOWN
             self._localization.adjust(0, self._localization.uncertainty + tolerance, now)
         elif goal.lifted:
-            elsewhere = located and site.not_at_start(self._on_map(), PUT_DOWN)
+            elsewhere = located and site.why_not_at_start(self._on_map(), PUT_DOWN)
             if elsewhere:
                 return self.refuse(elsewhere)
             tolerance = PUT_DOWN
@@ -348,7 +348,7 @@ class Mission(TaskExecutor):
 
     def _on_fence(self, now: float) -> Output:
         if self._survey:
-            self._survey.driver.fenced = True
+            self._survey.navigator.held_at_fence = True
         else:
             yield from super()._on_fence(now)
 
@@ -380,8 +380,8 @@ class Mission(TaskExecutor):
     def _report(self, progress: RunProgress, now: float) -> Output:
         correction = self._localization.correction
         if isinstance(self._task, SeamFollower) and self._task.path:
-            self._trace.note(self._task.path, correction.offset)
-        if progress.outcome == Outcome.SEAM_LOST and self._survey and self._survey.unanchored:
+            self._trace.extend(self._task.path, correction.offset)
+        if progress.outcome == Outcome.SEAM_LOST and self._survey and self._survey.place_tolerance:
             self._unpublished.append(Placement(now, False, correction))
         if progress.outcome not in (None, Outcome.COMPLETED) and self._coverage_summary:
             facts = {"covered": self._coverage_summary, "why": progress.reason}

@@ -63,13 +63,15 @@ class SurveyTask:
 
         `lookahead` is the distance from the midpoint to the middle of the camera's view.
         """
-        self.leash = InspectionPacer(parameters.follower.acceleration, now)
-        self.driver = Navigator(parameters, speed, lookahead, localizer, self.leash)
-        self.slack = 0.0  # m by which a resumed robot may be off, until it has relocalized
-        self.recall: EndCause | None = None  # why it is to return to the start
+        self.pacer = InspectionPacer(parameters.follower.acceleration, now)
+        self.navigator = Navigator(parameters, speed, lookahead, localizer, self.pacer)
+        self.initial_tolerance = (
+            0.0  # m by which a resumed robot may be off, until it has relocalized
+        )
+        self.return_cause: EndCause | None = None  # why it is to return to the start
         self.distance = 0.0  # m driven
         self.ending: Ending | None = None
-        self.backing = False  # out of weak steel
+        self.backing_out = False  # out of weak steel
         self._localizer = localizer
         self._graph = graph
         self._site = parameters.site
@@ -87,17 +89,17 @@ class SurveyTask:
     @property
     def knots(self) -> Polyline | None:
         """The confirmed path of the seam that is being followed, in the odometry's frame."""
-        knots = self.driver.follower.knots if self.driver.follower else None
-        return None if knots is None else knots - self._localizer.fix.offset
+        knots = self.navigator.follower.knots if self.navigator.follower else None
+        return None if knots is None else knots - self._localizer.correction.offset
 
     @property
-    def unanchored(self) -> float:
+    def place_tolerance(self) -> float:
         """The metres by which a resumed robot may still be off; 0 once it has relocalized."""
-        return self._explorer.builder.extra_tolerance if self._explorer else self.slack
+        return self._explorer.builder.extra_tolerance if self._explorer else self.initial_tolerance
 
     @property
     def phase(self) -> Phase:
-        if self.unanchored:
+        if self.place_tolerance:
             return Phase.ANCHORING
         if not self._explorer:
             return Phase.SEEKING
@@ -116,20 +118,20 @@ class SurveyTask:
             graph=graph.content(),
         )
 
-    def see_voltage(self, voltage: BatteryVoltage) -> None:
+    def update_voltage(self, voltage: BatteryVoltage) -> None:
         """Recalls the robot if the battery would not last much longer than the way home."""
         self._battery.update(voltage, self.distance)
         if not self._battery.lasts_for(self._home_offset + self.distance):
-            self.recall = self.recall or EndCause.BATTERY_RESERVE
+            self.return_cause = self.return_cause or EndCause.BATTERY_RESERVE
 
     def hold(self) -> Twist:
         """Commands a standstill."""
-        return self.driver.hold()
+        return self.navigator.hold()
 
     def back_out(self, motion: MotionEstimate, gripping: bool) -> Twist:
         """Reverses the latest motion until the grip is good. The next step then replans."""
         self._add_distance(motion)
-        self.backing = not gripping
+        self.backing_out = not gripping
         self._lost_grip = True
         recent_distance = self._recent_motion.speed(TURN_LEVER)
         if not recent_distance:
@@ -140,7 +142,7 @@ class SurveyTask:
 
     def step(self, chords: WallChords, found: bool, motion: MotionEstimate, age: float) -> Twist:
         """Advances the survey by a frame, and gives the command for `age` seconds after it."""
-        self.driver.update(Observation(chords, found, motion, age))
+        self.navigator.update(Observation(chords, found, motion, age))
         self._add_distance(motion)
         try:
             if self._lost_grip:
@@ -164,16 +166,16 @@ class SurveyTask:
         step = 0.0 if self._last_place is None else abs(place - self._last_place)
         self._last_place = place
         self.distance += step
-        self.leash.add_distance(step)
+        self.pacer.add_distance(step)
 
     def _remember_motion(self, twist: Twist) -> None:
-        step = twist.scaled(self.driver.period)
+        step = twist.scaled(self.navigator.period)
         kept = self._recent_motion.scaled(math.exp(-step.speed(TURN_LEVER) / DIRECTION_WINDOW))
         self._recent_motion = Twist(kept.linear + step.linear, kept.turn + step.turn)
 
     def _run(self) -> Maneuver[Ending]:
         """The whole survey."""
-        navigator = self.driver
+        navigator = self.navigator
         graph = self._graph
         if graph.edges:
             start = yield from self._rejoin_map()
@@ -181,10 +183,10 @@ class SurveyTask:
             start = yield from self._begin_map()
         explorer = Explorer(navigator, graph, start, self._off_seam_speed, self._must_turn_home)
         self._explorer = explorer
-        if self.slack:
+        if self.initial_tolerance:
             yield from self._relocalize(explorer)
             graph.reopen()  # the fence was tighter meanwhile
-        while not self.recall:
+        while not self.return_cause:
             here = explorer.builder.node
             self._measure_way_home(here)
             branch = planner.next_branch(graph, self._site, here)
@@ -195,13 +197,13 @@ class SurveyTask:
         return (yield from self._return_home(explorer))
 
     def _must_turn_home(self) -> bool:
-        return bool(self.recall) and not self._returning
+        return bool(self.return_cause) and not self._returning
 
     def _measure_way_home(self, here: Node) -> None:
         """Until the next node, the way home grows by each metre that is driven."""
         root = self._graph.root
         to_root = planner.shortest_route(self._graph, here, root).length
-        to_start = abs(self._site.nearest(root.place - self._site.start))
+        to_start = abs(self._site.wrap_offset(root.place - self._site.start))
         self._home_offset = to_root + to_start - self.distance
 
     def _begin_map(self) -> Maneuver[Node]:
@@ -209,7 +211,7 @@ class SurveyTask:
 
         The robot faces the way with less room first, so as not to come back for it.
         """
-        navigator = self.driver
+        navigator = self.navigator
         if not (yield from search.find_seam(navigator, self._off_seam_speed)):
             raise SurveyAbortedError(EndCause.NO_SEAM_NEARBY)
         abreast, direction = navigator.path.abreast_of(navigator.place)
@@ -230,9 +232,9 @@ class SurveyTask:
 
     def _rejoin_map(self) -> Maneuver[Node]:
         """Drives to the nearest seam of the map, finds it on the wall, and puts a node there."""
-        navigator = self.driver
+        navigator = self.navigator
         graph = self._graph
-        radius = self.slack + MATCH_RADIUS + 2 * self._localizer.uncertainty
+        radius = self.initial_tolerance + MATCH_RADIUS + 2 * self._localizer.uncertainty
         graph.reopen()
 
         def is_mapped(seam: PathPoint) -> bool:
@@ -264,11 +266,15 @@ class SurveyTask:
             if node.is_junction
         }
         # One that is too near is already out of the camera's view.
-        too_near = {node for node, distance in distances.items() if distance < RUN_IN + self.slack}
+        too_near = {
+            node
+            for node, distance in distances.items()
+            if distance < RUN_IN + self.initial_tolerance
+        }
         ranked = sorted(distances, key=lambda node: (node in too_near, distances[node]))
-        builder.extra_tolerance = self.slack
-        top_speed = self.driver.top_speed
-        self.driver.top_speed = min(top_speed, self._off_seam_speed)
+        builder.extra_tolerance = self.initial_tolerance
+        top_speed = self.navigator.top_speed
+        self.navigator.top_speed = min(top_speed, self._off_seam_speed)
         for junction in ranked[:RELOCALIZATION_ATTEMPTS]:
             while builder.extra_tolerance:
                 branch = planner.shortest_route(graph, builder.node, junction).first_branch
@@ -278,11 +284,11 @@ class SurveyTask:
         if builder.extra_tolerance and any(node not in too_near for node in ranked):
             raise SurveyAbortedError(EndCause.MAP_MISMATCH)
         builder.extra_tolerance = 0.0
-        self.driver.top_speed = top_speed
+        self.navigator.top_speed = top_speed
 
     def _return_home(self, explorer: Explorer) -> Maneuver[Ending]:
         """Retraces the shortest route to the first node, and drives from there to the start."""
-        navigator = self.driver
+        navigator = self.navigator
         graph = self._graph
         builder = explorer.builder
         self._returning = True
@@ -294,17 +300,19 @@ class SurveyTask:
         start = navigator.unwrapped(self._site.start)
         yield from navigator.drive_to(start, speed=self._off_seam_speed)
         if planner.next_branch(graph, self._site, builder.node):
-            assert self.recall
-            return self.recall.ending(arrival=self._describe_arrival())
+            assert self.return_cause
+            return self.return_cause.ending(arrival=self._describe_arrival())
         summary = self._summary()
         return summary._replace(reason=f"{summary.reason}; {self._describe_arrival()}")
 
     def _describe_arrival(self) -> str:
-        start = self.driver.unwrapped(self._site.start)
-        distance = abs(start - self.driver.place)
+        start = self.navigator.unwrapped(self._site.start)
+        distance = abs(start - self.navigator.place)
         if distance <= HOME_TOLERANCE:
             return "returned to the start"
-        why = " (as near as the fence allows)" if self.driver.within_fence(start) != start else ""
+        why = (
+            " (as near as the fence allows)" if self.navigator.within_fence(start) != start else ""
+        )
         return f"came back to {distance:.2f} m from the start{why}"
 
     def _summary(self) -> Ending:

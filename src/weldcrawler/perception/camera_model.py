@@ -11,7 +11,7 @@ from weldcrawler.core.signals import CameraInfo, CameraMount, PanTiltState
 from weldcrawler.settings.robot import Camera, Robot
 
 # Columns: the image's right and down, and the optical axis, of a camera that looks ahead.
-OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+OPTICAL_AXES = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
 def _rotation(axis: int, angle: float) -> FloatArray:
@@ -31,7 +31,9 @@ def camera_mount(robot: Robot, pan_tilt: PanTiltState) -> CameraMount:
     yaw, pitch, roll = map(math.radians, (camera.yaw_deg, camera.pitch_deg, camera.roll_deg))
 
     def axes_at(pan: float, tilt: float) -> FloatArray:
-        return _rotation(2, yaw + pan) @ _rotation(1, pitch + tilt) @ _rotation(0, roll) @ OPTICAL
+        return (
+            _rotation(2, yaw + pan) @ _rotation(1, pitch + tilt) @ _rotation(0, roll) @ OPTICAL_AXES
+        )
 
     axes = axes_at(pan_tilt.pan, pan_tilt.tilt)
     at_rest = np.array([camera.x, camera.y, camera.height - robot.wheels.radius])
@@ -51,7 +53,7 @@ def quaternion(axes: FloatArray) -> FloatArray:
     return np.linalg.eigh(outer)[1][:, -1]
 
 
-def ideal_lens(camera: Camera, size: tuple[int, int]) -> CameraInfo:
+def ideal_camera_info(camera: Camera, size: tuple[int, int]) -> CameraInfo:
     """The intrinsics of a centred pinhole camera with no distortion, for frames of `size`."""
     focal = camera.focal_length(size[0])
     matrix = [[focal, 0, (size[0] - 1) / 2], [0, focal, (size[1] - 1) / 2], [0, 0, 1]]

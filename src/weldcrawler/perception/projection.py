@@ -10,11 +10,11 @@ import numpy as np
 from weldcrawler.core.arrays import FloatArray, Points
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.signals import CameraInfo, PanTiltState
-from weldcrawler.perception.camera_model import camera_mount, ideal_lens
+from weldcrawler.perception.camera_model import camera_mount, ideal_camera_info
 from weldcrawler.settings.robot import Robot
 
 
-def stance(robot: Robot, curvature: float, heading: float) -> tuple[FloatArray, float]:
+def body_pose(robot: Robot, curvature: float, heading: float) -> tuple[FloatArray, float]:
     """The body's pose on a curved shell: its axes in (u, v, out), and its midpoint's height.
 
     The body rolls with the front axle, and the rear axle pivots to keep all four wheels down.
@@ -41,9 +41,9 @@ class WallProjector:
     def __init__(self, robot: Robot, diameter: float) -> None:
         self._robot = robot
         self._curvature = 2 / diameter if diameter else 0.0
-        self.aim(PanTiltState(0))
+        self.set_pan_tilt(PanTiltState(0))
 
-    def aim(self, pan_tilt: PanTiltState) -> None:
+    def set_pan_tilt(self, pan_tilt: PanTiltState) -> None:
         self.mount = camera_mount(self._robot, pan_tilt)
 
     def __call__(self, pixels: FloatArray, camera_info: CameraInfo, pose: Pose) -> Points:
@@ -53,7 +53,7 @@ class WallProjector:
         rays = cv2.undistortPoints(
             pixels.reshape(-1, 1, 2), camera_info.matrix, camera_info.distortion
         )
-        axes, height = stance(self._robot, self._curvature, pose.heading)
+        axes, height = body_pose(self._robot, self._curvature, pose.heading)
         optics = axes @ self.mount.axes
         (u, v, out) = axes @ self.mount.place
         du, dv, dout = optics[:, :2] @ rays.reshape(-1, 2).T + optics[:, 2:]
@@ -68,5 +68,5 @@ class WallProjector:
 
 def on_flat_wall(pixels: FloatArray, size: tuple[int, int], robot: Robot) -> FloatArray:
     """Projects pixels onto a flat wall: N x 2 metres forward and left of the robot's middle."""
-    places = WallProjector(robot, 0)(pixels, ideal_lens(robot.camera, size), Pose(0j, 0))
+    places = WallProjector(robot, 0)(pixels, ideal_camera_info(robot.camera, size), Pose(0j, 0))
     return np.column_stack([places.real, places.imag])

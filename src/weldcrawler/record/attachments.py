@@ -11,7 +11,7 @@ from typing import Any
 from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.errors import InputError
 from weldcrawler.findings.attachment import InspectedCapture
-from weldcrawler.findings.pictures import jpeg
+from weldcrawler.findings.pictures import encode_picture
 from weldcrawler.record import database
 from weldcrawler.record.disk import open_replacement
 from weldcrawler.record.results import findings_of, fingerprint, model_used
@@ -35,7 +35,7 @@ def _copy_into_run(file: Path, folder: Path) -> dict[str, str]:
 
 
 def _insert_picture(connection: sqlite3.Connection, image: ImageBGR) -> int:
-    return database.insert(connection, "pictures", {"jpeg": jpeg(image)})
+    return database.insert(connection, "pictures", {"jpeg": encode_picture(image)})
 
 
 def add_attachment(
@@ -61,7 +61,7 @@ def add_attachment(
     # Its place is on the final map, so it takes a time that no loop closure comes after.
     times = "SELECT t FROM poses UNION ALL SELECT t FROM closures"
     t = store.value(f"SELECT coalesce(max(t), 0) FROM ({times})")
-    row |= {"t": t, "fixed": t, "date": database.today()}
+    row |= {"t": t, "fixed": t, "date": database.now_iso()}
     with store.transaction() as connection:
         row["picture"] = _insert_picture(connection, inspected.annotated)
         number = database.insert(connection, "attachments", row)

@@ -34,7 +34,7 @@ TAIL_LENGTHS = {
 MAX_UNCERTAINTY = 0.1  # m. With more, a survey that was still anchoring had no known place.
 
 
-def checkpoint(folder: Path) -> Checkpoint:
+def load_checkpoint(folder: Path) -> Checkpoint:
     """The map, job, work area and last camera view of the survey in a run's folder."""
     with RunRecord(folder) as store, store.snapshot():
         last_pose = store.rows("SELECT uncertainty FROM poses ORDER BY rowid DESC LIMIT 1")

@@ -19,7 +19,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.record.disk import sync_names
 
 VERSION = 1
-NAME = "record.sqlite"
+RECORD_FILE = "record.sqlite"
 APPLICATION_ID = int.from_bytes(b"WeCr")  # marks an SQLite file as a run record
 
 TABLES = """
@@ -63,7 +63,7 @@ SCOPES_TABLE = "CREATE TABLE IF NOT EXISTS review_scopes (review INTEGER PRIMARY
 
 
 @contextmanager
-def guarded(path: Path) -> Iterator[None]:
+def as_input_error(path: Path) -> Iterator[None]:
     """Turns SQLite's errors into InputError: a damaged file or a full disk is the user's to fix."""
     try:
         yield
@@ -74,8 +74,8 @@ def guarded(path: Path) -> Iterator[None]:
 def create(folder: Path) -> None:
     """Makes an empty record in a run's folder. The file takes its name only once it is whole."""
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / NAME
-    with guarded(path), replacing(path) as draft:
+    path = folder / RECORD_FILE
+    with as_input_error(path), replacing(path) as draft:
         draft.unlink(missing_ok=True)  # a power cut may have left one
         with closing(sqlite3.connect(draft)) as connection:
             connection.executescript(
@@ -107,10 +107,10 @@ def connect(folder: Path) -> sqlite3.Connection:
 
     Each commit is on the disk before it returns, and readers never hold up the recorder.
     """
-    path = folder / NAME
+    path = folder / RECORD_FILE
     if not path.is_file():
-        raise InputError(folder, f"not a run folder: it has no {NAME}")
-    with guarded(path):
+        raise InputError(folder, f"not a run folder: it has no {RECORD_FILE}")
+    with as_input_error(path):
         # Opened in the usual way, SQLite may write to the file before we have seen its version.
         with suppress(sqlite3.DatabaseError):  # it may be in the middle of a checkpoint
             _open_checked(path, "immutable=1").close()
@@ -136,6 +136,6 @@ def insert(connection: sqlite3.Connection, table: str, row: dict[str, Any]) -> i
     return connection.execute(sql, list(row.values())).lastrowid or 0
 
 
-def today(precision: str = "seconds") -> str:
+def now_iso(precision: str = "seconds") -> str:
     """The local date and time in ISO 8601, as the record stores them."""
     return datetime.now().astimezone().isoformat(timespec=precision)

@@ -11,7 +11,7 @@ from typing import Any
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.seam_map import SeamMap
-from weldcrawler.findings.pictures import jpeg
+from weldcrawler.findings.pictures import encode_picture
 from weldcrawler.localization.map_history import MapTime
 from weldcrawler.record import database
 
@@ -34,14 +34,14 @@ class Journal:
     """
 
     def __init__(self, folder: Path, stamp: float, session: dict[str, Any]) -> None:
-        self._path = folder / database.NAME
+        self._path = folder / database.RECORD_FILE
         if not self._path.exists():
             database.create(folder)
         self._database = database.connect(folder)
         self._opened = self._path.stat()
         self._rows: dict[int, tuple[str, dict[str, Any]]] = {}
         self._map: SeamMap | None = None
-        with database.guarded(self._path):
+        with database.as_input_error(self._path):
             query = self._database.execute
             self._seams = {(part, n): text for part, n, text in query("SELECT * FROM seams")}
             self._closure_times = {t for (t,) in query("SELECT t FROM closures")}
@@ -53,7 +53,7 @@ class Journal:
         self.clock: float = before["clock"] if before else 0.0
         if last is not None and stamp + self.clock < last - 1:  # the clock has started again
             self.clock = last + 1 - stamp
-        date = database.today("milliseconds")  # which tells two runs apart, and orders them
+        date = database.now_iso("milliseconds")  # which tells two runs apart, and orders them
         self._session = {"date": date, "t": stamp + self.clock, "clock": self.clock}
         self.update_session(**session)
 
@@ -90,7 +90,7 @@ class Journal:
         self._check_in_place()
         written: dict[int, dict[str, Any]] = {}
         parts = dict(_parts(self._map)) if self._map else self._seams
-        with database.guarded(self._path), self._database:
+        with database.as_input_error(self._path), self._database:
             for key, (table, row) in self._rows.items():
                 written[key] = self._write(table, row, written)
             self._write_map(parts)
@@ -115,7 +115,9 @@ class Journal:
         known: dict[str, Any] = {}
         picture = row.get("picture")
         if not isinstance(picture, int | None):
-            known["picture"] = database.insert(self._database, "pictures", {"jpeg": jpeg(picture)})
+            known["picture"] = database.insert(
+                self._database, "pictures", {"jpeg": encode_picture(picture)}
+            )
             replaced = f"DELETE FROM pictures WHERE id = (SELECT picture FROM {table} WHERE id = ?)"
             if "id" in row:
                 self._database.execute(replaced, [row["id"]])

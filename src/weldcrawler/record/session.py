@@ -145,7 +145,7 @@ class Session:
         content: dict[str, Any] = {"verdict": result.verdict, "reason": result.reason}
         content |= result.details | {"indications": result.indications}
         row = self.journal.located(observation.time, observation.place)
-        row.update(method=result.kind, date=database.today(), result=json.dumps(content))
+        row.update(method=result.kind, date=database.now_iso(), result=json.dumps(content))
         self.journal.add("attachments", row)
         for finding in findings_of(row):
             self.journal.add("findings", finding | {"attachment": row})

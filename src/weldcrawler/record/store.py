@@ -49,7 +49,7 @@ class RunRecord:
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
         """The rows that a query gives."""
-        with database.guarded(self.folder / database.NAME):
+        with database.as_input_error(self.folder / database.RECORD_FILE):
             return self._database.execute(sql, values).fetchall()
 
     def value(self, sql: str) -> Any:
@@ -70,15 +70,15 @@ class RunRecord:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Gives the connection to write to. All is committed at the block's end, or nothing."""
-        with database.guarded(self.folder / database.NAME), self._database:
+        with database.as_input_error(self.folder / database.RECORD_FILE), self._database:
             yield self._database
 
     def copy_to(self, folder: Path) -> None:
         """Copies the record alone, without the bag and the attached files."""
         folder.mkdir(parents=True, exist_ok=True)
-        file = folder / database.NAME
+        file = folder / database.RECORD_FILE
         with (
-            database.guarded(file),
+            database.as_input_error(file),
             atomic.replacing(file) as draft,
             closing(sqlite3.connect(draft)) as copy,
         ):
@@ -142,7 +142,7 @@ class RunRecord:
                 content[part] = json.loads(item)
             else:
                 content[part].append(json.loads(item))
-        return SeamMap.of(0, str(self.folder), content)
+        return SeamMap.from_content(0, str(self.folder), content)
 
     def layout(self) -> WeldLayout:
         """The datum, and the welds with their names."""
@@ -194,7 +194,7 @@ class RunRecord:
             check_unchanged(found, seen_mm, self.folder)
         review = {
             "finding": finding,
-            "date": database.today(),
+            "date": database.now_iso(),
             "action": action,
             "comment": comment,
             "reviewer": reviewer,

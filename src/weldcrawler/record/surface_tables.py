@@ -53,7 +53,7 @@ class SurfaceTables:
         row.update(
             verdict=result.verdict,
             fault=observation.fault.text(result.reason) if observation.fault else "",
-            flaw=footprint.flaw,
+            flaw=footprint.smallest_flaw,
             uncertainty=footprint.motion.uncertainty,
             outline=footprint.outline.tobytes(),
             glare=(observation.glare - footprint.middle).astype(np.complex64).tobytes(),

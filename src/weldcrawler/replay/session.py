@@ -14,7 +14,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import Command
 from weldcrawler.inspection import open_inspector
 from weldcrawler.messages.topics import JPEG_FRAMES, RAW_FRAMES
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.perception.stage import Perception
 from weldcrawler.record.bag import Bag
 from weldcrawler.replay.comparison import ReplayComparison
@@ -147,7 +147,7 @@ class Replay:
         self._operator.observe(topic, signal, now)
         if topic == RAW_FRAMES and CAMERA_INFO not in self._topics:
             height, width = signal.image.shape[:2]
-            self._runner.publish(CAMERA_INFO, ideal_lens(self._camera, (width, height)), now)
+            self._runner.publish(CAMERA_INFO, ideal_camera_info(self._camera, (width, height)), now)
         if topic not in RESULTS or topic in (*MADE_FROM, STEERING):
             self._runner.publish(topic, signal, now)
             self._runner.deliver_delayed(now)

@@ -9,13 +9,13 @@ from typing import Any
 
 import yaml
 
-from weldcrawler.core.inference import int8_twin
+from weldcrawler.core.inference import int8_path
 from weldcrawler.core.resources import resource
 from weldcrawler.record import database
 from weldcrawler.record.bag import Bag
 from weldcrawler.record.recorder import BAG, PARAMETERS
 from weldcrawler.record.store import RunRecord
-from weldcrawler.settings.parameters import Parameters, listed, load_parameters
+from weldcrawler.settings.parameters import Parameters, list_parameters, load_parameters
 
 ANYWHERE = {"site.u_min": -1e4, "site.u_max": 1e4, "site.v_min": -1e4, "site.v_max": 1e4}
 
@@ -42,7 +42,7 @@ def fixed_precision(precision: str | None, model: Path) -> Any:
     """A precision that does not depend on the processor, so that every computer replays alike."""
     if precision in ("fp32", "int8"):
         return precision
-    return "int8" if int8_twin(model).exists() else "fp32"
+    return "int8" if int8_path(model).exists() else "fp32"
 
 
 def parameters_for(
@@ -61,7 +61,7 @@ def parameters_for(
         "gate.at_start": True,
         "record.folder": str(scratch),
     }
-    if run and (run / database.NAME).exists():
+    if run and (run / database.RECORD_FILE).exists():
         with RunRecord(run) as store:
             robot = store.sessions()[0]["robot"]
         if wanted.files.robot == recorded.files.robot:  # its file may be on the robot only
@@ -72,8 +72,8 @@ def parameters_for(
             changes["files.calibration"] = ""
     elif not (run or options.params):
         notes.append("no run folder or --params, so the default parameters and robot are used")
-    used = {parameter.name: parameter.value for parameter in listed(recorded)}
-    asked = {parameter.name: parameter.value for parameter in listed(wanted)}
+    used = {parameter.name: parameter.value for parameter in list_parameters(recorded)}
+    asked = {parameter.name: parameter.value for parameter in list_parameters(wanted)}
     for kind, name, given in (
         ("seam", "files.model", options.model),
         ("surface", "inspection.surface_model", options.surface_model),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.core.polylines import distances
+from weldcrawler.core.polylines import arc_lengths
 from weldcrawler.core.seam_map import pairs
 from weldcrawler.findings.neighbours import argmin_by_group
 from weldcrawler.findings.recorded import column
@@ -32,7 +32,7 @@ def _weld_record(weld: NamedWeld) -> dict[str, Any]:
     }
 
 
-class Content(RunResults):
+class ReportContent(RunResults):
     """A run's results, together with its work area, its ending, its adhesion and its events."""
 
     store: RunRecord
@@ -60,8 +60,8 @@ class Content(RunResults):
         if not rows:
             return []
         places = self.store.places(rows)
-        steps = self.layout.site.nearest(np.diff(places))
-        driven = distances(np.r_[0, steps.cumsum()])
+        steps = self.layout.site.wrap_offset(np.diff(places))
+        driven = arc_lengths(np.r_[0, steps.cumsum()])
         margins = column(rows, "margin")
         return [
             {

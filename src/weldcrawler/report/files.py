@@ -16,22 +16,22 @@ from weldcrawler.record.disk import open_replacement
 from weldcrawler.record.recorder import BAG
 from weldcrawler.record.store import RunRecord
 from weldcrawler.report import last_report, tables
-from weldcrawler.report.content import Content
+from weldcrawler.report.content import ReportContent
 from weldcrawler.report.page import render_page
 
 REPORT_HTML = "report.html"
 CHANGES_CSV = "changes.csv"
 
 
-def _read_run(folder: Path, stack: ExitStack) -> Content:
+def _read_run(folder: Path, stack: ExitStack) -> ReportContent:
     """A run's content at one moment. Its record stays open as long as the stack."""
     store = stack.enter_context(RunRecord(folder))
     stack.enter_context(store.snapshot())
-    return Content(store)
+    return ReportContent(store)
 
 
 def _files(
-    content: Content, earlier: Content | None, changes: list[Change]
+    content: ReportContent, earlier: ReportContent | None, changes: list[Change]
 ) -> dict[str, Iterable[bytes]]:
     """The pieces of each file, by its name."""
     record = content.record()

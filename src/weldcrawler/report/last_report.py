@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.record.database import NAME
+from weldcrawler.record.database import RECORD_FILE
 from weldcrawler.record.store import RunRecord
 
 REPORT_JSON = "report.json"
@@ -44,9 +44,9 @@ def keep_copy(folder: Path, earlier: RunRecord | None, refresh: bool) -> None:
     """
     copies = folder / COPIES_FOLDER
     wanted = copies / earlier.folder.resolve().name if earlier else copies
-    if earlier and (refresh or not (wanted / NAME).exists()):
+    if earlier and (refresh or not (wanted / RECORD_FILE).exists()):
         earlier.copy_to(wanted)
-    for file in list(copies.glob(f"*/{NAME}")):
+    for file in list(copies.glob(f"*/{RECORD_FILE}")):
         if file.parent != wanted:
             with suppress(OSError):
                 file.unlink()

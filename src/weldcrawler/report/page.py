@@ -16,7 +16,7 @@ from weldcrawler.findings.provenance import Source
 from weldcrawler.findings.run_results import CAMERA_METHOD, InspectionStatus
 from weldcrawler.inspection import KINDS
 from weldcrawler.record import database
-from weldcrawler.report.content import Content
+from weldcrawler.report.content import ReportContent
 from weldcrawler.report.drawing import WallMap, adhesion_chart
 from weldcrawler.report.strips import STRIP_WIDTH, WeldStrips
 
@@ -81,7 +81,9 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def render_page(content: Content, earlier: Content | None, changes: list[Change]) -> Iterator[str]:
+def render_page(
+    content: ReportContent, earlier: ReportContent | None, changes: list[Change]
+) -> Iterator[str]:
     """The pieces of report.html, in order."""
     surface = content.coverage[CAMERA_METHOD]
     layout = content.layout
@@ -111,5 +113,5 @@ def render_page(content: Content, earlier: Content | None, changes: list[Change]
         stop_margin=stop_margin,
         max_events=MAX_EVENTS,
         max_named=MAX_NAMED_BREAKS,
-        today=database.today(),
+        today=database.now_iso(),
     )

@@ -12,7 +12,7 @@ import numpy as np
 from weldcrawler.core.arrays import FloatArray, ImageBGR, IntArray, Mask, Points
 from weldcrawler.findings.footprint import PATCH_HALF_SIDE, PATCH_PIXEL_SIZE, distance_inside
 from weldcrawler.findings.neighbours import pairs_within
-from weldcrawler.findings.pictures import jpeg
+from weldcrawler.findings.pictures import encode_picture
 from weldcrawler.findings.recorded import column, stored_points
 from weldcrawler.findings.weld_layout import NamedWeld, WeldLayout
 from weldcrawler.record.store import RunRecord
@@ -66,7 +66,9 @@ class WeldStrips:
             high = min((n + 1) * length, last)
             close = np.abs(along[point] - (low + high) / 2) < (high - low + STRIP_WIDTH) / 2
             picture = self._stitch(weld, low, high, np.unique(patch[close]))
-            yield StripRow(n * length, low, high, None if picture is None else jpeg(picture))
+            yield StripRow(
+                n * length, low, high, None if picture is None else encode_picture(picture)
+            )
 
     def _stitch(
         self, weld: NamedWeld, low: float, high: float, patches: IntArray
@@ -82,7 +84,7 @@ class WeldStrips:
         cells = weld.at(on_weld) + weld.direction(on_weld) * (
             along - on_weld + 1j * across[:, None]
         )
-        offsets = self._site.nearest(cells - self._middles[patches, None, None]).astype(
+        offsets = self._site.wrap_offset(cells - self._middles[patches, None, None]).astype(
             np.complex64
         )
         best = self._best_patches(patches, offsets)

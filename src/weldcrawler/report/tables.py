@@ -9,7 +9,7 @@ from typing import Any
 from weldcrawler.findings.changes import Change
 from weldcrawler.findings.reviews import Review
 from weldcrawler.findings.run_results import InspectionStatus, RunResults
-from weldcrawler.inspection.tables import as_text
+from weldcrawler.inspection.tables import escape_formula
 
 FINDINGS_COLUMNS = (
     "id,weld,distance_m,offset_mm,u_from_datum_m,v_from_datum_m,u,v,method,label,also,score,"
@@ -22,7 +22,7 @@ NOT_INSPECTED_HEADER = "NOT INSPECTED: this table is empty because no weld was i
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
-        return as_text(value)
+        return escape_formula(value)
     if isinstance(value, bool):
         return str(value).lower()
     return value

@@ -20,7 +20,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from weldcrawler.core.signals import LogMessage
 from weldcrawler.messages.topics import TOPICS, Delivery
-from weldcrawler.settings.parameters import Parameters, listed, load_parameters
+from weldcrawler.settings.parameters import Parameters, list_parameters, load_parameters
 
 # rclpy would drop a value that nothing declares, so a misspelt name would go unnoticed.
 NODE_OPTIONS = {"automatically_declare_parameters_from_overrides": True}
@@ -81,7 +81,7 @@ def declare_parameters(node: Node) -> Parameters:
         for name, given in node.get_parameters_by_prefix("").items()
         if "." in name and not name.startswith("qos_overrides")
     }
-    for name, default, unit, text in listed(load_parameters()):
+    for name, default, unit, text in list_parameters(load_parameters()):
         if name in values:
             node.undeclare_parameter(name)
         descriptor = ParameterDescriptor(

@@ -20,8 +20,8 @@ from std_srvs.srv import SetBool, Trigger
 from weldcrawler import messages
 from weldcrawler.console import access
 from weldcrawler.console.orders import SERVICES
-from weldcrawler.console.server import Console
-from weldcrawler.console.status import STANDING_TOPICS, STATE_TOPICS
+from weldcrawler.console.server import ConsoleServer
+from weldcrawler.console.status import ALWAYS_SUBSCRIBED, STATE_TOPICS
 from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.jpeg import to_jpeg
@@ -53,32 +53,32 @@ class ConsoleNode(Node):
         ]
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
         self._wake = self.create_guard_condition(self._run_jobs)
-        self._console = Console(parameters, self)
-        self.listen(state=False, video=False)
+        self._console = ConsoleServer(parameters, self)
+        self.set_subscriptions(state=False, video=False)
         settings = parameters.console
         port = self._console.start()
         self.get_logger().info(
-            f"the operator's page is at {access.address(settings, port)}; "
+            f"the operator's page is at {access.page_url(settings, port)}; "
             f"its token is in {access.token_file(settings)}"
         )
         if sys.stderr.isatty():
-            print(f"open {access.link(settings, port)}", file=sys.stderr)
+            print(f"open {access.page_url_with_token(settings, port)}", file=sys.stderr)
 
     def destroy_node(self) -> None:
         self._console.close()
         super().destroy_node()
 
-    def listen(self, state: bool, video: bool) -> None:
-        topics = [*(STATE_TOPICS if state else STANDING_TOPICS), *(self._video if video else ())]
+    def set_subscriptions(self, state: bool, video: bool) -> None:
+        topics = [*(STATE_TOPICS if state else ALWAYS_SUBSCRIBED), *(self._video if video else ())]
         self._in_executor(partial(self._subscribe, topics))
 
     def drive(self, twist: Twist) -> None:
         self._publish("cmd_vel", Command(self._now(), twist))
 
-    def aim(self, aim: PanTiltState) -> None:
+    def set_pan_tilt(self, aim: PanTiltState) -> None:
         self._publish("pan_tilt/command", PanTiltState(self._now(), aim.pan, aim.tilt))
 
-    def fence(self, area: Area) -> None:
+    def set_job_area(self, area: Area) -> None:
         self._publish("job/area", WorkArea(self._now(), area))
 
     async def call(self, service: str, data: bool | None = None) -> Reply:
@@ -141,7 +141,7 @@ class ConsoleNode(Node):
         except ValueError as error:
             self.get_logger().error(f"{topic}: {error}", throttle_duration_sec=2)
             return
-        self._console.take(topic, to_jpeg(signal) if isinstance(signal, Frame) else signal)
+        self._console.on_signal(topic, to_jpeg(signal) if isinstance(signal, Frame) else signal)
 
 
 async def _ask(client: Any, request: Any) -> Any:

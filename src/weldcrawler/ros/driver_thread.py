@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import Health
-from weldcrawler.hardware.pace import Pace
+from weldcrawler.hardware.loop_rate import LoopRate
 from weldcrawler.ros.common import exit_on_error
 
 RETRY = 1.0  # s
@@ -33,8 +33,8 @@ class DriverThread(threading.Thread):
         self._driver = driver
         self._deliver = deliver
         self._failure = ""
-        self.pace = Pace(watched)
-        self.pace.live = False
+        self.pace = LoopRate(watched)
+        self.pace.may_move = False
 
     def health(self) -> Health:
         if self._failure:

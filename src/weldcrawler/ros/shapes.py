@@ -70,7 +70,7 @@ def body(robot: Robot) -> list[Marker]:
     markers = []
     origins = {"": (0.0, 0.0, 0.0)}
     for link in links(robot):
-        x, y, z = (a + b for a, b in zip(origins[link.parent], link.at, strict=True))
+        x, y, z = (a + b for a, b in zip(origins[link.parent], link.origin, strict=True))
         origins[link.name] = x, y, z
         for at, size, paint in link.parts:
             colour = [float(share) for share in paint.split()]

@@ -23,7 +23,7 @@ from weldcrawler.ros.common import subscribe
 from weldcrawler.sim.camera_video import CameraVideo
 from weldcrawler.sim.endings import SimEndCause
 from weldcrawler.sim.run_folder import RunFolder
-from weldcrawler.sim.session import LAST_WORDS
+from weldcrawler.sim.session import SHUTDOWN_DELAY
 
 START_TIMEOUT = 120  # s for Gazebo and the nodes to come up
 MAX_REFUSALS = 100  # of the goal, which is sent ten times a second
@@ -53,7 +53,7 @@ class SimOperator(Node):
         self._listen("record/state", lambda _: setattr(self, "_recorder_heard", True))
         self._listen("run/state", self._on_run)
         for topic in ("camera/image_raw", "seam/centerline"):
-            self._listen(topic, self._video.see)
+            self._listen(topic, self._video.update)
         self._inspector_heard = False
         self.create_subscription(Inspection, "indications", self._on_inspection, 100)
         self.create_timer(0.1, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -81,14 +81,14 @@ class SimOperator(Node):
 
     def _poll(self) -> None:
         if self._run.result.exists():
-            self._exit_at = min(self._exit_at, time.monotonic() + LAST_WORDS)
+            self._exit_at = min(self._exit_at, time.monotonic() + SHUTDOWN_DELAY)
             if time.monotonic() > self._exit_at:
                 raise ExternalShutdownException
             return
         if self._run_started:
             return
         if time.monotonic() > self._deadline:
-            filming = self._video.latest >= 0
+            filming = self._video.latest_stamp >= 0
             cause = SimEndCause.NODES_NOT_STARTED if filming else SimEndCause.CAMERA_NOT_STARTED
             self._run.finish(*cause.ending(seconds=START_TIMEOUT))
         if self._run.settings.scanner and not self.count_subscribers("scanner/profile"):
@@ -96,7 +96,7 @@ class SimOperator(Node):
         if not self._recorder_heard or (self._run.settings.inspect and not self._inspector_heard):
             return
         # A reply can be lost while DDS is still matching, so an unanswered request is repeated.
-        if self._video.latest < 0 or (
+        if self._video.latest_stamp < 0 or (
             self._request and not self._request.done() and time.monotonic() < self._requested_at + 5
         ):
             return
@@ -105,7 +105,7 @@ class SimOperator(Node):
             self._request = self._arm.call_async(SetBool.Request(data=True))
         elif self._mode.may_move and self._run.settings.manual:
             self._run_started = True
-            self._run.started.write_text(str(self._video.latest))
+            self._run.started.write_text(str(self._video.latest_stamp))
         elif self._mode == Mode.ARMED and self._goal_client.server_is_ready():
             self._request = self._goal_client.send_goal_async(self._action.Goal())
             self._request.add_done_callback(self._on_answer)

@@ -16,7 +16,7 @@ from weldcrawler import messages
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import GateState, LogMessage, Reply, RunProgress
 from weldcrawler.hardware.board import Board
-from weldcrawler.hardware.drivers import build_driver, is_driven
+from weldcrawler.hardware.drivers import build_driver, needs_driver
 from weldcrawler.messages.topics import IN_PROCESS_TOPICS, TOPICS, Delivery, carrying
 from weldcrawler.ros.common import (
     NODE_OPTIONS,
@@ -56,7 +56,7 @@ class StageNode(Node):
         super().__init__(name, **options, **NODE_OPTIONS)
         parameters = declare_parameters(self)
         stages = stages_of(name)
-        drivers = [driver for driver in drivers_of(name) if is_driven(driver, parameters)]
+        drivers = [driver for driver in drivers_of(name) if needs_driver(driver, parameters)]
         self._simulated = self.get_parameter("use_sim_time").value
         if self._simulated and drivers:
             raise InputError("use_sim_time", "hardware runs on the real clock")
@@ -200,7 +200,7 @@ class StageNode(Node):
 
     def _set_pace(self, state: GateState) -> None:
         for thread in self._threads:
-            thread.pace.live = state.mode.may_move
+            thread.pace.may_move = state.mode.may_move
 
     def _watched(self) -> bool:
         """Whether anything subscribes to the camera's frames, or to what is made of them."""

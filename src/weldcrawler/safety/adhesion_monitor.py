@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.control.limits import SILENCE
+from weldcrawler.control.limits import WATCHDOG_TIMEOUT
 from weldcrawler.core.signals import Adhesion, Gravity, Health, MotionEstimate, PullReading
 from weldcrawler.safety.grip_limits import edge_speed
 from weldcrawler.safety.margin import GripModel
@@ -44,7 +44,7 @@ class AdhesionMonitor:
 
     def __init__(self, robot: Robot, parameters: Parameters) -> None:
         self._settings = parameters.adhesion
-        self._lever = robot.wheels.lever
+        self._lever = robot.wheels.lever_arm
         self._model = GripModel(robot, parameters)
         expected = max(robot.magnets.pull, self._model.strongest_pull)
         self._min_pull = MIN_PLAUSIBLE * expected
@@ -68,7 +68,7 @@ class AdhesionMonitor:
         last = odometer[-1] if odometer else None
         if not math.isfinite(speed + motion.pose.heading):
             odometer.clear()
-        elif last and 0 <= motion.stamp - last.stamp <= SILENCE:
+        elif last and 0 <= motion.stamp - last.stamp <= WATCHDOG_TIMEOUT:
             metres = last.metres + speed * (motion.stamp - last.stamp)
             odometer.append(_OdometerReading(motion.stamp, metres))
         else:
@@ -134,12 +134,14 @@ class AdhesionMonitor:
         self._gain = 1.0 if self._ratio < OFF_WALL_RATIO else max(decayed, self._ratio)
 
     def _has_odometry(self, stamp: float) -> bool:
-        return bool(self._odometer) and abs(stamp - self._odometer[-1].stamp) <= SILENCE
+        return bool(self._odometer) and abs(stamp - self._odometer[-1].stamp) <= WATCHDOG_TIMEOUT
 
     def _travel(self, start: float, end: float) -> float | None:
         """The metres of `edge_speed` between two times, or None if the odometry does not say."""
         odometer = self._odometer
-        if not (odometer and odometer[0].stamp <= start and end <= odometer[-1].stamp + SILENCE):
+        if not (
+            odometer and odometer[0].stamp <= start and end <= odometer[-1].stamp + WATCHDOG_TIMEOUT
+        ):
             return None
         lag = max(end - odometer[-1].stamp, 0)  # if it lags, its latest stretch stands in
         stamps, metres = zip(*odometer, strict=True)

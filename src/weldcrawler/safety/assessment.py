@@ -171,7 +171,7 @@ def assess(robot: Robot, parameters: Parameters, payload: float | None = None) -
     )
 
 
-def refusal(robot: Robot, parameters: Parameters) -> Ending | None:
+def wall_refusal(robot: Robot, parameters: Parameters) -> Ending | None:
     """How a run on this wall ends before it has set off, or None if it may go."""
     if not parameters.adhesion.monitor:
         return None

@@ -39,7 +39,7 @@ class BacktrackPath:
         else:
             self._record(margin, driven)
 
-    def allowed(self, twist: Twist) -> Twist:
+    def backward_part(self, twist: Twist) -> Twist:
         """The part of a twist that leads back."""
         if not self.known:
             return Twist()

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from weldcrawler.control.limits import REACTION, stopping_speed
+from weldcrawler.control.limits import REACTION_TIME, stopping_speed
 from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import STANDING, Twist
 from weldcrawler.core.signals import (
@@ -92,7 +92,7 @@ class Fence:
             return Reply(False, "no odometry")
         if self._motion.twist.speed(self._lever) > STANDING:
             return Reply(False, "the robot is moving")
-        why = self._site.not_at_start(self._correction.applied(self._motion), START_TOLERANCE)
+        why = self._site.why_not_at_start(self._correction.applied(self._motion), START_TOLERANCE)
         if why and self.active and self._senses_lifting and not self.hazard:
             return Reply(False, why)
         start = self._site.start
@@ -118,7 +118,7 @@ class Fence:
         """
         assert self._motion
         motion = self._correction.applied(self._motion)
-        delay = max(now - motion.stamp, REACTION) + REACTION
+        delay = max(now - motion.stamp, REACTION_TIME) + REACTION_TIME
 
         def clipped(speed: float, place: float, low: float, high: float) -> float:
             room = (high - place if speed > 0 else place - low) - motion.uncertainty

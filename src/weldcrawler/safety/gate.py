@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from weldcrawler.control import limits
-from weldcrawler.control.limits import REACTION, SILENCE
+from weldcrawler.control.limits import REACTION_TIME, WATCHDOG_TIMEOUT
 from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import (
@@ -79,7 +79,7 @@ class Gate:
         self._fence = Fence(parameters, lever, job, outline)
         self._hazards = HazardMonitor(parameters, lever)
         self._backtrack = BacktrackPath(parameters.adhesion.stop_margin, lever)
-        self._strafing = grip_limits.HALL_STRAFING if parameters.grip.kind == "hall" else math.inf
+        self._strafing = grip_limits.MAX_HALL_STRAFE if parameters.grip.kind == "hall" else math.inf
         self._state = Mode.DISARMED  # never MANUAL, which `_mode` works out
         self._fault = Hazard.NONE
         self._drive = DriveState(0)
@@ -102,7 +102,7 @@ class Gate:
         if self._state == Mode.RECOVERY or self._mode(now) == Mode.MANUAL:
             return
         adhesion = self._hazards.adhesion
-        reading_is_due = adhesion and MAX_ADHESION_AGE < now - adhesion.stamp <= SILENCE
+        reading_is_due = adhesion and MAX_ADHESION_AGE < now - adhesion.stamp <= WATCHDOG_TIMEOUT
         if reading_is_due and command.twist != Twist():
             self._waiting = command
             return
@@ -112,14 +112,14 @@ class Gate:
 
     def on_adhesion(self, adhesion: Adhesion, now: float) -> Output:
         last = self._hazards.adhesion
-        if self._hazards.see_adhesion(adhesion, now):
-            seconds = min(max(adhesion.stamp - last.stamp, 0), SILENCE) if last else 0
+        if self._hazards.check_adhesion(adhesion, now):
+            seconds = min(max(adhesion.stamp - last.stamp, 0), WATCHDOG_TIMEOUT) if last else 0
             self._backtrack.update(adhesion.margin, self._twist.scaled(seconds))
             self._fence.on_margin(adhesion.margin)
         return self.on_mission(self._waiting, now) if self._waiting else self._decide(now)
 
     def on_motion(self, motion: MotionEstimate, now: float) -> Output:
-        if self._hazards.see_motion(motion, self._twist, now):
+        if self._hazards.check_motion(motion, self._twist, now):
             self._fence.on_motion(motion)
         return self._decide(now)
 
@@ -142,7 +142,7 @@ class Gate:
         return self._decide(now)
 
     def on_voltage(self, voltage: BatteryVoltage, now: float) -> Output:
-        self._hazards.see_voltage(voltage, now)
+        self._hazards.check_voltage(voltage, now)
         return self._decide(now)
 
     def on_drive(self, drive: DriveState, now: float) -> Output:
@@ -206,7 +206,7 @@ class Gate:
         """The state, or MANUAL while it is armed and the operator's command is fresh."""
         if self._state != Mode.ARMED or not (self._by_hand and self._command):
             return self._state
-        stale = limits.objection(self._command, now, self._limits.timeout)
+        stale = limits.brake_cause(self._command, now, self._limits.timeout)
         return Mode.ARMED if stale else Mode.MANUAL
 
     def _decide(self, now: float, asked: Command | None = None) -> Output:
@@ -222,7 +222,7 @@ class Gate:
         if objection or command is None:
             twist = Twist()
             stamp = asked.stamp if asked else now
-            if command and limits.objection(command, now, self._limits.timeout):
+            if command and limits.brake_cause(command, now, self._limits.timeout):
                 self._command = None  # or one from the future would be obeyed in its time
         else:
             twist, objection = self._limited(command, now)
@@ -253,39 +253,43 @@ class Gate:
             return Hazard.DRIVE if self._drive.fault else self._fault or BrakeCause.RECOVERY_ENDED
         if self._state not in (Mode.ARMED, Mode.RECOVERY):
             return BrakeCause.ESTOP if self._state == Mode.ESTOP else BrakeCause.DISARMED
-        if self._command is None or not (self._by_hand or now - self._mission_heard_at <= SILENCE):
+        if self._command is None or not (
+            self._by_hand or now - self._mission_heard_at <= WATCHDOG_TIMEOUT
+        ):
             return BrakeCause.NO_COMMAND
-        cause = limits.objection(self._command, now, self._limits.timeout)
+        cause = limits.brake_cause(self._command, now, self._limits.timeout)
         if cause:
             return cause
         if self._state == Mode.RECOVERY:
             return None
         if not (self._by_hand or self._fence.area.bounded):
             return BrakeCause.NO_WORK_AREA
-        return self._hazards.lack(now, self._by_hand) or self._fence.hazard or None
+        return self._hazards.missing_sensor(now, self._by_hand) or self._fence.hazard or None
 
     def _limited(self, command: Command, now: float) -> tuple[Twist, Objection]:
         """The twist within every limit, and the objection if that leaves nothing of it."""
         settings = self._limits
         backtrack = self._backtrack
         recovering = self._state == Mode.RECOVERY
-        wanted = limits.limited(command.twist, settings)
+        wanted = limits.limit_velocity(command.twist, settings)
         twist = wanted
         objection: Objection = None
         if backtrack.active and (
-            not recovering or (backtrack.known and self._hazards.senses_grip(now))
+            not recovering or (backtrack.known and self._hazards.has_fresh_adhesion(now))
         ):
-            twist = backtrack.allowed(twist)
+            twist = backtrack.backward_part(twist)
             objection = Hazard.LOW_ADHESION
         twist = self._ramped(twist, now if self._by_hand else command.stamp)
         if backtrack.active or recovering:
-            twist = limits.slowed(twist, settings.crawl_speed, self._lever)
+            twist = limits.limit_speed(twist, settings.crawl_speed, self._lever)
         elif self._fence.active:
             inside = self._fence.clip(twist, now, settings.acceleration)
             objection = BrakeCause.FENCE if inside != twist else None
             twist = self._within_grip(inside, now)
         else:
-            twist = self._within_grip(limits.slowed(twist, settings.crawl_speed, self._lever), now)
+            twist = self._within_grip(
+                limits.limit_speed(twist, settings.crawl_speed, self._lever), now
+            )
         wanted_speed = wanted.speed(self._lever)
         least = MIN_SPEED_CHANGE
         if objection is BrakeCause.FENCE:  # or a push almost square at it would creep along it
@@ -298,25 +302,25 @@ class Gate:
         """Limit acceleration. The mission's `time` is its frame's, so that a replay agrees."""
         seconds = FIRST_STEP if self._twist == Twist() else max(time - self._ramped_at, 0)
         self._ramped_at = time
-        step = self._limits.acceleration * min(seconds, SILENCE)
-        return limits.ramped(twist, self._twist, step, self._lever)
+        step = self._limits.acceleration * min(seconds, WATCHDOG_TIMEOUT)
+        return limits.limit_acceleration(twist, self._twist, step, self._lever)
 
     def _within_grip(self, twist: Twist, now: float) -> Twist:
         adhesion = self._hazards.adhesion
         if not adhesion:
             return twist
-        delay = adhesion.delay + max(now - adhesion.stamp, REACTION) + REACTION
+        delay = adhesion.delay + max(now - adhesion.stamp, REACTION_TIME) + REACTION_TIME
         braking = self._limits.acceleration
-        twist = grip_limits.within_grip(twist, adhesion.reach, delay, braking, self._lever)
-        return grip_limits.strafing_limited(twist, self._strafing)
+        twist = grip_limits.limit_to_grip(twist, adhesion.reach, delay, braking, self._lever)
+        return grip_limits.limit_strafing(twist, self._strafing)
 
     def _hazard(self, now: float) -> Hazard:
         """What keeps the robot from driving itself."""
         if self._fault:
             return self._fault
-        if self._backtrack.active and self._hazards.senses_grip(now):
+        if self._backtrack.active and self._hazards.has_fresh_adhesion(now):
             return Hazard.LOW_ADHESION
-        return self._hazards.lack(now, by_hand=False) or self._fence.hazard
+        return self._hazards.missing_sensor(now, by_hand=False) or self._fence.hazard
 
     def _report(self, objection: Objection, now: float) -> Output:
         """Publish the state when it changes or is due, and log what matters."""

@@ -12,7 +12,7 @@ from weldcrawler.core.geometry import Twist
 STRAFING_FACTOR = 2.0  # all modules cross it at once
 TURNING_FACTOR = 0.5  # for a turn's speed at the wheels' lever
 
-HALL_STRAFING = 0.03  # m/s. Hall sensors on the centreline feel an edge at the side very late.
+MAX_HALL_STRAFE = 0.03  # m/s. Hall sensors on the centreline feel an edge at the side very late.
 
 
 def edge_speed(twist: Twist, lever: float) -> float:
@@ -22,7 +22,7 @@ def edge_speed(twist: Twist, lever: float) -> float:
     return ahead + STRAFING_FACTOR * sideways + TURNING_FACTOR * lever * abs(twist.turn)
 
 
-def within_grip(
+def limit_to_grip(
     twist: Twist, reach: float, delay: float, deceleration: float, lever: float
 ) -> Twist:
     """The twist, slowed so that the robot can stop within `reach` metres of `edge_speed`."""
@@ -31,7 +31,7 @@ def within_grip(
     return twist if speed <= max_speed else twist.scaled(max_speed / speed)
 
 
-def strafing_limited(twist: Twist, max_speed: float) -> Twist:
+def limit_strafing(twist: Twist, max_speed: float) -> Twist:
     """The twist, scaled down until its sideways part is at most `max_speed`."""
     sideways = abs(twist.linear.imag)
     return twist if sideways <= max_speed else twist.scaled(max_speed / sideways)

@@ -6,7 +6,7 @@ import cmath
 import math
 from typing import NamedTuple
 
-from weldcrawler.control.limits import CLOCK_SKEW, SILENCE
+from weldcrawler.control.limits import MAX_CLOCK_SKEW, WATCHDOG_TIMEOUT
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Adhesion, BatteryVoltage, MotionEstimate
 from weldcrawler.core.states import Hazard
@@ -50,7 +50,7 @@ class HazardMonitor:
         self._intervals: dict[Hazard, _Interval] = {}
         self.adhesion: Adhesion | None = None  # the latest reading, if it was valid
 
-    def see_motion(self, motion: MotionEstimate, commanded: Twist, now: float) -> bool:
+    def check_motion(self, motion: MotionEstimate, commanded: Twist, now: float) -> bool:
         """Compares the odometry with the command. Returns whether the reading is valid."""
         numbers = (*motion.pose, *motion.twist, motion.uncertainty, motion.slip)
         finite = all(map(cmath.isfinite, numbers))
@@ -64,7 +64,7 @@ class HazardMonitor:
         self._debounce(Hazard.SLIP, rolling_away or motion.slip > MAX_SLIP_RATE, now)
         return True
 
-    def see_adhesion(self, adhesion: Adhesion, now: float) -> bool:
+    def check_adhesion(self, adhesion: Adhesion, now: float) -> bool:
         """Keeps the reading if it is valid and adhesion is monitored. Returns whether it did."""
         sane = adhesion.valid and math.isfinite(adhesion.margin + adhesion.reach + adhesion.delay)
         if self._monitors_adhesion and self._accept(Hazard.NO_ADHESION, adhesion.stamp, sane, now):
@@ -73,7 +73,7 @@ class HazardMonitor:
         self.adhesion = None
         return False
 
-    def see_voltage(self, voltage: BatteryVoltage, now: float) -> None:
+    def check_voltage(self, voltage: BatteryVoltage, now: float) -> None:
         """Checks the battery."""
         if self._accept(Hazard.NO_BATTERY, voltage.stamp, math.isfinite(voltage.volts), now):
             self._debounce(Hazard.LOW_BATTERY, voltage.volts < self._low_voltage, now)
@@ -88,26 +88,26 @@ class HazardMonitor:
                 return hazard
         return Hazard.NONE
 
-    def lack(self, now: float, by_hand: bool) -> Hazard:
+    def missing_sensor(self, now: float, by_hand: bool) -> Hazard:
         """The first needed sensor that has no fresh reading, or `Hazard.NONE`.
 
         Driving by hand needs only the sensors that the robot has.
         """
         needed = {} if by_hand else dict.fromkeys(NEEDED_FOR_AUTONOMY, -math.inf)
         for sensor, stamp in (needed | self._last_valid).items():
-            timeout = BATTERY_TIMEOUT if sensor == Hazard.NO_BATTERY else SILENCE
-            fresh = -CLOCK_SKEW <= now - stamp <= timeout
+            timeout = BATTERY_TIMEOUT if sensor == Hazard.NO_BATTERY else WATCHDOG_TIMEOUT
+            fresh = -MAX_CLOCK_SKEW <= now - stamp <= timeout
             if not fresh and (self._monitors_adhesion or sensor != Hazard.NO_ADHESION):
                 return sensor
         return Hazard.NONE
 
-    def senses_grip(self, now: float) -> bool:
+    def has_fresh_adhesion(self, now: float) -> bool:
         """Whether there is a fresh and valid adhesion reading."""
-        return self.adhesion is not None and now - self.adhesion.stamp <= SILENCE
+        return self.adhesion is not None and now - self.adhesion.stamp <= WATCHDOG_TIMEOUT
 
     def _accept(self, sensor: Hazard, stamp: float, sane: bool, now: float) -> bool:
         """Notes a reading, and returns whether it is valid. An invalid one counts as silence."""
-        valid = sane and stamp <= now + CLOCK_SKEW
+        valid = sane and stamp <= now + MAX_CLOCK_SKEW
         self._last_valid[sensor] = stamp if valid else -math.inf
         return valid
 

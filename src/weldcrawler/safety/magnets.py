@@ -15,8 +15,8 @@ MU_0 = 4e-7 * math.pi
 STEEL_PERMEABILITY = 500  # relative
 STEEL_SATURATION = 1.6  # T
 POLES_PER_WAVE = 2  # neighbouring magnets face opposite ways
-ROWS = 10  # of cells in a magnet module, along the robot
-COLUMNS = 12  # of cells, across the robot
+CELL_ROWS = 10  # of cells in a magnet module, along the robot
+CELL_COLUMNS = 12  # of cells, across the robot
 
 
 class Plate(NamedTuple):
@@ -80,16 +80,16 @@ class MagnetFootprint:
         self._robot = robot
         modules = robot.magnets.modules
         self._sizes = np.array(robot.module_sizes)
-        rows = (np.arange(ROWS)[:, None] + 0.5) / ROWS - 0.5
-        columns = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
+        rows = (np.arange(CELL_ROWS)[:, None] + 0.5) / CELL_ROWS - 0.5
+        columns = (np.arange(CELL_COLUMNS) + 0.5) / CELL_COLUMNS - 0.5
         grids = [
             module.x + length * rows + 1j * width * columns
             for module, (length, width) in zip(modules, self._sizes, strict=True)
         ]
         self.places: Points = np.ravel(grids)  # x + iy in the robot's frame
-        self.cell_size = float((self._sizes / (ROWS, COLUMNS)).max())
-        self._shares = np.repeat([module.share for module in modules], ROWS * COLUMNS)
-        self._shares /= ROWS * COLUMNS
+        self.cell_size = float((self._sizes / (CELL_ROWS, CELL_COLUMNS)).max())
+        self._shares = np.repeat([module.share for module in modules], CELL_ROWS * CELL_COLUMNS)
+        self._shares /= CELL_ROWS * CELL_COLUMNS
 
     def pulls(self, gaps: FloatArray, plate: Plate) -> FloatArray:
         """Each cell's pull on sound steel in newtons, at `gaps` from the wall's surface."""

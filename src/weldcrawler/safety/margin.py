@@ -13,7 +13,7 @@ import numpy as np
 
 from weldcrawler.safety.grip_limits import STRAFING_FACTOR
 from weldcrawler.safety.magnets import MagnetFootprint, Plate
-from weldcrawler.safety.stability import Conditions
+from weldcrawler.safety.stability import StabilityConditions
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import Robot
 
@@ -52,7 +52,7 @@ class GripModel:
     def __init__(self, robot: Robot, parameters: Parameters) -> None:
         self.plate = Plate.of(parameters.site)
         self.footprint = MagnetFootprint(robot)
-        self.conditions = Conditions(robot, self.footprint.places)
+        self.conditions = StabilityConditions(robot, self.footprint.places)
         headings = np.arange(HEADING_COUNT) * math.tau / HEADING_COUNT
         self._pulls = np.array([self.footprint.sound_pulls(self.plate, h) for h in headings])
         acceleration = parameters.gate.acceleration
@@ -61,7 +61,7 @@ class GripModel:
         )
         self._worst_loads = self._loads.max(0)
         self._worst_pulls = max(
-            self._pulls, key=lambda pulls: self.conditions.needed(pulls, self._worst_loads)
+            self._pulls, key=lambda pulls: self.conditions.needed_pull(pulls, self._worst_loads)
         )
         self.strongest_pull = float(self._pulls.sum(1).max())  # N, at any heading
 
@@ -85,6 +85,6 @@ class GripModel:
         ahead, sideways = self.footprint.steepest_loss(pulls)
         return GripRequirement(
             sound_pull=float(pulls.sum()),
-            needed_pull=self.conditions.needed(pulls, loads),
+            needed_pull=self.conditions.needed_pull(pulls, loads),
             loss_rate=max(ahead, sideways / STRAFING_FACTOR),
         )

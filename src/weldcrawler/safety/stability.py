@@ -23,7 +23,7 @@ _X, _Y = np.array(list(WHEELS.values())).T  # each wheel's side: +1 is front, an
 _FIRST, _SECOND = np.array(list(itertools.combinations(range(4), 2))).T  # wheel of each pair
 
 
-class Conditions:
+class StabilityConditions:
     """The linear inequalities that the magnets' pulls must meet for the robot to stay on."""
 
     def __init__(self, robot: Robot, places: Points) -> None:
@@ -72,7 +72,7 @@ class Conditions:
         """The factor by which all cells could weaken alike before one of these rows fails."""
         return float((self.weights[rows] @ pulls / np.maximum(loads[rows], 1e-9)).min())
 
-    def needed(self, pulls: FloatArray, loads: FloatArray) -> float:
+    def needed_pull(self, pulls: FloatArray, loads: FloatArray) -> float:
         """The least total pull that holds, whichever cells bad steel takes.
 
         `pulls` are those on sound steel. A sensor reads only the total, so each condition is

@@ -13,14 +13,14 @@ from weldcrawler.core.atomic import replacing
 from weldcrawler.core.errors import InputError
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import Robot, load_robot
-from weldcrawler.settings.schema import Model, read_yaml, validate
+from weldcrawler.settings.schema import Schema, read_yaml, validate
 
 VERSION = 1
 Sign = Literal[-1, 1]
 FocalLength = Annotated[float, Field(ge=10, le=1e5)]  # px
 
 
-class CameraMounting(Model):
+class CameraMounting(Schema):
     """The camera's measured pose. It replaces the fields of the same names in robot.yaml."""
 
     x: float
@@ -31,7 +31,7 @@ class CameraMounting(Model):
     roll_deg: float
 
 
-class CameraCalibration(Model):
+class CameraCalibration(Schema):
     """The camera's intrinsics at one image size, in OpenCV's terms, and its pose."""
 
     size: tuple[int, int]
@@ -41,14 +41,14 @@ class CameraCalibration(Model):
     mount: CameraMounting
 
 
-class WheelDirections(Model):
+class WheelDirections(Schema):
     """How each wheel is wired: 1 if positive is forward, and -1 if it is reversed."""
 
     motors: tuple[Sign, Sign, Sign, Sign]
     encoders: tuple[Sign, Sign, Sign, Sign] | None = None
 
 
-class Span(Model):
+class AdhesionCalibration(Schema):
     """The adhesion sensor's zero and span: each channel's raw reading off and on the plate."""
 
     kind: Literal["hx711", "hall"]
@@ -57,20 +57,20 @@ class Span(Model):
     pull: Annotated[float, Field(gt=0, le=10_000)]  # N, measured on that plate
 
 
-class ImuOffset(Model):
+class ImuOffset(Schema):
     """What the accelerometer reads with no force in the robot's plane, in m/s²."""
 
     forward: Annotated[float, Field(ge=-3, le=3)]
     left: Annotated[float, Field(ge=-3, le=3)]
 
 
-class Calibration(Model):
+class Calibration(Schema):
     """The whole file. A part that has not been calibrated is None."""
 
     version: int
     camera: CameraCalibration | None = None
     wheels: WheelDirections | None = None
-    adhesion: Span | None = None
+    adhesion: AdhesionCalibration | None = None
     imu: ImuOffset | None = None
 
 
@@ -99,7 +99,7 @@ def load_calibration(path: Path) -> Calibration:
     return calibration
 
 
-def store(path: Path, section: str, values: dict[str, Any]) -> None:
+def save_calibration_section(path: Path, section: str, values: dict[str, Any]) -> None:
     """Replaces one section of the file. The others are kept, even if the power fails meanwhile."""
     fields: dict[str, Any] = _read_fields(path) if path.exists() else {"version": VERSION}
     fields[section] = values

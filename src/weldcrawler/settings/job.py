@@ -13,7 +13,7 @@ from pydantic import Field
 from weldcrawler.core.area import Area
 from weldcrawler.core.errors import InputError
 from weldcrawler.settings.calibration import config_folder
-from weldcrawler.settings.schema import Model, read_yaml, validate
+from weldcrawler.settings.schema import Schema, read_yaml, validate
 
 VERSION = 1
 MAX_WELDS = 2000
@@ -22,7 +22,7 @@ Text = Annotated[str, Field(max_length=200)]
 Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
 
 
-class JobPoint(Model):
+class JobPoint(Schema):
     """A point on the wall."""
 
     u: Metres
@@ -35,14 +35,14 @@ class WeldName(JobPoint):
     name: Text
 
 
-class JobArea(Model):
+class JobArea(Schema):
     """The job's work area as (lowest, highest) on each axis. None keeps the robot's own edges."""
 
     u: tuple[Metres, Metres] | None = None
     v: tuple[Metres, Metres] | None = None
 
 
-class Job(Model):
+class Job(Schema):
     """The fields of a job file."""
 
     version: int = VERSION
@@ -62,7 +62,7 @@ class Job(Model):
     def area(self) -> Area:
         return Area(**self.edges())
 
-    def within(self, area: Area) -> Job:
+    def with_area(self, area: Area) -> Job:
         """A copy of the job whose work area is `area`, which must be bounded."""
         job = copy.deepcopy(self)
         job.work_area = JobArea(u=(area.u_min, area.u_max), v=(area.v_min, area.v_max))

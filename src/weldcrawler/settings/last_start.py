@@ -63,14 +63,14 @@ def mark_leftovers(parameters: Parameters, job_named: bool) -> None:
         parameters.gate.at_start = False
 
 
-def note_start(parameters: Parameters) -> None:
+def remember_start(parameters: Parameters) -> None:
     """Stores this start's job and work area, for `mark_leftovers` at the next one."""
-    note_job(job_file(parameters.files.job))
+    remember_job(job_file(parameters.files.job))
     if parameters.site.fenced and not parameters.files.mock:
         _update_state(area=list(parameters.site.area))
 
 
-def note_job(job: Path) -> None:
+def remember_job(job: Path) -> None:
     """Stores the job file's revision as one that has been used."""
     revision = _job_revision(job)
     if revision:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.resources import resource
-from weldcrawler.settings.schema import Model, deep_merge, read_yaml, validate
+from weldcrawler.settings.schema import Schema, deep_merge, read_yaml, validate
 
 Length = Annotated[float, Field(ge=0.001, le=1)]
 Offset = Annotated[float, Field(ge=-1, le=1)]
@@ -34,7 +34,7 @@ ODOM_FRAME = "odom"
 MAP_FRAME = "map"
 
 
-class Body(Model):
+class Body(Schema):
     """The size of the chassis."""
 
     length: Length
@@ -42,7 +42,7 @@ class Body(Model):
     height: Length
 
 
-class Wheels(Model):
+class Wheels(Schema):
     """The four mecanum wheels, with their motors and encoders."""
 
     radius: Length
@@ -55,7 +55,7 @@ class Wheels(Model):
     friction: Annotated[float, Field(gt=0, le=2)]
 
     @property
-    def lever(self) -> float:
+    def lever_arm(self) -> float:
         """How far a wheel rolls for each radian that the robot turns."""
         return (self.wheelbase + self.track) / 2
 
@@ -70,7 +70,7 @@ class Wheels(Model):
         return twist * curvature / (1 + curvature * self.radius)
 
 
-class MagnetModule(Model):
+class MagnetModule(Schema):
     """A group of magnets. Its pull is spread evenly over a rectangle on the robot's centreline."""
 
     x: Offset
@@ -79,7 +79,7 @@ class MagnetModule(Model):
     width: Length | None = None  # by default, the body's
 
 
-class DiscMagnets(Model):
+class DiscMagnets(Schema):
     """The disc magnets of all modules."""
 
     count: Annotated[int, Field(ge=0, le=100)]
@@ -87,7 +87,7 @@ class DiscMagnets(Model):
     thickness: Length
 
 
-class BlockMagnets(Model):
+class BlockMagnets(Schema):
     """The block magnets of all modules."""
 
     count: Annotated[int, Field(ge=0, le=100)]
@@ -96,7 +96,7 @@ class BlockMagnets(Model):
     thickness: Length
 
 
-class Magnets(Model):
+class Magnets(Schema):
     """The magnets that hold the robot on the wall."""
 
     pull: Annotated[float, Field(ge=0, le=10_000)]  # N, of all modules at the clearance
@@ -126,7 +126,7 @@ class Magnets(Model):
         return self.pull * ((self.clearance + self.falloff) / distance) ** 3
 
 
-class Camera(Model):
+class Camera(Schema):
     """The camera's pose on the robot, its field of view and its frames."""
 
     x: Offset
@@ -145,7 +145,7 @@ class Camera(Model):
         return width / 2 / math.tan(math.radians(self.fov_deg) / 2)
 
 
-class Scanner(Model):
+class Scanner(Schema):
     """The laser line scanner: its place ahead of the midpoint, and its line across the weld."""
 
     x: Offset
@@ -153,7 +153,7 @@ class Scanner(Model):
     points: Annotated[int, Field(ge=16, le=5000)]
 
 
-class Robot(Model):
+class Robot(Schema):
     """The fields of robot.yaml, in SI units unless a name ends in `_deg`."""
 
     mass: Annotated[float, Field(gt=0, le=100)]
@@ -176,7 +176,7 @@ class Robot(Model):
         return sizes
 
     @property
-    def outline(self) -> float:
+    def bounding_radius(self) -> float:
         """How far any part reaches from the midpoint. A wheel is taken to be as wide as tall."""
         wheels = self.wheels
         modules = zip(self.magnets.modules, self.module_sizes, strict=True)
@@ -187,7 +187,7 @@ class Robot(Model):
             math.hypot(self.camera.x, self.camera.y) + self.camera.arm,
         )
 
-    def pitched(self, degrees: float) -> Robot:
+    def with_camera_pitched(self, degrees: float) -> Robot:
         """A copy of the robot whose camera points `degrees` farther down."""
         robot = copy.deepcopy(self)
         robot.camera.pitch_deg += degrees

@@ -20,11 +20,11 @@ MAX_ALIASES = 24
 _CASELESS_VALUES = {"shape", "surface", "precision", "kind"}  # keys whose value is lower-cased too
 
 
-class Model(BaseModel, extra="forbid", allow_inf_nan=False):
+class Schema(BaseModel, extra="forbid", allow_inf_nan=False):
     """The base of every schema. It refuses unknown fields, and numbers that are not finite."""
 
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=Schema)
 
 
 class _Loader(yaml.CSafeLoader):

@@ -21,9 +21,9 @@ class CameraVideo:
         self._video = cv2.VideoWriter(str(run.video), codec, camera.rate, camera.pixels)
         self._frames: dict[float, Frame] = {}
         self._views: dict[float, SeamView] = {}
-        self.latest = -1.0  # the stamp of the last frame that has come with its view
+        self.latest_stamp = -1.0  # the stamp of the last frame that has come with its view
 
-    def see(self, signal: object) -> None:
+    def update(self, signal: object) -> None:
         """Draws each frame once both it and its seam view are here, and ignores other signals."""
         if isinstance(signal, Frame):
             self._frames[signal.stamp] = signal
@@ -35,8 +35,8 @@ class CameraVideo:
             if len(waiting) > MAX_UNPAIRED:
                 del waiting[min(waiting)]
         stamp = signal.stamp
-        if stamp in self._frames and stamp in self._views and stamp > self.latest:
-            self.latest = stamp
+        if stamp in self._frames and stamp in self._views and stamp > self.latest_stamp:
+            self.latest_stamp = stamp
             if stamp <= MAX_DURATION:
                 view = self._views[stamp]
                 caption = f"{stamp:4.1f} s  confidence {view.confidence:.2f}"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from weldcrawler.control.kinematics import Mecanum
+from weldcrawler.control.kinematics import MecanumKinematics
 from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.geometry import Pose
 from weldcrawler.hardware.description import AXLE_JOINT
@@ -52,7 +52,7 @@ class Chassis:
         self._robot = robot
         self._world = world
         self._plate = world.wall.plate
-        self._kinematics = Mecanum(robot.wheels)
+        self._kinematics = MecanumKinematics(robot.wheels)
         self._vector = gazebo.module("math").Vector3d
 
         sim = gazebo.module("sim")

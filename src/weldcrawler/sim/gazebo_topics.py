@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.settings.robot import BASE_FRAME, CAMERA_FRAME, Camera
 from weldcrawler.sim import gazebo
 from weldcrawler.sim.chassis import JointState
@@ -49,7 +49,7 @@ class GazeboTopics:
     """
 
     def __init__(self, camera: Camera) -> None:
-        self._camera_info = ideal_lens(camera, camera.pixels)
+        self._camera_info = ideal_camera_info(camera, camera.pixels)
         self._node = gazebo.module("transport").Node()
         self._types = {name: gazebo.message_class(kind) for name, kind in MESSAGE_TYPES.items()}
         self._publishers = {

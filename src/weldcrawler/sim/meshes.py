@@ -93,7 +93,9 @@ class MeshWriter:
         self._photos = photos
         self._folder = folder
         self._rng = np.random.default_rng(seed)
-        self._plate = steel.plate(world.surface, (PLATE_TILE_PIXELS, PLATE_TILE_PIXELS), self._rng)
+        self._plate = steel.plate_texture(
+            world.surface, (PLATE_TILE_PIXELS, PLATE_TILE_PIXELS), self._rng
+        )
         self._file_count = 0
 
     def meshes(self) -> Iterator[Mesh]:
@@ -118,12 +120,16 @@ class MeshWriter:
     def _scratch_mesh(self, scratch: Scratch) -> Mesh:
         along = subdivide(0, scratch.length(self._wall), 0.01)
         across = np.array([-0.5, 0.5]) * scratch.width
-        texture = self._write_texture(215 + 20 * steel.cloud((8, 256), self._rng, 1.0))
+        texture = self._write_texture(215 + 20 * steel.fractal_noise((8, 256), self._rng, 1.0))
         vertices = self._vertices(scratch, along, across, DECAL_HEIGHT)
         return self._write_mesh(vertices, _uv_grid(along * 5, across), texture)
 
     def _defect_mesh(self, seam: Seam, patch: DefectPatch) -> Mesh:
-        height = steel.cap(patch.across, seam.width, seam.height) + 2 * DECAL_HEIGHT + RIPPLE_HEIGHT
+        height = (
+            steel.cap_height(patch.across, seam.width, seam.height)
+            + 2 * DECAL_HEIGHT
+            + RIPPLE_HEIGHT
+        )
         vertices = self._vertices(seam, patch.along, patch.across, height)
         texture = self._write_texture(np.full((2, 2, 3), patch.grey, float))
         return self._write_mesh(vertices, vertices[..., :2] * 0, texture)
@@ -148,7 +154,7 @@ class MeshWriter:
             across = np.r_[-margin[::-1], _across_cap(seam), margin]
             no_ripple = np.zeros((1, 1))
             return _BeadSurface(self._write_texture(pixels), tile_size, no_ripple, across, 0.005)
-        tile = steel.bead(self._world.surface, self._plate.mean((0, 1)), self._rng)
+        tile = steel.bead_texture(self._world.surface, self._plate.mean((0, 1)), self._rng)
         texture = self._write_texture(tile.colour * 255)
         tile_size = seam.width * np.array([steel.TILE_ALONG, steel.TILE_ACROSS])
         return _BeadSurface(texture, tile_size, tile.ripple, _across_cap(seam), seam.width / 14)
@@ -178,7 +184,7 @@ class MeshWriter:
         if seam.closed and end == seam.length(self._wall):
             to_end += 1
         taper = np.sqrt(np.clip(2 * np.minimum(to_start, to_end) / seam.width, 0, 1))
-        return taper[:, None] * steel.cap(across, seam.width, seam.height)
+        return taper[:, None] * steel.cap_height(across, seam.width, seam.height)
 
     def _vertices(
         self, line: Line, along: FloatArray, across: FloatArray, height: FloatArray | float

@@ -17,11 +17,11 @@ from typing import Any, NoReturn, TypeVar
 from weldcrawler.control.drive import Drive
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command
+from weldcrawler.sim.camera_effects import CameraEffects
 from weldcrawler.sim.chassis import Chassis
 from weldcrawler.sim.endings import SimEndCause, SimEnding
 from weldcrawler.sim.gazebo_topics import GazeboTopics
 from weldcrawler.sim.grip_sensor import GripSensor
-from weldcrawler.sim.optics import Optics
 from weldcrawler.sim.run_folder import RUN_VARIABLE, RunFolder
 from weldcrawler.sim.scanner import LineScanner
 from weldcrawler.sim.timing import PHYSICS_STEP, STEPS_PER_READING
@@ -44,7 +44,7 @@ class Plant:
         self._settings = settings
         self._topics = GazeboTopics(run.robot.camera)
         self._drive = Drive(run.robot.wheels, run.parameters.gate.timeout)
-        self._optics = Optics(
+        self._optics = CameraEffects(
             run.robot.camera, run.world.conditions, settings.faults, settings.seed
         )
         self._grip_sensor = GripSensor(settings.faults, settings.seed)
@@ -177,7 +177,7 @@ class Plant:
                 self._apply_command(command, now)
 
     def _apply_command(self, command: Command, now: float) -> None:
-        self._drive.obey(command, now)
+        self._drive.set_command(command, now)
         if not self._nodes_started:
             self._nodes_started = True
             self._run.started.write_text(str(command.stamp))

@@ -9,7 +9,7 @@ from weldcrawler.record.store import RunRecord
 from weldcrawler.sim.run_folder import FORMAT_VERSION, RunFolder
 
 
-def conclude(run: RunFolder) -> str:
+def write_run_report(run: RunFolder) -> str:
     """Writes the report, and survey.json for a survey. Returns the report's status."""
     from weldcrawler.report import write_report
 

@@ -31,7 +31,7 @@ def robot_sdf(robot: Robot, payload: float, conditions: Conditions) -> Element:
             _add_imu(element)
             _add_lamp(element, robot)
             continue
-        add(element, "pose", (*link.at, *ZERO), relative_to=link.parent)
+        add(element, "pose", (*link.origin, *ZERO), relative_to=link.parent)
         hinge = {"parent": link.parent, "child": link.name, "axis/xyz": link.axis}
         joint = add(model, "joint", hinge, name=link.joint, type="revolute")
         if link.name in roller_slants:

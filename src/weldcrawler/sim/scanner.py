@@ -45,7 +45,7 @@ class LineScanner:
             if near.any():
                 from_starts = wall.shortest_offset(places[:, None] - starts[near])
                 distances = distance_to_segments(from_starts, np.diff(centreline)[near])
-                heights = np.maximum(heights, steel.cap(distances, seam.width, seam.height))
+                heights = np.maximum(heights, steel.cap_height(distances, seam.width, seam.height))
         shell_drop = offsets.real**2 / wall.diameter if wall.diameter else 0
         heights -= self._base_height + shell_drop
         heights += self._rng.normal(0, NOISE, len(heights))

@@ -98,7 +98,7 @@ def why_incomplete(world: World, site: Site, odometry: Odometry, truth: GroundTr
     distance = _travel(truth)[-1]
     edge_tolerance = STOP_TOLERANCE + 0.03 * distance
     fence_inset = drift_rate(odometry) * distance
-    if -edge_tolerance <= site.margin(stop) <= edge_tolerance + fence_inset:
+    if -edge_tolerance <= site.distance_inside(stop) <= edge_tolerance + fence_inset:
         return ""
 
     vertices, _ = seam.vertices(wall)

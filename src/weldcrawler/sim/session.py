@@ -28,8 +28,8 @@ from weldcrawler.sim.world_sdf import world_sdf
 from weldcrawler.stack.processes import RosNode, is_installed, node_environment
 from weldcrawler.stack.wiring import NODES, STAGES
 
-LAST_WORDS = 0.4  # s for the recorder to hear how the run ended
-EXPENDABLE = "surface", "console", "markers"  # nodes that a run goes on without
+SHUTDOWN_DELAY = 0.4  # s for the recorder to hear how the run ended
+OPTIONAL_NODES = "surface", "console", "markers"  # nodes that a run goes on without
 
 
 def _new_folder(out: Path | None) -> Path:
@@ -50,7 +50,9 @@ def _run_parameters(
     world: World, parameter_file: Path | None, changes: dict[str, Any]
 ) -> Parameters:
     """Returns the user's parameters with the world's site, simulated parts and absolute paths."""
-    changes = changes | {f"site.{name}": value for name, value in world.safe_site().items()}
+    changes = changes | {
+        f"site.{name}": value for name, value in world.safe_site_parameters().items()
+    }
     # The robot's own parameter file will do: Gazebo stands in for its parts.
     changes |= {f"{part}.kind": "topic" for part in ("camera", "imu", "grip")}
     changes |= {"battery.kind": "none", "site.inside": False, "files.calibration": ""}

@@ -20,7 +20,7 @@ from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.stack import processes
 
 DOMAINS = range(60, 100)  # tried in turn when none is asked for
-CLAIMS: list[int] = []  # this process's locks; closing one frees its domain
+DOMAIN_LOCKS: list[int] = []  # this process's locks; closing one frees its domain
 
 
 def claim_domain(wanted: int | None) -> int:
@@ -32,7 +32,7 @@ def claim_domain(wanted: int | None) -> int:
         lock = os.open(path, os.O_RDONLY)
         with contextlib.suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            CLAIMS.append(lock)
+            DOMAIN_LOCKS.append(lock)
             return domain
         os.close(lock)
     raise InputError("domain", "another simulation is using it")
@@ -57,7 +57,7 @@ def supervise(run: RunFolder, domain: int, progress: Callable[[], None]) -> dict
                     return run.finish(*ending)
                 progress()
                 time.sleep(0.05)
-            time.sleep(session.LAST_WORDS)
+            time.sleep(session.SHUTDOWN_DELAY)
             return run.finish(*SimEndCause.STOPPED.ending())  # unless it has a result already
         except OSError as error:
             return run.finish(*SimEndCause.OS_ERROR.ending(error=error))
@@ -69,7 +69,7 @@ def _ending_by_exit(running: dict[str, subprocess.Popen[bytes]]) -> SimEnding | 
     """Returns the run's ending if a process that it needs has exited."""
     for name, process in running.items():
         status = process.poll()
-        if status is None or name in session.EXPENDABLE:
+        if status is None or name in session.OPTIONAL_NODES:
             continue
         if name == "gazebo_gui" and status == 0:
             return SimEndCause.WINDOW_CLOSED.ending()

@@ -44,7 +44,7 @@ def _pieces(world: World, site: Site) -> list[_Piece]:
         length = seam.length(wall)
         along = np.linspace(0, length, round(length / SAMPLE_SPACING) + 1)
         places = middle + wall.shortest_offset(seam.at(wall, along) - middle)
-        kept = site.margin(places) >= 0
+        kept = site.distance_inside(places) >= 0
         for low, high in seam.gaps:
             if high - low > MAX_BRIDGED_GAP:
                 kept &= (along < low) | (along > high)

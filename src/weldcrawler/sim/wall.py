@@ -13,14 +13,14 @@ from pydantic import Field
 
 from weldcrawler.core.arrays import FloatArray, Mask, Points, Polyline
 from weldcrawler.safety.magnets import Plate
-from weldcrawler.settings.schema import Model
+from weldcrawler.settings.schema import Schema
 
 Metres = Annotated[float, Field(ge=-1000, le=1000)]
 Pair = tuple[Metres, Metres]
 Offset = TypeVar("Offset", complex, Points)
 
 
-class Wall(Model):
+class Wall(Schema):
     """A flat steel plate, or the outside of an upright cylindrical shell."""
 
     shape: Literal["flat", "cylinder"]
@@ -85,7 +85,7 @@ class Wall(Model):
         return inside & (-tolerance <= place.real) & (place.real <= self.span + tolerance)
 
 
-class Line(Model):
+class Line(Schema):
     """A polyline on the wall. Distances along it count from its first point."""
 
     points: list[Pair]

@@ -16,7 +16,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.resources import resource
 from weldcrawler.safety.magnets import MagnetFootprint
-from weldcrawler.settings.schema import Model, read_yaml, validate
+from weldcrawler.settings.schema import Schema, read_yaml, validate
 from weldcrawler.sim.wall import Line, Metres, Pair, Wall
 from weldcrawler.textures.steel import Surface
 
@@ -25,14 +25,14 @@ MIN_EDGE_MARGIN = 0.16  # m from any work area to them, which keeps wheels and m
 MAX_SEAM_LENGTH = 200.0  # m, of all seams and scratches together
 
 
-class Photo(Model):
+class Photo(Schema):
     """A photo of a real bead, laid along a seam. `width` is what its height spans on the wall."""
 
     file: str
     width: Annotated[float, Field(ge=0.01, le=0.5)]
 
 
-class Defect(Model):
+class Defect(Schema):
     """A defect that is planted on a seam, at the distance `s` along it."""
 
     s: Annotated[float, Field(ge=0)]
@@ -65,7 +65,7 @@ class Scratch(Line):
     width: Annotated[float, Field(ge=0.0005, le=0.02)] = 0.002
 
 
-class WeakPatch(Model):
+class WeakPatch(Schema):
     """A disc where the magnets pull less. The pull recovers over `edge` metres outside it."""
 
     u: Metres
@@ -75,14 +75,14 @@ class WeakPatch(Model):
     edge: Annotated[float, Field(ge=0, le=10)] = 0.15
 
 
-class WorkArea(Model):
+class WorkArea(Schema):
     """The ranges of u and v that the robot must stay in."""
 
     u: Pair | None = None
     v: Pair | None = None
 
 
-class Start(Model):
+class Start(Schema):
     """The robot's pose at the start."""
 
     u: Metres
@@ -94,7 +94,7 @@ class Start(Model):
         return Pose(complex(self.u, self.v), math.radians(self.heading_deg))
 
 
-class Conditions(Model):
+class Conditions(Schema):
     """The disturbances that make a run harder."""
 
     lighting: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # the share by which brightness swings
@@ -105,7 +105,7 @@ class Conditions(Model):
     pitch_error_deg: Annotated[float, Field(ge=-5, le=5)] = 0.0  # of the camera's mount
 
 
-class World(Model):
+class World(Schema):
     """The content of a world file."""
 
     wall: Wall
@@ -136,7 +136,7 @@ class World(Model):
         strengths = self.strength(places, footprint.cell_size)
         return footprint.sound_pulls(self.wall.plate, pose.heading) * strengths
 
-    def site(self) -> dict[str, float]:
+    def site_parameters(self) -> dict[str, float]:
         """Returns the `site` parameters, which are all that the nodes may know of the world."""
         wall = self.wall
         start = self.start
@@ -157,9 +157,9 @@ class World(Model):
             "start_heading_deg": start.heading_deg,
         }
 
-    def safe_site(self) -> dict[str, float]:
+    def safe_site_parameters(self) -> dict[str, float]:
         """Returns the `site` parameters, with the work area kept back from the wall's edges."""
-        site = self.site()
+        site = self.site_parameters()
         extents = {"v": self.wall.height}
         if not self.wall.diameter:
             extents["u"] = self.wall.span
@@ -209,7 +209,7 @@ def _seam_problems(world: World) -> Iterator[str]:
 
 
 def _work_area_problems(world: World) -> Iterator[str]:
-    site = world.site()
+    site = world.site_parameters()
     for axis in "uv":
         low = site[f"{axis}_min"]
         high = site[f"{axis}_max"]

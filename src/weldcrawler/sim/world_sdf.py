@@ -10,7 +10,7 @@ import numpy as np
 
 from weldcrawler.hardware.xml_tree import add, to_xml
 from weldcrawler.perception.camera_model import quaternion
-from weldcrawler.perception.projection import stance
+from weldcrawler.perception.projection import body_pose
 from weldcrawler.settings.robot import Robot
 from weldcrawler.sim.meshes import Mesh
 from weldcrawler.sim.robot_sdf import robot_sdf
@@ -139,7 +139,7 @@ def _start_pose(world: World, robot: Robot) -> tuple[float, ...]:
     """Returns x, y, z and a quaternion. Roll and yaw are ill-defined when the robot faces up."""
     start = world.start
     curvature = world.wall.plate.curvature
-    robot_axes, height = stance(robot, curvature, math.radians(start.heading_deg))
+    robot_axes, height = body_pose(robot, curvature, math.radians(start.heading_deg))
     cos = math.cos(start.u * curvature)
     sin = math.sin(start.u * curvature)
     rotation = np.array([[-sin, 0, cos], [cos, 0, sin], [0, 1, 0]]) @ robot_axes

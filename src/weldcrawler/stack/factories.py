@@ -26,11 +26,13 @@ def perception(parameters: Parameters) -> Any:
 
 
 def odometry(parameters: Parameters) -> Any:
-    from weldcrawler.control.kinematics import Mecanum
+    from weldcrawler.control.kinematics import MecanumKinematics
     from weldcrawler.localization.odometry import Odometry
 
     wheels = robot_of(parameters).wheels
-    return Odometry(Mecanum(wheels).twist, wheels.lever, parameters.site, parameters.odometry)
+    return Odometry(
+        MecanumKinematics(wheels).twist, wheels.lever_arm, parameters.site, parameters.odometry
+    )
 
 
 def visual_odometry(parameters: Parameters) -> Any:
@@ -50,4 +52,6 @@ def gate(parameters: Parameters) -> Any:
     from weldcrawler.safety.gate import Gate
 
     robot = robot_of(parameters)
-    return Gate(parameters, robot.wheels.lever, saved_area(parameters.files.job), robot.outline)
+    return Gate(
+        parameters, robot.wheels.lever_arm, saved_area(parameters.files.job), robot.bounding_radius
+    )

@@ -32,10 +32,12 @@ def read_goal(
     usual = parameters.files.job
     area = saved_area(usual)
     if resume:
-        from weldcrawler.record.checkpoint import checkpoint  # only a resume needs the bag reader
+        from weldcrawler.record.checkpoint import (
+            load_checkpoint,  # only a resume needs the bag reader
+        )
 
         folder = run_folder(parameters, resume)
-        saved = checkpoint(folder)
+        saved = load_checkpoint(folder)
         return Goal(speed, current_job(job) if job else saved.job, str(folder), saved, lifted, area)
     goal = Goal(speed, current_job(job or usual), job_area=area)
     # A job from an earlier start names or fences no run, unless the request asks for it.

@@ -131,8 +131,8 @@ STAGES = {
         "stack.factories:visual_odometry",
         node="pilot",
         inputs={
-            "camera/camera_info": "on_lens",
-            "pan_tilt/state": "on_aim",
+            "camera/camera_info": "on_camera_info",
+            "pan_tilt/state": "on_pan_tilt",
             "odom": "on_motion",
             "seam/centerline": "on_view",
             RAW_FRAMES: "on_frame",
@@ -233,7 +233,9 @@ DRIVERS = {
         ("joint_states", "drive/state"),
         {"gate/state": "on_gate", "cmd_vel_safe": "on_command", "gravity": "on_gravity"},
     ),
-    "servos": Driver("drive", ("pan_tilt/state", "/tf"), {"pan_tilt/command": "on_aim"}),
+    "servos": Driver(
+        "drive", ("pan_tilt/state", "/tf"), {"pan_tilt/command": "on_pan_tilt_command"}
+    ),
 }
 
 

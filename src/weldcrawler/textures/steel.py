@@ -19,7 +19,9 @@ TILE_ACROSS = 3  # bead widths across a bead's tile, heat tint included
 TILE_ALONG = 12  # bead widths along it
 
 
-def cloud(shape: Shape, rng: Generator, smoothness: float, stretch: float = 1.0) -> FloatArray:
+def fractal_noise(
+    shape: Shape, rng: Generator, smoothness: float, stretch: float = 1.0
+) -> FloatArray:
     """Returns fractal noise of unit variance. `stretch` draws it out along the rows."""
     fy = np.fft.fftfreq(shape[0]).astype(np.float32)[:, None]
     fx = np.fft.rfftfreq(shape[1]).astype(np.float32) * stretch
@@ -47,22 +49,22 @@ def _rust_colour(rng: Generator) -> FloatArray:
 def _add_rust(base: FloatArray, rng: Generator, cover: float) -> FloatArray:
     """Adds patches in two shades of rust. `cover` runs from -2 (specks) to 1 (nearly all)."""
     shape = base.shape[0], base.shape[1]
-    grain = 1 + rng.uniform(0.05, 0.2) * cloud(shape, rng, 0.6)[..., None]
+    grain = 1 + rng.uniform(0.05, 0.2) * fractal_noise(shape, rng, 0.6)[..., None]
     for _ in range(2):
-        patches = cloud(shape, rng, rng.uniform(1.1, 1.7), rng.choice([1, 1, 4]))
+        patches = fractal_noise(shape, rng, rng.uniform(1.1, 1.7), rng.choice([1, 1, 4]))
         base = blend(base, _rust_colour(rng) * grain, (patches + cover) * rng.uniform(0.6, 3))
     return base
 
 
-def plate(surface: Surface, shape: Shape, rng: Generator) -> FloatArray:
+def plate_texture(surface: Surface, shape: Shape, rng: Generator) -> FloatArray:
     """Returns a texture of bare, rusty or painted plate."""
-    mottle = cloud(shape, rng, 1.5)[..., None]
+    mottle = fractal_noise(shape, rng, 1.5)[..., None]
     if surface == "painted":
         paint = rng.uniform(0.15, 0.85, 3).astype(np.float32)
         paint += (paint.mean() - paint) * rng.uniform(0, 0.9)
-        base = paint * (1 + 0.025 * mottle + 0.015 * cloud(shape, rng, 0.5)[..., None])
+        base = paint * (1 + 0.025 * mottle + 0.015 * fractal_noise(shape, rng, 0.5)[..., None])
         return np.clip(_add_rust(base, rng, rng.uniform(-4, -2.3)), 0, 1)
-    brushing = cloud(shape, rng, 0.7, rng.uniform(1, 30))[..., None]
+    brushing = fractal_noise(shape, rng, 0.7, rng.uniform(1, 30))[..., None]
     base = _metal_colour(rng, 0.3, 0.65) * (
         1 + rng.uniform(0.04, 0.12) * mottle + rng.uniform(0.02, 0.08) * brushing
     )
@@ -79,16 +81,18 @@ class BeadTile(NamedTuple):
     ripple: FloatArray  # -1 to 1
 
 
-def bead(surface: Surface, wall_colour: FloatArray, rng: Generator, pixels: int = 48) -> BeadTile:
+def bead_texture(
+    surface: Surface, wall_colour: FloatArray, rng: Generator, pixels: int = 48
+) -> BeadTile:
     """Returns a bead that is `pixels` wide. A wider one can have finer ripples, as a weave does."""
     shape = TILE_ACROSS * pixels, TILE_ALONG * pixels
     across = np.linspace(-TILE_ACROSS, TILE_ACROSS, shape[0], dtype=np.float32)[:, None]
     along = np.arange(shape[1], dtype=np.float32) / shape[1]
     crescents = rng.integers(2 * TILE_ALONG, pixels * TILE_ALONG // 9)
     phase = crescents * along + rng.uniform(0.1, 2.0) * across**2
-    ripple = np.sin(2 * np.pi * (phase + rng.uniform(0.1, 0.45) * cloud(shape, rng, 2.2)))
-    ripple *= np.clip(0.8 + 0.25 * cloud(shape, rng, 1.8), 0.1, 1)
-    edge = np.abs(across) + 0.025 * cloud(shape, rng, 1.6)
+    ripple = np.sin(2 * np.pi * (phase + rng.uniform(0.1, 0.45) * fractal_noise(shape, rng, 2.2)))
+    ripple *= np.clip(0.8 + 0.25 * fractal_noise(shape, rng, 1.8), 0.1, 1)
+    edge = np.abs(across) + 0.025 * fractal_noise(shape, rng, 1.6)
     on_bead = np.clip((1 - edge) * 16 + 0.5, 0, 1)
     if surface == "painted":
         colour = np.broadcast_to(wall_colour, (*shape, 3)) * rng.uniform(0.94, 1.04)
@@ -96,7 +100,9 @@ def bead(surface: Surface, wall_colour: FloatArray, rng: Generator, pixels: int 
         ripple_contrast = rng.uniform(0.02, 0.07)
         tint_opacity = 0.15
     else:
-        colour = _metal_colour(rng, 0.25, 0.8) * (1 + 0.1 * cloud(shape, rng, 1.2)[..., None])
+        colour = _metal_colour(rng, 0.25, 0.8) * (
+            1 + 0.1 * fractal_noise(shape, rng, 1.2)[..., None]
+        )
         if surface == "rusty":
             colour = _add_rust(colour, rng, rng.uniform(-1.5, 0.3))
         tint = _rust_colour(rng)[:: rng.choice([1, -1])] * 0.6  # straw or blue
@@ -109,7 +115,7 @@ def bead(surface: Surface, wall_colour: FloatArray, rng: Generator, pixels: int 
     return BeadTile(np.clip(colour, 0, 1), np.maximum(on_bead, heat_tint), ripple)
 
 
-def cap(across: FloatArray, width: float, height: float) -> FloatArray:
+def cap_height(across: FloatArray, width: float, height: float) -> FloatArray:
     """Returns a circular cap's height at distances `across` from its middle; 0 beyond the toes."""
     radius = (width**2 / 4 + height**2) / (2 * height)
     return np.maximum(np.sqrt(np.maximum(radius**2 - across**2, 0)) - (radius - height), 0)

@@ -68,11 +68,13 @@ def _distractor(shape: Shape, rng: Generator) -> tuple[FloatArray, FloatArray]:
     if kind is Distractor.CHALK:
         cover, _ = _stroke(shape, rng, side * rng.uniform(0.008, 0.04), length)
         chalk = pale if rng.random() < 0.6 else colour
-        return chalk, cover * (0.7 + 0.3 * steel.cloud(shape, rng, 0.6))
+        return chalk, cover * (0.7 + 0.3 * steel.fractal_noise(shape, rng, 0.6))
     if kind is Distractor.STREAK:
         cover, across = _stroke(shape, rng, side * rng.uniform(0.03, 0.2), length)
         rust = np.array([0.1, 0.25, 0.5], np.float32) * rng.uniform(0.2, 1.4)
-        return rust, cover * (1 - across**2 + 0.3 * steel.cloud(shape, rng, 1.1)) * (1 - across**4)
+        return rust, cover * (1 - across**2 + 0.3 * steel.fractal_noise(shape, rng, 1.1)) * (
+            1 - across**4
+        )
     if kind is Distractor.CABLE:
         cover, across = _stroke(shape, rng, side * rng.uniform(0.015, 0.08), 4 * side)
         shine = rng.uniform(0, 0.6) * np.exp(-(((across - rng.uniform(-0.5, 0.5)) / 0.2) ** 2))
@@ -111,7 +113,7 @@ def _shade(colour: FloatArray, relief: FloatArray, rng: Generator) -> FloatArray
         return np.maximum((1 - x * slope_x - y * slope_y) / length / (1 + x * x + y * y) ** 0.5, 0)
 
     ambient = rng.uniform(0.15, 0.7)
-    pool = np.exp(rng.uniform(0, 0.25) * steel.cloud(relief.shape, rng, 3.5))
+    pool = np.exp(rng.uniform(0, 0.25) * steel.fractal_noise(relief.shape, rng, 3.5))
     diffuse = (ambient + (1 - ambient) * 1.2 * facing(0.6)) * pool
     glint = rng.uniform(0, 0.7) ** 2 * facing(0.3) ** rng.uniform(10, 80) * pool
     return colour * diffuse[..., None] + glint[..., None]
@@ -129,13 +131,13 @@ def _dead_leaves(shape: Shape, rng: Generator) -> FloatArray:
     if rng.random() < 0.1:
         return cv2.resize(rng.random((*rng.integers(40, 400, 2), 3), np.float32), shape[::-1])
     canvas = np.full((*shape, 3), rng.random(), np.float32)
-    palette = np.concatenate([steel.plate("rusty", (8, 8), rng)[0], rng.random((3, 3))])
+    palette = np.concatenate([steel.plate_texture("rusty", (8, 8), rng)[0], rng.random((3, 3))])
     for size in np.sort(2 / rng.uniform(0.0001, 1, rng.integers(200, 3000)) ** 0.6)[::-1]:
         centre = rng.integers(shape[::-1]).tolist()
         axes = int(size * rng.uniform(1, 4)), int(size)
         colour = palette[rng.integers(len(palette))] * rng.uniform(0.4, 1.6)
         cv2.ellipse(canvas, centre, axes, rng.uniform(0, 180), 0, 360, colour.tolist(), -1)
-    return canvas * (1 + 0.1 * steel.cloud(shape, rng, 0.8)[..., None])
+    return canvas * (1 + 0.1 * steel.fractal_noise(shape, rng, 0.8)[..., None])
 
 
 def generate_view(shape: Shape, seed: int) -> ImageBGRA:
@@ -144,19 +146,21 @@ def generate_view(shape: Shape, seed: int) -> ImageBGRA:
     beads = 0 if rng.random() < WELD_FREE_SHARE else int(rng.choice([1, 1, 1, 2]))
     surface = rng.choice(get_args(steel.Surface), p=[0.3, 0.4, 0.3] if beads else [0.1, 0.8, 0.1])
     dead_leaves = not beads and rng.random() < 0.3
-    colour = _dead_leaves(shape, rng) if dead_leaves else steel.plate(surface, shape, rng)
+    colour = _dead_leaves(shape, rng) if dead_leaves else steel.plate_texture(surface, shape, rng)
     wall_colour = colour.mean((0, 1))
     roughness = rng.uniform(0, 1.5 if beads else 3) ** 2 if surface == "rusty" else 0.05
-    relief = roughness * 0.3 * steel.cloud(shape, rng, rng.uniform(1.2, 1.8))
+    relief = roughness * 0.3 * steel.fractal_noise(shape, rng, rng.uniform(1.2, 1.8))
     if not beads and rng.random() < 0.5:  # scale flaking off
-        relief += rng.uniform(1, 4) * (steel.cloud(shape, rng, 1.8, rng.uniform(1, 4)) > 0.3)
+        relief += rng.uniform(1, 4) * (
+            steel.fractal_noise(shape, rng, 1.8, rng.uniform(1, 4)) > 0.3
+        )
     mask = np.zeros(shape, np.float32)
     for _ in range(beads):
         width = shape[1] * float(np.exp(rng.uniform(np.log(0.03), np.log(0.17))))
         width *= 2.6 if rng.random() < 0.15 else 1
         along, across = _curve(shape, rng, 0.3)
         laid = _laid_length(along, across, width, rng)
-        tile = steel.bead(surface, wall_colour, rng, max(48, min(int(width), 128)))
+        tile = steel.bead_texture(surface, wall_colour, rng, max(48, min(int(width), 128)))
         scale = len(tile.ripple) / steel.TILE_ACROSS / width
         where = along * scale, across * scale + (len(tile.ripple) - 1) / 2
         layers = cv2.remap(
@@ -172,7 +176,7 @@ def generate_view(shape: Shape, seed: int) -> ImageBGRA:
         tinted = laid & (np.abs(across) < 1.45 * width) & bool(rng.random() < 0.7)
         opacity = np.maximum(cover, layers[..., 3] * tinted * (1 - mask))
         colour = steel.blend(colour, layers[..., :3], opacity)
-        height = steel.cap(across, width, width * rng.uniform(0.08, 0.35))
+        height = steel.cap_height(across, width, width * rng.uniform(0.08, 0.35))
         bumps = ripple * width * rng.uniform(0.003, 0.02)
         relief = np.maximum(relief, np.where(cover > 0, height + bumps * cover, -np.inf))
         mask = np.maximum(mask, cover)

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.inspection.class_names import same_class
+from weldcrawler.inspection.class_names import normalised_class_name
 
 VERSION = 1
 UNNAMED_KINDS = "seam", "depth"  # the first release did not write `kind` into their files
@@ -56,6 +56,6 @@ def load_weights(network: nn.Module, path: Path, kind: str) -> nn.Module:
 
 def shared_classes(stored: list[str], classes: list[str]) -> list[tuple[int, int]]:
     """The index in `stored` and the index in `classes` of each class that is in both."""
-    known = [same_class(name) for name in stored]
-    wanted = [same_class(name) for name in classes]
+    known = [normalised_class_name(name) for name in stored]
+    wanted = [normalised_class_name(name) for name in classes]
     return [(known.index(name), index) for index, name in enumerate(wanted) if name in known]

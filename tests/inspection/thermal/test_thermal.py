@@ -6,32 +6,34 @@ from PIL import Image
 from weldcrawler.core.errors import InputError
 from weldcrawler.datasets.thermal import generated
 from weldcrawler.inspection.thermal import ThermalInspector, files, pipeline
-from weldcrawler.inspection.thermal.pipeline import Cooling
+from weldcrawler.inspection.thermal.pipeline import CoolingVideo
 from weldcrawler.inspection.thermal.stream import VideoSplitter
 
 WELD = generated.weld(np.random.default_rng(100), 300)
 
 
 def test_the_papers_instances():
-    assert abs(Cooling(WELD.frames).lift - WELD.lift) <= 2
+    assert abs(CoolingVideo(WELD.frames).lift - WELD.lift) <= 2
     kept = pipeline.informative(pipeline.normalised(WELD.frames))
     assert 11 <= len(kept) <= 300 - WELD.lift
     assert kept.min() > 0.05  # the electrodes, which are near 0, are in none
-    instances = pipeline.paper_instances(Cooling(WELD.frames))
+    instances = pipeline.paper_instances(CoolingVideo(WELD.frames))
     assert instances.shape == (len(kept) - 10, 64, 64, 15)
     assert instances.mean((0, 1, 2)) == pytest.approx([0.5, 0.4, 0.3, 0.2, 0.1] * 3, abs=0.01)
     assert np.array_equal(instances[0, ..., 5:10], instances[5, ..., :5])
-    assert np.allclose(instances, pipeline.paper_instances(Cooling(WELD.frames * 4)), atol=1e-6)
+    assert np.allclose(
+        instances, pipeline.paper_instances(CoolingVideo(WELD.frames * 4)), atol=1e-6
+    )
 
 
 def test_a_spark_is_not_the_lift():
     (frames := WELD.frames.copy())[40:42] = 500
-    assert Cooling(frames).lift == Cooling(WELD.frames).lift
+    assert CoolingVideo(frames).lift == CoolingVideo(WELD.frames).lift
 
 
 def test_electrodes_that_lift_off_a_cold_sheet_are_no_heating():
     with pytest.raises(InputError, match="no heating"):
-        Cooling(WELD.frames[:100] + 14 * (np.arange(100) > 40)[:, None, None])
+        CoolingVideo(WELD.frames[:100] + 14 * (np.arange(100) > 40)[:, None, None])
 
 
 @pytest.mark.torch
@@ -118,7 +120,7 @@ def test_a_stream_is_cut_into_welds_and_lost_frames_are_noticed():
     stream = enumerate(np.concatenate([WELD.frames] * 2))
     clips = [clip for n, frame in stream if (clip := splitter.add(n / 100, frame)) is not None]
     assert [clip.shape for clip in clips] == [(160, 61, 81)] * 2
-    assert np.array_equal(Cooling(clips[1]).snapshots, Cooling(WELD.frames).snapshots)
+    assert np.array_equal(CoolingVideo(clips[1]).snapshots, CoolingVideo(WELD.frames).snapshots)
     for n, frame in enumerate(WELD.frames[: WELD.lift + 50]):
         splitter.add((n + (n > WELD.lift + 9)) / 100, frame)
     with pytest.raises(InputError, match="lost"):

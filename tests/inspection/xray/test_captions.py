@@ -6,7 +6,7 @@ import pytest
 
 from inspection.scenes import middles
 from samples import PORES, film
-from weldcrawler.inspection.xray.marks import unmarked
+from weldcrawler.inspection.xray.marks import remove_marks
 
 PLAIN = film()
 DEEP = PLAIN.astype(np.uint16) * 16
@@ -69,7 +69,7 @@ def test_a_coloured_caption_changes_no_finding(xray, tmp_path, colour, suffix):
 def test_a_bold_caption_on_a_burnt_out_plate_hides_only_itself():
     burnt = DEEP.clip(max=2500)
     burnt[:90] = 2500
-    cleaned = unmarked(captioned(burnt, 65535, (20, 60), size=1.5, stroke=9, smooth=False))
+    cleaned = remove_marks(captioned(burnt, 65535, (20, 60), size=1.5, stroke=9, smooth=False))
     assert np.array_equal(cleaned.pixels, burnt)
 
 
@@ -88,7 +88,7 @@ def test_a_caption_on_a_sound_weld_is_no_indication(xray):
 
 def test_a_lettered_band_is_cut_off_and_boxes_stay_in_the_files_pixels(xray):
     framed = captioned(np.pad(DEEP, ((60, 0), (0, 0))), 65535)
-    assert np.array_equal(unmarked(framed).pixels, DEEP)
+    assert np.array_equal(remove_marks(framed).pixels, DEEP)
     found, expected = (middles(xray(each).record()["indications"]) for each in (framed, DEEP))
     assert found == pytest.approx(expected + np.array([0, 60]), abs=0.1)
 
@@ -105,4 +105,4 @@ def test_flaws_that_reach_the_end_of_the_range_are_left_in(sign):
     cv2.circle(flaws, (500, 200), 6, 300, cv2.FILLED)
     pixels = (PLAIN + sign * cv2.GaussianBlur(flaws, (0, 0), 1.5)).clip(0, 255).astype(np.uint8)
     assert pixels[200, 500] in (0, 255)
-    assert np.array_equal(unmarked(pixels).pixels, pixels)
+    assert np.array_equal(remove_marks(pixels).pixels, pixels)

@@ -6,7 +6,7 @@ import pytest
 
 from inspection.scenes import middles
 from weldcrawler.inspection.xray import film_search
-from weldcrawler.inspection.xray.film_search import PLANAR
+from weldcrawler.inspection.xray.film_search import PLANAR_CLASSES
 
 HEIGHT, WIDTH, MIDDLE, HALF = 900, 2400, 520, 160
 CRACK = 400, 1500
@@ -36,7 +36,7 @@ def drawn_film(flawed=True, welded=True, bow=0.0):
 
 
 def planar(report):
-    return [each.box for each in report.indications if each.label in PLANAR]
+    return [each.box for each in report.indications if each.label in PLANAR_CLASSES]
 
 
 def test_a_long_crack_is_one_indication_and_markers_are_none(xray):

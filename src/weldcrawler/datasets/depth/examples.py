@@ -29,7 +29,7 @@ IMAGE_SUFFIXES = {".png", ".tif", ".tiff", ".npy"}
 class Example(NamedTuple):
     """A height map with its true bead mask and kind of joint."""
 
-    scan: HeightMap
+    height_map: HeightMap
     bead: Mask
     joint: int  # in JOINTS
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.datasets.thermal.welds import Sectioned
+from weldcrawler.datasets.thermal.welds import SectionedWeld
 from weldcrawler.inspection.thermal.inspector import SIZES, ThermalInspector, interval_of
 
 
@@ -21,7 +21,7 @@ def _scores(rows: list[tuple[float, ...]]) -> dict[str, float]:
     }
 
 
-def evaluate(inspector: ThermalInspector, welds: Sequence[Sectioned]) -> dict[str, Any]:
+def evaluate(inspector: ThermalInspector, welds: Sequence[SectionedWeld]) -> dict[str, Any]:
     """Each size's RMS error, and how often its interval holds the truth."""
     rows: dict[str, list[tuple[float, ...]]] = {name: [] for name in SIZES}
     estimated = 0

@@ -34,7 +34,7 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 MAX_MM = 40  # of any size in the table
 
 
-class Sectioned(NamedTuple):
+class SectionedWeld(NamedTuple):
     """A spot weld that was filmed, and then cut open and measured."""
 
     video: Path
@@ -92,7 +92,7 @@ def _millimetres(cells: dict[str, str], name: str, where: str) -> float:
     return value
 
 
-def read_welds(data: Path) -> list[Sectioned]:
+def read_welds(data: Path) -> list[SectionedWeld]:
     """Reads the welds of `data`, which is a table or the folder that holds it and the videos."""
     tables = [file for file in sorted(data.glob("[!.~]*")) if file.suffix.lower() in TABLE_SUFFIXES]
     tables = [file for file in tables if not files.is_video(file)]
@@ -100,7 +100,7 @@ def read_welds(data: Path) -> list[Sectioned]:
         raise InputError(data, f"holds {len(tables)} tables; give the table of welds itself")
     table = tables[0] if tables else data
     videos = _videos_by_name(table)
-    welds: dict[Path, Sectioned] = {}
+    welds: dict[Path, SectionedWeld] = {}
     for line, cells in _rows(table):
         where = f"{table}, row {line}"
         name = cells["video"]
@@ -115,7 +115,7 @@ def read_welds(data: Path) -> list[Sectioned]:
         if d_min > d_max:
             raise InputError(where, "d_min_mm is larger than d_max_mm")
         sheet = _millimetres(cells, "sheet_mm", where) if cells.get("sheet_mm") else None
-        welds[video] = Sectioned(
+        welds[video] = SectionedWeld(
             video, sizes, sheet, cells.get("source", "").lower() == "generated"
         )
     if not welds:

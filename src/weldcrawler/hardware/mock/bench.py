@@ -7,11 +7,11 @@ import math
 import mmap
 from pathlib import Path
 
-from weldcrawler.settings.calibration import store
+from weldcrawler.settings.calibration import save_calibration_section
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import Robot
 
-WATCHDOG = 0.1  # s without a rising heartbeat, after which the circuit brakes
+WATCHDOG_TIMEOUT = 0.1  # s without a rising heartbeat, after which the circuit brakes
 # Some wheels are wired in reverse, as on a real build, so that the calibration matters.
 MOTOR_SIGNS = 1, -1, 1, -1
 ENCODER_SIGNS = 1, -1, -1, 1
@@ -58,10 +58,16 @@ def create_bench(folder: Path, parameters: Parameters, robot: Robot) -> dict[str
     bench = Bench(u=site.start_u, v=site.start_v, heading=heading, pull=pull, volts=BATTERY_VOLTS)
     (folder / "bench").write_bytes(bench)
     calibration = folder / "calibration.yaml"
-    store(calibration, "wheels", {"motors": list(MOTOR_SIGNS), "encoders": list(ENCODER_SIGNS)})
-    store(calibration, "imu", {"forward": IMU_OFFSET.real, "left": IMU_OFFSET.imag})
+    save_calibration_section(
+        calibration, "wheels", {"motors": list(MOTOR_SIGNS), "encoders": list(ENCODER_SIGNS)}
+    )
+    save_calibration_section(
+        calibration, "imu", {"forward": IMU_OFFSET.real, "left": IMU_OFFSET.imag}
+    )
     if kind in RAW_RANGES:
         channels = len(robot.magnets.modules) if kind == "hall" else 1
         free, held = ([raw] * channels for raw in RAW_RANGES[kind])
-        store(calibration, "adhesion", {"kind": kind, "free": free, "held": held, "pull": pull})
+        save_calibration_section(
+            calibration, "adhesion", {"kind": kind, "free": free, "held": held, "pull": pull}
+        )
     return {"files.mock": str(folder / "bench"), "files.calibration": str(calibration)}

@@ -15,9 +15,9 @@ from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.signals import PanTiltState
+from weldcrawler.hardware.loop_rate import LoopRate
 from weldcrawler.hardware.mock.bench import Bench
-from weldcrawler.hardware.pace import Pace
-from weldcrawler.perception.camera_model import ideal_lens
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.perception.projection import WallProjector
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import Robot
@@ -36,8 +36,8 @@ class _Wall:
 
     def __init__(self) -> None:
         rng = np.random.default_rng(1)
-        plate = steel.plate("bare", (CELL, CELL), rng)
-        bead = steel.bead("bare", plate.mean((0, 1)), rng, BEAD_PIXELS)
+        plate = steel.plate_texture("bare", (CELL, CELL), rng)
+        bead = steel.bead_texture("bare", plate.mean((0, 1)), rng, BEAD_PIXELS)
         self._plate = EndlessPlate(cv2.convertScaleAbs(plate * 255))
         self._bead = np.tile(cv2.convertScaleAbs(bead.colour * 255), (1, CELLS, 1))
         self._opacity = np.tile(bead.opacity.astype(np.float32), (1, CELLS))
@@ -67,10 +67,12 @@ class MockCamera:
         self._pixel_step = cmath.rect(PIXEL_SIZE, math.radians(site.start_heading_deg))
         self._size = settings.width, settings.height
         # Frames are rendered at half size and then enlarged, which is cheaper.
-        self._camera_info = ideal_lens(robot.camera, (settings.width // 2, settings.height // 2))
+        self._camera_info = ideal_camera_info(
+            robot.camera, (settings.width // 2, settings.height // 2)
+        )
         width, height = self._camera_info.size
         self._corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
-        self._ticks = Pace().every(1 / settings.rate)
+        self._ticks = LoopRate().every(1 / settings.rate)
         self._noise = itertools.cycle(range(3))
         self._image: ImageBGR | None = None
 
@@ -87,7 +89,7 @@ class MockCamera:
 
     def _render(self) -> ImageBGR:
         bench = self._bench
-        self._projector.aim(PanTiltState(0, bench.pan, bench.tilt))
+        self._projector.set_pan_tilt(PanTiltState(0, bench.pan, bench.tilt))
         pose = Pose(complex(bench.u, bench.v), bench.heading)
         on_wall = self._projector(self._corners, self._camera_info, pose)
         in_texture = (on_wall - self._origin) / self._pixel_step

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.control.kinematics import Mecanum
+from weldcrawler.control.kinematics import MecanumKinematics
 from weldcrawler.core.geometry import Pose, advance
 from weldcrawler.hardware.board import COUNTER_RANGE
-from weldcrawler.hardware.mock.bench import ENCODER_SIGNS, MOTOR_SIGNS, WATCHDOG, Bench
+from weldcrawler.hardware.mock.bench import ENCODER_SIGNS, MOTOR_SIGNS, WATCHDOG_TIMEOUT, Bench
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import GRAVITY, Robot
 
@@ -74,7 +74,7 @@ class Drivetrain:
         motors = parameters.motors
         self._bench = bench
         self._clock = clock
-        self._kinematics = Mecanum(robot.wheels)
+        self._kinematics = MecanumKinematics(robot.wheels)
         self.mass = robot.mass
         self.self_locking = False
         counts = robot.wheels.counts_per_turn
@@ -110,7 +110,7 @@ class Drivetrain:
         now = self._clock()
         bench = self._bench
         while (seconds := min(now - self._time, 0.02)) > 0.001:
-            watchdog_brakes = self._time - bench.heartbeat > WATCHDOG or bench.button
+            watchdog_brakes = self._time - bench.heartbeat > WATCHDOG_TIMEOUT or bench.button
             loads = self._kinematics.torques(
                 cmath.rect(self.mass * GRAVITY, math.pi / 2 - bench.heading)
             )

@@ -21,7 +21,7 @@ from weldcrawler.inspection.depth.scan import Guess
 from weldcrawler.inspection.depth.toes import running_median
 from weldcrawler.inspection.interface import OWN_LIMITS
 from weldcrawler.settings.job import Job
-from weldcrawler.settings.schema import Model, read_yaml, validate
+from weldcrawler.settings.schema import Schema, read_yaml, validate
 
 Amount = Annotated[float, Field(ge=0, le=1000)]
 MAX_UNTRACED = 0.05  # the share of the bead's mask that no measured seam covers
@@ -39,7 +39,7 @@ GUESS_REASONS = {
 }
 
 
-class Limit(Model):
+class Limit(Schema):
     """One quality level's limit: a sum of three terms, up to `max`."""
 
     base: Amount = 0
@@ -48,7 +48,7 @@ class Limit(Model):
     max: Amount = 1000
 
 
-class Rule(Model):
+class Rule(Schema):
     """The limits on one figure at levels B, C and D. With `least`, they are minimums."""
 
     figure: Literal["height_mm", "undercut_mm", "misalignment_mm", "toe_angle_deg", "throat_mm"]
@@ -59,7 +59,7 @@ class Rule(Model):
     d: Limit
 
 
-class Table(Model):
+class Table(Schema):
     """A file of limits, such as config/iso5817.yaml."""
 
     min_thickness: Amount

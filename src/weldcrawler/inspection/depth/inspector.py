@@ -62,7 +62,6 @@ class DepthInspector(Inspector):
     """
 
     kind = "depth"
-    topic = "depth/image_raw"
     suffixes = files.SUFFIXES
 
     def __init__(

@@ -16,10 +16,9 @@ class SurfaceInspector(Detector):
     """Boxes the welds and surface defects in a photo."""
 
     kind = "surface"
-    topic = "camera/image_raw"
     view_keys = ("side", "overview")
     suffixes = media.IMAGE_SUFFIXES
-    checked = staticmethod(media.as_bgr)
+    prepare_pixels = staticmethod(media.as_bgr)
     check_quality = staticmethod(check_photo)
     search = staticmethod(search_photo)
 
@@ -29,7 +28,7 @@ class SurfaceInspector(Detector):
 
     @classmethod
     def decode(cls, content: bytes, source: str | Path) -> Capture:
-        return Capture(media.as_bytes(media.decode(content, source, colour=True), source))
+        return Capture(media.to_8_bit(media.decode(content, source, colour=True), source))
 
     def picture(self, capture: Capture) -> ImageBGR:
-        return self.checked(capture.pixels)
+        return self.prepare_pixels(capture.pixels)

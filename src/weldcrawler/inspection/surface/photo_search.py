@@ -15,7 +15,7 @@ MAX_CLOSE_UP_LENGTH = 0.45  # of a box, as a share of the overview's side, as in
 MIN_OVERVIEW_LENGTH = 16  # px, of a box in the overview
 
 
-def photo_view(photo: ImageBGR, side: float) -> ImageBGR:
+def resize_for_network(photo: ImageBGR, side: float) -> ImageBGR:
     """Resizes a photo, in its own proportions, to about as many pixels as a square of `side`."""
     height, width = photo.shape[:2]
     scale = min(side / math.sqrt(height * width), 8 * side / max(height, width))
@@ -35,9 +35,9 @@ def search_photo(
         lengths = (found[:, 2:4] - found[:, :2]).max(axis=1)
         return rescaled(found[(lengths >= shortest) & (lengths <= longest)], view, photo)
 
-    close = photo_view(photo, side)
+    close = resize_for_network(photo, side)
     if not overview:
         return suppress(search_view(close, 0, math.inf), min_score)
     small = search_view(close, 0, MAX_CLOSE_UP_LENGTH * overview)
-    large = search_view(photo_view(close, overview), MIN_OVERVIEW_LENGTH, math.inf)
+    large = search_view(resize_for_network(close, overview), MIN_OVERVIEW_LENGTH, math.inf)
     return suppress(np.vstack([small, large]), min_score)

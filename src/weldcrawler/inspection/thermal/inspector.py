@@ -14,17 +14,17 @@ from weldcrawler.core.inference import Network
 from weldcrawler.core.states import Verdict
 from weldcrawler.inspection.interface import Capture, Inspector, Report
 from weldcrawler.inspection.thermal import files, pipeline
-from weldcrawler.inspection.thermal.pipeline import Cooling
+from weldcrawler.inspection.thermal.pipeline import CoolingVideo
 
 SIZES = "thickness_mm", "d_min_mm", "d_max_mm"
-POOLED = 64  # instances of one video whose estimates are averaged, at most
+MAX_INSTANCES = 64  # instances of one video whose estimates are averaged, at most
 NO_MODEL_HELP = (
     "a thermal model holds for one material and stack, so none is shipped. Make one from some 20 "
     "videos and a table of sectioned welds: crawler train thermal DATA"
 )
 
 
-def spread_over(instances: FloatArray, count: int) -> FloatArray:
+def pick_evenly(instances: FloatArray, count: int) -> FloatArray:
     """Picks up to `count` instances, evenly from the first to the last."""
     return instances[np.unique(np.linspace(0, len(instances) - 1, count).round().astype(int))]
 
@@ -36,7 +36,6 @@ class ThermalInspector(Inspector):
     """
 
     kind = "thermal"
-    topic = "thermal/image_raw"
     suffixes = files.SUFFIXES
 
     def __init__(
@@ -56,7 +55,7 @@ class ThermalInspector(Inspector):
         self.classes = []
         self.metadata = self._network.metadata
         self._k = k
-        self._instance_count = 1 if single else POOLED
+        self._instance_count = 1 if single else MAX_INSTANCES
         self._sheet_thickness = thickness or self.metadata["sheet_mm"]
 
     @classmethod
@@ -71,15 +70,15 @@ class ThermalInspector(Inspector):
     def decode(cls, content: bytes, source: str | Path) -> Capture:
         return Capture(files.decode(content, source))
 
-    def estimate(self, video: Cooling) -> FloatArray:
+    def estimate(self, video: CoolingVideo) -> FloatArray:
         """The nugget's SIZES, in mm."""
         make_instances = pipeline.METHODS[self.metadata["method"]]
-        instances = spread_over(make_instances(video), self._instance_count)
+        instances = pick_evenly(make_instances(video), self._instance_count)
         thickness, *diameters = np.mean([self._network(one) for one in instances], 0).clip(0)
         return np.array([thickness, *sorted(diameters)], float)
 
     def inspect(self, capture: Capture) -> Report:
-        video = Cooling(files.validate_frames(capture.pixels, "video"))
+        video = CoolingVideo(files.validate_frames(capture.pixels, "video"))
         model = self.metadata
         details: dict[str, Any] = {key: None for size in SIZES for key in (size, interval_of(size))}
         details |= {"required_mm": None, "generated_model": model["generated"]}
@@ -98,9 +97,9 @@ class ThermalInspector(Inspector):
         note = "; the model is from generated videos" if model["generated"] else ""
         return Report(verdict, reason + note, [], details)
 
-    def _mismatch(self, video: Cooling) -> str:
+    def _mismatch(self, video: CoolingVideo) -> str:
         """Says how the video differs from the model's training set. Empty if it does not."""
-        traits = pipeline.traits(video)
+        traits = pipeline.setup_traits(video)
         size = list(video.frames.shape[1:])
         if size != self.metadata["frame"]:
             return "its frames are {}x{}, not {}x{}".format(*size, *self.metadata["frame"])
@@ -126,7 +125,7 @@ class ThermalInspector(Inspector):
     def annotate(self, capture: Capture, report: Report) -> ImageBGR:
         from weldcrawler.inspection.thermal.plots import draw_result  # Matplotlib is slow to import
 
-        return draw_result(Cooling(files.validate_frames(capture.pixels, "video")), report)
+        return draw_result(CoolingVideo(files.validate_frames(capture.pixels, "video")), report)
 
 
 def interval_of(size: str) -> str:

@@ -34,7 +34,7 @@ def hot_spot_level(frames: NDArray[Pixel]) -> NDArray[Pixel]:
     return np.partition(flat, rank, 1)[:, rank]
 
 
-class Cooling:
+class CoolingVideo:
     """The video of one spot weld as it cools, and what every method reads from it."""
 
     def __init__(self, frames: FloatArray) -> None:
@@ -87,7 +87,7 @@ def _to_input_size(planes: FloatArray) -> FloatArray:
     )
 
 
-def paper_instances(video: Cooling) -> FloatArray:
+def paper_instances(video: CoolingVideo) -> FloatArray:
     """The paper's inputs, N x 64 x 64 x 15: three frames, each cut at five of its percentiles."""
     frames = informative(normalised(video.frames))
     levels = np.percentile(
@@ -100,7 +100,7 @@ def paper_instances(video: Cooling) -> FloatArray:
     return np.concatenate([masks[step * STACK_STEP :][:count] for step in range(STACKED_FRAMES)], 3)
 
 
-def raw_instances(video: Cooling) -> FloatArray:
+def raw_instances(video: CoolingVideo) -> FloatArray:
     """The inputs of the paper's baseline: every frame as it is."""
     return np.array([_to_input_size(frame) for frame in video.frames])
 
@@ -124,7 +124,7 @@ def _contours(frame: FloatArray) -> list[float]:
     return [peak, *features]
 
 
-def contour_instances(video: Cooling) -> FloatArray:
+def contour_instances(video: CoolingVideo) -> FloatArray:
     """One input: the logarithms of the peak and of each contour's two axes, in each snapshot.
 
     Unlike the paper's masks, whose area is fixed, these keep the hot spot's size and heat.
@@ -132,7 +132,7 @@ def contour_instances(video: Cooling) -> FloatArray:
     return np.log(video.contours, dtype=np.float32).reshape(1, 1, 1, -1)
 
 
-def traits(video: Cooling) -> dict[str, float]:
+def setup_traits(video: CoolingVideo) -> dict[str, float]:
     """The features that tell one camera, material and stack from another: ratios or logarithms."""
     peak, outer_minor, outer_major, minor, major, inner_minor, inner_major = video.contours[0]
     last_peak, _, _, last_minor, last_major, _, _ = video.contours[-1]
@@ -149,7 +149,7 @@ def traits(video: Cooling) -> dict[str, float]:
     }
 
 
-METHODS: dict[str, Callable[[Cooling], FloatArray]] = {
+METHODS: dict[str, Callable[[CoolingVideo], FloatArray]] = {
     "contours": contour_instances,
     "paper": paper_instances,
     "raw": raw_instances,

@@ -8,12 +8,12 @@ from weldcrawler.inspection.interface import Report
 from weldcrawler.inspection.thermal.pipeline import (
     CONTOUR_DELAYS,
     CONTOUR_LEVELS,
-    Cooling,
+    CoolingVideo,
     above_background,
 )
 
 
-def draw_result(video: Cooling, report: Report) -> ImageBGR:
+def draw_result(video: CoolingVideo, report: Report) -> ImageBGR:
     size = ""
     if report.details["d_min_mm"] is not None:
         size = "nugget {thickness_mm:.2f} mm thick, {d_min_mm:.2f} to {d_max_mm:.2f} mm across"

@@ -18,10 +18,12 @@ from weldcrawler.inspection.boxes import NEUTRAL, STRIDE, Forward
 
 CELL = 4  # pixels of the input for each value of an output map
 # The output's channels
-WELD = 0  # the logit of "this is weld"
-BRIGHT = 1  # the logit of "thick metal is bright here"
-BOX = slice(2, 6)  # a round flaw's box: its middle's offset in cells, and the log of its sides
-FIRST_CLASS = 6  # from here on, each class's logit
+WELD_CHANNEL = 0  # the logit of "this is weld"
+POLARITY_CHANNEL = 1  # the logit of "thick metal is bright here"
+BOX_CHANNELS = slice(
+    2, 6
+)  # a round flaw's box: its middle's offset in cells, and the log of its sides
+FIRST_CLASS_CHANNEL = 6  # from here on, each class's logit
 BOX_UNIT = 12  # px, the unit of a box's sides
 BACKGROUND_FILTERS = 13, 45, 161  # px along the sides of the box filters: fine, medium and coarse
 MIN_GRAIN = 3e-5  # of the range of a film's values, which is about 1
@@ -51,7 +53,7 @@ def _box_blur(film: FloatArray, side: int) -> FloatArray:
     return cv2.blur(film, (side, side), borderType=cv2.BORDER_REPLICATE)
 
 
-def view(film: FloatArray, overview: bool) -> ImageBGR:
+def network_input(film: FloatArray, overview: bool) -> ImageBGR:
     """The network's input for a film: BGRA bytes, padded to its stride."""
     channels = [cv2.convertScaleAbs(plane) for plane in planes(film, _box_blur, overview)]
     below, right = (-length % STRIDE for length in film.shape)
@@ -62,7 +64,7 @@ def view(film: FloatArray, overview: bool) -> ImageBGR:
 def maps(forward: Forward, film: FloatArray, overview: bool = False) -> FloatArray:
     """Runs the network. Gives channels x rows x columns, for the cells that cover `film`."""
     rows, columns = (math.ceil(length / CELL) for length in film.shape)
-    return forward(view(film, overview))[:, :rows, :columns]
+    return forward(network_input(film, overview))[:, :rows, :columns]
 
 
 def probability(logits: FloatArray) -> FloatArray:

@@ -12,10 +12,21 @@ import numpy as np
 
 from weldcrawler.core.arrays import FloatArray, ImageGrey, IntArray, Mask, RawImage
 from weldcrawler.inspection.boxes import MIN_VOTE_RATIO, STRIDE, Forward, suppress
-from weldcrawler.inspection.class_names import same_class
+from weldcrawler.inspection.class_names import normalised_class_name
 from weldcrawler.inspection.xray import film_maps
-from weldcrawler.inspection.xray.film_maps import BOX, BOX_UNIT, CELL, FIRST_CLASS, probability
-from weldcrawler.inspection.xray.weld_location import WeldLocation, levelled, locate_weld, reduced
+from weldcrawler.inspection.xray.film_maps import (
+    BOX_CHANNELS,
+    BOX_UNIT,
+    CELL,
+    FIRST_CLASS_CHANNEL,
+    probability,
+)
+from weldcrawler.inspection.xray.weld_location import (
+    WeldLocation,
+    downsample,
+    locate_weld,
+    normalise_film,
+)
 
 # In the reduced film's pixels. A tile answers for its core, and is shown the margin around it too.
 TILE_CORE = 1024
@@ -34,7 +45,7 @@ MAX_OVERLAP = 0.5  # of a box's area, that may lie within such a flaw
 SPECK_WELD_WIDTH = 110  # px across a weld, from which its smallest pore is larger than a speck
 MIN_BREADTH = 0.45  # below which a spot is taken for a speck, and its score falls
 # Planar flaws look alike, and one flaw may be taken for each in turn.
-PLANAR = "crack", "lack_of_fusion", "lack_of_penetration"
+PLANAR_CLASSES = "crack", "lack_of_fusion", "lack_of_penetration"
 
 
 @dataclass(frozen=True)
@@ -80,18 +91,20 @@ def _tiles(zone: ImageGrey) -> Iterator[tuple[tuple[slice, slice], tuple[slice, 
 def _flawed_cells(forward: Forward, film: FloatArray, zone: ImageGrey, classes: int) -> Cells:
     """Runs the network on each tile, and keeps the cells in `zone` that may be flawed."""
     places = [np.zeros((0, 2), int)]
-    values = [np.zeros((0, FIRST_CLASS + classes), np.float32)]
+    values = [np.zeros((0, FIRST_CLASS_CHANNEL + classes), np.float32)]
     for (rows, columns), own in _tiles(zone):
         pixels = tuple(slice(CELL * part.start, CELL * part.stop) for part in (rows, columns))
         maps = film_maps.maps(forward, film[pixels])
-        likely = maps[FIRST_CLASS:].max(axis=0) > np.log(MIN_PROBABILITY)
+        likely = maps[FIRST_CLASS_CHANNEL:].max(axis=0) > np.log(MIN_PROBABILITY)
         y, x = np.nonzero(likely & (zone[rows, columns] > 0))
         place = np.column_stack([x + columns.start, y + rows.start])
         inside = (place >= [own[1].start, own[0].start]) & (place < [own[1].stop, own[0].stop])
         places.append(place[inside.all(axis=1)])
         values.append(maps[:, y, x].T[inside.all(axis=1)])
     table = np.vstack(values)
-    return Cells(np.vstack(places), table[:, BOX], probability(table[:, FIRST_CLASS:]))
+    return Cells(
+        np.vstack(places), table[:, BOX_CHANNELS], probability(table[:, FIRST_CLASS_CHANNEL:])
+    )
 
 
 def _round_flaws(cells: Cells, is_round: Mask, min_score: float) -> FloatArray:
@@ -186,8 +199,8 @@ class FilmSearch:
     ) -> None:
         self._forward = forward
         self._is_round = np.array([name in round_classes for name in classes])
-        planar = {*map(same_class, PLANAR)}
-        self._is_planar = np.array([same_class(name) in planar for name in classes])
+        planar = {*map(normalised_class_name, PLANAR_CLASSES)}
+        self._is_planar = np.array([normalised_class_name(name) in planar for name in classes])
 
     def __call__(
         self, pixels: RawImage, min_score: float, hidden: ImageGrey | None = None
@@ -196,11 +209,11 @@ class FilmSearch:
 
         Where `hidden` is 1, the pixels are made up, so nothing there is part of a flaw.
         """
-        whole = levelled(pixels)
+        whole = normalise_film(pixels)
         weld = locate_weld(self._forward, whole)
         if weld is None:
             return None, np.zeros((0, 6))
-        film = weld.sign * reduced(whole, weld.reduction)
+        film = weld.sign * downsample(whole, weld.reduction)
         rows, columns = (
             (
                 (np.arange(math.ceil(length / CELL)) + 0.5) * CELL * weld.reduction / weld.cell

@@ -17,7 +17,7 @@ from weldcrawler.inspection.image_quality import ImageFault, QualityProblem
 from weldcrawler.inspection.interface import Capture
 from weldcrawler.inspection.xray import dicom
 from weldcrawler.inspection.xray.film_search import FilmSearch
-from weldcrawler.inspection.xray.marks import as_grey, unmarked
+from weldcrawler.inspection.xray.marks import as_grey, remove_marks
 from weldcrawler.inspection.xray.quality import check_film, check_marks
 from weldcrawler.inspection.xray.yolo_search import search_film
 
@@ -28,7 +28,6 @@ class XrayInspector(Detector):
     """Searches a radiograph with the film network, or with a YOLOv4 that a user has trained."""
 
     kind = "xray"
-    topic = "xray/image_raw"
     view_keys = ("scale",)
     suffixes = media.IMAGE_SUFFIXES | dicom.SUFFIXES
     check_quality = staticmethod(check_film)
@@ -52,7 +51,7 @@ class XrayInspector(Detector):
         return Capture(as_grey(media.decode(content, source, colour=None)))
 
     @staticmethod
-    def checked(pixels: RawImage) -> RawImage:
+    def prepare_pixels(pixels: RawImage) -> RawImage:
         grey_or_bgr = pixels.ndim >= 2 and pixels.shape[2:] in ((), (3,))
         if not grey_or_bgr or not pixels.size or pixels.dtype.kind not in "uif":
             raise InputError("image", f"{pixels.dtype} of shape {pixels.shape} is not a radiograph")
@@ -71,8 +70,8 @@ class XrayInspector(Detector):
             super()._prepare_search(metadata)
 
     def boxes(self, capture: Capture, min_score: float = 0) -> SearchResult:
-        whole = self.checked(capture.pixels)
-        film = unmarked(whole)
+        whole = self.prepare_pixels(capture.pixels)
+        film = remove_marks(whole)
         # A YOLOv4 does not look for the weld, so it cannot say whether there is one.
         details: dict[str, Any] = {"weld_found": False if self._film_search else None, "weld": []}
         details["marks"] = film.marks()
@@ -94,8 +93,8 @@ class XrayInspector(Detector):
         return SearchResult(boxes, problem, details)
 
     def picture(self, capture: Capture) -> ImageBGR:
-        film = self.checked(capture.pixels)
-        low, high = np.percentile(unmarked(film).pixels[::4, ::4], (0.2, 99.8))
+        film = self.prepare_pixels(capture.pixels)
+        low, high = np.percentile(remove_marks(film).pixels[::4, ::4], (0.2, 99.8))
         gain = 255 / (high - low) if high > low else 0
         grey = cv2.addWeighted(film, gain, film, 0, -low * gain, dtype=cv2.CV_8U)
         return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)

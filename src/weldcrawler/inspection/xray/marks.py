@@ -106,7 +106,7 @@ def as_grey(film: RawImage) -> RawImage:
     return grey
 
 
-def unmarked(film: RawImage) -> UnmarkedFilm:
+def remove_marks(film: RawImage) -> UnmarkedFilm:
     """Cuts the border off a grey film of any bit depth, and paints over its marks."""
     step = MIN_STEP * _grain(film)
     if not step:

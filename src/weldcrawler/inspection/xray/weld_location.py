@@ -11,7 +11,7 @@ import numpy as np
 from weldcrawler.core.arrays import FloatArray, ImageGrey, RawImage
 from weldcrawler.inspection.boxes import Forward
 from weldcrawler.inspection.xray import film_maps
-from weldcrawler.inspection.xray.film_maps import BRIGHT, CELL, WELD
+from weldcrawler.inspection.xray.film_maps import CELL, POLARITY_CHANNEL, WELD_CHANNEL
 from weldcrawler.perception.centerline import CenterlineFit, extend_to_bead_ends, fit_centerline
 from weldcrawler.perception.chords import find_chords
 
@@ -51,7 +51,7 @@ class WeldLocation:
         return rows.round(1).tolist()
 
 
-def levelled(film: RawImage) -> FloatArray:
+def normalise_film(film: RawImage) -> FloatArray:
     """Scales a film to -0.5 ... 0.5, with the same digits for an inverted or deeper copy."""
     low, high = cv2.minMaxLoc(film)[:2]
     centred = np.subtract(film, (low + high) / 2, dtype=np.float32)
@@ -59,7 +59,7 @@ def levelled(film: RawImage) -> FloatArray:
     return centred
 
 
-def reduced(film: FloatArray, factor: int) -> FloatArray:
+def downsample(film: FloatArray, factor: int) -> FloatArray:
     """Shrinks a film by averaging squares. Rows and columns that fill no square are left out."""
     height, width = (max(length // factor, 1) for length in film.shape)
     whole = film[: height * factor, : width * factor]
@@ -91,7 +91,7 @@ def _in_overview(
     forward: Forward, film: FloatArray, factor: int, extra: int = 0
 ) -> WeldLocation | None:
     """Looks for the weld in the film shrunk by `factor`, its long edges padded by `extra` cells."""
-    overview = reduced(film, factor)
+    overview = downsample(film, factor)
     top, left = (extra, 0) if overview.shape[0] < overview.shape[1] else (0, extra)
     if extra:
         overview = np.pad(overview, [(top * CELL,) * 2, (left * CELL,) * 2], "edge")
@@ -100,11 +100,11 @@ def _in_overview(
     sign = -1 if (deviations * deviations * deviations).sum() < 0 else 1
     maps = film_maps.maps(forward, sign * overview, overview=True)
     maps = maps[:, top : -top or None, left : -left or None]
-    logits = np.ascontiguousarray(maps[WELD])
+    logits = np.ascontiguousarray(maps[WELD_CHANNEL])
     fit = _centreline(logits)
     if fit is None:
         return None
-    if maps[BRIGHT][logits > 0].mean() < 0:
+    if maps[POLARITY_CHANNEL][logits > 0].mean() < 0:
         sign = -sign
     cell = CELL * factor
     centre = (np.column_stack([fit.points.real, fit.points.imag]) + 0.5) * cell

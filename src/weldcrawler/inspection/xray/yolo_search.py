@@ -11,15 +11,15 @@ import numpy as np
 
 from weldcrawler.core.arrays import FloatArray, ImageBGR, RawImage
 from weldcrawler.inspection.boxes import NEUTRAL, Forward, candidates, rescaled, suppress
-from weldcrawler.inspection.xray.weld_location import levelled
+from weldcrawler.inspection.xray.weld_location import normalise_film
 
 # In the network's pixels. A tile answers for its core, and is shown the margin around it too.
 TILE_CORE = 768
 TILE_MARGIN = 192
 # The sides of the box filters that take out the background
-FINE = 13
-MEDIUM = 41
-COARSE = 161
+FINE_FILTER = 13
+MEDIUM_FILTER = 41
+COARSE_FILTER = 161
 # The grey levels that the noise gets after the first two of those
 FINE_NOISE = 8.0
 MEDIUM_NOISE = 4.0
@@ -28,7 +28,7 @@ MEDIUM_NOISE = 4.0
 def reduced_film(film: RawImage, scale: float) -> FloatArray:
     """Resizes a film by a fixed scale, so the smallest visible pore is the same in any film."""
     width, height = (max(1, round(length * scale)) for length in film.shape[1::-1])
-    return cv2.resize(levelled(film), (width, height))
+    return cv2.resize(normalise_film(film), (width, height))
 
 
 def film_view(film: FloatArray) -> ImageBGR:
@@ -38,7 +38,8 @@ def film_view(film: FloatArray) -> ImageBGR:
     which is the lesser part of most films, is dark.
     """
     fine, medium, coarse = (
-        cv2.subtract(film, cv2.blur(film, (size, size))) for size in (FINE, MEDIUM, COARSE)
+        cv2.subtract(film, cv2.blur(film, (size, size)))
+        for size in (FINE_FILTER, MEDIUM_FILTER, COARSE_FILTER)
     )
     grain = np.abs(fine[::4, ::4]).ravel()
     relief = coarse[::6, ::6].ravel()

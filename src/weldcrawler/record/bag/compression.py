@@ -9,7 +9,7 @@ from pathlib import Path
 
 import zstandard
 
-from weldcrawler.record.bag.files import MAX_CHUNK, plain_name
+from weldcrawler.record.bag.files import MAX_CHUNK_BYTES, uncompressed_name
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR starts with a zero
 
@@ -19,8 +19,8 @@ def unpacked_message(data: bytes) -> bytes:
     if not data.startswith(ZSTD_MAGIC):
         return data
     try:
-        if zstandard.frame_content_size(data) <= MAX_CHUNK:
-            return zstandard.decompress(data, MAX_CHUNK)
+        if zstandard.frame_content_size(data) <= MAX_CHUNK_BYTES:
+            return zstandard.decompress(data, MAX_CHUNK_BYTES)
     except zstandard.ZstdError:
         pass
     raise ValueError("a compressed message is damaged or too large")
@@ -41,7 +41,7 @@ class Unpacker:
         Only the content shows whether the file was cut. rosbag2 leaves out zstd's end mark if the
         size is a multiple of its buffer's.
         """
-        target = self._folder / plain_name(file)
+        target = self._folder / uncompressed_name(file)
         if file != self._source:
             for earlier in self._folder.iterdir():
                 earlier.unlink()

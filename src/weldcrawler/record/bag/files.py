@@ -17,17 +17,19 @@ from weldcrawler.core.errors import InputError
 VERSION = 2
 LIBRARY_PREFIX = "crawler-bag/"  # each file's header has this, followed by the version
 ROS2_ENDINGS = ".mcap", ".db3"
-MAX_CHUNK = 2**28  # bytes
-MENDED = "crawler-mended"  # names a metadata record in each file that its writer did not finish
+MAX_CHUNK_BYTES = 2**28  # bytes
+RECOVERED_MARK = (
+    "crawler-mended"  # names a metadata record in each file that its writer did not finish
+)
 
-Stored = tuple[str, bytes, int]  # topic, CDR, nanoseconds when it was received
+StoredMessage = tuple[str, bytes, int]  # topic, CDR, nanoseconds when it was received
 
 
 class DamageError(Exception):
     """The file is cut short or damaged here. All before it was sound."""
 
 
-def plain_name(file: Path) -> str:
+def uncompressed_name(file: Path) -> str:
     """A file's name before it was compressed."""
     return file.stem if file.suffix in (".zstd", ".zst") else file.name
 
@@ -42,14 +44,16 @@ def storage_files(folder: Path) -> list[Path]:
     return in_recording_order(file for file in folder.glob("[!.]*") if file.suffix in ROS2_ENDINGS)
 
 
-def records(stream: BinaryIO) -> Iterator[McapRecord]:
+def read_records(stream: BinaryIO) -> Iterator[McapRecord]:
     """An MCAP file's records, each chunk followed by what it holds. Raises DamageError."""
     unindexed: set[int] = set()  # channels in the last chunk
     try:
-        for record in StreamReader(stream, emit_chunks=True, record_size_limit=MAX_CHUNK).records:
+        for record in StreamReader(
+            stream, emit_chunks=True, record_size_limit=MAX_CHUNK_BYTES
+        ).records:
             inside = []
             if isinstance(record, Chunk):
-                if record.uncompressed_size > MAX_CHUNK:
+                if record.uncompressed_size > MAX_CHUNK_BYTES:
                     raise DamageError
                 inside = breakup_chunk(record, validate_crc=True)
                 unindexed = {each.channel_id for each in inside if isinstance(each, Message)}
@@ -60,11 +64,11 @@ def records(stream: BinaryIO) -> Iterator[McapRecord]:
         raise DamageError from None
 
 
-def summary(file: Path) -> Summary | None:
+def read_summary(file: Path) -> Summary | None:
     """An MCAP file's summary; None unless the file was finished."""
     with file.open("rb") as stream:
         try:
-            return SeekingReader(stream, record_size_limit=MAX_CHUNK).get_summary()
+            return SeekingReader(stream, record_size_limit=MAX_CHUNK_BYTES).get_summary()
         except Exception:  # as in `records`
             return None
 
@@ -73,7 +77,7 @@ def is_ours(file: Path) -> bool:
     """Whether crawler wrote an MCAP file. Raises InputError if a newer crawler did."""
     with file.open("rb") as stream:
         try:
-            header = next(records(stream))
+            header = next(read_records(stream))
         except DamageError:
             return False
     if not isinstance(header, Header):

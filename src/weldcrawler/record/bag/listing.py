@@ -7,7 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.record.bag.files import ROS2_ENDINGS, in_recording_order, plain_name, storage_files
+from weldcrawler.record.bag.files import (
+    ROS2_ENDINGS,
+    in_recording_order,
+    storage_files,
+    uncompressed_name,
+)
 from weldcrawler.settings.schema import read_yaml
 
 METADATA = "metadata.yaml"
@@ -23,7 +28,11 @@ class Listing(NamedTuple):
 
 def bag_files(folder: Path) -> list[Path]:
     """A bag's files in the order of recording. One that is also there compressed is read plain."""
-    files = {plain_name(f): f for f in folder.glob("[!.]*") if plain_name(f).endswith(ROS2_ENDINGS)}
+    files = {
+        uncompressed_name(f): f
+        for f in folder.glob("[!.]*")
+        if uncompressed_name(f).endswith(ROS2_ENDINGS)
+    }
     files |= {file.name: file for file in storage_files(folder)}
     if files:
         return in_recording_order(files.values())
@@ -38,7 +47,7 @@ def read_listing(folder: Path) -> Listing | None:
     """What a bag's metadata.yaml lists; None if it is missing or damaged."""
     try:
         information = read_yaml(folder / METADATA)["rosbag2_bagfile_information"]
-        names = [plain_name(Path(name)) for name in information["relative_file_paths"]]
+        names = [uncompressed_name(Path(name)) for name in information["relative_file_paths"]]
         return Listing(names, int(information["message_count"]))
     except (InputError, KeyError, OverflowError, TypeError, ValueError):
         return None
@@ -49,7 +58,7 @@ def losses(folder: Path, files: list[Path], messages: int | None) -> list[str]:
 
     `messages` is how many the files hold, if that is known.
     """
-    names = [plain_name(file) for file in files]
+    names = [uncompressed_name(file) for file in files]
     if names[0].endswith(ROS1_ENDINGS):
         return _numbering_gaps(names)
     listed = read_listing(folder)

@@ -11,7 +11,7 @@ from mcap.records import Channel, Schema
 from mcap.summary import Summary
 
 from weldcrawler.core.atomic import replacing
-from weldcrawler.record.bag.files import storage_files, summary
+from weldcrawler.record.bag.files import read_summary, storage_files
 from weldcrawler.record.bag.listing import METADATA
 
 
@@ -26,7 +26,7 @@ def cached_summary(file: Path) -> Summary | None:
 
 @lru_cache(1000)
 def _read_summary(file: Path, size: int, modified: int) -> Summary | None:
-    found = summary(file)
+    found = read_summary(file)
     if found:
         found.chunk_indexes.clear()
     return found

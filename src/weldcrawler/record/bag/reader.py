@@ -13,7 +13,7 @@ from weldcrawler.messages.migrations import Migration, current_type, migration
 from weldcrawler.messages.topics import ROBOT_TOPICS, TOPICS
 from weldcrawler.record.bag import listing
 from weldcrawler.record.bag.compression import Unpacker, unpacked_message
-from weldcrawler.record.bag.files import DamageError, plain_name
+from weldcrawler.record.bag.files import DamageError, uncompressed_name
 from weldcrawler.record.bag.ros1 import Ros1File
 from weldcrawler.record.bag.storage import McapFile, SqliteFile
 
@@ -65,7 +65,7 @@ class Bag:
         return [*(f"{file.name} is truncated or damaged" for file in self.damaged), *self._lost]
 
     def _open(self, file: Path) -> McapFile | SqliteFile | Ros1File:
-        if plain_name(file) != file.name:
+        if uncompressed_name(file) != file.name:
             self._unpacker = self._unpacker or Unpacker()
             file = self._unpacker.unpacked(file)
         if file.name.endswith(listing.ROS1_ENDINGS):

@@ -12,7 +12,13 @@ from mcap.records import Channel, DataEnd, Header, Message, Schema
 from mcap.writer import CompressionType, Writer
 
 from weldcrawler.core.atomic import replacing
-from weldcrawler.record.bag.files import MENDED, DamageError, is_ours, records, storage_files
+from weldcrawler.record.bag.files import (
+    RECOVERED_MARK,
+    DamageError,
+    is_ours,
+    read_records,
+    storage_files,
+)
 from weldcrawler.record.bag.listing import read_listing
 from weldcrawler.record.bag.metadata import cached_summary, write_metadata
 
@@ -47,7 +53,7 @@ def _rewrite(file: Path, source: BinaryIO) -> None:
         sound_bytes = _copy_sound_part(source, writer)
         if source.seek(0, os.SEEK_END) - sound_bytes > MAX_TORN_BYTES:
             raise DamageError
-        writer.add_metadata(MENDED, {})
+        writer.add_metadata(RECOVERED_MARK, {})
         writer.finish()
 
 
@@ -57,7 +63,7 @@ def _copy_sound_part(source: BinaryIO, writer: Any) -> int:
     channel_ids: dict[int, int] = {}
     sound_bytes = 0
     with suppress(DamageError):
-        for record in records(source):
+        for record in read_records(source):
             match record:
                 case Message() if record.channel_id in channel_ids:
                     writer.add_message(

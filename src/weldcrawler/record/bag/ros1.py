@@ -15,7 +15,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys.msg import normalize_msgtype
 
 from weldcrawler.messages import cdr
-from weldcrawler.record.bag.files import MAX_CHUNK, DamageError, Stored
+from weldcrawler.record.bag.files import MAX_CHUNK_BYTES, DamageError, StoredMessage
 
 MAGIC = b"#ROSBAG V2.0\n"
 
@@ -51,7 +51,7 @@ class Ros1File:
         """None: ROS 1 has no metadata.yaml to check a number of messages against."""
         return None
 
-    def messages(self, topics: Collection[str]) -> Iterator[Stored]:
+    def messages(self, topics: Collection[str]) -> Iterator[StoredMessage]:
         """The messages on these topics. Raises DamageError after the last sound one."""
         reader = Reader(self.path)
         try:
@@ -95,7 +95,7 @@ def _records(stream: BinaryIO, end: int) -> Iterator[tuple[Header, bytes]]:
     while stream.tell() < end:
         header = Header.read(stream)
         size = read_uint32(stream)
-        if size > MAX_CHUNK:
+        if size > MAX_CHUNK_BYTES:
             raise DamageError
         if header.get_uint8("op") != RecordType.CHUNK:
             yield header, read_bytes(stream, size)

@@ -15,13 +15,13 @@ from mcap.records import Channel, Message, Schema
 from rosbags.typesys.msg import normalize_msgtype
 
 from weldcrawler.record.bag.files import (
-    MAX_CHUNK,
-    MENDED,
+    MAX_CHUNK_BYTES,
+    RECOVERED_MARK,
     DamageError,
-    Stored,
+    StoredMessage,
     is_ours,
-    records,
-    summary,
+    read_records,
+    read_summary,
 )
 from weldcrawler.record.bag.ros1 import to_cdr
 
@@ -36,7 +36,7 @@ class McapFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._ours = is_ours(path)
-        self._summary = summary(path)
+        self._summary = read_summary(path)
 
     @cached_property
     def _channels(self) -> list[tuple[Channel, Schema | None]]:
@@ -45,7 +45,7 @@ class McapFile:
         else:
             named = []
             with self.path.open("rb") as stream, suppress(DamageError):
-                for record in records(stream):
+                for record in read_records(stream):
                     if isinstance(record, Schema | Channel):
                         named.append(record)
         schemas = {each.id: each for each in named if isinstance(each, Schema)}
@@ -65,10 +65,12 @@ class McapFile:
         statistics = self._summary.statistics if self._summary else None
         return statistics.message_count if statistics else None
 
-    def messages(self, topics: Collection[str]) -> Iterator[Stored]:
+    def messages(self, topics: Collection[str]) -> Iterator[StoredMessage]:
         """Raises DamageError. Ours keep the file's order, which holds when a clock is set back."""
         chunks = self._summary.chunk_indexes if self._summary else []
-        indexed = 0 < max((chunk.uncompressed_size for chunk in chunks), default=0) <= MAX_CHUNK
+        indexed = (
+            0 < max((chunk.uncompressed_size for chunk in chunks), default=0) <= MAX_CHUNK_BYTES
+        )
         read = self._by_time if indexed and not self._ours else self._as_written
         ros1 = {
             channel.topic: _type_name(schema)
@@ -77,23 +79,27 @@ class McapFile:
         }
         for topic, data, time in read(topics):
             yield topic, to_cdr(data, ros1[topic]) if topic in ros1 else data, time
-        if self._summary and any(mark.name == MENDED for mark in self._summary.metadata_indexes):
+        if self._summary and any(
+            mark.name == RECOVERED_MARK for mark in self._summary.metadata_indexes
+        ):
             raise DamageError
 
-    def _as_written(self, topics: Collection[str]) -> Iterator[Stored]:
+    def _as_written(self, topics: Collection[str]) -> Iterator[StoredMessage]:
         wanted: dict[int, str] = {}
         with self.path.open("rb") as stream:
-            for record in records(stream):
+            for record in read_records(stream):
                 if isinstance(record, Message):
                     if record.channel_id in wanted:
                         yield wanted[record.channel_id], record.data, record.log_time
                 elif isinstance(record, Channel) and record.topic in topics:
                     wanted[record.id] = record.topic
 
-    def _by_time(self, topics: Collection[str]) -> Iterator[Stored]:
+    def _by_time(self, topics: Collection[str]) -> Iterator[StoredMessage]:
         with self.path.open("rb") as stream:
             try:
-                reader = SeekingReader(stream, validate_crcs=True, record_size_limit=MAX_CHUNK)
+                reader = SeekingReader(
+                    stream, validate_crcs=True, record_size_limit=MAX_CHUNK_BYTES
+                )
                 for _, channel, message in reader.iter_messages(topics):
                     yield channel.topic, message.data, message.log_time
             except Exception:  # as in `records`
@@ -143,7 +149,7 @@ class SqliteFile:
             return next(self._rows("* FROM pragma_quick_check(1)")) == ("ok",)
         return False
 
-    def messages(self, topics: Collection[str]) -> Iterator[Stored]:
+    def messages(self, topics: Collection[str]) -> Iterator[StoredMessage]:
         """Raises DamageError."""
         names = {n: name for n, name in self._rows("id, name FROM topics") if name in topics}
         whole = self._is_whole()

@@ -11,10 +11,10 @@ import yaml
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.resources import resource
 from weldcrawler.settings.parameters import parts, services, stages
-from weldcrawler.settings.schema import Model, deep_merge, read_yaml, validate
+from weldcrawler.settings.schema import Schema, deep_merge, read_yaml, validate
 
 
-class Parameters(Model):
+class Parameters(Schema):
     """All parameters, by section."""
 
     files: stages.Files
@@ -46,7 +46,7 @@ class Parameter(NamedTuple):
     help: str
 
 
-def listed(parameters: Parameters) -> Iterator[Parameter]:
+def list_parameters(parameters: Parameters) -> Iterator[Parameter]:
     """Yields every parameter with its value, unit and help text."""
     for section, group in parameters:
         hints = get_type_hints(type(group), include_extras=True)

@@ -11,12 +11,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from weldcrawler.settings.robot import WHEELS
-from weldcrawler.settings.schema import Model
+from weldcrawler.settings.schema import Schema
 
 Address = Annotated[int, "", "The chip's I²C address", Field(ge=0x08, le=0x77)]
 
 
-class _PerWheel(Model):
+class _PerWheel(Schema):
     """A section that lists pins for each wheel."""
 
     front_left: Annotated[list[int], "", "The front left wheel's pins"]
@@ -75,7 +75,7 @@ class Encoders(_PerWheel):
     ]
 
 
-class Camera(Model):
+class Camera(Schema):
     """The camera that sees the seam."""
 
     kind: Annotated[
@@ -96,7 +96,7 @@ class Camera(Model):
     ]
 
 
-class Servos(Model):
+class Servos(Schema):
     """The camera's pan and tilt servos."""
 
     kind: Annotated[
@@ -113,7 +113,7 @@ class Servos(Model):
     ]
 
 
-class Imu(Model):
+class Imu(Schema):
     """The gyro and accelerometer."""
 
     kind: Annotated[
@@ -130,7 +130,7 @@ class Imu(Model):
     ]
 
 
-class Battery(Model):
+class Battery(Schema):
     """The battery's voltage monitor."""
 
     kind: Annotated[Literal["ina219", "topic", "none"], "", "The voltage sensor"]
@@ -138,7 +138,7 @@ class Battery(Model):
     low: Annotated[float, "V", "A voltage below this for 2 s is a fault", Field(ge=1, le=26)]
 
 
-class Grip(Model):
+class Grip(Schema):
     """The adhesion sensor, which measures the magnets' pull."""
 
     kind: Annotated[

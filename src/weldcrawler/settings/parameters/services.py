@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from weldcrawler.settings.schema import Model
+from weldcrawler.settings.schema import Schema
 
 
-class Record(Model):
+class Record(Schema):
     """Where runs are recorded, and whether they must be."""
 
     folder: Annotated[str, "", "Each run gets a folder in this one"]
@@ -20,7 +20,7 @@ class Record(Model):
     ]
 
 
-class Console(Model):
+class Console(Schema):
     """The web server of the operator's page."""
 
     host: Annotated[str, "", "The address to listen on; 0.0.0.0 lets other computers in"]

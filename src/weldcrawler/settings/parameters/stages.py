@@ -9,12 +9,12 @@ from pydantic import Field
 
 from weldcrawler.core.area import Area
 from weldcrawler.core.signals import MotionEstimate
-from weldcrawler.settings.schema import Model
+from weldcrawler.settings.schema import Schema
 
 Coordinate = Annotated[float, "m", Field(ge=-1e4, le=1e4)]
 
 
-class Files(Model):
+class Files(Schema):
     """The other files that the nodes read."""
 
     robot: Annotated[str, "", "A file of changes to config/robot.yaml; empty for none"]
@@ -27,7 +27,7 @@ class Files(Model):
     mock: Annotated[str, "", "The file in which mocked parts share their state; set by `--mock`"]
 
 
-class Site(Model):
+class Site(Schema):
     """All that the nodes know of the wall. Seen from outside, +u is right and +v is up."""
 
     diameter: Annotated[float, "m", "The shell's diameter; 0 for a flat wall", Field(ge=0, le=200)]
@@ -63,7 +63,7 @@ class Site(Model):
     def curvature(self) -> float:
         return 2 / self.diameter if self.diameter else 0.0
 
-    def nearest(self, offset: Any) -> Any:
+    def wrap_offset(self, offset: Any) -> Any:
         """Wraps an offset u + iv, or an array of them, to the short way round a shell."""
         circumference = np.pi * self.diameter
         if not circumference:
@@ -78,20 +78,20 @@ class Site(Model):
         area = self.area & Area(**edges)
         return Site(**dict(self) | (area._asdict() if area.bounded else {}))
 
-    def not_at_start(self, motion: MotionEstimate, tolerance: float) -> str:
+    def why_not_at_start(self, motion: MotionEstimate, tolerance: float) -> str:
         """Why a robot that knows its place on the map cannot be at the start; empty if it can."""
-        distance = abs(self.nearest(motion.pose.place - self.start))
+        distance = abs(self.wrap_offset(motion.pose.place - self.start))
         if distance <= tolerance + motion.uncertainty:
             return ""
         return f"the robot is {distance:.2f} m from the start, and has not been lifted"
 
-    def margin(self, place: Any) -> Any:
+    def distance_inside(self, place: Any) -> Any:
         """How far inside the work area a place u + iv is, or each of an array of them."""
         u, v = place.real, place.imag
         return np.minimum.reduce([u - self.u_min, self.u_max - u, v - self.v_min, self.v_max - v])
 
 
-class Perception(Model):
+class Perception(Schema):
     """How the seam model is run."""
 
     threads: Annotated[int, "", "Threads for the seam model", Field(ge=1, le=64)]
@@ -102,7 +102,7 @@ class Perception(Model):
     ]
 
 
-class Odometry(Model):
+class Odometry(Schema):
     """How the robot estimates its own motion."""
 
     use_imu: Annotated[bool, "", "Take the heading from the gyro and gravity, not the wheels"]
@@ -122,7 +122,7 @@ class Odometry(Model):
     ]
 
 
-class Follower(Model):
+class Follower(Schema):
     """How the robot steers along a seam."""
 
     speed: Annotated[float, "m/s", "Speed along the seam", Field(ge=0.01, le=0.5)]
@@ -155,7 +155,7 @@ class Follower(Model):
     ]
 
 
-class Survey(Model):
+class Survey(Schema):
     """How the robot surveys all welds in a work area."""
 
     drift: Annotated[
@@ -175,7 +175,7 @@ class Survey(Model):
     ]
 
 
-class Adhesion(Model):
+class Adhesion(Schema):
     """When the magnets' pull is too weak to drive on."""
 
     monitor: Annotated[
@@ -196,7 +196,7 @@ class Adhesion(Model):
     ]
 
 
-class Gate(Model):
+class Gate(Schema):
     """The limits that the safety gate puts on every velocity command."""
 
     max_speed: Annotated[float, "m/s", "Faster commands are scaled down", Field(ge=0.01, le=0.5)]
@@ -224,7 +224,7 @@ class Gate(Model):
     ]
 
 
-class Inspection(Model):
+class Inspection(Schema):
     """The inspectors' models, and what they need to know of the weld."""
 
     surface_model: Annotated[str, "", "The surface model; empty for the shipped one"]

@@ -38,14 +38,14 @@ class BeadStrip(NamedTuple):
     half_width: float  # m to each side that are painted
 
 
-class Canvas:
+class WallCanvas:
     """The wall's picture, whose rows run up the wall and whose columns run to the right."""
 
     def __init__(self, world: World, photos: Path, seed: int) -> None:
         """`photos` is the folder that the world's photo files are relative to."""
         self._world = world
         rng = np.random.default_rng(seed)
-        plate = steel.plate(world.surface, (PLATE_TILE_PIXELS, PLATE_TILE_PIXELS), rng)
+        plate = steel.plate_texture(world.surface, (PLATE_TILE_PIXELS, PLATE_TILE_PIXELS), rng)
         self._plate = EndlessPlate(cv2.convertScaleAbs(plate * 255))
         self._strips = [self._strip(seam, photos, plate.mean((0, 1)), rng) for seam in world.seams]
         self._cached_tile = lru_cache(4)(self._paint_tile)
@@ -64,7 +64,7 @@ class Canvas:
         if seam.photo:
             pixels, size = photo_strip(photos, seam.photo)
         else:
-            bead = steel.bead(self._world.surface, wall_colour, rng)
+            bead = steel.bead_texture(self._world.surface, wall_colour, rng)
             across = np.linspace(-steel.TILE_ACROSS, steel.TILE_ACROSS, len(bead.colour))[:, None]
             # The lamp is at the camera, so the crest is bright and the flanks fall away.
             shade = (1.25 - 0.55 * np.minimum(across**2, 1)) * (1 + 0.12 * bead.ripple)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from weldcrawler.control.drive import Drive
-from weldcrawler.control.kinematics import Mecanum
+from weldcrawler.control.kinematics import MecanumKinematics
 from weldcrawler.core.arrays import FloatArray, ImageBGR
 from weldcrawler.core.geometry import Pose, Twist, advance
 from weldcrawler.core.signals import Command, Frame, ImuReading, PullReading, WheelState
@@ -20,11 +20,11 @@ from weldcrawler.safety.magnets import MagnetFootprint
 from weldcrawler.settings.calibration import robot_of
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import GRAVITY
+from weldcrawler.sim.camera_effects import CameraEffects
 from weldcrawler.sim.grip_sensor import GripSensor
-from weldcrawler.sim.loopback.camera import Camera
-from weldcrawler.sim.loopback.canvas import Canvas
+from weldcrawler.sim.loopback.camera import CameraRenderer
+from weldcrawler.sim.loopback.canvas import WallCanvas
 from weldcrawler.sim.loopback.slow_inspector import SlowInspector
-from weldcrawler.sim.optics import Optics
 from weldcrawler.sim.timing import SENSOR_RATE
 from weldcrawler.sim.world import World
 from weldcrawler.stack.runner import Runner
@@ -60,9 +60,9 @@ class Loopback:
         self.runner.listeners.append(self._obey)
         self.footprint = MagnetFootprint(robot)
         self._drive = Drive(robot.wheels, parameters.gate.timeout)
-        self._kinematics = Mecanum(robot.wheels)
-        self._camera = Camera(robot, world, Canvas(world, photos, seed))
-        self._optics = Optics(robot.camera, world.conditions, faults or {}, seed)
+        self._kinematics = MecanumKinematics(robot.wheels)
+        self._camera = CameraRenderer(robot, world, WallCanvas(world, photos, seed))
+        self._optics = CameraEffects(robot.camera, world.conditions, faults or {}, seed)
         self._grip_sensor = GripSensor(faults or {}, seed)
         self._random = random.Random(seed)
         self._frame_delay = world.conditions.delay + parameters.follower.latency
@@ -126,7 +126,7 @@ class Loopback:
         now = self.now
         publish = self.runner.publish
         if self._steps % CAMERA_INFO_STEPS == 1:
-            publish("camera/camera_info", self._camera.lens, now)
+            publish("camera/camera_info", self._camera.camera_info, now)
         pull = self._grip_sensor(self.pull(), now)
         if pull is not None:
             publish("adhesion/pull", PullReading(now, pull), now)
@@ -151,4 +151,4 @@ class Loopback:
 
     def _obey(self, topic: str, signal: Command, now: float) -> None:
         if topic == "cmd_vel_safe":
-            self._drive.obey(signal, now)
+            self._drive.set_command(signal, now)

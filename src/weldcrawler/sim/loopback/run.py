@@ -30,7 +30,7 @@ def run_loopback(run: RunFolder, photos: Path, progress: Callable[[], None]) -> 
         closing(CameraVideo(run)) as film,
         run.truth.open("w", buffering=1) as truth,
     ):
-        engine.runner.listeners.append(lambda topic, signal, now: film.see(signal))
+        engine.runner.listeners.append(lambda topic, signal, now: film.update(signal))
         print(TRUTH_HEADER, file=truth)
 
         def step() -> None:

@@ -54,7 +54,7 @@ class _Sample(NamedTuple):
 
     @classmethod
     def of(cls, example: Example) -> _Sample:
-        scan = example.scan
+        scan = example.height_map
         return cls(scan.heights / np.float32(scan.pitch), scan.seen, example.bead, example.joint)
 
 

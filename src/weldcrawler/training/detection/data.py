@@ -17,7 +17,7 @@ from weldcrawler.datasets.box_labels import read_boxes
 from weldcrawler.datasets.box_scores import BoxEvaluation
 from weldcrawler.datasets.detector_evaluation import load_images, merge_classes
 from weldcrawler.datasets.samples import split_train_val
-from weldcrawler.inspection.class_names import same_class
+from weldcrawler.inspection.class_names import normalised_class_name
 from weldcrawler.inspection.detector import Detector
 from weldcrawler.inspection.interface import Capture
 
@@ -76,10 +76,10 @@ def class_counts(examples: Sequence[BoxedImage], classes: int) -> IntArray:
 def defect_classes(classes: list[str], sound: list[str] | None) -> dict[str, bool]:
     """Whether each class is a defect: all are but those in `sound`, which defaults to SOUND."""
     for name in sound or []:
-        if same_class(name) not in map(same_class, classes):
+        if normalised_class_name(name) not in map(normalised_class_name, classes):
             raise InputError(name, f"--sound: no such class among {', '.join(classes)}")
-    harmless = SOUND if sound is None else set(map(same_class, sound))
-    return {name: same_class(name) not in harmless for name in classes}
+    harmless = SOUND if sound is None else set(map(normalised_class_name, sound))
+    return {name: normalised_class_name(name) not in harmless for name in classes}
 
 
 def read_box_data(
@@ -109,7 +109,7 @@ def read_box_data(
             if number >= len(train):
                 data.val.append((capture, boxes))
                 memory += capture.pixels.nbytes
-            elif example := prepare(kind.checked(capture.pixels), boxes):
+            elif example := prepare(kind.prepare_pixels(capture.pixels), boxes):
                 data.examples.append(example)
                 used.append(train[number])
                 memory += example.image.nbytes

@@ -13,7 +13,12 @@ from numpy.random import Generator
 
 from weldcrawler.core.arrays import FloatArray, Mask
 from weldcrawler.inspection.boxes import NEUTRAL, iou
-from weldcrawler.inspection.xray.yolo_search import FINE, FINE_NOISE, MEDIUM, MEDIUM_NOISE
+from weldcrawler.inspection.xray.yolo_search import (
+    FINE_FILTER,
+    FINE_NOISE,
+    MEDIUM_FILTER,
+    MEDIUM_NOISE,
+)
 from weldcrawler.training.detection.augment import Example, log_uniform, transform_boxes
 
 STEP = 4  # pixels between the places that are considered
@@ -21,7 +26,9 @@ STEP = 4  # pixels between the places that are considered
 
 def _as_planes(brightness: FloatArray) -> FloatArray:
     """A change in brightness, in units of the film's noise, as the view's three planes."""
-    fine, medium = (brightness - cv2.blur(brightness, (size, size)) for size in (FINE, MEDIUM))
+    fine, medium = (
+        brightness - cv2.blur(brightness, (size, size)) for size in (FINE_FILTER, MEDIUM_FILTER)
+    )
     return cv2.merge([fine * FINE_NOISE, medium * MEDIUM_NOISE, brightness])
 
 

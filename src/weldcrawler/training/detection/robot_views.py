@@ -13,8 +13,8 @@ from numpy.random import Generator
 from weldcrawler.core.arrays import FloatArray, ImageBGR, ImageBGRA, IntArray
 from weldcrawler.datasets.seam_labels import train_and_val
 from weldcrawler.inspection.boxes import iou
-from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.surface.photo_search import photo_view
+from weldcrawler.inspection.class_names import normalised_class_name
+from weldcrawler.inspection.surface.photo_search import resize_for_network
 from weldcrawler.textures import steel
 from weldcrawler.training import synthetic_walls
 from weldcrawler.training.detection import augment, surface_flaws
@@ -35,7 +35,7 @@ VISIBLE = 16  # grey levels by which a defect must change the steel, or it is no
 def read_walls(roots: Sequence[Path]) -> list[ImageBGRA]:
     """The training photos of sound seams, with the bead's mask as a fourth channel."""
     samples = [sample for root in roots for sample in train_and_val(root)[0]]
-    return [photo_view(np.dstack(sample.load()), SHAPE[1]) for sample in samples]
+    return [resize_for_network(np.dstack(sample.load()), SHAPE[1]) for sample in samples]
 
 
 def generated_wall(rng: Generator) -> ImageBGRA:
@@ -80,7 +80,7 @@ class RobotViews:
         self.uses = 0
         self.generated: deque[ImageBGRA] = deque(maxlen=POOL_SIZE)
         self.known = np.array([*defects.values()])  # a sound bead gets no box of its own
-        names = [same_class(name) for name in defects]
+        names = [normalised_class_name(name) for name in defects]
         self.known_in_photos = self.known & (
             np.array(names) != "spatter"
         )  # a sound seam may have some

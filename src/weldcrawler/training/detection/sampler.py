@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from weldcrawler.core.arrays import FloatArray, ImageBGRA, RawImage
 from weldcrawler.inspection.boxes import STRIDE
-from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.surface.photo_search import photo_view
+from weldcrawler.inspection.class_names import normalised_class_name
+from weldcrawler.inspection.surface.photo_search import resize_for_network
 from weldcrawler.inspection.xray.yolo_search import (
     FINE_NOISE,
     MEDIUM_NOISE,
@@ -37,7 +37,7 @@ def prepare_example(recipe: Recipe, pixels: RawImage, boxes: FloatArray) -> Exam
     if recipe.kind == "xray":
         image = film_view(reduced_film(pixels, recipe.scale))[..., :3].copy()
     else:
-        image = photo_view(pixels.astype(np.uint8, copy=False), recipe.side * ZOOM_HEADROOM)
+        image = resize_for_network(pixels.astype(np.uint8, copy=False), recipe.side * ZOOM_HEADROOM)
     factors = np.divide(image.shape[1::-1], pixels.shape[1::-1])
     return Example(image, (boxes * [*factors, *factors, *factors, 1]).astype(np.float32))
 
@@ -60,7 +60,7 @@ class ViewSampler:
         )
         self.generated = [
             (label, *film_flaws.DEFECTS[name])
-            for label, name in enumerate(map(same_class, defects))
+            for label, name in enumerate(map(normalised_class_name, defects))
             if recipe.generated and name in film_flaws.DEFECTS
         ]
         self.overview_scale = (recipe.overview or recipe.side) / recipe.side / ZOOM_HEADROOM

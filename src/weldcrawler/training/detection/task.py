@@ -75,7 +75,9 @@ def as_search(network: Any, recipe: Recipe) -> Callable[[RawImage, float], Float
         with mixed_precision():
             return DecodedDetector(network)(images)[0].cpu().numpy()
 
-    return lambda pixels, floor: kind.search(forward, kind.checked(pixels), floor, **recipe.view)
+    return lambda pixels, floor: kind.search(
+        forward, kind.prepare_pixels(pixels), floor, **recipe.view
+    )
 
 
 def build_task(

@@ -13,9 +13,9 @@ from tqdm import tqdm
 
 from weldcrawler.core.arrays import FloatArray
 from weldcrawler.core.errors import InputError
-from weldcrawler.datasets.thermal.welds import Sectioned
+from weldcrawler.datasets.thermal.welds import SectionedWeld
 from weldcrawler.inspection.thermal import files, pipeline
-from weldcrawler.inspection.thermal.inspector import POOLED, SIZES, spread_over
+from weldcrawler.inspection.thermal.inspector import MAX_INSTANCES, SIZES, pick_evenly
 from weldcrawler.training.checkpoint import require_empty
 from weldcrawler.training.export import save_float_model
 from weldcrawler.training.thermal import regressors
@@ -41,14 +41,22 @@ class VideoFeatures(NamedTuple):
 
 def digest(frames: FloatArray, methods: Sequence[str]) -> VideoFeatures:
     """Extracts a video's features, with the instances of each of `methods`."""
-    video = pipeline.Cooling(frames)
+    video = pipeline.CoolingVideo(frames)
     start = video.lift
     level = video.level
-    instances = {name: spread_over(pipeline.METHODS[name](video), POOLED) for name in methods}
+    instances = {
+        name: pick_evenly(pipeline.METHODS[name](video), MAX_INSTANCES) for name in methods
+    }
     cold = float(np.median(level[:start]))
     hot = float(level[start + 5])
     return VideoFeatures(
-        instances, pipeline.traits(video), frames.shape, start, cold, hot, frames[start + 2].copy()
+        instances,
+        pipeline.setup_traits(video),
+        frames.shape,
+        start,
+        cold,
+        hot,
+        frames[start + 2].copy(),
     )
 
 
@@ -100,7 +108,7 @@ def trait_ranges(videos: Sequence[VideoFeatures]) -> dict[str, list[float]]:
     return traits
 
 
-def _read(welds: Sequence[Sectioned], methods: Sequence[str]) -> list[VideoFeatures]:
+def _read(welds: Sequence[SectionedWeld], methods: Sequence[str]) -> list[VideoFeatures]:
     videos: list[VideoFeatures] = []
     for weld in tqdm(welds, "reading", leave=False, disable=None):
         try:
@@ -113,7 +121,7 @@ def _read(welds: Sequence[Sectioned], methods: Sequence[str]) -> list[VideoFeatu
 
 
 def train(
-    welds: Sequence[Sectioned], out: Path, method: str, steps: int = STEPS, seed: int = 0
+    welds: Sequence[SectionedWeld], out: Path, method: str, steps: int = STEPS, seed: int = 0
 ) -> dict[str, Any]:
     """Trains and writes the model. Gives its path as `model`, and every method's errors."""
     if len(welds) < MIN_WELDS:

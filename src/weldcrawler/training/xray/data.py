@@ -10,9 +10,9 @@ from tqdm import tqdm
 from weldcrawler.core.arrays import FloatArray, RawImage
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.boxes import Forward
-from weldcrawler.inspection.class_names import same_class
+from weldcrawler.inspection.class_names import normalised_class_name
 from weldcrawler.inspection.xray import XrayInspector
-from weldcrawler.inspection.xray.marks import unmarked
+from weldcrawler.inspection.xray.marks import remove_marks
 from weldcrawler.training.detection.data import BoxData, read_box_data, require_boxes
 from weldcrawler.training.xray.flaw_map import LABELS, ROUND
 from weldcrawler.training.xray.real_samples import Frame, prepare_frame
@@ -34,7 +34,7 @@ def read_frames(
     """
 
     def prepare(pixels: RawImage, boxes: FloatArray) -> Frame | None:
-        return prepare_frame(forward, unmarked(pixels), boxes)
+        return prepare_frame(forward, remove_marks(pixels), boxes)
 
     data = read_box_data(roots, XrayInspector, prepare, sound, LABELS if generated else ())
     count = f"{data.skipped} of {data.skipped + len(data.examples)} training images"
@@ -49,12 +49,12 @@ def read_frames(
 
 def flaw_classes(data: BoxData[Frame]) -> FlawClasses:
     """Decides which classes get boxes and which masks: as generated, or else by their size."""
-    is_round = {same_class(label): kind in ROUND for kind, label in enumerate(LABELS)}
+    is_round = {normalised_class_name(label): kind in ROUND for kind, label in enumerate(LABELS)}
     boxes = np.vstack([np.zeros((0, 5)), *(frame.boxes for frame in data.examples)])
     round_names = []
     for label, name in enumerate(data.classes):
         own = boxes[boxes[:, 4] == label]
         small = len(own) and np.median((own[:, 2:4] - own[:, :2]).max(1)) <= LARGEST_ROUND
-        if is_round.get(same_class(name), small):
+        if is_round.get(normalised_class_name(name), small):
             round_names.append(name)
     return FlawClasses(data.classes, round_names)

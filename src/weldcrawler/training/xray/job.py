@@ -10,7 +10,7 @@ import torch
 
 from weldcrawler.core.resources import resource
 from weldcrawler.datasets import score_plots
-from weldcrawler.inspection.xray.film_maps import FIRST_CLASS
+from weldcrawler.inspection.xray.film_maps import FIRST_CLASS_CHANNEL
 from weldcrawler.training import distributed, loop
 from weldcrawler.training.checkpoint import begin_run, end_run
 from weldcrawler.training.detection.data import BoxData, defect_classes
@@ -74,9 +74,9 @@ def read_network(weights: Path, classes: list[str] | None = None) -> FilmNet:
     network = FilmNet(len(classes))
     for key, new in network.out_film.state_dict(prefix="out_film.").items():
         old = stored["weights"][key]
-        new[:FIRST_CLASS] = old[:FIRST_CLASS]
+        new[:FIRST_CLASS_CHANNEL] = old[:FIRST_CLASS_CHANNEL]
         for old_index, new_index in shared_classes(stored["classes"], classes):
-            new[FIRST_CLASS + new_index] = old[FIRST_CLASS + old_index]
+            new[FIRST_CLASS_CHANNEL + new_index] = old[FIRST_CLASS_CHANNEL + old_index]
         stored["weights"][key] = new
     load_state(network, stored["weights"], weights)
     return network

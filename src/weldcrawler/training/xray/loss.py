@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from weldcrawler.inspection.xray.film_maps import BOX, FIRST_CLASS
+from weldcrawler.inspection.xray.film_maps import BOX_CHANNELS, FIRST_CLASS_CHANNEL
 from weldcrawler.training.xray.samples import Samples
 
 SMOOTHING = 20  # added to each count of cells, for batches that have almost none
@@ -32,12 +32,16 @@ def film_loss(maps: Tensor, samples: Samples, is_round: Tensor) -> Tensor:
     targets = samples.targets
     weights = samples.weights
     errors = functional.binary_cross_entropy_with_logits(maps, targets, weights, reduction="none")
-    weld = errors[:, : BOX.start].sum((0, 2, 3)) / (weights[:, : BOX.start].sum((0, 2, 3)) + 1)
-    box = ((maps[:, BOX] - targets[:, BOX]).abs() * weights[:, BOX]).sum()
-    box = 4 * box / (weights[:, BOX].sum() + SMOOTHING)
+    weld = errors[:, : BOX_CHANNELS.start].sum((0, 2, 3)) / (
+        weights[:, : BOX_CHANNELS.start].sum((0, 2, 3)) + 1
+    )
+    box = (
+        (maps[:, BOX_CHANNELS] - targets[:, BOX_CHANNELS]).abs() * weights[:, BOX_CHANNELS]
+    ).sum()
+    box = 4 * box / (weights[:, BOX_CHANNELS].sum() + SMOOTHING)
 
     logits, targets, weights, errors = (
-        x[:, FIRST_CLASS:] for x in (maps, targets, weights, errors)
+        x[:, FIRST_CLASS_CHANNEL:] for x in (maps, targets, weights, errors)
     )
     probabilities = logits.sigmoid()
     # Quality focal loss for peaks. Masks get cross-entropy, and Dice so that rare kinds count too.

@@ -7,7 +7,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional
 
-from weldcrawler.inspection.xray.film_maps import FIRST_CLASS
+from weldcrawler.inspection.xray.film_maps import FIRST_CLASS_CHANNEL
 
 DESIGN = {"network": "film"}  # as weights files name it
 STEM = 16
@@ -66,9 +66,9 @@ class FilmNet(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.backbone = _UNet()
-        self.out_film = nn.Conv2d(STAGES[0][0], FIRST_CLASS + classes, 1)
+        self.out_film = nn.Conv2d(STAGES[0][0], FIRST_CLASS_CHANNEL + classes, 1)
         assert self.out_film.bias is not None
-        nn.init.constant_(self.out_film.bias[FIRST_CLASS:], RARE)
+        nn.init.constant_(self.out_film.bias[FIRST_CLASS_CHANNEL:], RARE)
 
     def forward(self, views: Tensor) -> Tensor:
         return self.out_film(self.backbone(views))

@@ -15,10 +15,10 @@ from torch import Tensor
 
 from weldcrawler.core.arrays import FloatArray, ImageGrey
 from weldcrawler.inspection.boxes import NEUTRAL, Forward
-from weldcrawler.inspection.xray.film_maps import CELL, FIRST_CLASS
+from weldcrawler.inspection.xray.film_maps import CELL, FIRST_CLASS_CHANNEL
 from weldcrawler.inspection.xray.film_search import MASK_MARGIN
 from weldcrawler.inspection.xray.marks import UnmarkedFilm
-from weldcrawler.inspection.xray.weld_location import levelled, locate_weld, reduced
+from weldcrawler.inspection.xray.weld_location import downsample, locate_weld, normalise_film
 from weldcrawler.training.xray import samples
 from weldcrawler.training.xray.batch_random import BatchRandom
 from weldcrawler.training.xray.films import blurred, grain
@@ -61,11 +61,11 @@ def prepare_frame(forward: Forward, whole: UnmarkedFilm, boxes: FloatArray) -> F
     Gives None if there is no weld. A row of `boxes` starts with its corners and ends with its
     class.
     """
-    film = levelled(whole.pixels)
+    film = normalise_film(whole.pixels)
     weld = locate_weld(forward, film)
     if weld is None:
         return None
-    film = weld.sign * reduced(film, weld.reduction)
+    film = weld.sign * downsample(film, weld.reduction)
     centre = weld.centre / weld.reduction
     width = weld.width / weld.reduction
     on_weld = _band(film.shape, centre, width / 2)
@@ -152,7 +152,7 @@ class RealSamples:
         for index in numpy_rng.choice(len(self._frames), rng.films, p=self._frame_weights):
             frame = self._frames[index]
             factor = max(1, round(frame.width / numpy_rng.uniform(*OVERVIEW_WIDTHS)))
-            pixels = reduced(frame.image, factor)
+            pixels = downsample(frame.image, factor)
             weld = _band(pixels.shape, frame.centre / factor, frame.width / factor)
             sides = np.minimum(pixels.shape, SIDE) // CELL * CELL
             top, left = numpy_rng.integers(pixels.shape - sides, endpoint=True)
@@ -198,8 +198,8 @@ class RealSamples:
         targets, weights = flaw_targets(*flaws)
         drawn = torch.tensor(self._classes.kinds, device=pixels.device)[:, None, None] >= 0
         filled = spans & ~drawn
-        targets[:, FIRST_CLASS:].masked_fill_(filled, 1)
-        weights[:, FIRST_CLASS:].masked_fill_(boxed & ~filled, 0)
+        targets[:, FIRST_CLASS_CHANNEL:].masked_fill_(filled, 1)
+        weights[:, FIRST_CLASS_CHANNEL:].masked_fill_(boxed & ~filled, 0)
         weights *= to_cells(on_frame.float())[:, None] > 0.5
         views = samples.views(pixels, overview=False).masked_fill(on_frame[:, None] == 0, NEUTRAL)
         return Samples(views, targets, weights, spans & drawn)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import torch
 
-from weldcrawler.inspection.xray.film_maps import BOX
+from weldcrawler.inspection.xray.film_maps import BOX_CHANNELS
 from weldcrawler.training.xray.batch_random import BatchRandom
 from weldcrawler.training.xray.samples import Samples
 
@@ -18,14 +18,14 @@ GPU_POOL = 5, 60
 
 def _transposed(samples: Samples) -> Samples:
     turned = Samples(*(part.mT for part in samples))
-    xy_pairs = torch.unflatten(turned.targets[:, BOX], 1, (2, 2))
-    turned.targets[:, BOX] = xy_pairs.flip(2).flatten(1, 2)
+    xy_pairs = torch.unflatten(turned.targets[:, BOX_CHANNELS], 1, (2, 2))
+    turned.targets[:, BOX_CHANNELS] = xy_pairs.flip(2).flatten(1, 2)
     return turned
 
 
 def _mirrored(samples: Samples) -> Samples:
     turned = Samples(*(part.flip(3) for part in samples))
-    turned.targets[:, BOX.start] *= -1
+    turned.targets[:, BOX_CHANNELS.start] *= -1
     return turned
 
 

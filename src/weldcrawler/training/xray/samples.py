@@ -12,7 +12,13 @@ from torch.nn import functional
 
 from weldcrawler.inspection.boxes import NEUTRAL
 from weldcrawler.inspection.xray import film_maps
-from weldcrawler.inspection.xray.film_maps import BOX, BRIGHT, CELL, FIRST_CLASS, WELD
+from weldcrawler.inspection.xray.film_maps import (
+    BOX_CHANNELS,
+    CELL,
+    FIRST_CLASS_CHANNEL,
+    POLARITY_CHANNEL,
+    WELD_CHANNEL,
+)
 from weldcrawler.training.export import normalize
 from weldcrawler.training.xray import films
 from weldcrawler.training.xray.batch_random import BatchRandom
@@ -61,13 +67,13 @@ def close_ups(rng: BatchRandom, classes: FlawClasses) -> Samples:
     made = films.generate(rng, (SIDE, SIDE))
     targets, weights = flaw_targets(*classes.relabelled(made.flaws))
     shown = to_cells(made.shown)[:, None] > 0.5
-    targets[:, FIRST_CLASS:] *= shown
-    weights[:, BOX] *= shown
+    targets[:, FIRST_CLASS_CHANNEL:] *= shown
+    weights[:, BOX_CHANNELS] *= shown
     # A class that is never drawn may look like one that is.
-    weights[:, [FIRST_CLASS + n for n, kind in enumerate(classes.kinds) if kind < 0]] = 0
-    targets[:, WELD] = to_cells(made.weld)
-    weights[:, WELD] = 0.1
-    spans = torch.zeros_like(targets[:, FIRST_CLASS:], dtype=torch.bool)
+    weights[:, [FIRST_CLASS_CHANNEL + n for n, kind in enumerate(classes.kinds) if kind < 0]] = 0
+    targets[:, WELD_CHANNEL] = to_cells(made.weld)
+    weights[:, WELD_CHANNEL] = 0.1
+    spans = torch.zeros_like(targets[:, FIRST_CLASS_CHANNEL:], dtype=torch.bool)
     return Samples(views(made.pixels, overview=False), targets, weights, spans)
 
 
@@ -78,15 +84,17 @@ def as_overviews(pixels: Tensor, weld: Tensor, classes: FlawClasses) -> Samples:
     """
     count, height, width = pixels.shape
     sign = BatchRandom(count, pixels.device).sign()
-    targets = sign.new_zeros(count, FIRST_CLASS + len(classes.names), SIDE // CELL, SIDE // CELL)
+    targets = sign.new_zeros(
+        count, FIRST_CLASS_CHANNEL + len(classes.names), SIDE // CELL, SIDE // CELL
+    )
     weights = torch.zeros_like(targets)
-    targets[:, WELD, : height // CELL, : width // CELL] = to_cells(weld)
-    weights[:, WELD, : height // CELL, : width // CELL] = 1
-    targets[:, BRIGHT] = sign > 0
-    weights[:, BRIGHT] = targets[:, WELD]
+    targets[:, WELD_CHANNEL, : height // CELL, : width // CELL] = to_cells(weld)
+    weights[:, WELD_CHANNEL, : height // CELL, : width // CELL] = 1
+    targets[:, POLARITY_CHANNEL] = sign > 0
+    weights[:, POLARITY_CHANNEL] = targets[:, WELD_CHANNEL]
     seen = views(pixels * sign, overview=True)
     seen = functional.pad(seen, (0, SIDE - width, 0, SIDE - height), value=NEUTRAL)
-    return Samples(seen, targets, weights, targets[:, FIRST_CLASS:] > 0)
+    return Samples(seen, targets, weights, targets[:, FIRST_CLASS_CHANNEL:] > 0)
 
 
 def overviews(rng: BatchRandom, classes: FlawClasses) -> Samples:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from weldcrawler.inspection.class_names import same_class
-from weldcrawler.inspection.xray.film_maps import BOX, BOX_UNIT, CELL, FIRST_CLASS
+from weldcrawler.inspection.class_names import normalised_class_name
+from weldcrawler.inspection.xray.film_maps import BOX_CHANNELS, BOX_UNIT, CELL, FIRST_CLASS_CHANNEL
 from weldcrawler.training.xray.flaw_map import LABELS, FlawMap
 from weldcrawler.training.xray.welds import pixel_grid
 
@@ -25,8 +25,11 @@ class FlawClasses:
     @functools.cached_property
     def kinds(self) -> list[int]:
         """For each class, the kind that the generator draws under its name, or -1."""
-        drawn = [same_class(label) for label in LABELS]
-        return [drawn.index(name) if name in drawn else -1 for name in map(same_class, self.names)]
+        drawn = [normalised_class_name(label) for label in LABELS]
+        return [
+            drawn.index(name) if name in drawn else -1
+            for name in map(normalised_class_name, self.names)
+        ]
 
     def relabelled(self, flaws: FlawMap) -> tuple[Tensor, Tensor]:
         """The masks and boxes of generated flaws, by class in place of kind."""
@@ -57,16 +60,16 @@ def flaw_targets(masks: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
     own = boxes.gather(1, nearest.flatten(1)[..., None].expand(-1, -1, 5))
     x, y, width, height, label = own.mT.reshape(count, 5, 1, rows, columns).unbind(1)
 
-    targets = masks.new_zeros(count, FIRST_CLASS + classes, rows, columns)
+    targets = masks.new_zeros(count, FIRST_CLASS_CHANNEL + classes, rows, columns)
     weights = torch.zeros_like(targets)
     sizes = [(side.clamp(min=1) / BOX_UNIT).log() for side in (width, height)]
-    targets[:, BOX] = torch.cat([(x - grid_x) / CELL, (y - grid_y) / CELL, *sizes], 1) * (
+    targets[:, BOX_CHANNELS] = torch.cat([(x - grid_x) / CELL, (y - grid_y) / CELL, *sizes], 1) * (
         peak > 0.03
     )
     # So that a large pore, with its many cells, counts little more than a small one
     share = (BOX_UNIT**2 / (width * height + 1)).clamp(max=1) ** 0.75
-    weights[:, BOX] = peak * (peak > 0.03) * share
+    weights[:, BOX_CHANNELS] = peak * (peak > 0.03) * share
     is_own = label == torch.arange(classes, device=masks.device)[:, None, None]
-    targets[:, FIRST_CLASS:] = masks.maximum((1.35 * peak).clamp(max=1) * is_own)
-    weights[:, FIRST_CLASS:] = 1
+    targets[:, FIRST_CLASS_CHANNEL:] = masks.maximum((1.35 * peak).clamp(max=1) * is_own)
+    weights[:, FIRST_CLASS_CHANNEL:] = 1
     return targets, weights

@@ -69,7 +69,9 @@ def build_task(
 
     def validate(model: nn.Module) -> dict[str, float]:
         search = FilmSearch(as_forward(model), classes.names, classes.round)
-        return data.validate(lambda pixels, floor: search(XrayInspector.checked(pixels), floor)[1])
+        return data.validate(
+            lambda pixels, floor: search(XrayInspector.prepare_pixels(pixels), floor)[1]
+        )
 
     backbone_rate = min(batch_size * distributed.world_size() / FULL_BATCH, 1) ** 0.5
     backbone_rate *= FINE_TUNING if fine_tuning else 1

@@ -10,13 +10,13 @@ from gpiozero import InputDevice, OutputDevice
 from weldcrawler.core.errors import InputError
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.chips import Ads1115
-from weldcrawler.settings.calibration import Span
+from weldcrawler.settings.calibration import AdhesionCalibration
 from weldcrawler.settings.parameters import parts
 
 CONVERSION_TIME = 0.0125  # s, with the HX711's RATE pin high
 # The pull is a sensor's signal to this power. The field that a Hall sensor reads falls about as
 # the inverse square of the gap, and the pull as its inverse cube.
-EXPONENTS = {"hx711": 1.0, "hall": 1.5}
+PULL_EXPONENTS = {"hx711": 1.0, "hall": 1.5}
 # The highest ratio of the mean pull to the weakest module's that a bead or a curved shell causes.
 MAX_UNEVENNESS = 1.5
 
@@ -77,14 +77,16 @@ def open_adhesion_sensor(settings: parts.Grip, board: Board, modules: int) -> Hx
     return HallSensors(settings, board, modules)
 
 
-def newtons(raw: Sequence[float], calibration: Span, shares: Sequence[float]) -> float:
+def pull_in_newtons(
+    raw: Sequence[float], calibration: AdhesionCalibration, shares: Sequence[float]
+) -> float:
     """Converts raw readings to the pull of all magnets. `shares` is each module's part of it."""
     signals = [
         (value - free) / (held - free)
         for value, free, held in zip(raw, calibration.free, calibration.held, strict=True)
     ]
     # Each channel's pull, as a fraction of its pull at calibration.
-    pulls = [signal * abs(signal) ** (EXPONENTS[calibration.kind] - 1) for signal in signals]
+    pulls = [signal * abs(signal) ** (PULL_EXPONENTS[calibration.kind] - 1) for signal in signals]
     if calibration.kind != "hall":  # a load cell has one channel for all modules
         return pulls[0] * calibration.pull
     # A Hall sensor measures one spot. By the time that an edge reaches it, half of every module

@@ -16,7 +16,7 @@ from weldcrawler.sim.world import Conditions
 DARK_LEVEL = 8  # grey levels, of a camera whose lamp has failed
 
 
-class Optics:
+class CameraEffects:
     """Turns clean renderings into the frames that a real camera would deliver."""
 
     def __init__(

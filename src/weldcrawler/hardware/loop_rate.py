@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator
 IDLE_PERIOD = 0.08  # s between readings while the robot may not move
 
 
-class Pace:
+class LoopRate:
     """The rate of one driver's loop, and the event that stops it."""
 
     def __init__(self, watched: Callable[[], bool] = lambda: False) -> None:
-        self.live = True  # the gate lets the robot move
-        self.watched = watched  # whether another process subscribes to the camera's topics
+        self.may_move = True  # the gate lets the robot move
+        self.has_subscribers = watched  # whether another process subscribes to the camera's topics
         self.stopped = threading.Event()
 
     @contextlib.contextmanager
@@ -34,5 +34,5 @@ class Pace:
         while not self.stopped.is_set():
             yield
             now = time.monotonic()
-            due = max(due + (period if self.live else max(period, idle_period)), now)
+            due = max(due + (period if self.may_move else max(period, idle_period)), now)
             time.sleep(due - now)
