@@ -54,7 +54,8 @@ class Server:
         self.asked, self.driven, self.listening = [], [], (False, False)
         self.areas = []
         self.console = ConsoleServer(self.parameters, self)
-        self.port, self.take = self.console.start(), self.console.on_signal
+        self.port = self.console.start()
+        self.on_signal = self.console.on_signal
         self.address = f"http://127.0.0.1:{self.port}"
         self.token = access.load_token(access.token_file(self.parameters.console))
         self.credentials = {"Authorization": f"Bearer {self.token}"}

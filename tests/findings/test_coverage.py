@@ -10,8 +10,8 @@ from drives import SIZE, Defect, line
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.seam_map import Skipped, places
 from weldcrawler.core.signals import InspectionResult, PanTiltState
-from weldcrawler.findings import surface
 from weldcrawler.findings.camera_coverage import EDGE_MARGIN
+from weldcrawler.findings.frame_faults import FrameFault
 from weldcrawler.findings.frame_quality import is_blurred
 from weldcrawler.findings.gap_causes import GapCause
 from weldcrawler.perception.camera_model import ideal_camera_info
@@ -74,12 +74,12 @@ def burnt(image):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda image: cv2.blur(image, (1, 10)), surface.BLURRED),
-        (lambda image: cv2.GaussianBlur(image, (0, 0), 3), surface.BLURRED),
+        (lambda image: cv2.blur(image, (1, 10)), FrameFault.BLURRED.value),
+        (lambda image: cv2.GaussianBlur(image, (0, 0), 3), FrameFault.BLURRED.value),
         (burnt, GapCause.GLARE),
         (
             lambda _: np.random.default_rng(0).integers(99, size=(240, 320, 3), dtype="u1"),
-            surface.FROZEN,
+            FrameFault.FROZEN.value,
         ),
         (lambda _: None, GapCause.NOT_JUDGED),
     ],
@@ -116,9 +116,9 @@ def test_fine_ripples_on_a_cloudy_plate_are_not_taken_for_blur(period):
 @pytest.mark.parametrize(
     ("topic", "signal", "reason"),
     [
-        ("pan_tilt/state", PanTiltState(1, rates=(0.1, 0)), surface.MOVING),
-        ("camera/camera_info", "small", surface.NO_LENS),
-        ("camera/camera_info", "wide", surface.COARSE),
+        ("pan_tilt/state", PanTiltState(1, rates=(0.1, 0)), FrameFault.PAN_TILT_MOVING.value),
+        ("camera/camera_info", "small", FrameFault.NO_CAMERA_INFO.value),
+        ("camera/camera_info", "wide", FrameFault.COARSE.value),
     ],
 )
 def test_frames_of_unknown_or_coarse_geometry_do_not_count(
@@ -151,7 +151,7 @@ def test_nothing_counts_while_a_resumed_survey_finds_its_place(drive, reported):
     run.phase = "anchoring"
     run.go(1, 1 + 0.3j).phase = "following"
     report = reported(run.go(1 + 0.5j, 1 + 0.8j).end())
-    assert gaps(report)[0][::2] == (0.2, surface.ADRIFT)
+    assert gaps(report)[0][::2] == (0.2, FrameFault.UNLOCATED.value)
     assert [finding["distance_m"] for finding in report["findings"]] == pytest.approx([0.9], 0.01)
     with RunRecord(run.folder) as store:
         assert store.rows("SELECT * FROM indications WHERE finding IS NULL")

@@ -15,7 +15,7 @@ def odometry(robot, **changes):
     parameters = load_parameters(changes=changes)
     return Odometry(
         MecanumKinematics(robot.wheels).twist,
-        robot.wheels.turn_radius,
+        robot.wheels.lever_arm,
         parameters.site,
         parameters.odometry,
     )

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from weldcrawler.core.geometry import Pose
 from weldcrawler.datasets.seam_scores import fit_is_right, has_one_seam
+from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.perception.centerline import fit_centerline
 from weldcrawler.perception.chords import find_chords
-from weldcrawler.perception.projection import WallProjector, ideal_lens, on_flat_wall
+from weldcrawler.perception.projection import WallProjector, on_flat_wall
 
 PIXELS = np.arange(128) + 1j * np.arange(96)[:, None]
 
@@ -68,7 +69,7 @@ def test_projection_worked_by_hand(robot):
 
 
 def test_a_shell_falls_away_ahead_on_a_girth_seam(robot):
-    lens, top = ideal_lens(robot.camera, (640, 480)), np.array([[319.5, 0]])
+    lens, top = ideal_camera_info(robot.camera, (640, 480)), np.array([[319.5, 0]])
     flat, shell = (
         WallProjector(robot, diameter)(top, lens, Pose(0j, 0))[0].real for diameter in (0, 4)
     )
