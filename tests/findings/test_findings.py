@@ -175,3 +175,14 @@ def test_the_grid_finds_the_same_neighbours_as_comparing_all(seed, reach, site):
     assert (
         sorted(np.transpose(pairs_within(these, those, reach, site)).tolist()) == expected.tolist()
     )
+
+
+def test_a_frame_from_before_the_records_odometry_does_not_list_a_defect_twice(drive):
+    run = drive([Defect(1 + 0.25j)])
+    before = run.now - 0.5
+    run.go(1, 1 + 0.001j)
+    pore = {"label": "porosity", "defect": True, "score": 0.5, "box": [90, 30, 98, 38]}
+    run.send("indications", InspectionResult(before, "surface", SIZE, "review", "", [pore]))
+    with RunRecord(run.go(1, 1 + 0.1j).end()) as record:
+        assert [found.distance for found in record.findings()] == [pytest.approx(0.25, abs=0.002)]
+        assert len(record.rows("SELECT * FROM indications WHERE finding IS NULL")) == 1

@@ -128,10 +128,14 @@ class DefectMapper:
         fault = None if pose else FrameFault.NO_POSE
         if self._unlocated_since <= result.stamp < self._unlocated_until:
             fault = FrameFault.UNLOCATED
+        # The robot has moved since a frame from before the record began. Its defects would be
+        # misplaced, and so listed twice.
+        too_early = pose is None and self._history.begins_after(result.stamp)
+        can_place = not too_early and fault is not FrameFault.UNLOCATED
         last = self._history.last_sample
         pose = pose or MapPose(last, MapTime(last.stamp, last.stamp))
         if result.kind == "surface":
-            return self._surface.observe(result, pose, fault)
+            return self._surface.observe(result, pose, fault, can_place)
         # Nothing says where another inspector was looking, so it goes at the scanner's line.
         place, heading = pose.motion.pose
         return SpotObservation(

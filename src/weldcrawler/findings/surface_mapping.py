@@ -44,9 +44,13 @@ class SurfaceMapping:
             self._pan_tilts.append(state)
 
     def observe(
-        self, result: InspectionResult, pose: MapPose, pose_fault: FrameFault | None
+        self,
+        result: InspectionResult,
+        pose: MapPose,
+        pose_fault: FrameFault | None,
+        can_place: bool,
     ) -> SurfaceObservation:
-        """A faulty frame's defects become findings too, unless the robot is not yet located."""
+        """Even a faulty frame's defects become findings, as long as `can_place` is true."""
         image, frozen = self.frames.take(result.stamp)
         if image is not None and image.shape[1::-1] != tuple(result.size):
             image = None
@@ -76,7 +80,7 @@ class SurfaceMapping:
         indications = [i for i in result.indications if np.isfinite([i["score"], *i["box"]]).all()]
         indications.sort(key=lambda found: (not found["defect"], -found["score"]))
         defects = [found for found in indications[:MAX_DEFECTS] if found["defect"]]
-        tracked = [] if pose_fault is FrameFault.UNLOCATED else defects
+        tracked = defects if can_place else []
         numbers, findings = self._tracker.add(tracked, footprint, pose.time, image)
         return SurfaceObservation(
             result=result,

@@ -43,6 +43,7 @@ class MapHistory:
         self._motions = PoseHistory(READINGS)
         self._corrections: deque[MapCorrection] = deque(maxlen=READINGS)
         self._sampled = -math.inf
+        self._first_stamp: float | None = None
         start = Pose(site.start, math.radians(site.start_heading_deg))
         self.last_sample = MotionEstimate(run.stamp, start, Twist())
 
@@ -54,9 +55,14 @@ class MapHistory:
         latest = self._motions.latest
         return latest is not None and motion.stamp < latest.stamp
 
+    def begins_after(self, stamp: float) -> bool:
+        """Whether there is odometry, but none from as early as this."""
+        return self._first_stamp is not None and stamp < self._first_stamp
+
     def add_motion(self, motion: MotionEstimate) -> MapPose | None:
         """Returns the next pose of the robot's trail, when one is due."""
-        if not self._motions.add(motion):
+        if not self._motions.add(motion) or self._first_stamp is None:
+            self._first_stamp = motion.stamp
             self._sampled = -math.inf
         if motion.stamp - self._sampled <= 0.99 * SAMPLE_PERIOD:
             return None
