@@ -45,6 +45,13 @@ def detector():
     return SeamDetector()
 
 
+@pytest.fixture(scope="session")
+def xray():
+    from weldcrawler.inspection import open_inspector
+
+    return open_inspector("xray")
+
+
 @pytest.fixture
 def data():
     if "CRAWLER_DATA" not in os.environ:

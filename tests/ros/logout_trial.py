@@ -7,7 +7,7 @@ import sys
 import time
 
 from mocked import AREA, Mocked
-from stop import NOTICED, remove_shared_memory, shell
+from stop import DDS_NOTICE_TIME, remove_shared_memory, shell
 
 # A ROS user's call, with Fast DDS's own defaults. A reply can be lost while DDS is still matching.
 CALL_ESTOP = """
@@ -32,7 +32,7 @@ def check(robot):
     robot.follow()
     robot.until(lambda: json.loads(shell(robot, "status --json").stdout)["run"])
     remove_shared_memory(robot)
-    time.sleep(NOTICED)
+    time.sleep(DDS_NOTICE_TIME)
     start = robot.bench.v
     robot.until(lambda: robot.bench.v < start - 0.05, lambda: robot.drive(-0.2), seconds=20)
     status = json.loads(shell(robot, "status --json").stdout)

@@ -131,9 +131,8 @@ def test_the_pan_tilt_shows_in_tf_and_it_still_follows(robot):
     outlet = robot.node.create_publisher(type(aim), "pan_tilt/command", 1)
 
     def left():
-        return (
-            links["camera_optical_frame"].transform.translation.y if len(links) == 2 else math.nan
-        )
+        whole = links.keys() == {"odom", "base_link", "camera_optical_frame"}
+        return links["camera_optical_frame"].transform.translation.y if whole else math.nan
 
     robot.until(lambda: left() > 0.0037, lambda: outlet.publish(aim))
     time.sleep(0.5)
