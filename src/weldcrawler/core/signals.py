@@ -7,7 +7,7 @@ velocity is a complex number: x + iy in the robot's frame, u + iv on the wall.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from weldcrawler.core.area import Area
@@ -157,7 +157,8 @@ class MapCorrection:
         """The motion in the map frame. Its uncertainty grows as the robot drives on."""
         grown = max(motion.uncertainty - self.basis, 0)
         pose = Pose(motion.pose.place + self.offset, motion.pose.heading)
-        return replace(motion, pose=pose, uncertainty=self.uncertainty + grown)
+        uncertainty = self.uncertainty + grown
+        return MotionEstimate(motion.stamp, pose, motion.twist, uncertainty, motion.slip)
 
 
 @dataclass(frozen=True)

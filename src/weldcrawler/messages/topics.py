@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum, auto
+from functools import cache
 from typing import Any, NamedTuple
 
 from weldcrawler.core import signals
@@ -182,6 +183,12 @@ IN_PROCESS_TOPICS = {
 TOPICS = ROBOT_TOPICS | INSPECTOR_TOPICS | IN_PROCESS_TOPICS
 
 
-def carrying(signal: object, topics: tuple[str, ...]) -> list[str]:
+def carrying(signal: object, topics: tuple[str, ...]) -> tuple[str, ...]:
     """Those of the topics that carry this signal's type."""
-    return [topic for topic in topics if isinstance(signal, TOPICS[topic].signal)]
+    kind: type = type(signal)
+    return _carrying(kind, topics)
+
+
+@cache
+def _carrying(kind: type, topics: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(topic for topic in topics if issubclass(kind, TOPICS[topic].signal))

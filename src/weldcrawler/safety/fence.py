@@ -45,13 +45,17 @@ class Fence:
         self._awaiting_reset = False  # the odometry was told to begin anew, and has not yet
         self._start: StartPoint | None = None  # still to be published
         self._reported: FenceState | None = None
-        self.job_area = job
-        self.run_area = Area()
+        self._run_area = Area()
+        self.set_job_area(job)
         self.hazard = Hazard.NONE if parameters.gate.at_start else Hazard.UNLOCATED
 
-    @property
-    def area(self) -> Area:
-        return self._site.area & self.job_area & self.run_area
+    def set_job_area(self, area: Area) -> None:
+        self.area = self._site.area & area & self._run_area
+
+    def set_run_area(self, area: Area) -> None:
+        """The mission's area replaces the job's, which it has taken into account."""
+        self._run_area = area
+        self.area = self._site.area & area
 
     @property
     def active(self) -> bool:

@@ -133,12 +133,11 @@ class Gate:
 
     def on_job_area(self, job: WorkArea, now: float) -> Output:
         """A job that was just saved holds at once, even on a robot that runs no mission."""
-        self._fence.job_area = job.area
+        self._fence.set_job_area(job.area)
         return self._decide(now)
 
     def on_run_area(self, run: WorkArea, now: float) -> Output:
-        self._fence.job_area = Area()  # the mission has taken it into account
-        self._fence.run_area = run.area
+        self._fence.set_run_area(run.area)
         return self._decide(now)
 
     def on_voltage(self, voltage: BatteryVoltage, now: float) -> Output:
