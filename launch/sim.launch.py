@@ -14,6 +14,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.states import Outcome
 from weldcrawler.ros import launching
 from weldcrawler.sim import session
+from weldcrawler.sim.endings import SimEndCause
 from weldcrawler.sim.results import write_run_report
 from weldcrawler.sim.run_folder import RunFolder
 from weldcrawler.stack.processes import death
@@ -22,7 +23,7 @@ from weldcrawler.stack.processes import death
 def _ended(run: RunFolder, name: str, event: Any, context: LaunchContext) -> list[Any]:
     """The first process to end, ends the run. The referee does so once there is a result."""
     if context.is_shutdown:
-        run.finish(Outcome.INTERRUPTED, "the run was stopped")
+        run.finish(*SimEndCause.STOPPED.ending())
         return []
     if name in session.OPTIONAL_NODES:
         return []

@@ -99,6 +99,11 @@ def log(node: Node, message: LogMessage) -> None:
         node.get_logger().info(message.text)
 
 
+def log_unreadable(node: Node, topic: str, error: ValueError) -> None:
+    """Log a message that makes no sense, and is therefore dropped."""
+    log(node, LogMessage(f"{topic}: {error}", is_error=True))
+
+
 @contextlib.contextmanager
 def exit_on_error(node: Node) -> Iterator[None]:
     """End the process if a thread's work fails: a node with a dead thread must not look alive."""

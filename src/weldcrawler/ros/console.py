@@ -26,7 +26,15 @@ from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import Twist
 from weldcrawler.core.jpeg import to_jpeg
 from weldcrawler.core.signals import Command, Frame, PanTiltState, Reply, WorkArea
-from weldcrawler.ros.common import NODE_OPTIONS, advertise, blank, declare_parameters, subscribe
+from weldcrawler.messages.topics import JPEG_FRAMES, RAW_FRAMES
+from weldcrawler.ros.common import (
+    NODE_OPTIONS,
+    advertise,
+    blank,
+    declare_parameters,
+    log_unreadable,
+    subscribe,
+)
 
 ACTIONS = {"follow_seam": FollowSeam, "survey": Survey}
 OUTPUTS = "cmd_vel", "pan_tilt/command", "job/area"
@@ -40,7 +48,7 @@ class ConsoleNode(Node):
         super().__init__("console", **options, **NODE_OPTIONS)
         parameters = declare_parameters(self)
         raw = parameters.camera.kind == "topic"  # another node's camera may offer no JPEG
-        self._video = "seam/centerline", "camera/image_raw" + ("" if raw else "/compressed")
+        self._video = "seam/centerline", RAW_FRAMES if raw else JPEG_FRAMES
         self._inputs: dict[str, Any] = {}
         self._outlets = {topic: advertise(self, topic) for topic in OUTPUTS}
         self._service_clients = {
@@ -139,7 +147,7 @@ class ConsoleNode(Node):
         try:
             signal = messages.read(topic, message)
         except ValueError as error:
-            self.get_logger().error(f"{topic}: {error}", throttle_duration_sec=2)
+            log_unreadable(self, topic, error)
             return
         self._console.on_signal(topic, to_jpeg(signal) if isinstance(signal, Frame) else signal)
 

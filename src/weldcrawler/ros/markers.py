@@ -20,7 +20,14 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import Frame, Jpeg, MotionEstimate
 from weldcrawler.messages.topics import JPEG_FRAMES, RAW_FRAMES
 from weldcrawler.ros import shapes
-from weldcrawler.ros.common import NODE_OPTIONS, advertise, blank, declare_parameters, subscribe
+from weldcrawler.ros.common import (
+    NODE_OPTIONS,
+    advertise,
+    blank,
+    declare_parameters,
+    log_unreadable,
+    subscribe,
+)
 from weldcrawler.settings.calibration import robot_of
 
 OVERLAYS = {"seam/overlay": RAW_FRAMES, "seam/overlay/compressed": JPEG_FRAMES}
@@ -93,7 +100,7 @@ class MarkersNode(Node):
             if topic in (RAW_FRAMES, JPEG_FRAMES, "seam/centerline"):
                 self._overlay()
         except ValueError as error:
-            self.get_logger().error(f"{topic}: {error}", throttle_duration_sec=2)
+            log_unreadable(self, topic, error)
 
     def _adhesion(self) -> Any:
         fresh = time.monotonic() - self._heard.get("adhesion", 0) < MAX_ADHESION_AGE

@@ -21,7 +21,6 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from weldcrawler import messages
-from weldcrawler.core.signals import LogMessage
 from weldcrawler.messages import cdr
 from weldcrawler.messages.topics import (
     JPEG_FRAMES,
@@ -36,7 +35,7 @@ from weldcrawler.ros.common import (
     advertise,
     blank,
     declare_parameters,
-    log,
+    log_unreadable,
     message_class,
     qos,
     spin,
@@ -180,7 +179,7 @@ class RecorderNode(Node):
         try:
             signal = cdr.decode(topic, data) if topic in self._decoded else None
         except ValueError as error:
-            log(self, LogMessage(f"{topic}: {error}", is_error=True))
+            log_unreadable(self, topic, error)
         else:
             self._runner.publish(topic, signal, now, data)
 

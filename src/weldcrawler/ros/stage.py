@@ -25,6 +25,7 @@ from weldcrawler.ros.common import (
     declare_parameters,
     exit_on_error,
     log,
+    log_unreadable,
     message_class,
     subscribe,
 )
@@ -171,7 +172,7 @@ class StageNode(Node):
         try:
             signal = messages.read(topic, message)
         except ValueError as error:  # dropped, so the timeouts downstream brake
-            log(self, LogMessage(f"{topic}: {error}", is_error=True))
+            log_unreadable(self, topic, error)
             return
         note_heard()
         self._input_stamp = message.header.stamp
