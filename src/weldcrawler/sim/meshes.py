@@ -23,6 +23,9 @@ PLATE_TILE_PIXELS = 1024
 MAX_MESH_LENGTH = 0.4  # m; beads are cut into meshes, so that those out of view cost nothing
 RIPPLE_HEIGHT = 0.0002  # m from the cap to a crest
 DECAL_HEIGHT = 0.0002  # m by which flat things float above the wall, to be drawn in front of it
+CHALK_SPACING = 0.0015  # m between a chalk line's vertices
+CHALK_TILE_SIZE = 0.04  # m
+CHALK_TILE_PIXELS = 128
 
 
 class Mesh(NamedTuple):
@@ -80,7 +83,7 @@ def _write_obj(path: Path, vertices: FloatArray, uv: FloatArray) -> None:
 
 
 def _across_cap(seam: Seam) -> FloatArray:
-    return np.linspace(-0.5, 0.5, 9) * seam.width
+    return np.linspace(-0.5, 0.5, 1 + 8 * seam.passes) * seam.width
 
 
 class MeshWriter:
@@ -106,7 +109,7 @@ class MeshWriter:
             for defect in seam.defects:
                 yield self._defect_mesh(seam, defect_patch(defect, seam))
         for scratch in self._world.scratches:
-            yield self._scratch_mesh(scratch)
+            yield self._chalk_mesh(scratch) if scratch.chalk else self._scratch_mesh(scratch)
 
     def _plate_mesh(self) -> Mesh:
         wall = self._wall
@@ -124,12 +127,22 @@ class MeshWriter:
         vertices = self._vertices(scratch, along, across, DECAL_HEIGHT)
         return self._write_mesh(vertices, _uv_grid(along * 5, across), texture)
 
+    def _chalk_mesh(self, line: Scratch) -> Mesh:
+        """A grainy line that rises over each bead that it crosses."""
+        wall = self._wall
+        along = subdivide(0, line.length(wall), CHALK_SPACING)
+        across = subdivide(-line.width / 2, line.width / 2, CHALK_SPACING)
+        places = line.grid(wall, along, across)
+        height = np.zeros(places.shape)
+        for seam in self._world.seams:
+            height = np.maximum(height, seam.cap_height(seam.distance_to(wall, places)))
+        grain = steel.fractal_noise((CHALK_TILE_PIXELS,) * 2, self._rng, 0.5)
+        texture = self._write_texture((205 + 35 * grain).clip(0))
+        vertices = wall.to_xyz(places, height + 1.5 * DECAL_HEIGHT + RIPPLE_HEIGHT)
+        return self._write_mesh(vertices, _uv_grid(along, across) / CHALK_TILE_SIZE, texture)
+
     def _defect_mesh(self, seam: Seam, patch: DefectPatch) -> Mesh:
-        height = (
-            steel.cap_height(patch.across, seam.width, seam.height)
-            + 2 * DECAL_HEIGHT
-            + RIPPLE_HEIGHT
-        )
+        height = seam.cap_height(patch.across) + 2 * DECAL_HEIGHT + RIPPLE_HEIGHT
         vertices = self._vertices(seam, patch.along, patch.across, height)
         texture = self._write_texture(np.full((2, 2, 3), patch.grey, float))
         return self._write_mesh(vertices, vertices[..., :2] * 0, texture)
@@ -142,7 +155,7 @@ class MeshWriter:
                 along = subdivide(low, high, surface.spacing)
                 yield self._visible_bead(seam, surface, stretch, along)
             along = subdivide(*stretch, 0.007)
-            across = _across_cap(seam)
+            across = _across_cap(seam)[:: seam.passes]
             height = self._cap_height(seam, stretch, along, across)
             vertices = self._vertices(seam, along, across, height)
             yield self._write_mesh(vertices, _uv_grid(along, across), None)
@@ -154,7 +167,7 @@ class MeshWriter:
             across = np.r_[-margin[::-1], _across_cap(seam), margin]
             no_ripple = np.zeros((1, 1))
             return _BeadSurface(self._write_texture(pixels), tile_size, no_ripple, across, 0.005)
-        tile = steel.bead_texture(self._world.surface, self._plate.mean((0, 1)), self._rng)
+        tile = seam.texture(self._world.surface, self._plate.mean((0, 1)), self._rng)
         texture = self._write_texture(tile.colour * 255)
         tile_size = seam.width * np.array([steel.TILE_ALONG, steel.TILE_ACROSS])
         return _BeadSurface(texture, tile_size, tile.ripple, _across_cap(seam), seam.width / 14)
@@ -184,7 +197,7 @@ class MeshWriter:
         if seam.closed and end == seam.length(self._wall):
             to_end += 1
         taper = np.sqrt(np.clip(2 * np.minimum(to_start, to_end) / seam.width, 0, 1))
-        return taper[:, None] * steel.cap_height(across, seam.width, seam.height)
+        return taper[:, None] * seam.cap_height(across)
 
     def _vertices(
         self, line: Line, along: FloatArray, across: FloatArray, height: FloatArray | float

@@ -11,7 +11,6 @@ from weldcrawler.core.geometry import Pose
 from weldcrawler.settings.robot import Robot
 from weldcrawler.sim.wall import distance_to_segments
 from weldcrawler.sim.world import Seam, World
-from weldcrawler.textures import steel
 
 NOISE = 3e-5  # m, one standard deviation
 SEGMENT_LENGTH = 0.01  # m, of the straight pieces that stand for a bead
@@ -45,7 +44,7 @@ class LineScanner:
             if near.any():
                 from_starts = wall.shortest_offset(places[:, None] - starts[near])
                 distances = distance_to_segments(from_starts, np.diff(centreline)[near])
-                heights = np.maximum(heights, steel.cap_height(distances, seam.width, seam.height))
+                heights = np.maximum(heights, seam.cap_height(distances))
         shell_drop = offsets.real**2 / wall.diameter if wall.diameter else 0
         heights -= self._base_height + shell_drop
         heights += self._rng.normal(0, NOISE, len(heights))

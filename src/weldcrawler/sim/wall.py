@@ -110,6 +110,16 @@ class Line(Schema):
         lefts = 1j * np.exp(1j * np.angle(tangents))[:, None]
         return self.at(wall, along)[:, None] + lefts * across
 
+    def distance_to(self, wall: Wall, places: Points) -> FloatArray:
+        """Returns the distance from each of an array of places to the line."""
+        vertices, _ = self.vertices(wall)
+        segments = np.diff(vertices)
+        middles = vertices[:-1] + segments / 2
+        chunks = np.array_split(places.ravel(), 1 + places.size * len(segments) // 10**6)
+        offsets = (wall.shortest_offset(each[:, None] - middles) + segments / 2 for each in chunks)
+        distances = [distance_to_segments(each, segments) for each in offsets]
+        return np.concatenate(distances).reshape(places.shape)
+
     def length(self, wall: Wall) -> float:
         _, distances = self.vertices(wall)
         return float(distances[-1])

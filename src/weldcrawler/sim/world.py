@@ -18,11 +18,13 @@ from weldcrawler.core.resources import resource
 from weldcrawler.safety.magnets import MagnetFootprint
 from weldcrawler.settings.schema import Schema, read_yaml, validate
 from weldcrawler.sim.wall import Line, Metres, Pair, Wall
+from weldcrawler.textures import steel
 from weldcrawler.textures.steel import Surface
 
 DEFAULT_EDGE_MARGIN = 0.2  # m from the default work area to the wall's edges
 MIN_EDGE_MARGIN = 0.16  # m from any work area to them, which keeps wheels and magnets on steel
 MAX_SEAM_LENGTH = 200.0  # m, of all seams and scratches together
+PIXELS_PER_PASS = 48  # across a cap's texture
 
 
 class Photo(Schema):
@@ -46,9 +48,21 @@ class Seam(Line):
     id: str | int = ""
     width: Annotated[float, Field(ge=0.004, le=0.05)] = 0.014
     height: Annotated[float, Field(ge=0.0002, le=0.012)] = 0.003
+    passes: Annotated[int, Field(ge=1, le=8)] = 1  # overlapping beads, together `width` wide
     gaps: list[Pair] = Field(default_factory=list)
     defects: list[Defect] = Field(default_factory=list)
     photo: Photo | None = None
+
+    def cap_height(self, across: FloatArray) -> FloatArray:
+        """Returns the cap's height at these distances from the centreline."""
+        return steel.cap_height(across, self.width, self.height, self.passes)
+
+    def texture(
+        self, surface: Surface, wall_colour: FloatArray, rng: np.random.Generator
+    ) -> steel.BeadTile:
+        """Returns a generated picture of the cap."""
+        pixels = PIXELS_PER_PASS * min(self.passes, 3)
+        return steel.bead_texture(surface, wall_colour, rng, pixels, self.passes)
 
     def stretches(self, wall: Wall) -> Iterator[tuple[float, float]]:
         """Yields the start and end, along the seam, of each stretch of bead between gaps."""
@@ -60,9 +74,10 @@ class Seam(Line):
 
 
 class Scratch(Line):
-    """A bright, flat line that could be mistaken for a seam."""
+    """A bright, flat line that could be mistaken for a seam: bare metal, or chalk."""
 
     width: Annotated[float, Field(ge=0.0005, le=0.02)] = 0.002
+    chalk: bool = False  # it is grainy, and is drawn over the beads too
 
 
 class WeakPatch(Schema):

@@ -10,13 +10,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from weldcrawler.core.arrays import FloatArray
+from weldcrawler.core.arrays import FloatArray, IntArray
 
 Surface = Literal["bare", "rusty", "painted"]
 Shape = tuple[int, int]
 
 TILE_ACROSS = 3  # bead widths across a bead's tile, heat tint included
 TILE_ALONG = 12  # bead widths along it
+PASS_OVERLAP = 0.35  # the share of a pass's width that the next one covers
 
 
 def fractal_noise(
@@ -81,15 +82,25 @@ class BeadTile(NamedTuple):
     ripple: FloatArray  # -1 to 1
 
 
+def _pass_at(across: FloatArray, passes: int) -> tuple[IntArray, FloatArray]:
+    """Returns the pass at each place across a cap, and the place across that pass.
+
+    Both kinds of place run from -1 to 1 between the toes.
+    """
+    number = np.clip((across + 1) / 2 * passes, 0, passes - 1).astype(int)
+    return number, (across * passes + (passes - 1 - 2 * number)).astype(across.dtype)
+
+
 def bead_texture(
-    surface: Surface, wall_colour: FloatArray, rng: Generator, pixels: int = 48
+    surface: Surface, wall_colour: FloatArray, rng: Generator, pixels: int = 48, passes: int = 1
 ) -> BeadTile:
-    """Returns a bead that is `pixels` wide. A wider one can have finer ripples, as a weave does."""
+    """Returns a cap that is `pixels` wide. A wider one can have finer ripples, as a weave does."""
     shape = TILE_ACROSS * pixels, TILE_ALONG * pixels
     across = np.linspace(-TILE_ACROSS, TILE_ACROSS, shape[0], dtype=np.float32)[:, None]
     along = np.arange(shape[1], dtype=np.float32) / shape[1]
     crescents = rng.integers(2 * TILE_ALONG, pixels * TILE_ALONG // 9)
-    phase = crescents * along + rng.uniform(0.1, 2.0) * across**2
+    number, within = _pass_at(across, passes)
+    phase = crescents * along + rng.uniform(0.1, 2.0) * within**2 + 0.37 * number
     ripple = np.sin(2 * np.pi * (phase + rng.uniform(0.1, 0.45) * fractal_noise(shape, rng, 2.2)))
     ripple *= np.clip(0.8 + 0.25 * fractal_noise(shape, rng, 1.8), 0.1, 1)
     edge = np.abs(across) + 0.025 * fractal_noise(shape, rng, 1.6)
@@ -109,13 +120,28 @@ def bead_texture(
         ripple_contrast = rng.uniform(0.06, 0.22)
         tint_opacity = rng.uniform(0.1, 0.7)
     toe_shadow = rng.uniform(0.1, 0.5) * np.exp(-(((edge - 1) / 0.12) ** 2))
+    if passes > 1:  # each has a shade of its own, and a valley beside it
+        wander = 0.05 / passes * fractal_noise(shape, rng, 2)
+        number, within = _pass_at(across + wander, passes)
+        shades = np.exp(rng.normal(0, 0.02 if surface == "painted" else 0.15, passes))
+        colour = colour * shades[number, None].astype(np.float32)
+        valley = np.exp(-(((np.abs(within) - 1) / 0.25) ** 2))
+        toe_shadow = np.maximum(toe_shadow, rng.uniform(0.15, 0.55) * valley)
     colour = colour * ((1 + ripple_contrast * ripple) * (1 - toe_shadow))[..., None]
     heat_tint = tint_opacity * np.clip((rng.uniform(1.6, 2.8) - edge) / 1.2, 0, 1)
     colour = blend(np.broadcast_to(tint, colour.shape), colour, on_bead)
     return BeadTile(np.clip(colour, 0, 1), np.maximum(on_bead, heat_tint), ripple)
 
 
-def cap_height(across: FloatArray, width: float, height: float) -> FloatArray:
-    """Returns a circular cap's height at distances `across` from its middle; 0 beyond the toes."""
-    radius = (width**2 / 4 + height**2) / (2 * height)
-    return np.maximum(np.sqrt(np.maximum(radius**2 - across**2, 0)) - (radius - height), 0)
+def cap_height(across: FloatArray, width: float, height: float, passes: int = 1) -> FloatArray:
+    """Returns a cap's height at distances `across` from its middle; 0 beyond the toes.
+
+    Each of its overlapping passes is an arc of a circle.
+    """
+    pass_width = width / (1 + (passes - 1) * (1 - PASS_OVERLAP))
+    middles = np.linspace(-0.5, 0.5, passes) * (width - pass_width) * (passes > 1)
+    offset = np.abs(across[..., None] - middles.astype(across.dtype)).min(-1)
+    rise = min(height, pass_width / 2)
+    radius = (pass_width**2 / 4 + rise**2) / (2 * rise)
+    arc = np.sqrt(np.maximum(radius**2 - offset**2, 0)) - (radius - rise)
+    return np.maximum(arc, 0) * (height / rise)

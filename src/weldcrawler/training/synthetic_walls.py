@@ -14,6 +14,7 @@ from weldcrawler.textures import steel
 from weldcrawler.textures.steel import Shape
 
 WELD_FREE_SHARE = 0.3
+MULTI_PASS_SHARE = 0.4  # of the wide beads
 
 
 class Distractor(Enum):
@@ -158,9 +159,11 @@ def generate_view(shape: Shape, seed: int) -> ImageBGRA:
     for _ in range(beads):
         width = shape[1] * float(np.exp(rng.uniform(np.log(0.03), np.log(0.17))))
         width *= 2.6 if rng.random() < 0.15 else 1
+        is_wide = width > 0.07 * shape[1]
+        passes = int(rng.integers(2, 6)) if is_wide and rng.random() < MULTI_PASS_SHARE else 1
         along, across = _curve(shape, rng, 0.3)
         laid = _laid_length(along, across, width, rng)
-        tile = steel.bead_texture(surface, wall_colour, rng, max(48, min(int(width), 128)))
+        tile = steel.bead_texture(surface, wall_colour, rng, max(48, min(int(width), 128)), passes)
         scale = len(tile.ripple) / steel.TILE_ACROSS / width
         where = along * scale, across * scale + (len(tile.ripple) - 1) / 2
         layers = cv2.remap(
@@ -176,7 +179,7 @@ def generate_view(shape: Shape, seed: int) -> ImageBGRA:
         tinted = laid & (np.abs(across) < 1.45 * width) & bool(rng.random() < 0.7)
         opacity = np.maximum(cover, layers[..., 3] * tinted * (1 - mask))
         colour = steel.blend(colour, layers[..., :3], opacity)
-        height = steel.cap_height(across, width, width * rng.uniform(0.08, 0.35))
+        height = steel.cap_height(across, width, width * rng.uniform(0.08, 0.35) / passes**0.7, passes)
         bumps = ripple * width * rng.uniform(0.003, 0.02)
         relief = np.maximum(relief, np.where(cover > 0, height + bumps * cover, -np.inf))
         mask = np.maximum(mask, cover)

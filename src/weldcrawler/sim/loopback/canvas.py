@@ -64,7 +64,7 @@ class WallCanvas:
         if seam.photo:
             pixels, size = photo_strip(photos, seam.photo)
         else:
-            bead = steel.bead_texture(self._world.surface, wall_colour, rng)
+            bead = seam.texture(self._world.surface, wall_colour, rng)
             across = np.linspace(-steel.TILE_ACROSS, steel.TILE_ACROSS, len(bead.colour))[:, None]
             # The lamp is at the camera, so the crest is bright and the flanks fall away.
             shade = (1.25 - 0.55 * np.minimum(across**2, 1)) * (1 + 0.12 * bead.ripple)
@@ -84,10 +84,12 @@ class WallCanvas:
         if not wall.diameter:
             image[:, (u < 0) | (u > wall.span)] = SKY_COLOUR
         painter = _TilePainter(image, wall, complex(u[TILE_SIDE // 2], v[TILE_SIDE // 2]))
-        for scratch in world.scratches:
+        for scratch in (each for each in world.scratches if not each.chalk):
             painter.paint_scratch(scratch)
         for seam, strip in zip(world.seams, self._strips, strict=True):
             painter.paint_bead(seam, strip)
+        for chalk in (each for each in world.scratches if each.chalk):
+            painter.paint_scratch(chalk)
         for seam in world.seams:
             painter.paint_defects(seam)
         return image
