@@ -1,4 +1,4 @@
-"""Generated runs for the recorder: rendered frames, and an inspector that knows the truth.
+"""Generated runs for the recorder: real strips, and an inspector that knows the truth.
 
 The wall has a bead along every whole metre of u and of v.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import cmath
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from weldcrawler.core import polylines
 from weldcrawler.core.arrays import FloatArray, ImageBGR, Points
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.seam_map import SeamMap, Weld
@@ -28,19 +29,26 @@ from weldcrawler.core.signals import (
     RunState,
 )
 from weldcrawler.core.states import Outcome, Phase, RunKind
+from weldcrawler.core.weld_strip import PIXEL_SIZE, WeldStrips
+from weldcrawler.inspection.surface.fusion import Calibration
+from weldcrawler.inspection.surface.strip_search import Sighting
+from weldcrawler.perception.bead_tracing import Bead
 from weldcrawler.perception.camera_model import ideal_camera_info
+from weldcrawler.perception.camera_view import CameraView
 from weldcrawler.perception.projection import WallProjector
+from weldcrawler.perception.strip_cutter import StripCutter
 from weldcrawler.settings.job import parse_job
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.settings.robot import load_robot
 from weldcrawler.stack.runner import Runner
 from weldcrawler.textures import steel
 
-SIZE = 320, 240  # of frames
+SIZE = 400, 300  # of frames
 PIXELS = 2048  # to a metre of wall
 BEAD = 28  # pixels of a bead's width
 SPEED = 0.2  # m/s
-CORNERS = np.array([[0, 0], [319, 0], [319, 239], [0, 239]], np.float32)
+THRESHOLD = 0.3  # of the fused scores
+CORNERS = np.array([[0, 0], [399, 0], [399, 299], [0, 299]], np.float32)
 
 
 class Defect(NamedTuple):
@@ -64,11 +72,16 @@ def _wall() -> ImageBGR:
     return cv2.convertScaleAbs(np.roll(wall, -BEAD // 2, (0, 1)) * 255)
 
 
+def _rim(place: complex, size: complex) -> Points:
+    ring = np.exp(1j * np.linspace(0, math.tau, 32, endpoint=False)) / 2
+    return place + ring.real * size.real + 1j * ring.imag * size.imag
+
+
 class Drive:
     """A generated run, sent to the real defect mapper and recorder.
 
     `error` is how far the odometry is off. `tamper` may change a frame, or keep it from the
-    inspector by returning None.
+    inspector by returning None. `score` gives a defect's score in each frame; 0 is a miss.
     """
 
     def __init__(
@@ -85,6 +98,9 @@ class Drive:
         robot = load_robot()
         self._project = WallProjector(robot, self.parameters.site.diameter)
         self.camera_info = ideal_camera_info(robot.camera, SIZE)
+        self.cutter = StripCutter(robot, self.parameters.site.diameter, self._beads)
+        self._pose = Pose(0j, 0)
+        self.score: Callable[[Defect], float] = lambda _: self._rng.uniform(0.5, 0.9)
         self.folder = folder
         self.defects = defects
         self.now = now
@@ -100,6 +116,7 @@ class Drive:
         self.introduce()
 
     def introduce(self) -> None:
+        self.cutter.camera_info = self.camera_info
         self.send("camera/camera_info", self.camera_info)
         self.send("map/fix", MapCorrection(self.now))
         self.announce("waiting")
@@ -155,24 +172,68 @@ class Drive:
         margin = 3 + 0.4 * math.sin(3 * pose.place.imag) + self._rng.normal(0, 0.03)
         self.send("adhesion", Adhesion(self.now, True, 110 * margin, 110, margin, 0, 1, 0))
         corners = self._project(CORNERS, self.camera_info, pose)
-        image, found = self._render(corners)
+        image = self._render(corners)
         seen = self.tamper(pose, image)
         self.send("camera/image_raw", Frame(self.now, image if seen is None else seen))
         if seen is not None:
             self.inspected.append(corners)
-            verdict = "review" if found else "no indication"
-            details = {"recall": {"porosity": 0.51, "crack": 0.48}, "precision": "fp32"}
-            self.send(
-                "indications",
-                InspectionResult(self.now, "surface", SIZE, verdict, "", found, details),
+            self._pose = pose
+            self.cutter.heading = pose.heading
+            strips = self.cutter(Frame(self.now, seen))
+            self.send("weld/strips", strips)
+            self.send("indications", self.result(strips, [*self._sightings(strips)]))
+
+    def result(self, strips: WeldStrips, sightings: list[Sighting]) -> InspectionResult:
+        """The inspector's result for these strips."""
+        details = {
+            "recall": {"porosity": 0.51, "crack": 0.48},
+            "precision": "fp32",
+            "sightings": sightings,
+            "fusion": {each.label: Calibration(THRESHOLD) for each in sightings},
+        }
+        verdict = "review" if sightings else "no indication"
+        if not strips.strips:
+            return InspectionResult(
+                strips.stamp, "surface", SIZE, "not assessed", "no weld was found", [], details
             )
+        return InspectionResult(strips.stamp, "surface", SIZE, verdict, "", [], details)
 
     def end(self, outcome: str = "completed") -> Path:
         self.announce("ended", outcome)
         self.close()
         return self.folder
 
-    def _render(self, corners: Points) -> tuple[ImageBGR, list[dict[str, Any]]]:
+    def _near_camera(self, places: Any) -> Any:
+        """The same places on a shell, by the shortest way round from the robot."""
+        return self._pose.place + self.parameters.site.wrap_offset(places - self._pose.place)
+
+    def _beads(self, _: ImageBGR, view: CameraView) -> list[Bead]:
+        """The stretch of each true weld that is in view."""
+        beads = []
+        for weld in self.welds:
+            along = polylines.arc_lengths(weld.points)
+            points = np.interp(np.arange(0, along[-1] + 0.005, 0.01), along, weld.points)
+            points = (self._near_camera(points) - self._pose.place) / cmath.rect(1, view.heading)
+            points = points[np.abs(points - 0.2) < 0.16]
+            if len(points) > 1 and np.abs(np.diff(points)).max() < 0.02:
+                beads.append(Bead(points, BEAD / PIXELS))
+        return beads
+
+    def _sightings(self, frame: WeldStrips) -> Iterator[Sighting]:
+        for number, strip in enumerate(each.placed(self._pose) for each in frame.strips):
+            size = np.array([strip.length, strip.width] * 2) / PIXEL_SIZE
+            for defect in self.defects:
+                rim = _rim(self._near_camera(defect.place), defect.size)
+                if np.abs(rim - strip.centerline.mean()).min() > 0.2:
+                    continue
+                pixels = strip.pixels_at(strip.locate(rim))
+                box = np.r_[pixels.min(0), pixels.max(0)].clip(0, size)
+                width, length = sorted((box[2:] - box[:2]) * PIXEL_SIZE)
+                score = self.score(defect) if width > 0.001 else 0
+                if score:
+                    yield Sighting(number, defect.label, score, box.tolist(), length, width)
+
+    def _render(self, corners: Points) -> ImageBGR:
         origin = complex(round(corners[0].real), round(corners[0].imag))
 
         def texels(places: Points) -> FloatArray:
@@ -180,19 +241,11 @@ class Drive:
 
         warp = cv2.getPerspectiveTransform(texels(corners), CORNERS)
         image = cv2.warpPerspective(_wall(), warp, SIZE, borderMode=cv2.BORDER_WRAP)
-        ring = np.exp(1j * np.linspace(0, math.tau, 32, endpoint=False)) / 2
-        found = []
-        for place, size, label in self.defects:
-            place = origin + self.parameters.site.wrap_offset(place - origin)
-            if abs(place - corners.mean()) > 0.2 + abs(size):
-                continue
-            rim = place + ring.real * size.real + 1j * ring.imag * size.imag
+        image[0, 0] = self._rng.integers(256, size=3)  # or a standing camera would seem frozen
+        for place, size, _ in self.defects:
+            rim = _rim(origin + self.parameters.site.wrap_offset(place - origin), size)
             edges = np.linspace(rim, np.roll(rim, 1), 8).ravel()
             if len(edges := edges[np.abs(edges - corners.mean()) < 0.2]):
                 pixels = cv2.perspectiveTransform(texels(edges)[None], warp)[0]
-                box = np.clip(np.r_[pixels.min(0), pixels.max(0)] + 0.5, 0, SIZE * 2)
-                if (box[2:] - box[:2]).min() > 2:
-                    cv2.fillConvexPoly(image, cv2.convexHull(pixels.astype(np.int32)), (30, 30, 35))
-                    score = self._rng.uniform(0.3, 0.9)
-                    found.append({"label": label, "defect": True, "score": score, "box": [*box]})
-        return image, found
+                cv2.fillConvexPoly(image, cv2.convexHull(pixels.astype(np.int32)), (30, 30, 35))
+        return image

@@ -31,7 +31,7 @@ FORK = multiprocessing.get_context("fork")
 WELD_LENGTH = 6.0  # m, of each weld of the long run
 COURSES = 10  # welds above each other
 PORES = [Defect(0.3 + 0.57 * n + 1j) for n in range(10)]
-PLACED_TABLES = "poses", "adhesion", "looks", "patches", "findings"
+PLACED_TABLES = "poses", "adhesion", "looks", "strips", "findings"
 
 
 def _keep_driving(folder: Path, clock: Any, limit: int = 0) -> None:

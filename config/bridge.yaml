@@ -9,6 +9,11 @@
   ros_type_name: sensor_msgs/msg/Image
   gz_type_name: gz.msgs.Image
   direction: GZ_TO_ROS
+- ros_topic_name: camera/detail/image_raw
+  gz_topic_name: /crawler/detail
+  ros_type_name: sensor_msgs/msg/Image
+  gz_type_name: gz.msgs.Image
+  direction: GZ_TO_ROS
 - ros_topic_name: camera/camera_info
   gz_topic_name: /crawler/camera_info
   ros_type_name: sensor_msgs/msg/CameraInfo

@@ -84,7 +84,15 @@
       front_right: [22, 23]
       rear_left: [24, 25]
       rear_right: [10, 9]
-    camera: {kind: topic, device: "", width: 640, height: 480, rate: 30.0, focus: 0.14, blur: 0.0005}
+    camera:
+      kind: topic
+      device: ""
+      width: 640
+      height: 480
+      detail_width: 1280
+      rate: 30.0
+      focus: 0.14
+      blur: 0.0005
     servos:
       kind: none
       address: 0x40

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from drives import SIZE, Defect, line
+from weldcrawler.core.frame_faults import FrameFault
 from weldcrawler.core.geometry import Pose
 from weldcrawler.core.seam_map import Skipped, places
-from weldcrawler.core.signals import InspectionResult, PanTiltState
-from weldcrawler.findings.camera_coverage import EDGE_MARGIN
-from weldcrawler.findings.frame_faults import FrameFault
-from weldcrawler.findings.frame_quality import is_blurred
+from weldcrawler.core.signals import PanTiltState
+from weldcrawler.findings.footprint import EDGE_MARGIN
 from weldcrawler.findings.gap_causes import GapCause
 from weldcrawler.perception.camera_model import ideal_camera_info
+from weldcrawler.perception.frame_quality import is_blurred
 from weldcrawler.record.store import RunRecord
 from weldcrawler.textures import steel
 
@@ -67,7 +67,7 @@ def test_frames_80_mm_apart_leave_no_gap_and_see_70_mm_into_a_branch(
 
 
 def burnt(image):
-    image[:, 150:175] = 255
+    image[:, 185:215] = 255
     return image
 
 
@@ -78,7 +78,7 @@ def burnt(image):
         (lambda image: cv2.GaussianBlur(image, (0, 0), 3), FrameFault.BLURRED.value),
         (burnt, GapCause.GLARE),
         (
-            lambda _: np.random.default_rng(0).integers(99, size=(240, 320, 3), dtype="u1"),
+            lambda _: np.random.default_rng(0).integers(99, size=(300, 400, 3), dtype="u1"),
             FrameFault.FROZEN.value,
         ),
         (lambda _: None, GapCause.NOT_JUDGED),
@@ -114,36 +114,35 @@ def test_fine_ripples_on_a_cloudy_plate_are_not_taken_for_blur(period):
 
 
 @pytest.mark.parametrize(
-    ("topic", "signal", "reason"),
+    ("signal", "reason"),
     [
-        ("pan_tilt/state", PanTiltState(1, rates=(0.1, 0)), FrameFault.PAN_TILT_MOVING.value),
-        ("camera/camera_info", "small", FrameFault.NO_CAMERA_INFO.value),
-        ("camera/camera_info", "wide", FrameFault.COARSE.value),
+        (PanTiltState(1, rates=(0.1, 0)), FrameFault.PAN_TILT_MOVING.value),
+        ("square", FrameFault.NO_CAMERA_INFO.value),
+        ("wide", FrameFault.COARSE.value),
     ],
 )
-def test_frames_of_unknown_or_coarse_geometry_do_not_count(
-    drive, reported, robot, topic, signal, reason
-):
+def test_frames_of_unknown_or_coarse_geometry_do_not_count(drive, reported, robot, signal, reason):
     lenses = {
-        "small": ideal_camera_info(robot.camera, (160, 120)),
+        "square": ideal_camera_info(robot.camera, (160, 160)),
         "wide": ideal_camera_info(robot.camera, SIZE),
     }
     lenses["wide"].matrix[[0, 1], [0, 1]] /= 4
     run = drive()
-    run.send(topic, lenses.get(signal, signal))
+    if signal in lenses:
+        run.cutter.camera_info = lenses[signal]
+    else:
+        run.cutter.add_pan_tilt(signal)
     report = reported(run.go(1, 1 + 0.3j).end())
     assert (coverage(report)["covered_m"], gaps(report)[0][2]) == (0, reason)
 
 
 def test_not_assessed_does_not_count(drive, reported):
     run = drive()
-    run.tamper = lambda *_: None
+    run.welds = []  # the map has it, but the camera finds no bead
     run.step(Pose(1 + 0.3j, math.pi / 2))
-    result = InspectionResult(run.now, "surface", SIZE, "not assessed", "no weld in view", [], {})
-    run.send("indications", result)
     report = reported(run.end())
     assert (coverage(report)["covered_m"], report["status"]) == (0, "not inspected")
-    assert "not assessed: no weld in view" in [reason for *_, reason in gaps(report)]
+    assert "not assessed: no weld was found" in [reason for *_, reason in gaps(report)]
 
 
 def test_nothing_counts_while_a_resumed_survey_finds_its_place(drive, reported):

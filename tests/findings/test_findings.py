@@ -1,6 +1,7 @@
 """Each defect is listed once, at its distance from the datum."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from weldcrawler.core.signals import InspectionResult, MapCorrection, MotionEsti
 from weldcrawler.findings.matching import group_by_defect
 from weldcrawler.findings.neighbours import pairs_within
 from weldcrawler.findings.weld_layout import WeldLayout
+from weldcrawler.inspection.surface.strip_search import Sighting
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.job import parse_job
 from weldcrawler.settings.parameters import load_parameters
@@ -78,25 +80,14 @@ def test_two_names_for_one_thing_are_one_finding_that_keeps_both(drive):
     assert {finding.label, *finding.also} == {"porosity", "spatter"}
 
 
-def test_an_indication_far_from_any_weld_is_still_listed(drive):
-    (finding,) = findings(drive([Defect(1.08 + 0.5j)]).go(1 + 0.1j, 1 + 0.5j).end())
-    assert (finding.weld, finding.distance) == ("", None)
-    assert finding.from_datum == pytest.approx(1.08 + 0.5j, abs=0.001)
-
-
-def test_a_defect_whose_frame_was_lost_is_kept_and_a_good_weld_is_no_finding(drive):
+def test_a_result_for_a_whole_photo_or_for_lost_strips_counts_for_nothing(drive):
     run = drive().go(1, 1 + 0.1j)
-    found = [
-        {"label": label, "defect": label == "crack", "score": 0.5, "box": [150, 100, 170, 120]}
-        for label in ("good_weld", "crack")
-    ]
-    run.send(
-        "indications", InspectionResult(run.now - 0.1, "surface", SIZE, "review", "", found, {})
-    )
+    crack = {"label": "crack", "defect": True, "score": 0.5, "box": [150, 100, 170, 120]}
+    for details in ({}, {"sightings": [[0, "crack", 0.9, [9, 9, 40, 20], 0.006, 0.001]]}):
+        result = InspectionResult(run.now - 0.1, "surface", SIZE, "review", "", [crack], details)
+        run.send("indications", result)
     assert run.state.inspected == run.now
-    assert [(f.label, f.picture) for f in findings(run.end())] == [("crack", None)]
-    with RunRecord(run.folder) as store:
-        assert len(store.rows("SELECT * FROM indications")) == 2
+    assert not findings(run.end())
 
 
 def test_a_closure_moves_what_was_stored_and_a_review_follows_the_merge(drive):
@@ -132,7 +123,7 @@ def test_a_fix_made_on_a_later_reading_than_the_frame_still_applies(drive):
 
 def test_a_frame_is_placed_by_the_aim_at_its_capture(drive):
     run = drive([Defect(1 + 0.5j)])
-    run.send("pan_tilt/state", PanTiltState(run.now + run.period + 0.01, pan=0.5))
+    run.cutter.add_pan_tilt(PanTiltState(run.now + run.period + 0.01, pan=0.5))
     run.step(Pose(1 + 0.3j, UP))
     assert findings(run.end())[0].place == pytest.approx(1 + 0.5j, abs=0.002)
 
@@ -181,8 +172,9 @@ def test_a_frame_from_before_the_records_odometry_does_not_list_a_defect_twice(d
     run = drive([Defect(1 + 0.25j)])
     before = run.now - 0.5
     run.go(1, 1 + 0.001j)
-    pore = {"label": "porosity", "defect": True, "score": 0.5, "box": [90, 30, 98, 38]}
-    run.send("indications", InspectionResult(before, "surface", SIZE, "review", "", [pore]))
+    strips = replace(run.recorder.latest["weld/strips"], stamp=before)
+    run.send("weld/strips", strips)
+    run.send("indications", run.result(strips, [Sighting(0, "porosity", 0.9, [9] * 4, 1e-3, 1e-3)]))
     with RunRecord(run.go(1, 1 + 0.1j).end()) as record:
         assert [found.distance for found in record.findings()] == [pytest.approx(0.25, abs=0.002)]
         assert len(record.rows("SELECT * FROM indications WHERE finding IS NULL")) == 1

@@ -2,6 +2,7 @@ import itertools
 import math
 import sys
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.core.signals import CameraInfo, CameraMount, Frame, PanTiltState
+from weldcrawler.core.signals import CameraInfo, CameraMount, DetailFrame, Frame, PanTiltState
 from weldcrawler.hardware.board import Board
 from weldcrawler.hardware.drivers import build_driver
 from weldcrawler.hardware.loop_rate import LoopRate
@@ -108,36 +109,71 @@ def test_the_cameras_transform_is_repeated_while_the_robot_is_disarmed(mocked, k
 class Picamera2:
     """Sees pure red, in rows that are padded, 30 ms before it is asked."""
 
-    cameras, stalled = ({"Num": 0},), False
+    cameras, stalled, held = ({"Num": 0},), False, False
     camera_controls, sensor_resolution = ("LensPosition",), (4608, 2592)
     global_camera_info = classmethod(lambda cls: cls.cameras)
     start = close = cancel_all_and_flush = lambda self: None
 
-    def create_video_configuration(self, main, controls, queue, sensor):
+    def create_video_configuration(self, main, controls, queue, sensor, lores=None, **more):
         Picamera2.mode = sensor["output_size"]
-        return main, controls
+        Picamera2.colour_space = more.get("colour_space")
+        return main, lores, controls
 
     def configure(self, configuration):
-        Picamera2.main, Picamera2.controls = configuration
+        Picamera2.main, Picamera2.lores, Picamera2.controls = configuration
+
+    def make_array(self, name):
+        stream = getattr(self, name)
+        width, height = stream["size"]
+        if stream["format"] == "YUV420":  # its padding is left in, and its levels are BT.601's
+            planes = [np.full((height, width + 56), 16), *np.full((2, height // 2, 128), 128)]
+            for plane, level, used in zip(planes, (81, 90, 240), (2, 1, 1), strict=True):
+                plane[:, : width * used // 2] = level
+            return np.concatenate([p.ravel() for p in planes]).astype("u1").reshape(-1, width + 56)
+        rows = np.full((height, width + 24, 3), 77, np.uint8)
+        rows[:, :width] = {"RGB888": (0, 0, 255), "BGR888": (255, 0, 0)}[stream["format"]]
+        return rows[:, :width]
 
     def capture_request(self, wait):
         if self.stalled:
             raise TimeoutError
-        (width, height), order = self.main["size"], {"RGB888": (0, 0, 255), "BGR888": (255, 0, 0)}
-        rows = np.full((height, width + 24, 3), 77, np.uint8)
-        rows[:, :width] = order[self.main["format"]]
+        assert not self.held, "a camera has only a few buffers"
+        self.held = True
         metadata = {"SensorTimestamp": time.monotonic_ns() - 29_000_000, "ExposureTime": 2000}
         return SimpleNamespace(
-            make_array=lambda name: rows[:, :width], get_metadata=lambda: metadata, release=bool
+            make_array=self.make_array,
+            get_metadata=lambda: metadata,
+            release=lambda: setattr(self, "held", False),
         )
 
 
-def test_the_pi_camera(mocked, monkeypatch):
+@pytest.fixture
+def pi_camera(mocked, monkeypatch):
     monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=Picamera2))
-    parameters, before = (
-        mocked(camera__kind="picamera2", camera__width=200, camera__height=100)[0],
-        time.time(),
+    spaces = SimpleNamespace(Smpte170m=lambda: "BT.601")
+    monkeypatch.setitem(sys.modules, "libcamera", SimpleNamespace(ColorSpace=spaces))
+    return partial(mocked, camera__kind="picamera2", camera__width=200, camera__height=100)
+
+
+def test_the_pi_cameras_second_stream_gives_the_small_frames(pi_camera):
+    _, small, detail, second = take(4, "camera", pi_camera()[0], Board())
+    assert (type(detail), detail.stamp, detail.image.shape) == (
+        DetailFrame,
+        small.stamp,
+        (640, 1280, 3),
     )
+    assert (type(second), small.image.shape, Picamera2.colour_space) == (
+        Frame,
+        (100, 200, 3),
+        "BT.601",
+    )
+    assert np.abs(small.image - np.array([0, 0, 255])).max() <= 1
+    assert (detail.image == (0, 0, 255)).all()
+
+
+def test_the_pi_camera(pi_camera, monkeypatch):
+    parameters = pi_camera(camera__detail_width=0)[0]
+    before = time.time()
     lens, frame = take(2, "camera", parameters, Board())
     assert (lens.size, lens.stamp) == ((200, 100), frame.stamp)
     assert frame.image.shape == (100, 200, 3)

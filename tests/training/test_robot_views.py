@@ -1,69 +1,74 @@
-"""The robot's-eye training views, and what the shipped surface model makes of new ones."""
+"""The training views that are like the robot's strips, and the real flaws that go into them."""
 
+import cv2
 import numpy as np
 import pytest
 
-from weldcrawler.inspection import open_inspector
-from weldcrawler.training.detection.robot_views import SHAPE, RobotViews, generated_wall
+from weldcrawler.training.detection import real_flaws
+from weldcrawler.training.detection.augment import NO_BOXES, Example
+from weldcrawler.training.detection.flaw_planting import FlawPlanter
+from weldcrawler.training.detection.robot_views import RobotViews, traced_wall
+from weldcrawler.training.detection.strip_calibration import _fit
 
 CLASSES = {"Good weld": False, "Crack": True, "Porosity": True, "Spatter": True}
 
 
 def plain_wall():
-    wall = np.full((*SHAPE, 4), (110, 110, 110, 0), np.uint8)
-    wall[:, 230:280] = 160, 160, 160, 255
+    wall = np.full((384, 512, 4), (110, 110, 110, 0), np.uint8)
+    cv2.line(wall, (100, 0), (420, 384), (160, 160, 160, 255), 50)
     return wall
 
 
-def test_a_defect_is_drawn_where_its_box_is_and_nowhere_else(monkeypatch):
-    monkeypatch.setattr(
-        "weldcrawler.training.detection.robot_views.degrade", lambda image, _: image
-    )
-    walls = RobotViews([], [], CLASSES)
+def test_a_flaw_is_drawn_where_its_box_is_and_nowhere_else():
+    planter = FlawPlanter([], [*CLASSES])
+    sound = plain_wall()[..., :3]
+    bead = plain_wall()[..., 3] > 0
     seen = set()
-    for seed in range(60):
-        sound, flawed = (
-            walls.view_of(plain_wall(), (256, 192), 1, np.random.default_rng(seed), flawed)
-            for flawed in (False, True)
-        )
-        assert not len(sound.boxes)
-        changed = np.abs(flawed.image.astype(int) - sound.image).max(2) > 10
+    for seed in range(40):
+        view = planter.plant(Example(sound.copy(), NO_BOXES), bead, 1, np.random.default_rng(seed))
+        changed = np.abs(view.image.astype(int) - sound).max(2) > 10
         near = np.zeros_like(changed)
-        for left, top, right, bottom, x, y, label in flawed.boxes.astype(int):
+        for left, top, right, bottom, x, y, label in view.boxes.astype(int):
             assert changed[top : bottom + 1, left : right + 1].any()
-            near[max(top - 16, 0) : bottom + 16, max(left - 16, 0) : right + 16] = True
-            if min(left, top, 256 - right, 192 - bottom) > 0 and label > 1:
-                assert (sound.image[y, x, 0] > 148) == (label == 2)  # only pores are on the bead
+            near[max(top - 20, 0) : bottom + 20, max(left - 20, 0) : right + 20] = True
+            if min(left, top, 512 - right, 384 - bottom) > 0 and label > 1:
+                assert bead[y, x] == (label == 2)  # only pores are on the bead
             seen.add(label)
         assert not (changed & ~near).any()
     assert seen == {1, 2, 3}
 
 
-def test_a_photo_does_not_vouch_for_having_no_spatter(monkeypatch):
-    monkeypatch.setattr(
-        "weldcrawler.training.detection.robot_views.generated_wall", lambda _: plain_wall()
-    )
-    walls = RobotViews([plain_wall()], [], CLASSES)
+def test_a_strips_bead_runs_along_its_middle():
+    views = RobotViews([], [], {"other": True})
+    wall = traced_wall(plain_wall())
     rng = np.random.default_rng(0)
-    known = {tuple(walls.view((64, 64), 1, rng).known) for _ in range(20)}
+    scenes = [views.scene(wall, (128, 256), rng) for _ in range(20)]
+    assert all(scene.weld for scene in scenes)
+    assert np.mean([scene.image[124:132, :, 0] > 150 for scene in scenes]) > 0.9
+
+
+def test_a_photo_does_not_vouch_for_having_no_spatter(monkeypatch):
+    monkeypatch.setattr(RobotViews, "generated", lambda *_: traced_wall(plain_wall()))
+    views = RobotViews([plain_wall()], [], CLASSES)
+    rng = np.random.default_rng(0)
+    known = {tuple(views.view((64, 64), rng).known) for _ in range(20)}
     assert known == {(False, True, True, True), (False, True, True, False)}
 
 
-@pytest.mark.parametrize("precision", ["fp32", "int8"])
-def test_the_shipped_model_finds_most_pores_on_new_walls_and_few_on_sound_ones(precision):
-    """A model that was trained without walls finds about one in ten."""
-    inspector = open_inspector("surface", precision=precision)
-    rng = np.random.default_rng(2**41)
-    walls = RobotViews([], [], {"porosity": True})
-    false = 0
-    hits = []
-    for wall in [generated_wall(rng) for _ in range(16)]:
-        sound, flawed = (walls.view_of(wall, SHAPE[::-1], 1, rng, on) for on in (False, True))
-        none, pores = (
-            [found.box for found in inspector(view.image).indications if found.label == "porosity"]
-            for view in (sound, flawed)
-        )
-        false += len(none)
-        for x, y in flawed.boxes[:, 4:6]:
-            hits.append(any(box[0] < x < box[2] and box[1] < y < box[3] for box in pores))
-    assert (false <= 2, len(hits) > 10, np.mean(hits) > 0.5) == (True, True, True)
+def test_a_crack_is_cut_from_a_photo_only_if_it_is_one_clear_line():
+    photo = np.full((200, 200, 3), 150, np.uint8)
+    box = np.array([10, 10, 190, 190])
+    assert real_flaws.cut_crack(cv2.circle(photo.copy(), (99, 99), 40, (0, 0, 0), -1), box) is None
+    cut = real_flaws.cut_crack(cv2.line(photo, (40, 40), (160, 130), (30, 30, 30), 3), box)
+    assert (cut.shape[1], cut.shape[0] < 16) == (pytest.approx(158, abs=6), True)
+    assert cut.max() == pytest.approx(0.75, abs=0.05)
+
+
+def test_a_threshold_keeps_to_the_false_calls_and_the_fit_gives_true_rates():
+    rng = np.random.default_rng(0)
+    scores = rng.uniform(0.02, 0.6, 4000)
+    odds = 30 * (scores / (1 - scores)) ** 2
+    is_flaw = rng.random(4000) < odds / (1 + odds)
+    calibration = _fit(scores, is_flaw, metres=3000)
+    assert 60 < ((scores >= calibration.threshold) & ~is_flaw).sum() <= 90
+    assert calibration.probability(0.2) == pytest.approx(1.875 / 2.875, abs=0.04)

@@ -70,7 +70,6 @@ def _live_views(parameters: Parameters) -> Iterator[tuple[str, ImageBGR]]:
     from contextlib import closing
 
     from weldcrawler.hardware.board import Board
-    from weldcrawler.hardware.camera import exposure_time
     from weldcrawler.hardware.drivers import build_driver, needs_driver
     from weldcrawler.hardware.loop_rate import LoopRate
 
@@ -81,7 +80,7 @@ def _live_views(parameters: Parameters) -> Iterator[tuple[str, ImageBGR]]:
         next(servos)  # centres them
     prompts = ["Stand the robot on the sheet's lines, on the wall or a flat plate."]
     prompts += ["Hold the board in view, at a new tilt and place."] * TILTED_VIEWS
-    with closing(board.open_camera(parameters.camera, exposure_time(parameters))) as source:
+    with closing(board.open_camera(parameters.camera, parameters.exposure)) as source:
         for number, prompt in enumerate(prompts):
             ask(prompt, ())
             for _ in range(BUFFERED_FRAMES):

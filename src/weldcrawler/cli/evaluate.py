@@ -64,6 +64,15 @@ def describe_boxes(scores: dict[str, Any]) -> str:
     for name, row in scores["classes"].items():
         figures = "".join(f"{figure(row[key]):>10}" for key in keys)
         lines.append(f"  {name:{width}}{row['labels']:8}{figures}")
+    photos = scores["photos"]
+    rows = {f"with {name}, in which it is named": row for name, row in photos["defects"].items()}
+    rows["with only sound labels, and a defect listed"] = photos["sound"]
+    rows["with no label, and a defect listed"] = photos["unlabelled"]
+    lines += [
+        f"  images {words}: {row['listed']} of {row['photos']}"
+        for words, row in rows.items()
+        if row["photos"]
+    ]
     return "\n".join(lines)
 
 
@@ -112,6 +121,7 @@ def _boxes(args: argparse.Namespace, detector: Any, root: Path) -> None:
         load_images,
         merge_classes,
     )
+    from weldcrawler.datasets.photo_scores import PhotoEvaluation
     from weldcrawler.datasets.score_plots import draw_scores
 
     data = read_boxes(root, detector.suffixes)
@@ -126,6 +136,7 @@ def _boxes(args: argparse.Namespace, detector: Any, root: Path) -> None:
     sheet = args.out / f"{root.resolve().name}-{split}-scores.png"
     draw_scores(evaluation, thresholds, sheet)
     scores = evaluation.scores(thresholds)
+    scores["photos"] = PhotoEvaluation.of(evaluation, detector.defects).scores(thresholds)
     record = {"file": str(root), "split": split, **scores, "sheet": str(sheet)}
     record["confusion"] = evaluation.confusion(thresholds).tolist()
     record["notes"] = data.samples.notes

@@ -60,9 +60,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="DIR",
-        help="surface: also train on robot's-eye views with drawn defects, on generated steel"
-        " and on these photos of sound seams",
+        help="surface: photos of sound seams with the bead outlined, to plant flaws on",
     )
+    add("--no-weld", nargs="+", type=Path, metavar="DIR", help="surface: photos with no weld")
+    add("--beads", nargs="+", type=Path, metavar="DIR", help="surface: photos of any weld")
     for flag, verb in (("--with", "on"), ("--without", "off")):
         help_text = f"ideas of the paper to switch {verb}"
         add(flag, dest=verb, nargs="+", action="extend", metavar="SWITCH", help=help_text)
@@ -89,6 +90,7 @@ def _seam(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
 def _yolo(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
     """Trains YOLO-Weld for `surface`, or a YOLOv4 for `xray`, whose small one is preset `yolo`."""
     from weldcrawler.training.detection import job, presets
+    from weldcrawler.training.detection.scenes import SceneFolders
 
     name = "yolo" if (args.kind, args.preset) == ("xray", "pi") else args.preset
     preset = presets.PRESETS[args.kind, name]
@@ -99,11 +101,12 @@ def _yolo(args: argparse.Namespace, out: Path, budget: Budget) -> Outcome:
         recipe = presets.for_fine_tuning(recipe)
     if args.teacher:
         recipe = presets.for_distillation(recipe)
-    if args.walls is not None:
-        recipe = replace(recipe, walls=presets.ROBOT_VIEW_SHARE)
-    walls = tuple(args.walls or ())
+    folders = args.walls, args.no_weld, args.beads
+    scenes = None
+    if recipe.weld_aware or folders != (None, None, None):
+        scenes = SceneFolders(*(each or () for each in folders))
     result = job.train(
-        job.Job(args.data, out, recipe, budget, start, args.sound, args.seed, walls, args.teacher)
+        job.Job(args.data, out, recipe, budget, start, args.sound, args.seed, scenes, args.teacher)
     )
     return result, _box_scores(result)
 
@@ -155,6 +158,8 @@ def _check_options(args: argparse.Namespace) -> None:
         "--without": (args.off, DETECTORS),
         "--teacher": (args.teacher, ["seam", "surface"]),
         "--walls": (args.walls is not None, ["surface"]),
+        "--no-weld": (args.no_weld, ["surface"]),
+        "--beads": (args.beads, ["surface"]),
         "--compile": (args.compile, ["seam"]),
         "--preset teacher": (args.preset == "teacher", ["seam", "surface"]),
         "--preset yolo": (args.preset == "yolo", ["xray"]),

@@ -28,7 +28,7 @@ MAX_LISTED = 30
 SHOWN_FIELDS = {
     "id", "weld", "distance_m", "u", "v", "u_from_datum_m", "v_from_datum_m", "method", "label",
     "score", "length_mm", "width_mm", "cut", "state", "reviews", "also", "joined", "largest_mm",
-    "reopened",
+    "reopened", "name", "iso_6520",
 }  # fmt: skip
 
 

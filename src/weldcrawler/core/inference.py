@@ -16,7 +16,7 @@ from weldcrawler.core.errors import InputError, read_bytes
 
 Precision = Literal["auto", "fp32", "int8"]
 METADATA_KEY = "crawler"
-METADATA_VERSION = 1
+METADATA_VERSION = 2
 MAX_MODEL_MB = 500
 CPU_INFO = Path("/proc/cpuinfo")
 # Instructions that sum products of bytes, without which int8 can be slower than fp32.

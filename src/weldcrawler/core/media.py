@@ -115,6 +115,11 @@ def decode(content: bytes, source: str | Path, colour: bool | None, whole: bool 
     return image
 
 
+def decode_picture(jpeg: bytes) -> ImageBGR:
+    """Decodes a picture that the robot made. Raises InputError if it is damaged."""
+    return to_8_bit(decode(jpeg, "picture", colour=True), "picture")
+
+
 def read_pixels(path: Path, colour: bool | None, whole: bool = True) -> RawImage:
     """Reads an image file as `decode` does."""
     if path.suffix.lower() in UNREAD_SUFFIXES:

@@ -28,6 +28,14 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class DetailFrame:
+    """A frame at the camera's full resolution, for weld strips. Only a few are taken."""
+
+    stamp: float
+    image: ImageBGR
+
+
+@dataclass(frozen=True)
 class Jpeg:
     """A compressed frame: the bytes of an image file, usually JPEG."""
 

@@ -111,7 +111,7 @@ def locate_attachments(rows: Sequence[Row], places: Points, layout: WeldLayout) 
     ]
 
 
-def place_on_weld(layout: WeldLayout, name: str, distance: float) -> complex:
+def place_on_weld(layout: WeldLayout, name: str, distance: float, offset: float = 0) -> complex:
     """The place on the map that `--weld` and `--at` give. Raises InputError if there is none."""
     names = [weld.name for weld in layout.welds]
     if name not in names:
@@ -124,4 +124,5 @@ def place_on_weld(layout: WeldLayout, name: str, distance: float) -> complex:
     if not start - END_TOLERANCE <= distance <= end + END_TOLERANCE:
         raise InputError("--at", f"{name} runs from {start:.3f} to {end:.3f} m")
     # A hair off the very point, which may lie just as well on a weld that crosses there.
-    return complex(weld.at(min(max(distance + 1e-6, start + 1e-3), end - 1e-3)))
+    along = min(max(distance + 1e-6, start + 1e-3), end - 1e-3)
+    return complex(weld.at(along) + 1j * offset * weld.direction(along))

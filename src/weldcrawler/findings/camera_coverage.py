@@ -8,13 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from weldcrawler.core.arrays import IntArray, Mask, Points
-from weldcrawler.findings.footprint import distance_inside
+from weldcrawler.findings.footprint import EDGE_MARGIN, distance_inside
 from weldcrawler.findings.gap_causes import GapCause
 from weldcrawler.findings.neighbours import pairs_within
 from weldcrawler.findings.recorded import RecordedRun, Row, column, stored_points
 from weldcrawler.settings.parameters.stages import Site
 
-EDGE_MARGIN = 0.0125  # m given up at each frame's edges, for errors of the pose and of the map
 HALF_WIDTH = 0.0125  # m to each side of a weld's centreline that must be in view
 GLARE_RADIUS = 0.018  # m round the middle of a cell with glare
 MAX_FRAME_RADIUS = 0.3  # m from the middle of a frame, beyond which nothing counts

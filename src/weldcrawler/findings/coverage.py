@@ -15,7 +15,8 @@ from weldcrawler.core.polylines import arc_lengths
 from weldcrawler.core.seam_map import NO_BEAD, SeamMap, Skipped, pairs
 from weldcrawler.findings.attachment import Attachment
 from weldcrawler.findings.breaks import Break
-from weldcrawler.findings.camera_coverage import EDGE_MARGIN, CameraCoverage
+from weldcrawler.findings.camera_coverage import CameraCoverage
+from weldcrawler.findings.footprint import EDGE_MARGIN
 from weldcrawler.findings.gap_causes import GapCause
 from weldcrawler.findings.neighbours import pairs_within
 from weldcrawler.findings.recorded import RecordedRun

@@ -7,18 +7,15 @@ import math
 from collections import deque
 from collections.abc import Iterator
 
+from weldcrawler.core.frame_faults import FrameFault
 from weldcrawler.core.signals import (
-    CameraInfo,
-    Frame,
     InspectionResult,
-    Jpeg,
     MapCorrection,
     MotionEstimate,
-    PanTiltState,
     RunState,
 )
 from weldcrawler.core.states import Phase
-from weldcrawler.findings.frame_faults import FrameFault
+from weldcrawler.core.weld_strip import WeldStrips
 from weldcrawler.findings.observations import (
     SessionEnd,
     SessionStart,
@@ -33,7 +30,7 @@ from weldcrawler.settings.parameters import Parameters
 Observation = SurfaceObservation | SpotObservation
 Output = Iterator[Observation]
 
-MAX_WAIT = 0.3  # s that a result waits for its frame and its pose
+MAX_WAIT = 0.3  # s that a result waits for its strips and its pose
 UNLOCATED_LEAD = 1.0  # s before a run says that it is anchoring, in which it already was
 
 
@@ -57,9 +54,6 @@ class DefectMapper:
             return
         self._session = event
         self._clear(event.run)
-        self._surface.camera_info = event.camera_info
-        if event.pan_tilt:
-            self._surface.add_pan_tilt(event.pan_tilt)
         if event.correction:
             self._history.add_correction(event.correction)
         if event.motion:
@@ -79,14 +73,6 @@ class DefectMapper:
             self._unlocated_until = state.stamp
         return iter(())
 
-    def on_camera_info(self, camera_info: CameraInfo, now: float) -> Output:
-        self._surface.camera_info = camera_info
-        return iter(())
-
-    def on_pan_tilt(self, state: PanTiltState, now: float) -> Output:
-        self._surface.add_pan_tilt(state)
-        return iter(())
-
     def on_correction(self, correction: MapCorrection, now: float) -> Output:
         self._history.add_correction(correction)
         return self.on_tick(now)
@@ -95,31 +81,33 @@ class DefectMapper:
         self._history.add_motion(motion)
         return self.on_tick(now)
 
-    def on_frame(self, frame: Frame | Jpeg, now: float) -> Output:
+    def on_strips(self, strips: WeldStrips, now: float) -> Output:
         if self._session:
-            self._surface.frames.add(frame)
+            self._surface.add_strips(strips)
         return self.on_tick(now)
 
     def on_result(self, result: InspectionResult, now: float) -> Output:
-        if self._session and not result.is_unread_frame:
+        """A surface result for a whole photo says nothing about a place on the wall."""
+        if self._session and (result.kind != "surface" or "sightings" in result.details):
             self._waiting.append((result, now))
         return self.on_tick(now)
 
     def on_tick(self, now: float) -> Output:
-        """Place the waiting results, in order, as their frames and poses arrive."""
+        """Place the waiting results, in order, as their strips and poses arrive."""
         while self._waiting:
             result, arrived = self._waiting[0]
             pose = self._history.at(result.stamp)
-            has_frame = result.kind != "surface" or self._surface.frames.has_reached(result.stamp)
-            if not (pose and has_frame) and 0 <= now - arrived < MAX_WAIT:
+            has_strips = result.kind != "surface" or self._surface.has_strips(result.stamp)
+            if not (pose and has_strips) and 0 <= now - arrived < MAX_WAIT:
                 return
             self._waiting.popleft()
-            yield self._observe(result, pose)
+            if has_strips:  # or else its stretch does not count as inspected
+                yield self._observe(result, pose)
 
     def _clear(self, run: RunState) -> None:
         site = self._parameters.site
         self._history = MapHistory(run, site)
-        self._surface = SurfaceMapping(self._robot, site.diameter)
+        self._surface = SurfaceMapping(self._parameters.exposure)
         self._waiting: deque[tuple[InspectionResult, float]] = deque()  # with when each came
         self._unlocated_since = math.inf
         self._unlocated_until = math.inf

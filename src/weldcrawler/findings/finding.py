@@ -8,6 +8,7 @@ from typing import Any
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.findings.reviews import Review, ReviewScope, ReviewState, Sizes, changed_labels
+from weldcrawler.inspection.imperfections import imperfection
 
 
 def _metres(value: float | None) -> float | None:
@@ -45,6 +46,11 @@ class Finding:
     reopened: bool  # it was decided, but no decision covers what it is now
 
     @property
+    def added(self) -> bool:
+        """Whether a reviewer added it, and no model saw it."""
+        return not self.frames
+
+    @property
     def scope(self) -> ReviewScope:
         """What a decision on it would cover."""
         return ReviewScope([self.id, *self.joined], self.label, self.sizes)
@@ -62,12 +68,15 @@ class Finding:
             "v": _metres(self.place.imag),
             "method": self.method,
             "label": self.label,
+            "name": imperfection(self.label).name,
+            "iso_6520": imperfection(self.label).number,
             "also": self.also,
             "score": round(self.score, 3),
             "length_mm": _millimetres(self.length),
             "width_mm": _millimetres(self.width),
             "cut": self.cut,
             "frames": self.frames,
+            "added": self.added,
             "attachment": self.attachment,
             "joined": self.joined,
             "largest_mm": {label: _millimetres(size) for label, size in self.sizes.items()},

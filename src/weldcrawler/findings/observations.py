@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # every node imports this, and the gate's must stay free of OpenCV
     from weldcrawler.core.arrays import ImageBGR, Points
+    from weldcrawler.core.frame_faults import FrameFault
     from weldcrawler.core.signals import (
-        CameraInfo,
         InspectionResult,
         MapCorrection,
         MotionEstimate,
-        PanTiltState,
         RunState,
     )
-    from weldcrawler.findings.footprint import FrameFootprint
-    from weldcrawler.findings.frame_faults import FrameFault
+    from weldcrawler.core.weld_strip import WeldStrip
+    from weldcrawler.findings.footprint import Footprint
+    from weldcrawler.inspection.surface.strip_search import Sighting
     from weldcrawler.localization.map_history import MapTime
 
 
@@ -26,8 +26,6 @@ class SessionStart:
 
     run: RunState
     resumed: bool  # the record already held a session
-    camera_info: CameraInfo | None
-    pan_tilt: PanTiltState | None
     correction: MapCorrection | None
     motion: MotionEstimate | None
 
@@ -38,14 +36,15 @@ class SessionEnd:
 
 
 class TrackedFinding(NamedTuple):
-    """A defect, as the frames of one pass have shown it so far. Lengths are in metres."""
+    """A possible flaw, as the frames of one pass have shown it so far. Lengths are in metres."""
 
     number: int  # the same in each observation of one session
+    is_listed: bool  # the views so far make it likely enough; later ones may not
     time: MapTime  # when `place` was worked out
     place: complex
     uncertainty: float  # of `place`
     labels: dict[str, float]  # each with the sum of its scores
-    score: float  # the best
+    score: float  # the probability that it is a flaw
     merit: float  # of its best view
     length: float
     width: float
@@ -58,15 +57,17 @@ class TrackedFinding(NamedTuple):
 
 @dataclass(frozen=True)
 class SurfaceObservation:
-    """One camera frame's inspection result, placed on the wall."""
+    """One camera frame's strips and inspection result, placed on the wall."""
 
     result: InspectionResult
     time: MapTime
-    footprint: FrameFootprint
+    uncertainty: float  # of the robot's place
+    middle: complex  # of the frame
+    footprints: list[Footprint]  # of its strips; or of the whole frame, if it has a fault
     fault: FrameFault | None  # why the frame does not count as inspected
-    glare: Points  # where the frame is too bright to show a flaw
-    image: ImageBGR | None
-    indications: list[tuple[dict[str, Any], int | None]]  # each with its finding's number
+    glare: Points  # where a strip is too bright or too dark to show a flaw
+    strips: list[WeldStrip]
+    sightings: list[tuple[Sighting, int | None]]  # each with its finding's number
     findings: list[TrackedFinding]  # all that are still in view
 
 

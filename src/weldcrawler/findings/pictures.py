@@ -11,7 +11,7 @@ from weldcrawler.core.jpeg import to_jpeg
 from weldcrawler.core.signals import Frame
 
 JPEG_QUALITY = 80
-MAX_CLOSEUP_SIDE = 240  # pixels
+MAX_CLOSEUP_SIDE = 320  # pixels
 BOX_COLOUR = 0, 210, 255
 
 

@@ -1,47 +1,84 @@
-"""Lays one result of the surface inspector on the wall, and checks the frame that it is for."""
+"""Lays one frame's weld strips on the wall, with what the surface inspector saw in them."""
 
 from __future__ import annotations
 
-import math
-from collections import deque
-from dataclasses import replace
+import cmath
+from collections import OrderedDict
+from contextlib import suppress
 from itertools import zip_longest
+from typing import Any
 
 import cv2
 import numpy as np
 
-from weldcrawler.core.signals import CameraInfo, InspectionResult, MotionEstimate, PanTiltState
+from weldcrawler.core import media
+from weldcrawler.core.arrays import Points
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.frame_faults import FrameFault
+from weldcrawler.core.signals import InspectionResult
 from weldcrawler.core.states import Verdict
-from weldcrawler.findings import frame_quality
-from weldcrawler.findings.footprint import MAX_FLAW_SIZE, FrameFootprint
-from weldcrawler.findings.frame_buffer import FrameBuffer
-from weldcrawler.findings.frame_faults import FrameFault
+from weldcrawler.core.weld_strip import (
+    COARSEST_RESOLUTION,
+    MAX_FLAW_SIZE,
+    WeldStrip,
+    WeldStrips,
+)
+from weldcrawler.findings.footprint import Footprint, strip_footprints
 from weldcrawler.findings.observations import SurfaceObservation
-from weldcrawler.findings.tracking import IndicationTracker
+from weldcrawler.findings.tracking import IndicationTracker, View
+from weldcrawler.inspection.surface.fusion import Calibration
+from weldcrawler.inspection.surface.strip_search import Sighting
 from weldcrawler.localization.map_history import MapPose
-from weldcrawler.perception.camera_model import ideal_camera_info
-from weldcrawler.perception.projection import WallProjector
-from weldcrawler.settings.robot import Robot
+from weldcrawler.perception import frame_quality
 
-MAX_PAN_TILTS = 500  # states, which must reach back to the frame of the next result
-MAX_DEFECTS = 300  # in one frame; the surest are kept
+MAX_WAITING = 200  # frames' strips that are kept for their results
+MAX_SIGHTINGS = 300  # in one frame; the surest are kept
+
+
+def _glare(strip: WeldStrip) -> Points:
+    """Where a strip is too bright or too dark to show a flaw."""
+    with suppress(InputError):  # its result then says that it was not assessed
+        grey = cv2.cvtColor(media.decode_picture(strip.jpeg), cv2.COLOR_BGR2GRAY)
+        cells = frame_quality.glare_cells(grey)
+        return strip.places_at(strip.coordinates_of(cells))
+    return np.zeros(0, complex)
+
+
+def read_details(
+    details: dict[str, Any], strips: int
+) -> tuple[list[Sighting], dict[str, Calibration]]:
+    """A result's sightings, the surest first, and its calibrations. Raises ValueError."""
+    try:
+        calibrations = {
+            label: Calibration(*map(float, row)) for label, row in details["fusion"].items()
+        }
+        sightings = [Sighting(*row) for row in details["sightings"]]
+        for each in sightings:
+            numbers = [each.score, each.length, each.width, *calibrations[each.label]]
+            if not np.isfinite([*numbers, *np.reshape(each.box, 4)]).all():
+                raise ValueError("a number is not finite")
+            if type(each.strip) is not int or not 0 <= each.strip < strips:
+                raise ValueError("a sighting is in no strip")
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ValueError(repr(error)) from None
+    return sorted(sightings, key=lambda each: -each.score)[:MAX_SIGHTINGS], calibrations
 
 
 class SurfaceMapping:
-    """Holds one run's frames, the camera's state at each, and the defects that are in view."""
+    """Holds one run's strips until their results come, and the flaws that are in view."""
 
-    def __init__(self, robot: Robot, diameter: float) -> None:
-        self._robot = robot
-        self._diameter = diameter
+    def __init__(self, exposure: float) -> None:
+        self._exposure = exposure
         self._tracker = IndicationTracker()
-        self._pan_tilts = deque([PanTiltState(-math.inf)], maxlen=MAX_PAN_TILTS)
-        self.frames = FrameBuffer()
-        self.camera_info: CameraInfo | None = None
+        self._waiting: OrderedDict[float, WeldStrips] = OrderedDict()
 
-    def add_pan_tilt(self, state: PanTiltState) -> None:
-        last = self._pan_tilts[-1]
-        if replace(state, stamp=last.stamp) != last:
-            self._pan_tilts.append(state)
+    def add_strips(self, strips: WeldStrips) -> None:
+        self._waiting[strips.stamp] = strips
+        if len(self._waiting) > MAX_WAITING:
+            self._waiting.popitem(last=False)
+
+    def has_strips(self, stamp: float) -> bool:
+        return stamp in self._waiting
 
     def observe(
         self,
@@ -50,53 +87,42 @@ class SurfaceMapping:
         pose_fault: FrameFault | None,
         can_place: bool,
     ) -> SurfaceObservation:
-        """Even a faulty frame's defects become findings, as long as `can_place` is true."""
-        image, frozen = self.frames.take(result.stamp)
-        if image is not None and image.shape[1::-1] != tuple(result.size):
-            image = None
-        grey = None if image is None else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-        camera_info = self.camera_info
-        if camera_info and camera_info.size != result.size:
-            camera_info = None
-        earlier = (each for each in reversed(self._pan_tilts) if each.stamp <= result.stamp)
-        pan_tilt = next(earlier, None)
-        footprint = self._footprint(
-            camera_info or ideal_camera_info(self._robot.camera, result.size),
-            pan_tilt or self._pan_tilts[0],
-            pose.motion,
-        )
-        faults = {
-            FrameFault.NO_CAMERA_INFO: camera_info is None,
-            FrameFault.PAN_TILT_MOVING: pan_tilt is None or any(pan_tilt.rates),
-            FrameFault.NOT_ASSESSED: result.verdict == Verdict.NOT_ASSESSED,
-            FrameFault.NOT_RECEIVED: grey is None,
-            FrameFault.FROZEN: frozen,
-            FrameFault.COARSE: footprint.smallest_flaw > MAX_FLAW_SIZE,
-            FrameFault.BLURRED: grey is not None and frame_quality.is_blurred(grey),
-        }
-        fault = pose_fault or next((each for each, present in faults.items() if present), None)
-        glare = np.zeros(0) if fault or grey is None else frame_quality.glare_cells(grey)
+        """Even a faulty frame's flaws count towards findings, as long as `can_place` is true."""
+        frame = self._waiting.pop(result.stamp)
+        motion = pose.motion
+        strips = [strip.placed(motion.pose) for strip in frame.strips]
+        outline = motion.pose.place + frame.view * cmath.rect(1, motion.pose.heading)
+        view_speed = abs(motion.twist.linear + 1j * motion.twist.turn * frame.view.mean())
+        blur = float(view_speed * self._exposure)
+        assessed = bool(strips) and result.verdict != Verdict.NOT_ASSESSED
+        try:
+            sightings, calibrations = read_details(result.details, len(strips))
+        except ValueError:
+            sightings = []
+            calibrations = {}
+            assessed = False
+        fault = pose_fault or frame.fault
+        if not fault and blur > COARSEST_RESOLUTION:
+            fault = FrameFault.BLURRED
+        elif not fault and not assessed:
+            fault = FrameFault.NOT_ASSESSED
 
-        indications = [i for i in result.indications if np.isfinite([i["score"], *i["box"]]).all()]
-        indications.sort(key=lambda found: (not found["defect"], -found["score"]))
-        defects = [found for found in indications[:MAX_DEFECTS] if found["defect"]]
-        tracked = defects if can_place else []
-        numbers, findings = self._tracker.add(tracked, footprint, pose.time, image)
+        footprints = [Footprint(outline, MAX_FLAW_SIZE)]
+        glare = np.zeros(0, complex)
+        if not fault:
+            footprints = [each for strip in strips for each in strip_footprints(strip, blur)]
+            glare = np.concatenate([*map(_glare, strips)])
+        view = View(pose, outline, strips, glare, is_sound=not fault)
+        numbers, findings = self._tracker.add(view, sightings if can_place else [], calibrations)
         return SurfaceObservation(
             result=result,
             time=pose.time,
-            footprint=footprint,
+            uncertainty=motion.uncertainty,
+            middle=complex(outline.mean()),
+            footprints=footprints,
             fault=fault,
-            glare=footprint.on_wall(glare),
-            image=image,
-            indications=list(zip_longest(indications, numbers)),
+            glare=glare,
+            strips=strips,
+            sightings=list(zip_longest(sightings, numbers)),
             findings=findings,
         )
-
-    def _footprint(
-        self, camera_info: CameraInfo, pan_tilt: PanTiltState, motion: MotionEstimate
-    ) -> FrameFootprint:
-        projector = WallProjector(self._robot, self._diameter)
-        projector.set_pan_tilt(pan_tilt)
-        curvature = 2 / self._diameter if self._diameter else 0.0
-        return FrameFootprint(self._robot, curvature, projector, camera_info, motion)

@@ -1,167 +1,140 @@
-"""Tracks each indication from frame to frame, for as long as one pass has it in view."""
+"""Tracks each possible flaw while one pass has it in view, and fuses what the views say."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections import defaultdict, deque
+from contextlib import suppress
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import FloatArray, ImageBGR, Points
-from weldcrawler.findings.footprint import FrameFootprint
+from weldcrawler.core.arrays import Mask, Points, Polyline
+from weldcrawler.core.errors import InputError
+from weldcrawler.core.weld_strip import WeldStrip
+from weldcrawler.findings.footprint import distance_inside
 from weldcrawler.findings.matching import MAX_SPOT_LENGTH
 from weldcrawler.findings.observations import TrackedFinding
-from weldcrawler.findings.pictures import closeup
-from weldcrawler.localization.map_history import MapTime
+from weldcrawler.findings.sighting import MAX_STEP, PlacedSighting, bounds_of
+from weldcrawler.inspection.surface.fusion import Calibration, fused_score
+from weldcrawler.inspection.surface.strip_search import Sighting
+from weldcrawler.localization.map_history import MapPose
 
 MAX_LENGTH = 0.5  # m, after which a stretch is continued as another finding
-MAX_STEP = 0.009  # m that a small defect may seem to move from one frame to the next
 MAX_TURN = math.radians(50)  # of the robot, after which a pass is over
 MAX_GAP = 20.0  # s with no frame, after which a pass is over
-BORDER = 2  # pixels from the frame's edge within which a box counts as cut by it
-CONTEXT = 0.04  # m that a finding's picture shows at the least
+VIEW_TOLERANCE = 0.02  # m outside a frame that still count as in view
+STRIP_MARGIN = 0.004  # m from a strip's edges, within which it says nothing against a flaw
+GLARE_RADIUS = 0.005  # m round the middle of a cell with glare
+NEW_VIEW = 0.02  # m that the view must move for a frame to count in full
+MIN_WEIGHT = 0.02  # of a frame from the same place as the last
+REMEMBERED_VIEWS = 12
+SIZE_VIEWS = 15  # whose median is a flaw's size
 
 
-def _bounds(places: Points) -> FloatArray:
-    """The lowest and the highest u and v, as 2 x 2."""
-    return np.array([[f(places.real), f(places.imag)] for f in (np.min, np.max)])
+class View(NamedTuple):
+    """What one frame showed of the wall."""
 
+    pose: MapPose
+    outline: Polyline
+    strips: list[WeldStrip]
+    glare: Points
+    is_sound: bool  # it has no fault, so where it shows no flaw there may be none
 
-@dataclass(frozen=True)
-class Sighting:
-    """One indication in one frame, projected onto the wall."""
-
-    label: str
-    score: float
-    box: FloatArray  # in pixels
-    corners: Points  # of the box, on the wall
-    cut: bool  # by the frame's edge
-    smallest_flaw: float  # m that would show at its place in the frame
-
-    @classmethod
-    def from_indication(cls, indication: dict[str, Any], footprint: FrameFootprint) -> Sighting:
-        size = footprint.camera_info.size
-        box = np.clip(indication["box"], 0, size * 2)
-        x1, y1, x2, y2 = box
-        corners = footprint.on_wall(np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2)]) - 0.5)
-        cut = min(x1, y1, *(size - box[2:])) < BORDER
-        smallest_flaw = footprint.smallest_flaws_at(box.reshape(2, 2).mean(0, keepdims=True))[0]
-        return cls(indication["label"], indication["score"], box, corners, bool(cut), smallest_flaw)
-
-    @cached_property
-    def place(self) -> complex:
-        return complex(self.corners.mean())
-
-    @cached_property
-    def _sides(self) -> tuple[float, float]:
-        a, b, c, d = self.corners
-        return abs(a - b + d - c) / 2, abs(a - d + b - c) / 2
-
-    @property
-    def length(self) -> float:
-        return max(self._sides)
-
-    @property
-    def width(self) -> float:
-        return min(self._sides)
-
-    @property
-    def merit(self) -> float:
-        """How good a view it is: the surest and nearest, or if cut, the one that shows most."""
-        return self.length if self.cut else self.score / self.smallest_flaw
-
-    def is_better_than(self, other: Sighting) -> bool:
-        return (not self.cut, self.merit) > (not other.cut, other.merit)
-
-    def mismatch(self, other: Sighting) -> float:
-        """Under 1 if both are of the same defect."""
-        ours = _bounds(self.corners)
-        theirs = _bounds(other.corners)
-        overlap = (np.minimum(ours[1], theirs[1]) - np.maximum(ours[0], theirs[0])).clip(0).prod()
-        small, large = sorted(np.ptp(each, axis=0).prod() + 1e-9 for each in (ours, theirs))
-        short, long = sorted((self.length, other.length))
-        same_label = self.label == other.label
-        cut = self.cut or other.cut
-        if long > MAX_SPOT_LENGTH:  # a pore that lies on a bad stretch is not that stretch
-            return 1.2 - overlap / small if same_label and (cut or short > long / 3) else math.inf
-        if not same_label:
-            return 1.3 - overlap / large
-        distance = abs(self.place - other.place) / max(MAX_STEP, long / 3)
-        return min(distance, 1.3 - overlap / small) if cut else distance
+    def would_show(self, places: Points) -> Mask:
+        """Whether a flaw at each place should have been seen."""
+        shown = np.zeros(len(places), bool)
+        for strip in self.strips if self.is_sound and len(places) else ():
+            shown |= strip.shows(places, STRIP_MARGIN)
+        return shown & (np.abs(places[:, None] - self.glare) > GLARE_RADIUS).all(1)
 
 
 class _Track:
-    """The sightings of one defect."""
+    """The evidence for one flaw."""
 
-    def __init__(self, number: int, first: Sighting, heading: float, time: MapTime) -> None:
+    def __init__(self, number: int, first: PlacedSighting, pose: MapPose) -> None:
         self.number = number
-        self.heading = heading  # of the robot, at the first sighting
+        self.heading = pose.motion.pose.heading  # of the robot, at the first sighting
         self.latest = first
         self.last_seen = -math.inf
-        self._first_stamp = time.stamp
+        self.weight = 0.0  # of all the views that showed its place
+        self._scores: dict[str, float] = defaultdict(float)  # by label: scores times weights
+        self._evidence = 0.0  # the same, with each view's best label
+        self._first_stamp = pose.time.stamp
         self._best = first
-        self._bounds = _bounds(first.corners)  # of all sightings
-        self._labels: dict[str, float] = {}
-        self._score = 0.0
+        self._pictured: PlacedSighting | None = None
+        self._whole: deque[Sighting] = deque(maxlen=SIZE_VIEWS)  # those that were not cut
+        self._bounds = bounds_of(first.corners)  # of all sightings
         self._frames = 0
-        self._time = time
+        self._pose = pose
         self._place = first.place
-        self._uncertainty = 0.0
-        self._has_picture = False
-        self._new_picture: ImageBGR | None = None
 
-    def mismatch(self, sighting: Sighting) -> float:
-        spans = np.ptp(np.vstack([self._bounds, _bounds(sighting.corners)]), axis=0)
+    def mismatch(self, sighting: PlacedSighting) -> float:
+        spans = np.ptp(np.vstack([self._bounds, bounds_of(sighting.corners)]), axis=0)
         return self.latest.mismatch(sighting) if spans.max() <= MAX_LENGTH else math.inf
 
-    def extend(
-        self, sighting: Sighting, time: MapTime, uncertainty: float, image: ImageBGR | None
-    ) -> None:
-        if self.last_seen < time.stamp:
-            self.latest = sighting
-            self.last_seen = time.stamp
-            self._frames += 1
-        label = sighting.label
-        self._labels[label] = self._labels.get(label, 0) + max(sighting.score, 1e-6)
-        self._score = max(self._score, sighting.score)
-        better = sighting is self._best or sighting.is_better_than(self._best)
-        if image is not None and (better or not self._has_picture):
-            self._new_picture = closeup(image, sighting.box, CONTEXT / max(sighting.length, 1e-4))
-            self._has_picture = True
-        if better:
-            self._best = sighting
-            self._time = time
-            self._place = sighting.place
-            self._uncertainty = uncertainty
-        joined = np.vstack([self._bounds, _bounds(sighting.corners)])
+    def extend(self, sightings: list[PlacedSighting], pose: MapPose, weight: float) -> None:
+        """Adds one frame's sightings of it, the surest first."""
+        surest = sightings[0]
+        self.latest = surest
+        self.last_seen = pose.time.stamp
+        self._frames += 1
+        self.weight += weight
+        self._evidence += weight * surest.seen.score
+        for label, score in {s.seen.label: s.seen.score for s in reversed(sightings)}.items():
+            self._scores[label] += weight * score
+        if not surest.cut:
+            self._whole.append(surest.seen)
+        has_become_long = self._best.length <= MAX_SPOT_LENGTH < surest.length
+        if surest is self._best or has_become_long or surest.is_better_than(self._best):
+            self._best = surest
+            self._pose = pose
+            self._place = surest.place
+        joined = np.vstack([self._bounds, *(bounds_of(each.corners) for each in sightings)])
         self._bounds = np.array([joined.min(0), joined.max(0)])
         if self._best.length > MAX_SPOT_LENGTH:
-            self._time = time
+            self._pose = pose
             self._place = complex(*self._bounds.mean(0))
 
-    def finding(self) -> TrackedFinding:
+    def finding(self, calibrations: dict[str, Calibration]) -> TrackedFinding:
         """As it stands now. Each new picture is handed out once."""
+        (label, _), *others = sorted(self._scores.items(), key=lambda item: -item[1])
+        calibration = calibrations[label]
+        score = fused_score(self._evidence, self.weight)
+        labels = {label: self._scores[label]} | {
+            other: total
+            for other, total in others
+            if fused_score(total, self.weight) >= calibrations[other].threshold
+        }
         best = self._best
         length = best.length
-        spans = np.ptp(_bounds(best.corners), axis=0)
+        width = best.seen.width
+        spans = np.ptp(bounds_of(best.corners), axis=0)
         if length > MAX_SPOT_LENGTH:  # a stretch of weld: all that its frames have shown
             spans = np.ptp(self._bounds, axis=0)
-            length = max(length, math.sqrt(max(np.square(spans).sum() - best.width**2, 0)))
-        picture = self._new_picture
-        self._new_picture = None
+            length = max(length, math.sqrt(max(np.square(spans).sum() - width**2, 0)))
+        elif self._whole:
+            length = median(each.length for each in self._whole)
+            width = median(each.width for each in self._whole)
+        is_listed = score >= calibration.threshold
+        picture = None
+        if is_listed and self._pictured is not best:
+            self._pictured = best
+            with suppress(InputError):
+                picture = best.picture()
         return TrackedFinding(
             number=self.number,
-            time=self._time,
+            is_listed=is_listed,
+            time=self._pose.time,
             place=self._place,
-            uncertainty=self._uncertainty,
-            labels=dict(self._labels),
-            score=self._score,
+            uncertainty=self._pose.motion.uncertainty,
+            labels=labels,
+            score=calibration.probability(score),
             merit=best.merit,
             length=length,
-            width=best.width,
+            width=width,
             span=complex(*spans),
             cut=best.cut,
             frames=self._frames,
@@ -171,79 +144,122 @@ class _Track:
 
 
 class IndicationTracker:
-    """Joins the indications of successive frames into findings, by their place on the wall."""
+    """Joins the sightings of successive frames into findings, by their place on the wall.
+
+    A view that shows a track's place and no flaw there counts against it.
+    """
 
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
         self._numbers = itertools.count()
-        self._last_stamp = -math.inf
+        self._views: deque[tuple[View, float]] = deque(maxlen=REMEMBERED_VIEWS)  # with weights
+        self._calibrations: dict[str, Calibration] = {}
 
     def add(
-        self,
-        defects: list[dict[str, Any]],
-        footprint: FrameFootprint,
-        time: MapTime,
-        image: ImageBGR | None,
+        self, view: View, seen: list[Sighting], calibrations: dict[str, Calibration]
     ) -> tuple[list[int], list[TrackedFinding]]:
-        """Add a frame's defects. Returns each one's finding number, and all findings in view."""
-        motion = footprint.motion
-        self._drop_finished(footprint, time.stamp)
-        sightings = [Sighting.from_indication(defect, footprint) for defect in defects]
-        matches = self._match(sightings)
-        order = sorted(range(len(sightings)), key=lambda n: (n not in matches, -sightings[n].score))
-        for n in order:
-            sighting = sightings[n]
-            track = matches.get(n) or self._duplicate_of(sighting, time.stamp)
-            if track is None:
-                track = _Track(next(self._numbers), sighting, motion.pose.heading, time)
-                self._tracks.append(track)
-            track.extend(sighting, time, motion.uncertainty, image)
-            matches[n] = track
-        numbers = [matches[n].number for n in range(len(sightings))]
-        return numbers, [track.finding() for track in self._tracks]
+        """Adds a frame's sightings, the surest first.
 
-    def _drop_finished(self, footprint: FrameFootprint, stamp: float) -> None:
-        heading = footprint.motion.pose.heading
+        Returns each one's finding number, and all findings in view.
+        """
+        self._calibrations |= calibrations
+        self._drop_finished(view)
+        weight = self._weight(view)
+        sightings = [PlacedSighting(each, view.strips[each.strip]) for each in seen]
+        old_count = len(self._tracks)
+        tracks = self._assign(sightings, view)
+        self._count_earlier_views(self._tracks[old_count:])
+        by_track: dict[_Track, list[PlacedSighting]] = {}
+        for track, sighting in zip(tracks, sightings, strict=True):
+            by_track.setdefault(track, []).append(sighting)
+        for track, own in by_track.items():
+            track.extend(own, view.pose, weight)
+        _count_misses([track for track in self._tracks if track not in by_track], view, weight)
+        if weight > MIN_WEIGHT:
+            self._views.append((view, weight))
+        findings = [track.finding(self._calibrations) for track in self._tracks]
+        return [track.number for track in tracks], findings
+
+    def _weight(self, view: View) -> float:
+        """A frame from where the last one was taken has the same glints, and adds little."""
+        if not self._views:
+            return 1.0
+        moved = abs(view.outline.mean() - self._views[-1][0].outline.mean())
+        return min(moved / NEW_VIEW, 1.0) if moved > NEW_VIEW / 4 else MIN_WEIGHT
+
+    def _count_earlier_views(self, new_tracks: list[_Track]) -> None:
+        for view, weight in self._views:
+            _count_misses(new_tracks, view, weight)
+
+    def _drop_finished(self, view: View) -> None:
+        def is_same_pass(heading: float) -> bool:
+            turn = math.remainder(view.pose.motion.pose.heading - heading, math.tau)
+            return abs(turn) < MAX_TURN
+
+        def is_in_view(sighting: PlacedSighting) -> bool:
+            places = np.r_[sighting.corners, sighting.place]
+            return bool(distance_inside(view.outline, places).max() > -VIEW_TOLERANCE)
+
+        stamp = view.pose.time.stamp
+        kept = [
+            (earlier, weight)
+            for earlier, weight in self._views
+            if is_same_pass(earlier.pose.motion.pose.heading)
+            and 0 <= stamp - earlier.pose.time.stamp < MAX_GAP
+        ]
+        self._views = deque(kept, REMEMBERED_VIEWS)
         self._tracks = [
             track
             for track in self._tracks
-            if abs(math.remainder(heading - track.heading, math.tau)) < MAX_TURN
-            and stamp - self._last_stamp < MAX_GAP
-            and footprint.contains(np.r_[track.latest.corners, track.latest.place]).any()
-        ]
-        self._last_stamp = stamp
-
-    def _tracks_near(self, sighting: Sighting) -> list[_Track]:
-        reach = sighting.length + MAX_STEP
-        return [
-            track
-            for track in self._tracks
-            if abs(track.latest.place - sighting.place) < reach + track.latest.length
+            if is_same_pass(track.heading)
+            and stamp - track.last_seen < MAX_GAP
+            and is_in_view(track.latest)
         ]
 
-    def _match(self, sightings: list[Sighting]) -> dict[int, _Track]:
-        """Pair sightings and tracks one to one, so that neighbouring defects stay apart."""
+    def _assign(self, sightings: list[PlacedSighting], view: View) -> list[_Track]:
+        """The track of each sighting. Pairs are one to one, so neighbouring flaws stay apart."""
         candidates = [
             (track.mismatch(sighting), n, track)
             for n, sighting in enumerate(sightings)
-            for track in self._tracks_near(sighting)
+            for track in self._tracks
+            if _are_near(track.latest, sighting)
         ]
         matches: dict[int, _Track] = {}
+        originals = [_duplicated(sightings, n) for n in range(len(sightings))]
         taken = set()
         for mismatch, n, track in sorted(candidates, key=lambda candidate: candidate[0]):
-            if mismatch < 1 and n not in matches and track not in taken:
+            if mismatch < 1 and originals[n] is None and n not in matches and track not in taken:
                 matches[n] = track
                 taken.add(track)
-        return matches
+        for n, (sighting, original) in enumerate(zip(sightings, originals, strict=True)):
+            if original is not None:
+                matches[n] = matches[original]
+            elif n not in matches:
+                matches[n] = _Track(next(self._numbers), sighting, view.pose)
+                self._tracks.append(matches[n])
+        return [matches[n] for n in range(len(sightings))]
 
-    def _duplicate_of(self, sighting: Sighting, stamp: float) -> _Track | None:
-        """The track of another box that the model has put on the same defect in this frame."""
-        for track in self._tracks_near(sighting):
-            if track.last_seen == stamp and track.mismatch(sighting) < 1:
-                apart = abs(track.latest.place - sighting.place)
-                if (
-                    sighting.length > MAX_SPOT_LENGTH
-                    or apart < max(sighting.length, track.latest.length) / 2
-                ):
-                    return track
-        return None
+
+def _are_near(one: PlacedSighting, other: PlacedSighting) -> bool:
+    return abs(one.place - other.place) < one.length + other.length + MAX_STEP
+
+
+def _duplicated(sightings: list[PlacedSighting], n: int) -> int | None:
+    """The surer sighting of the same frame that shows the same flaw, if there is one.
+
+    It has another label, is in a crossing strip, or is another part of one crack.
+    """
+    sighting = sightings[n]
+    for earlier, other in enumerate(sightings[:n]):
+        if _are_near(other, sighting) and other.mismatch(sighting) < 1:
+            longest = max(sighting.length, other.length)
+            reach = longest / 2 if other.strip is sighting.strip else MAX_STEP / 2
+            if longest > MAX_SPOT_LENGTH or abs(other.place - sighting.place) < reach:
+                return earlier
+    return None
+
+
+def _count_misses(tracks: list[_Track], view: View, weight: float) -> None:
+    places = np.array([track.latest.place for track in tracks], complex)
+    for track in itertools.compress(tracks, view.would_show(places)):
+        track.weight += weight

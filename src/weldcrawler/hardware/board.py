@@ -24,6 +24,9 @@ class CameraSource(Protocol):
     def retrieve(self) -> ImageBGR:
         """Decodes the frame that was grabbed last."""
 
+    def retrieve_detail(self) -> ImageBGR | None:
+        """The same frame at `camera.detail_width`. None if the camera has no larger one."""
+
     def close(self) -> None: ...
 
 

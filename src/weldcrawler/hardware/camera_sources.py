@@ -5,13 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.core.errors import InputError
-from weldcrawler.core.media import read_video
+from weldcrawler.core.media import read_video, resized
 from weldcrawler.hardware.libraries import import_library
 from weldcrawler.hardware.loop_rate import LoopRate
 from weldcrawler.settings.parameters import parts
@@ -31,8 +32,16 @@ class PiCamera:
             "FrameDurationLimits": (period, period),
             "ExposureTime": round(exposure * 1e6),
         }
+        self._size = settings.width, settings.height
+        self._detail_size = settings.detail_size(self._size)
+        self._request: Any = None
         # picamera2's RGB888 is B, G, R in memory. The gain stays automatic.
-        main = {"size": (settings.width, settings.height), "format": "RGB888"}
+        streams: dict[str, Any] = {
+            "main": {"size": self._detail_size or self._size, "format": "RGB888"}
+        }
+        if self._detail_size:  # a Pi 4 gives the second stream only as YUV
+            streams["lores"] = {"size": self._size, "format": "YUV420"}
+            streams["colour_space"] = import_library("libcamera").ColorSpace.Smpte170m()  # OpenCV's
         try:
             camera = cameras()
         except RuntimeError as error:
@@ -43,29 +52,40 @@ class PiCamera:
         # Left to choose, it takes the sensor's own 640x480 mode, which crops most of the view.
         sensor = {"output_size": tuple(side // 2 for side in camera.sensor_resolution)}
         camera.configure(
-            camera.create_video_configuration(main, controls=controls, queue=False, sensor=sensor)
+            camera.create_video_configuration(
+                **streams, controls=controls, queue=False, sensor=sensor
+            )
         )
         camera.start()
 
     def grab(self) -> float:
+        self._release()
         try:
-            request = self._camera.capture_request(wait=FRAME_TIMEOUT)
+            self._request = self._camera.capture_request(wait=FRAME_TIMEOUT)
         except TimeoutError:
             self._camera.cancel_all_and_flush()
             raise InputError("camera", "it has stopped sending; check its ribbon") from None
-        try:
-            self._image = request.make_array("main")
-            metadata = request.get_metadata()
-        finally:
-            request.release()
+        metadata = self._request.get_metadata()
         # The stamp is the start of the readout.
         return float(metadata["SensorTimestamp"] / 1e9 - metadata["ExposureTime"] / 2e6)
 
     def retrieve(self) -> ImageBGR:
-        return np.ascontiguousarray(self._image)
+        if not self._detail_size:
+            return np.ascontiguousarray(self._request.make_array("main"))
+        image = cv2.cvtColor(self._request.make_array("lores"), cv2.COLOR_YUV2BGR_I420)
+        return np.ascontiguousarray(image[:, : self._size[0]], np.uint8)  # its rows are padded
+
+    def retrieve_detail(self) -> ImageBGR | None:
+        return np.ascontiguousarray(self._request.make_array("main")) if self._detail_size else None
 
     def close(self) -> None:
+        self._release()
         self._camera.close()
+
+    def _release(self) -> None:
+        if self._request:
+            self._request.release()
+        self._request = None
 
 
 class UsbCamera:
@@ -100,6 +120,9 @@ class UsbCamera:
             raise InputError(self._device, "a frame could not be decoded")
         return np.asarray(image, np.uint8)
 
+    def retrieve_detail(self) -> None:
+        """It has one stream. Strips are cut from that, so raise `camera.width` for finer ones."""
+
     def close(self) -> None:
         self._video.release()
 
@@ -110,6 +133,7 @@ class VideoFile:
     def __init__(self, settings: parts.Camera) -> None:
         self._path = Path(settings.device)
         self._size = settings.width, settings.height
+        self._detail_size = settings.detail_size(self._size)
         self._ticks = LoopRate().every(1 / settings.rate)
         self._frames = self._loop()
 
@@ -123,8 +147,13 @@ class VideoFile:
         return time.monotonic()
 
     def retrieve(self) -> ImageBGR:
-        resized = cv2.resize(self._image, self._size, interpolation=cv2.INTER_AREA)
-        return np.asarray(resized, np.uint8)
+        small = cv2.resize(self._image, self._size, interpolation=cv2.INTER_AREA)
+        return np.asarray(small, np.uint8)
+
+    def retrieve_detail(self) -> ImageBGR | None:
+        """Only a video that is at least as wide has any detail to give."""
+        size = self._detail_size
+        return resized(self._image, size) if size and self._image.shape[1] >= size[0] else None
 
     def close(self) -> None:
         self._frames.close()

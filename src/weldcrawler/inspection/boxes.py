@@ -32,14 +32,26 @@ def iou(first: FloatArray, second: FloatArray) -> FloatArray:
 
 def candidates(forward: Forward, image: ImageBGR, min_score: float) -> FloatArray:
     """Rows of x1, y1, x2, y2, score and class, of all that could vote for a box that is kept."""
+    return candidates_in(forward(padded(image, STRIDE)), image, min_score)
+
+
+def padded(image: ImageBGR, stride: int) -> ImageBGR:
+    """The image with neutral rows below and columns to its right, up to multiples of `stride`."""
     height, width = image.shape[:2]
-    padded = cv2.copyMakeBorder(
-        image, 0, -height % STRIDE, 0, -width % STRIDE, cv2.BORDER_CONSTANT, value=[NEUTRAL] * 4
+    return cv2.copyMakeBorder(
+        image, 0, -height % stride, 0, -width % stride, cv2.BORDER_CONSTANT, value=[NEUTRAL] * 4
     )
-    output = forward(padded)
-    rows, classes = np.nonzero(output[:, 4:] >= min_score * MIN_VOTE_RATIO)
+
+
+def candidates_in(
+    output: FloatArray, image: ImageBGR, min_score: float, gains: FloatArray | float = 1.0
+) -> FloatArray:
+    """The `candidates` in a network's output for `image`. Each class's scores take its gain."""
+    height, width = image.shape[:2]
+    scores = output[:, 4:] * gains
+    rows, classes = np.nonzero(scores >= min_score * MIN_VOTE_RATIO)
     boxes = np.clip(output[rows, :4], 0, [width, height, width, height])
-    found = np.column_stack([boxes, output[rows, 4 + classes], classes]).astype(np.float32)
+    found = np.column_stack([boxes, scores[rows, classes], classes]).astype(np.float32)
     return found[(boxes[:, 2:] - boxes[:, :2] >= 1).all(axis=1)]
 
 

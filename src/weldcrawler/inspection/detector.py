@@ -16,7 +16,6 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.inference import Precision, open_network
 from weldcrawler.core.resources import resource
 from weldcrawler.core.states import Verdict
-from weldcrawler.inspection.boxes import LOWEST_SCORE
 from weldcrawler.inspection.drawing import annotated
 from weldcrawler.inspection.image_quality import QualityProblem
 from weldcrawler.inspection.interface import Capture, Indication, Inspector, Report
@@ -86,23 +85,23 @@ class Detector(Inspector):
     def annotate(self, capture: Capture, report: Report) -> ImageBGR:
         return annotated(self.picture(capture), report, self.classes)
 
+    @abstractmethod
     def boxes(self, capture: Capture, min_score: float = 0) -> SearchResult:
         """Searches the capture for everything that scores at least `min_score`."""
-        pixels = self.prepare_pixels(capture.pixels)
-        problem = self.check_quality(pixels)
-        if problem and not problem.searchable:
-            return SearchResult(np.zeros((0, 6)), problem)
-        boxes = type(self).search(self.network, pixels, max(min_score, LOWEST_SCORE), **self.view)
-        return SearchResult(boxes, problem)
 
     def inspect(self, capture: Capture) -> Report:
         result = self.boxes(capture, self._class_thresholds.min())
         boxes = result.boxes
-        problem = result.problem
         boxes = boxes[boxes[:, 4] >= self._class_thresholds[boxes[:, 5].astype(int)]]
         found = [self._indication(row, capture) for row in boxes.tolist()]
+        return self.report(found, result.problem, result.details)
+
+    def report(
+        self, found: list[Indication], problem: QualityProblem | None, details: dict[str, Any]
+    ) -> Report:
+        """Gives the verdict on what was found in an image, which may have a `problem`."""
         defects = Counter(indication.label for indication in found if indication.defect)
-        details = {"recall": self.recall, "precision": self.precision, **result.details}
+        details = {"recall": self.recall, "precision": self.precision, **details}
         if defects:
             counts = ", ".join(f"{count} {label}" for label, count in defects.items())
             reason = f"{counts}; {problem.reason}" if problem else counts

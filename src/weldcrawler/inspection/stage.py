@@ -8,6 +8,7 @@ from functools import partial
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import (
+    DetailFrame,
     Frame,
     InspectionPicture,
     InspectionResult,
@@ -17,7 +18,7 @@ from weldcrawler.core.signals import (
 )
 from weldcrawler.core.states import Verdict
 from weldcrawler.inspection import open_inspector
-from weldcrawler.inspection.interface import Capture, Inspector
+from weldcrawler.inspection.interface import Capture, Inspector, Report
 from weldcrawler.settings.parameters import Parameters
 
 Output = Iterator[InspectionResult | InspectionPicture | LogMessage]
@@ -44,7 +45,7 @@ class InspectorStage:
 
         return self._results(given.stamp, read)
 
-    def _capture(self, given: Frame | RawFrame | Jpeg) -> Capture:
+    def _capture(self, given: Frame | DetailFrame | RawFrame | Jpeg) -> Capture:
         if isinstance(given, Jpeg):
             return self._inspector.decode(given.data, "image")
         return Capture(given.image)
@@ -58,11 +59,16 @@ class InspectorStage:
             yield from unreadable(kind, stamp, error)
             return
         height, width = capture.pixels.shape[:2]
-        indications = [each.record() for each in report.indications]
         yield InspectionPicture(stamp, partial(self._inspector.annotate, capture, report))
-        yield InspectionResult(
-            stamp, kind, (width, height), report.verdict, report.reason, indications, report.details
-        )
+        yield result_of(kind, stamp, (width, height), report)
+
+
+def result_of(kind: str, stamp: float, size: tuple[int, int], report: Report) -> InspectionResult:
+    """The signal for a report on an image of this size."""
+    indications = [each.record() for each in report.indications]
+    return InspectionResult(
+        stamp, kind, size, report.verdict, report.reason, indications, report.details
+    )
 
 
 def not_assessed(kind: str, stamp: float, reason: str) -> InspectionResult:
@@ -73,11 +79,6 @@ def not_assessed(kind: str, stamp: float, reason: str) -> InspectionResult:
 def unreadable(kind: str, stamp: float, error: InputError) -> Output:
     yield LogMessage(str(error), is_error=True)
     yield not_assessed(kind, stamp, error.cause)
-
-
-def surface(parameters: Parameters) -> InspectorStage:
-    settings = parameters.inspection
-    return InspectorStage(open_inspector("surface", settings.surface_model, settings.threads))
 
 
 def xray(parameters: Parameters) -> InspectorStage:

@@ -14,9 +14,11 @@ from weldcrawler.core.area import Area
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.seam_map import SeamMap
 from weldcrawler.core.states import BrakeCause, FenceStatus, Hazard, Mode, Outcome, Phase, RunKind
+from weldcrawler.core.weld_strip import WeldStrips
 from weldcrawler.messages.clouds import to_points
 from weldcrawler.messages.fields import LARGEST, finite
 from weldcrawler.messages.seam_maps import read_seam_map
+from weldcrawler.messages.weld_strips import read_strips
 from weldcrawler.settings.robot import SERVO_JOINTS, WHEEL_JOINTS
 
 BRAKE_CAUSES = {cause.text: cause for cause in BrakeCause}
@@ -210,6 +212,8 @@ READERS: dict[type, Callable[[Any, float], Any]] = {
     SeamMap: read_seam_map,
     signals.SlipEstimate: _read_slip,
     signals.Frame: _read_frame,
+    signals.DetailFrame: read_raw_frame,
+    WeldStrips: read_strips,
     signals.RawFrame: read_raw_frame,
     signals.PointCloud: _read_cloud,
     signals.DepthCameraInfo: _read_depth_camera_info,

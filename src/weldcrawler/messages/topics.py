@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from weldcrawler.core import signals
 from weldcrawler.core.seam_map import SeamMap
+from weldcrawler.core.weld_strip import WeldStrips
 from weldcrawler.findings import observations
 
 
@@ -34,6 +35,9 @@ LATCHED = Delivery.LATCHED
 
 RAW_FRAMES = "camera/image_raw"
 JPEG_FRAMES = "camera/image_raw/compressed"
+DETAIL_FRAMES = "camera/detail/image_raw"
+DETAIL_JPEGS = "camera/detail/image_raw/compressed"
+STRIPS = "weld/strips"
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED = "sensor_msgs/msg/CompressedImage"
@@ -137,6 +141,9 @@ ROBOT_TOPICS = {
     "record/state": Topic(
         signals.RecordState, "crawler/msg/RecordState", LATEST, "Whether the run is being recorded"
     ),
+    STRIPS: Topic(
+        WeldStrips, "crawler/msg/WeldStrips", EVERY, "Each inspected frame's beads, straightened"
+    ),
     "indications": Topic(
         signals.InspectionResult, "crawler/msg/Inspection", EVERY, "Each inspector's results"
     ),
@@ -144,6 +151,10 @@ ROBOT_TOPICS = {
 
 # The optional inspectors' own sensors, and their pictures.
 INSPECTOR_TOPICS = {
+    DETAIL_FRAMES: Topic(
+        signals.DetailFrame, IMAGE, LATEST, "A frame at full resolution, for each 35 mm of travel"
+    ),
+    DETAIL_JPEGS: Topic((signals.Jpeg, signals.DetailFrame), COMPRESSED, LATEST, "Those as JPEG"),
     "xray/image_raw": Topic(signals.RawFrame, IMAGE, LATEST, "Radiographs"),
     "xray/image_raw/compressed": Topic(signals.Jpeg, COMPRESSED, LATEST, "Radiographs as files"),
     "depth/image_raw": Topic(signals.RawFrame, IMAGE, LATEST, "Depth images"),

@@ -14,8 +14,10 @@ from weldcrawler.core import signals
 from weldcrawler.core.arrays import ImageBGR, ImageGrey
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.seam_map import SeamMap
+from weldcrawler.core.weld_strip import WeldStrips
 from weldcrawler.messages.fields import Blank, set_header
 from weldcrawler.messages.seam_maps import write_seam_map
+from weldcrawler.messages.weld_strips import write_strips
 from weldcrawler.perception.camera_model import quaternion
 from weldcrawler.settings.robot import (
     BASE_FRAME,
@@ -301,6 +303,9 @@ WRITERS: dict[tuple[type, str], Callable[[Any, Any, Blank], None]] = {
     (signals.SlipEstimate, "Slip"): _write_slip,
     (signals.Frame, "CompressedImage"): _write_compressed,
     (signals.Frame, "Image"): _write_frame,
+    (signals.DetailFrame, "CompressedImage"): _write_compressed,
+    (signals.DetailFrame, "Image"): _write_frame,
+    (WeldStrips, "WeldStrips"): write_strips,
     (signals.GateState, "GateState"): _write_gate,
     (signals.Gravity, "Vector3Stamped"): _write_gravity,
     (signals.ImuReading, "Imu"): _write_imu,

@@ -6,11 +6,13 @@ import math
 
 from weldcrawler.control.limits import stopping_speed
 from weldcrawler.core.signals import RecordState
+from weldcrawler.core.weld_strip import PIXEL_SIZE
 
 MAX_GAP = 0.08  # m between inspected frames, which is well inside the length of a view
 INSPECTOR_TIMEOUT = 8.0  # s without a result, after which an inspector is taken for dead
 FIRST_RESULT_TIMEOUT = 2.0  # s after which there is taken to be none
 MIN_SPEED_FACTOR = 0.3  # of the top speed, however blurred the frames are
+MIN_SHARP_SPEED = 0.02  # m/s, however long the exposure is
 BRAKING_DELAY = 0.05  # s
 
 
@@ -18,10 +20,12 @@ class InspectionPacer:
     """Slows the robot so that it leaves no gap between inspected frames, and they are sharp.
 
     An inspector takes the newest frame as it finishes one. So there is no gap if the robot drives
-    no more than `MAX_GAP` from one result to the next.
+    no more than `MAX_GAP` from one result to the next. It also drives no more than one of a strip's
+    pixels during an exposure.
     """
 
-    def __init__(self, deceleration: float, now: float) -> None:
+    def __init__(self, deceleration: float, exposure: float, now: float) -> None:
+        self._sharp_speed = max(PIXEL_SIZE / exposure, MIN_SHARP_SPEED)
         self._deceleration = deceleration
         self._last_result_at = now
         self._period = 0.0  # s, the running mean from one result to the next
@@ -54,7 +58,7 @@ class InspectionPacer:
         if not self.inspector_alive(now):
             return top_speed
         return min(
-            top_speed * self._speed_factor,
+            min(top_speed, self._sharp_speed) * self._speed_factor,
             MAX_GAP / self._period if self._period else math.inf,
             stopping_speed(MAX_GAP - self._driven, BRAKING_DELAY, self._deceleration),
         )

@@ -63,7 +63,7 @@ class SurveyTask:
 
         `lookahead` is the distance from the midpoint to the middle of the camera's view.
         """
-        self.pacer = InspectionPacer(parameters.follower.acceleration, now)
+        self.pacer = InspectionPacer(parameters.follower.acceleration, parameters.exposure, now)
         self.navigator = Navigator(parameters, speed, lookahead, localizer, self.pacer)
         self.initial_tolerance = (
             0.0  # m by which a resumed robot may be off, until it has relocalized

@@ -53,6 +53,13 @@ def quaternion(axes: FloatArray) -> FloatArray:
     return np.linalg.eigh(outer)[1][:, -1]
 
 
+def scaled_camera_info(camera_info: CameraInfo, size: tuple[int, int]) -> CameraInfo:
+    """The intrinsics for frames of the same view that have another size."""
+    across, down = np.divide(size, camera_info.size)
+    scaling = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
+    return CameraInfo(size, scaling @ camera_info.matrix, camera_info.distortion, camera_info.stamp)
+
+
 def ideal_camera_info(camera: Camera, size: tuple[int, int]) -> CameraInfo:
     """The intrinsics of a centred pinhole camera with no distortion, for frames of `size`."""
     focal = camera.focal_length(size[0])

@@ -65,6 +65,19 @@ class WallProjector:
         arc = across * (1 + (self._curvature * across) ** 2 / 6)
         return pose.place + arc + 1j * (v + reach * dv)
 
+    def pixels(self, places: Points, camera_info: CameraInfo, pose: Pose) -> FloatArray:
+        """The pixels that show these places on the wall, with x and y along a new last axis."""
+        axes, height = body_pose(self._robot, self._curvature, pose.heading)
+        away = (places - pose.place).ravel()
+        across = away.real * (1 - (self._curvature * away.real) ** 2 / 6)
+        wall = np.column_stack([across, away.imag, -height - self._curvature * across**2 / 2])
+        from_camera = (wall @ axes - self.mount.place) @ self.mount.axes
+        zero = np.zeros(3)
+        found, _ = cv2.projectPoints(
+            from_camera, zero, zero, camera_info.matrix, camera_info.distortion
+        )
+        return found.reshape(*places.shape, 2)
+
 
 def on_flat_wall(pixels: FloatArray, size: tuple[int, int], robot: Robot) -> FloatArray:
     """Projects pixels onto a flat wall: N x 2 metres forward and left of the robot's middle."""

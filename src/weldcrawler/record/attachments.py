@@ -58,10 +58,7 @@ def add_attachment(
     earlier = store.rows(f"SELECT id FROM attachments WHERE {is_same}", *row.values())
     if earlier:
         return earlier[0]["id"]
-    # Its place is on the final map, so it takes a time that no loop closure comes after.
-    times = "SELECT t FROM poses UNION ALL SELECT t FROM closures"
-    t = store.value(f"SELECT coalesce(max(t), 0) FROM ({times})")
-    row |= {"t": t, "fixed": t, "date": database.now_iso()}
+    row |= store.final_time() | {"date": database.now_iso()}
     with store.transaction() as connection:
         row["picture"] = _insert_picture(connection, inspected.annotated)
         number = database.insert(connection, "attachments", row)

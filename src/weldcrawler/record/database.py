@@ -2,7 +2,12 @@
 
 Places are u and v in the map frame as it was known then. `t` is a stamp plus its session's
 `clock`, so it never runs backwards, and `fixed` is the `t` of the map's fix that gave the place.
-`looks` holds the footprint of each inspected frame, and `patches` the pictures of the weld.
+`looks` holds the footprints of each inspected frame, and `strips` the pictures of the weld. A row
+of `indications` is a box in the strip of that `t` and number. A finding is `withdrawn` if later
+views did not bear it out.
+
+Format 1 has no `strips`, and its pictures are in `patches`. It is read as it is, and is upgraded
+only when a run is resumed in it.
 """
 
 from __future__ import annotations
@@ -18,7 +23,7 @@ from weldcrawler.core.atomic import replacing
 from weldcrawler.core.errors import InputError
 from weldcrawler.record.disk import sync_names
 
-VERSION = 1
+VERSION = 2
 RECORD_FILE = "record.sqlite"
 APPLICATION_ID = int.from_bytes(b"WeCr")  # marks an SQLite file as a run record
 
@@ -39,9 +44,6 @@ CREATE TABLE looks (
     t REAL, fixed REAL, u REAL, v REAL, verdict TEXT, fault TEXT, flaw REAL, uncertainty REAL,
     outline BLOB, glare BLOB
 );
-CREATE TABLE patches (
-    t REAL, fixed REAL, u REAL, v REAL, heading REAL, outline BLOB, picture INTEGER
-);
 CREATE TABLE indications (
     t REAL, label TEXT, score REAL, x1 REAL, y1 REAL, x2 REAL, y2 REAL, finding INTEGER
 );
@@ -57,6 +59,16 @@ CREATE TABLE attachments (
     id INTEGER PRIMARY KEY, t REAL, fixed REAL, u REAL, v REAL, method TEXT, file TEXT,
     sha256 TEXT, date TEXT, length REAL, model TEXT, result TEXT, picture INTEGER
 );
+"""
+# What format 2 adds
+UPGRADE = """
+CREATE TABLE strips (
+    t REAL, fixed REAL, u REAL, v REAL, number INTEGER, centerline BLOB, length REAL, width REAL,
+    bead_width REAL, resolution REAL, picture INTEGER
+);
+ALTER TABLE indications ADD strip INTEGER;
+ALTER TABLE findings ADD withdrawn INTEGER;
+PRAGMA user_version = 2;
 """
 # Made by the first review. A record without it is of the same version, and is read as well.
 SCOPES_TABLE = "CREATE TABLE IF NOT EXISTS review_scopes (review INTEGER PRIMARY KEY, scope TEXT)"
@@ -79,10 +91,17 @@ def create(folder: Path) -> None:
         draft.unlink(missing_ok=True)  # a power cut may have left one
         with closing(sqlite3.connect(draft)) as connection:
             connection.executescript(
-                f"PRAGMA journal_mode = OFF; BEGIN; {TABLES} PRAGMA user_version = {VERSION};"
+                f"PRAGMA journal_mode = OFF; BEGIN; {TABLES} {UPGRADE}"
                 f"PRAGMA application_id = {APPLICATION_ID}; COMMIT; PRAGMA journal_mode = WAL;"
             )
     sync_names(folder)
+
+
+def upgrade(connection: sqlite3.Connection) -> None:
+    """Brings a record of format 1 to this one, wholly or not at all."""
+    if connection.execute("PRAGMA user_version").fetchone()[0] == 1:
+        with connection:
+            connection.executescript(f"BEGIN IMMEDIATE; {UPGRADE}")
 
 
 def _open_checked(path: Path, options: str) -> sqlite3.Connection:

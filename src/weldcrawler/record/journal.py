@@ -29,8 +29,8 @@ def _parts(seams: SeamMap) -> Iterator[tuple[tuple[str, int], str]]:
 class Journal:
     """The writer of one session's rows.
 
-    A row is a dict. Its `picture` may be an image, and another value may be the row that it refers
-    to. Both are replaced by ids as they are written.
+    A row is a dict. Its `picture` may be an image or a JPEG, and another value may be the row that
+    it refers to. Both are replaced by ids as they are written.
     """
 
     def __init__(self, folder: Path, stamp: float, session: dict[str, Any]) -> None:
@@ -42,6 +42,7 @@ class Journal:
         self._rows: dict[int, tuple[str, dict[str, Any]]] = {}
         self._map: SeamMap | None = None
         with database.as_input_error(self._path):
+            database.upgrade(self._database)
             query = self._database.execute
             self._seams = {(part, n): text for part, n, text in query("SELECT * FROM seams")}
             self._closure_times = {t for (t,) in query("SELECT t FROM closures")}
@@ -115,9 +116,8 @@ class Journal:
         known: dict[str, Any] = {}
         picture = row.get("picture")
         if not isinstance(picture, int | None):
-            known["picture"] = database.insert(
-                self._database, "pictures", {"jpeg": encode_picture(picture)}
-            )
+            jpeg = picture if isinstance(picture, bytes) else encode_picture(picture)
+            known["picture"] = database.insert(self._database, "pictures", {"jpeg": jpeg})
             replaced = f"DELETE FROM pictures WHERE id = (SELECT picture FROM {table} WHERE id = ?)"
             if "id" in row:
                 self._database.execute(replaced, [row["id"]])

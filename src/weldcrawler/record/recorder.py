@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from weldcrawler.core.errors import InputError
+from weldcrawler.core.frame_faults import FrameFault
 from weldcrawler.core.signals import RecordState, RunState
 from weldcrawler.core.states import Phase
-from weldcrawler.findings.frame_faults import FrameFault
 from weldcrawler.findings.observations import (
     SessionEnd,
     SessionStart,
     SpotObservation,
     SurfaceObservation,
 )
-from weldcrawler.messages.topics import JPEG_FRAMES, RAW_FRAMES, ROBOT_TOPICS, Delivery
+from weldcrawler.messages.topics import ROBOT_TOPICS, Delivery
 from weldcrawler.record.bag import BagWriter
 from weldcrawler.record.session import Session
 from weldcrawler.settings.parameters import Parameters, write_parameters
@@ -106,7 +106,7 @@ class Recorder:
             self._session.on_spot(observation)
             return
         self._session.on_surface(observation)
-        if observation.fault not in (FrameFault.NOT_RECEIVED, FrameFault.NO_POSE):
+        if observation.fault is not FrameFault.NO_POSE:
             blurred = observation.fault is FrameFault.BLURRED
             self._state = replace(self._state, inspected=observation.result.stamp, blurred=blurred)
         yield self._stamped_state(now)
@@ -174,8 +174,6 @@ class Recorder:
         yield SessionStart(
             run=state,
             resumed=self._session.journal.resumed,
-            camera_info=self._latest.get("camera/camera_info"),
-            pan_tilt=self._latest.get("pan_tilt/state"),
             correction=self._latest.get("map/fix"),
             motion=self._latest.get("odom"),
         )
@@ -191,7 +189,7 @@ class Recorder:
             HANDLERS[topic](self._session, signal)
         if self._bag and not self._state.trouble:
             with self._disk_errors():
-                if serialized is None or topic in (RAW_FRAMES, JPEG_FRAMES):
+                if serialized is None:
                     self._bag.write(topic, signal, now)
                 else:
                     self._bag.write_raw(topic, serialized, now)

@@ -57,6 +57,16 @@ class RunRecord:
         ((value,),) = self.rows(sql)
         return value
 
+    def has_table(self, name: str) -> bool:
+        return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", name))
+
+    def final_time(self) -> dict[str, float]:
+        """`t` and `fixed` for a place on the final map, which no loop closure comes after."""
+        times = "SELECT t FROM poses UNION ALL SELECT t FROM closures"
+        return dict.fromkeys(
+            ("t", "fixed"), self.value(f"SELECT coalesce(max(t), 0) FROM ({times})")
+        )
+
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Makes all that is read within the block come from one moment of the run."""
@@ -94,7 +104,7 @@ class RunRecord:
 
     def frame_count(self) -> int:
         """The number of frames that the surface inspector processed."""
-        return self.value("SELECT count(*) FROM looks")
+        return self.value("SELECT count(DISTINCT t) FROM looks")
 
     def footprint_batches(self) -> Iterator[list[Row]]:
         """The footprints of those frames, a batch at a time."""
@@ -155,9 +165,15 @@ class RunRecord:
     def findings(self, layout: WeldLayout | None = None) -> list[Finding]:
         """The findings with their reviews, in the order in which they were first seen."""
         with self.snapshot():
-            rows = self.rows("SELECT * FROM findings")
+            reviews = self._reviews()
+            reviewed = {review["finding"] for review in reviews}
+            rows = [
+                row
+                for row in self.rows("SELECT * FROM findings")
+                if row["id"] in reviewed or not dict(row).get("withdrawn")
+            ]
             layout = layout or self.layout()
-            return merge_findings(rows, self.places(rows), self._reviews(), layout, self.sessions())
+            return merge_findings(rows, self.places(rows), reviews, layout, self.sessions())
 
     def attachments(self, layout: WeldLayout) -> list[Attachment]:
         """The results of radiographs, scans and thermal videos."""
@@ -165,7 +181,7 @@ class RunRecord:
         return locate_attachments(rows, self.places(rows), layout)
 
     def _reviews(self) -> list[Row]:
-        if self.rows("SELECT 1 FROM sqlite_master WHERE name = 'review_scopes'"):
+        if self.has_table("review_scopes"):
             return self.rows("SELECT * FROM reviews LEFT JOIN review_scopes ON review = id")
         return self.rows("SELECT *, NULL AS scope FROM reviews")
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import Command
-from weldcrawler.inspection import open_inspector
-from weldcrawler.messages.topics import JPEG_FRAMES, RAW_FRAMES
+from weldcrawler.inspection.surface import SurfaceInspector
+from weldcrawler.messages.topics import JPEG_FRAMES, RAW_FRAMES, STRIPS
 from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.perception.stage import Perception
 from weldcrawler.record.bag import Bag
@@ -115,10 +115,8 @@ class Replay:
             return None
         model = Path(self._parameters.inspection.surface_model)
         precision = fixed_precision(options.precision, model)
-        inspector = open_inspector(
-            "surface", model, options.threads or WORKERS, precision=precision
-        )
-        return ThrottledInspector(inspector)
+        inspector = SurfaceInspector(model, options.threads or WORKERS, precision)
+        return ThrottledInspector(self._parameters, inspector, STRIPS in self._topics)
 
     def _new_runner(self) -> Runner:
         stages: dict[str, Any] = {"perception": Perception(self._detector)}
@@ -148,6 +146,9 @@ class Replay:
         if topic == RAW_FRAMES and CAMERA_INFO not in self._topics:
             height, width = signal.image.shape[:2]
             self._runner.publish(CAMERA_INFO, ideal_camera_info(self._camera, (width, height)), now)
+        if topic == STRIPS and self._inspector:
+            for result in self._inspector.inspect_strips(signal):
+                self._runner.publish("indications", result, now)
         if topic not in RESULTS or topic in (*MADE_FROM, STEERING):
             self._runner.publish(topic, signal, now)
             self._runner.deliver_delayed(now)

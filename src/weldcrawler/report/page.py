@@ -15,10 +15,11 @@ from weldcrawler.findings.changes import Change, ChangeKind
 from weldcrawler.findings.provenance import Source
 from weldcrawler.findings.run_results import CAMERA_METHOD, InspectionStatus
 from weldcrawler.inspection import KINDS
+from weldcrawler.inspection.imperfections import imperfection
 from weldcrawler.record import database
 from weldcrawler.report.content import ReportContent
 from weldcrawler.report.drawing import WallMap, adhesion_chart
-from weldcrawler.report.strips import STRIP_WIDTH, WeldStrips
+from weldcrawler.report.strips import WeldStrips
 
 MAX_EVENTS = 150
 MAX_NAMED_BREAKS = 4  # on the first page, and as many open ends
@@ -74,6 +75,7 @@ def _templates() -> jinja2.Environment:
     templates.filters.update(
         data_uri=_data_uri,
         fixed=_fixed,
+        imperfection=imperfection,
         words=lambda label: label.replace("_", " "),
         date=lambda text: f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M %z}",
     )
@@ -108,7 +110,6 @@ def render_page(
         stretches=_by_weld(surface.stretches),
         wall=WallMap(layout, lines, places),
         strips=WeldStrips(content.store, layout),
-        strip_width=STRIP_WIDTH,
         chart=adhesion_chart(content.adhesion, stop_margin) if content.adhesion else None,
         stop_margin=stop_margin,
         max_events=MAX_EVENTS,

@@ -13,7 +13,7 @@ from weldcrawler.inspection.tables import escape_formula
 
 FINDINGS_COLUMNS = (
     "id,weld,distance_m,offset_mm,u_from_datum_m,v_from_datum_m,u,v,method,label,also,score,"
-    "length_mm,width_mm,cut,frames,attachment,state,reviews"
+    "length_mm,width_mm,cut,frames,attachment,state,reviews,name,iso_6520,added"
 )
 COVERAGE_COLUMNS = "method,weld,from_m,to_m,length_m,inspected,reason,from_u,from_v,to_u,to_v"
 CHANGES_COLUMNS = "change,weld,distance_m,finding,label,length_mm,earlier_finding,earlier_length_mm"

@@ -17,7 +17,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import InspectionResult, Jpeg, LogMessage, RawFrame
 from weldcrawler.inspection.stage import not_assessed, unreadable
 from weldcrawler.messages.readers import read_raw_frame
-from weldcrawler.messages.topics import CLOUD, COMPRESSED, IMAGE, TOPICS, Delivery, carrying
+from weldcrawler.messages.topics import CLOUD, COMPRESSED, IMAGE, STRIPS, TOPICS, Delivery, carrying
 from weldcrawler.ros.common import (
     NODE_OPTIONS,
     STREAM_DEPTH,
@@ -168,7 +168,9 @@ class InspectorNode(LifecycleNode):
             for topic in carrying(signal, self._row.outputs):
                 if is_result or self._outlets[topic].get_subscription_count():
                     message = messages.write(topic, signal, blank)
-                    message.header = header
+                    message.header.stamp = header.stamp
+                    if topic != STRIPS:  # whose places are in the robot's frame
+                        message.header.frame_id = header.frame_id
                     self._outlets[topic].publish(message)
                     result = message if is_result else result
         return result

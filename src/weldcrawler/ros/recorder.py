@@ -26,6 +26,7 @@ from weldcrawler.messages.topics import (
     JPEG_FRAMES,
     RAW_FRAMES,
     ROBOT_TOPICS,
+    STRIPS,
     TOPICS,
     Delivery,
 )
@@ -134,7 +135,10 @@ class RecorderNode(Node):
             profile.depth = FRAME_QUEUE_DEPTH if topic in (RAW_FRAMES, JPEG_FRAMES) else QUEUE_DEPTH
         if topic == RUN_STATE:  # it is repeated, and its history would open a finished run
             profile.durability = DurabilityPolicy.VOLATILE
-        if topic == "indications":  # a result that is dropped may be a finding that is lost
+        if topic in (
+            STRIPS,
+            "indications",
+        ):  # one that is dropped may be a finding that is lost
             profile.reliability = ReliabilityPolicy.RELIABLE
         return self.create_subscription(
             message_class(TOPICS[topic].message),

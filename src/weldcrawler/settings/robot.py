@@ -187,6 +187,10 @@ class Robot(Schema):
             math.hypot(self.camera.x, self.camera.y) + self.camera.arm,
         )
 
+    def with_camera_pixels(self, size: tuple[int, int]) -> Robot:
+        """The same robot, whose simulated camera gives frames of this size."""
+        return self.model_copy(update={"camera": self.camera.model_copy(update={"pixels": size})})
+
     def with_camera_pitched(self, degrees: float) -> Robot:
         """A copy of the robot whose camera points `degrees` farther down."""
         robot = copy.deepcopy(self)

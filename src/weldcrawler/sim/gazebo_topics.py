@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -16,7 +17,12 @@ from weldcrawler.perception.camera_model import ideal_camera_info
 from weldcrawler.settings.robot import BASE_FRAME, CAMERA_FRAME, Camera
 from weldcrawler.sim import gazebo
 from weldcrawler.sim.chassis import JointState
-from weldcrawler.sim.robot_sdf import RAW_IMAGE_TOPIC, RAW_IMU_TOPIC
+from weldcrawler.sim.robot_sdf import (
+    DETAIL_TRIGGER_TOPIC,
+    RAW_DETAIL_TOPIC,
+    RAW_IMAGE_TOPIC,
+    RAW_IMU_TOPIC,
+)
 from weldcrawler.sim.timing import PHYSICS_STEP, STEPS_PER_READING
 
 T = TypeVar("T")
@@ -31,11 +37,16 @@ MESSAGE_TYPES = {
     "profile": "PointCloudPacked",
     "camera_info": "CameraInfo",
     "image": "Image",
+    "detail": "Image",
 }
 
 
 def _stamp_of(message: Any) -> float:
     return float(message.header.stamp.sec + message.header.stamp.nsec / 1e9)
+
+
+def _pixels_of(message: Any) -> ImageRGB:
+    return np.frombuffer(message.data, np.uint8).reshape(message.height, message.width, 3)
 
 
 def _set_time(time: Any, seconds: float) -> None:
@@ -62,6 +73,9 @@ class GazeboTopics:
         self.frames: dict[float, ImageRGB] = {}  # rendered and not yet published, by stamp
         self.commands: list[Command] = []  # not yet applied
         self._node.subscribe(self._types["image"], RAW_IMAGE_TOPIC, self._on_image)
+        self.detail_frames: deque[tuple[float, ImageRGB]] = deque(maxlen=4)  # with their stamps
+        self._trigger = self._node.advertise(DETAIL_TRIGGER_TOPIC, gazebo.message_class("Boolean"))
+        self._node.subscribe(self._types["image"], RAW_DETAIL_TOPIC, self._on_detail)
         self._node.subscribe(self._types["imu"], RAW_IMU_TOPIC, self._on_imu)
         self._node.subscribe(gazebo.message_class("Twist"), "/crawler/cmd_vel", self._on_command)
 
@@ -112,13 +126,24 @@ class GazeboTopics:
         info.distortion.k.extend(camera.distortion)
         info.projection.p.extend((camera.matrix @ np.eye(3, 4)).ravel())
         info.rectification_matrix.extend(np.eye(3).ravel())
+        self._publish("camera_info", info)
+        self._publish("image", self._image_message(stamp, image))
+
+    def request_detail(self) -> None:
+        """Has the renderer draw one large frame, which then comes to `detail_frames`."""
+        self._trigger.publish(gazebo.message_class("Boolean")(data=True))
+
+    def publish_detail(self, stamp: float, image: ImageRGB) -> None:
+        """Publishes a large frame. It is never published again."""
+        self._publishers["detail"].publish(self._image_message(stamp, image))
+
+    def _image_message(self, stamp: float, image: ImageRGB) -> Any:
         frame = self._new_message("image", stamp, CAMERA_FRAME)
-        frame.width, frame.height = camera.size
+        frame.height, frame.width = image.shape[:2]
         frame.pixel_format_type = "RGB_INT8"
         frame.step = 3 * frame.width
         frame.data = image.tobytes()
-        self._publish("camera_info", info)
-        self._publish("image", frame)
+        return frame
 
     def republish(self) -> None:
         """Repeats each topic's last message, in case a node was still starting or DDS lost it."""
@@ -154,9 +179,11 @@ class GazeboTopics:
 
     def _on_image(self, raw: Any) -> None:
         with self._arrival:
-            image = np.frombuffer(raw.data, np.uint8).reshape(raw.height, raw.width, 3)
-            self.frames[_stamp_of(raw)] = image
+            self.frames[_stamp_of(raw)] = _pixels_of(raw)
             self._arrival.notify()
+
+    def _on_detail(self, raw: Any) -> None:
+        self.detail_frames.append((_stamp_of(raw), _pixels_of(raw)))
 
     def _on_command(self, message: Any) -> None:
         twist = Twist(complex(message.linear.x, message.linear.y), message.angular.z)

@@ -19,6 +19,7 @@ from weldcrawler.core.geometry import Twist
 from weldcrawler.core.signals import Command
 from weldcrawler.sim.camera_effects import CameraEffects
 from weldcrawler.sim.chassis import Chassis
+from weldcrawler.sim.detail_camera import DetailCamera
 from weldcrawler.sim.endings import SimEndCause, SimEnding
 from weldcrawler.sim.gazebo_topics import GazeboTopics
 from weldcrawler.sim.grip_sensor import GripSensor
@@ -47,6 +48,7 @@ class Plant:
         self._optics = CameraEffects(
             run.robot.camera, run.world.conditions, settings.faults, settings.seed
         )
+        self._detail_camera = DetailCamera(run, self._topics) if run.detail_size else None
         self._grip_sensor = GripSensor(settings.faults, settings.seed)
         self._scanner = None
         if settings.scanner:
@@ -105,6 +107,8 @@ class Plant:
             self._topics.publish_pull(now, pull)
         if self._scanner:
             self._topics.publish_profile(now, self._scanner(chassis.pose))
+        if self._detail_camera and not self._finished:
+            self._detail_camera.step(now, chassis.pose, self._drive.command.twist)
 
     def _check_for_ending(self, now: float, chassis: Chassis) -> None:
         fall_cause = chassis.fall_cause()

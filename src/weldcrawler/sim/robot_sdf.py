@@ -13,6 +13,8 @@ from weldcrawler.sim.world import Conditions
 
 MODEL_NAME = "crawler"
 RAW_IMAGE_TOPIC = "/crawler/raw/image"
+RAW_DETAIL_TOPIC = "/crawler/raw_detail/image"
+DETAIL_TRIGGER_TOPIC = "/crawler/raw_detail/trigger"
 RAW_IMU_TOPIC = "/crawler/raw/imu"
 IMU_NOISE = {
     "angular_velocity": {"stddev": 0.004, "bias_stddev": 0.0003},  # rad/s
@@ -20,14 +22,21 @@ IMU_NOISE = {
 }
 
 
-def robot_sdf(robot: Robot, payload: float, conditions: Conditions) -> Element:
+def robot_sdf(
+    robot: Robot, payload: float, conditions: Conditions, detail_size: tuple[int, int] | None
+) -> Element:
     """Returns the robot's `model` element, which has no pose yet."""
     model = Element("model", name=MODEL_NAME)
     roller_slants = {f"{name}_wheel": -x * y for name, (x, y) in WHEELS.items()}
     for link in links(robot, payload):
         element = _add_link(model, link)
         if not link.parent:
-            _add_camera(element, robot, conditions)
+            _add_camera(element, robot, conditions, "camera", RAW_IMAGE_TOPIC)
+            if detail_size:
+                fine = robot.with_camera_pixels(detail_size)
+                sensor = _add_camera(element, fine, conditions, "detail", RAW_DETAIL_TOPIC)
+                add(sensor.findall("camera")[0], "triggered", "true")
+                add(sensor.findall("camera")[0], "trigger_topic", DETAIL_TRIGGER_TOPIC)
             _add_imu(element)
             _add_lamp(element, robot)
             continue
@@ -66,21 +75,23 @@ def _add_rollers(wheel: Element, robot: Robot, slant: int, conditions: Condition
     add(ode, "fdir1", (1, slant, 0)).set("gz:expressed_in", BASE_FRAME)
 
 
-def _add_camera(base: Element, robot: Robot, conditions: Conditions) -> None:
+def _add_camera(
+    base: Element, robot: Robot, conditions: Conditions, name: str, topic: str
+) -> Element:
     camera = robot.camera
     position, rpy = camera_pose(robot, conditions.pitch_error_deg)
     width, height = camera.pixels
     sensor = {
         "pose": (*position, *rpy),
         "update_rate": camera.rate,
-        "topic": RAW_IMAGE_TOPIC,
+        "topic": topic,
         "camera": {
             "horizontal_fov": math.radians(camera.fov_deg),
             "image": {"width": width, "height": height, "format": "R8G8B8", "anti_aliasing": 1},
             "clip": {"near": 0.02, "far": 1.0},
         },
     }
-    add(base, "sensor", sensor, name="camera", type="camera")
+    return add(base, "sensor", sensor, name=name, type="camera")
 
 
 def _add_imu(base: Element) -> None:

@@ -69,6 +69,12 @@ class RunFolder:
     def robot(self) -> Robot:
         return robot_of(self.parameters)
 
+    @property
+    def detail_size(self) -> tuple[int, int] | None:
+        """The size of the frames that weld strips are cut from; None if none are drawn."""
+        size = self.parameters.camera.detail_size(self.robot.camera.pixels)
+        return size if self.settings.inspect else None
+
     def read_truth(self) -> FloatArray:
         """Returns the rows of truth.csv so far."""
         return read_rows(self.truth)

@@ -18,7 +18,7 @@ from weldcrawler.core.resources import resource
 from weldcrawler.hardware.description import urdf
 from weldcrawler.settings.calibration import robot_of
 from weldcrawler.settings.job import Job, load_job
-from weldcrawler.settings.parameters import Parameters, load_parameters, write_parameters
+from weldcrawler.settings.parameters import Parameters, load_parameters, parts, write_parameters
 from weldcrawler.sim import gazebo
 from weldcrawler.sim.meshes import MeshWriter
 from weldcrawler.sim.run_folder import RUN_VARIABLE, RunFolder
@@ -56,8 +56,10 @@ def _run_parameters(
     # The robot's own parameter file will do: Gazebo stands in for its parts.
     changes |= {f"{part}.kind": "topic" for part in ("camera", "imu", "grip")}
     changes |= {"battery.kind": "none", "site.inside": False, "files.calibration": ""}
-    # The nodes run in another directory.
     given = load_parameters(parameter_file, changes)
+    blur = world.conditions.exposure * given.gate.max_speed  # a robot knows its own exposure
+    changes["camera.blur"] = min(max(blur, parts.MIN_BLUR), parts.MAX_BLUR)
+    # The nodes run in another directory.
     changes |= {f"files.{name}": str(Path(file).absolute()) for name, file in given.files if file}
     for name, file in given.inspection:
         if file and (name == "limits" or name.endswith("_model")):
@@ -105,7 +107,7 @@ def prepare(
     run.urdf.write_text(urdf(robot))
     if settings.engine == Engine.GAZEBO:
         meshes = MeshWriter(world, world_file.parent, run.path / "scene", settings.seed).meshes()
-        run.sdf.write_text(world_sdf(world, robot, meshes, settings))
+        run.sdf.write_text(world_sdf(world, robot, meshes, settings, run.detail_size))
     return run
 
 

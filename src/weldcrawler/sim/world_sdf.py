@@ -40,7 +40,13 @@ SCENE = {
 }
 
 
-def world_sdf(world: World, robot: Robot, meshes: Iterable[Mesh], settings: SimSettings) -> str:
+def world_sdf(
+    world: World,
+    robot: Robot,
+    meshes: Iterable[Mesh],
+    settings: SimSettings,
+    detail_size: tuple[int, int] | None = None,
+) -> str:
     """Returns the whole SDF document that Gazebo loads."""
     root = Element("sdf", {"version": "1.10", "xmlns:gz": "http://gazebosim.org/schema"})
     scene = add(root, "world", name="wall")
@@ -53,7 +59,7 @@ def world_sdf(world: World, robot: Robot, meshes: Iterable[Mesh], settings: SimS
     _add_wall(scene, world, meshes)
     if settings.gui:
         _add_gui(scene, world)
-    model = robot_sdf(robot, settings.payload, world.conditions)
+    model = robot_sdf(robot, settings.payload, world.conditions, detail_size)
     add(model, "pose", _start_pose(world, robot), rotation_format="quat_xyzw")
     scene.append(model)
     return to_xml(root)

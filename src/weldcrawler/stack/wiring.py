@@ -12,7 +12,14 @@ import pkgutil
 from dataclasses import dataclass, field
 from typing import Any
 
-from weldcrawler.messages.topics import JPEG_FRAMES, RAW_FRAMES, ROBOT_TOPICS
+from weldcrawler.messages.topics import (
+    DETAIL_FRAMES,
+    DETAIL_JPEGS,
+    JPEG_FRAMES,
+    RAW_FRAMES,
+    ROBOT_TOPICS,
+    STRIPS,
+)
 from weldcrawler.settings.parameters import Parameters
 
 SET_BOOL = "std_srvs/srv/SetBool"
@@ -52,12 +59,14 @@ class Driver:
     inputs: dict[str, str] = field(default_factory=dict)
 
 
-def _inspector(kind: str, factory: str, inputs: dict[str, str], tick: float = 0.0) -> Stage:
+def _inspector(
+    kind: str, factory: str, inputs: dict[str, str], *outputs: str, tick: float = 0.0
+) -> Stage:
     return Stage(
         factory,
         node=kind,
         inputs=inputs,
-        outputs=("indications", f"inspect/{kind}/compressed"),
+        outputs=(*outputs, "indications", f"inspect/{kind}/compressed"),
         services={f"inspect/{kind}": "crawler/srv/Inspect"},
         tick=tick,
         background=True,
@@ -165,7 +174,19 @@ STAGES = {
         tick=0.05,
     ),
     "surface": _inspector(
-        "surface", "inspection.stage:surface", {RAW_FRAMES: "on_image", JPEG_FRAMES: "on_file"}
+        "surface",
+        "inspection.surface.stage:SurfaceStage",
+        {
+            RAW_FRAMES: "on_image",
+            JPEG_FRAMES: "on_file",
+            DETAIL_FRAMES: "on_detail",
+            DETAIL_JPEGS: "on_detail",
+            "camera/camera_info": "on_camera_info",
+            "pan_tilt/state": "on_pan_tilt",
+            "odom": "on_motion",
+            "run/state": "on_run",
+        },
+        STRIPS,
     ),
     "xray": _inspector(
         "xray",
@@ -200,10 +221,7 @@ STAGES = {
             "run/state": "on_run",
             "odom": "on_motion",
             "map/fix": "on_correction",
-            "camera/camera_info": "on_camera_info",
-            "pan_tilt/state": "on_pan_tilt",
-            RAW_FRAMES: "on_frame",
-            JPEG_FRAMES: "on_frame",
+            STRIPS: "on_strips",
             "indications": "on_result",
         },
         outputs=("findings/observations",),
@@ -224,7 +242,11 @@ STAGES = {
 
 # By the name of their parameters.
 DRIVERS = {
-    "camera": Driver("perception", ("camera/camera_info", RAW_FRAMES, JPEG_FRAMES)),
+    "camera": Driver(
+        "perception",
+        ("camera/camera_info", RAW_FRAMES, JPEG_FRAMES, DETAIL_FRAMES, DETAIL_JPEGS),
+        {"odom": "on_motion"},
+    ),
     "imu": Driver("odometry", ("imu",)),
     "grip": Driver("adhesion", ("adhesion/pull",)),
     "battery": Driver("adhesion", ("battery",)),

@@ -57,8 +57,9 @@ def trace(network: nn.Module, size: tuple[int, int], any_size: bool = False) -> 
     convolution needs a multiple of four.
     """
     network = copy.deepcopy(network).cpu().eval()
-    stem = next(layer for layer in network.modules() if isinstance(layer, nn.Conv2d))
-    stem.weight = nn.Parameter(functional.pad(stem.weight, (0, 0, 0, 0, 0, 1)))
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d) and layer.in_channels == 3:
+            layer.weight = nn.Parameter(functional.pad(layer.weight, (0, 0, 0, 0, 0, 1)))
     example = torch.zeros(1, 4, size[1], size[0])
     return to_onnx(network, example, INPUT, {2: "height", 3: "width"} if any_size else None)
 

@@ -66,7 +66,7 @@ def build_optimizer(
     """
     groups: dict[tuple[float, float, bool], list[nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
-        share = backbone if name.startswith("backbone") else 1
+        share = backbone if "backbone" in name.split(".") else 1
         # Not depthwise filters, nor the first and the last layers.
         inner = parameter.ndim == 4 and parameter.shape[1] > 3 and "out_" not in name
         key = rate * share, decay * (parameter.ndim > 1), muon and inner

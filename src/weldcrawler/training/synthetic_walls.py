@@ -141,11 +141,17 @@ def _dead_leaves(shape: Shape, rng: Generator) -> FloatArray:
     return canvas * (1 + 0.1 * steel.fractal_noise(shape, rng, 0.8)[..., None])
 
 
-def generate_view(shape: Shape, seed: int) -> ImageBGRA:
-    """A view of a wall as BGR, with the bead's mask as the fourth channel."""
+def generate_view(shape: Shape, seed: int, rusty_weld: bool = False) -> ImageBGRA:
+    """A view of a wall as BGR, with the bead's mask as the fourth channel.
+
+    With `rusty_weld` it has a bead on rusty steel, and otherwise it is any wall.
+    """
     rng = np.random.default_rng(seed)
     beads = 0 if rng.random() < WELD_FREE_SHARE else int(rng.choice([1, 1, 1, 2]))
     surface = rng.choice(get_args(steel.Surface), p=[0.3, 0.4, 0.3] if beads else [0.1, 0.8, 0.1])
+    if rusty_weld:
+        beads = beads or 1
+        surface = "rusty"
     dead_leaves = not beads and rng.random() < 0.3
     colour = _dead_leaves(shape, rng) if dead_leaves else steel.plate_texture(surface, shape, rng)
     wall_colour = colour.mean((0, 1))
@@ -179,7 +185,9 @@ def generate_view(shape: Shape, seed: int) -> ImageBGRA:
         tinted = laid & (np.abs(across) < 1.45 * width) & bool(rng.random() < 0.7)
         opacity = np.maximum(cover, layers[..., 3] * tinted * (1 - mask))
         colour = steel.blend(colour, layers[..., :3], opacity)
-        height = steel.cap_height(across, width, width * rng.uniform(0.08, 0.35) / passes**0.7, passes)
+        height = steel.cap_height(
+            across, width, width * rng.uniform(0.08, 0.35) / passes**0.7, passes
+        )
         bumps = ripple * width * rng.uniform(0.003, 0.02)
         relief = np.maximum(relief, np.where(cover > 0, height + bumps * cover, -np.inf))
         mask = np.maximum(mask, cover)

@@ -11,7 +11,7 @@ from torch import nn
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.class_names import normalised_class_name
 
-VERSION = 1
+VERSION = 2
 UNNAMED_KINDS = "seam", "depth"  # the first release did not write `kind` into their files
 
 

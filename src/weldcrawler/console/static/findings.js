@@ -79,7 +79,7 @@ function show(finding) {
   map.show({ findings, chosen });
   showPicture(chosen?.picture);
   if (!chosen) return;
-  setText("#label", capitalised(withSpaces(chosen.label)));
+  setText("#label", capitalised(chosen.name) + (chosen.iso_6520 ? ` (${chosen.iso_6520})` : ""));
   setText("#count", `${findings.indexOf(chosen) + 1} of ${findings.length} · ${chosen.state}`);
   setText("#facts", describe(chosen));
   $("#finding").dataset.state = chosen.state;

@@ -66,6 +66,7 @@ class MockCamera:
         self._origin = complex(site.start_u, site.start_v)
         self._pixel_step = cmath.rect(PIXEL_SIZE, math.radians(site.start_heading_deg))
         self._size = settings.width, settings.height
+        self._detail_size = settings.detail_size(self._size)
         # Frames are rendered at half size and then enlarged, which is cheaper.
         self._camera_info = ideal_camera_info(
             robot.camera, (settings.width // 2, settings.height // 2)
@@ -86,6 +87,11 @@ class MockCamera:
         if self._image is None or not self._bench.camera_frozen:
             self._image = self._render()
         return self._image
+
+    def retrieve_detail(self) -> ImageBGR | None:
+        if self._image is None or not self._detail_size:
+            return None
+        return np.asarray(cv2.resize(self._image, self._detail_size), np.uint8)
 
     def _render(self) -> ImageBGR:
         bench = self._bench

@@ -15,6 +15,7 @@ import numpy as np
 from weldcrawler.core.errors import InputError, library_errors
 from weldcrawler.core.signals import (
     DepthCameraInfo,
+    DetailFrame,
     Frame,
     Jpeg,
     MotionEstimate,
@@ -105,7 +106,7 @@ class DepthStage(InspectorStage):
             return Job()
         return current_job(self._parameters.files.job)
 
-    def _capture(self, given: Frame | RawFrame | Jpeg) -> Capture:
+    def _capture(self, given: Frame | DetailFrame | RawFrame | Jpeg) -> Capture:
         """The parameters say what a file or an image leaves unsaid."""
         self._inspector.use_job(self._job())
         settings = self._parameters.inspection

@@ -1,4 +1,4 @@
-"""Searches a photo for boxes, at one scale or two."""
+"""Searches a photo for boxes, and with a weld-aware network also for a weld."""
 
 from __future__ import annotations
 
@@ -9,26 +9,53 @@ import numpy as np
 
 from weldcrawler.core import media
 from weldcrawler.core.arrays import FloatArray, ImageBGR
-from weldcrawler.inspection.boxes import Forward, candidates, rescaled, suppress
+from weldcrawler.inspection.boxes import Forward, candidates, candidates_in, rescaled, suppress
 
+STRIDE = 64  # px; a weld-aware network's input is a multiple of this
 MAX_CLOSE_UP_LENGTH = 0.45  # of a box, as a share of the overview's side, as in training
 MIN_OVERVIEW_LENGTH = 16  # px, of a box in the overview
 
 
-def resize_for_network(photo: ImageBGR, side: float) -> ImageBGR:
-    """Resizes a photo, in its own proportions, to about as many pixels as a square of `side`."""
+def resize_for_network(photo: ImageBGR, side: float, stride: int = 1) -> ImageBGR:
+    """Resizes a photo to about as many pixels as a square of `side`, in about its proportions.
+
+    The new width and height are multiples of `stride`.
+    """
     height, width = photo.shape[:2]
     scale = min(side / math.sqrt(height * width), 8 * side / max(height, width))
-    return media.resized(photo, (max(1, round(width * scale)), max(1, round(height * scale))))
+    columns, rows = (max(1, round(length * scale / stride)) * stride for length in (width, height))
+    return media.resized(photo, (columns, rows))
+
+
+def search_scene(
+    forward: Forward, photo: ImageBGR, min_score: float, side: float
+) -> tuple[FloatArray, float]:
+    """A weld-aware network's boxes, as `search_photo` gives them, and its score for a weld.
+
+    A box counts for less where the photo as a whole does not seem to show its class.
+    """
+    view = resize_for_network(photo, side, STRIDE)
+    output = forward(cv2.cvtColor(view, cv2.COLOR_BGR2BGRA))
+    summary = output[-1]
+    found = candidates_in(output[:-1], view, min_score, np.sqrt(summary[4:]))
+    return suppress(rescaled(found, view, photo), min_score), float(summary[0])
 
 
 def search_photo(
-    forward: Forward, photo: ImageBGR, min_score: float, side: float, overview: float
+    forward: Forward,
+    photo: ImageBGR,
+    min_score: float,
+    side: float,
+    overview: float = 0,
+    weld_aware: bool = False,
 ) -> FloatArray:
     """Gives rows of x1, y1, x2, y2, score and class, best first.
 
-    With an `overview`, large things are looked for at that size and small ones at `side`.
+    Models of format 1 may have an `overview`: they look for large things at that size, and for
+    small ones at `side`.
     """
+    if weld_aware:
+        return search_scene(forward, photo, min_score, side)[0]
 
     def search_view(view: ImageBGR, shortest: float, longest: float) -> FloatArray:
         found = candidates(forward, cv2.cvtColor(view, cv2.COLOR_BGR2BGRA), min_score)

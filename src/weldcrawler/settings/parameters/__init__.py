@@ -36,6 +36,11 @@ class Parameters(Schema):
     battery: parts.Battery
     grip: parts.Grip
 
+    @property
+    def exposure(self) -> float:
+        """The camera's exposure time: the longest that keeps to `camera.blur` at top speed."""
+        return min(self.camera.blur / self.gate.max_speed, 0.9 / self.camera.rate)
+
 
 class Parameter(NamedTuple):
     """One parameter, as a ROS node declares it and the reference lists it."""

@@ -13,6 +13,9 @@ from pydantic import Field
 from weldcrawler.settings.robot import WHEELS
 from weldcrawler.settings.schema import Schema
 
+MIN_BLUR = 0.0001  # m
+MAX_BLUR = 0.005
+
 Address = Annotated[int, "", "The chip's I²C address", Field(ge=0x08, le=0x77)]
 
 
@@ -84,6 +87,12 @@ class Camera(Schema):
     device: Annotated[str, "", "The video file, or the USB camera; empty for /dev/video0"]
     width: Annotated[int, "px", "Frame width", Field(ge=64, le=4096)]
     height: Annotated[int, "px", "Frame height", Field(ge=64, le=4096)]
+    detail_width: Annotated[
+        int,
+        "px",
+        "Width of the few larger frames that weld strips are cut from; 0 for none",
+        Field(ge=0, le=1600),
+    ]
     rate: Annotated[float, "Hz", "Frame rate", Field(ge=10, le=60)]
     focus: Annotated[
         float, "m", "Focus distance, for a Pi camera with a motorised lens", Field(ge=0.05, le=10)
@@ -92,8 +101,15 @@ class Camera(Schema):
         float,
         "m",
         "Motion blur at top speed, which sets the exposure time",
-        Field(ge=0.0001, le=0.005),
+        Field(ge=MIN_BLUR, le=MAX_BLUR),
     ]
+
+    def detail_size(self, size: tuple[int, int]) -> tuple[int, int] | None:
+        """The size of the detail frames that go with small ones; None if they are no larger."""
+        width, height = size
+        if self.detail_width <= width:
+            return None
+        return self.detail_width, 2 * round(self.detail_width * height / width / 2)
 
 
 class Servos(Schema):

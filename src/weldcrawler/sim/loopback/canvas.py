@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 
 from weldcrawler.core.arrays import FloatArray, ImageBGR, Points, Polyline
-from weldcrawler.sim.defects import defect_patch
 from weldcrawler.sim.meshes import PLATE_TILE_PIXELS, PLATE_TILE_SIZE, photo_strip, subdivide
 from weldcrawler.sim.wall import Wall
 from weldcrawler.sim.world import Scratch, Seam, World
@@ -28,6 +27,13 @@ SEGMENT_LENGTH = 0.05  # m of bead that are painted at a time
 SEGMENT_OVERLAP = 0.002  # m
 SKY_COLOUR = 230, 204, 178
 SCRATCH_GREY = 215
+
+
+def fill_polygon(image: ImageBGR, corners: FloatArray, grey: float) -> None:
+    """Paints a polygon whose N x 2 corners may lie between pixels."""
+    fraction_bits = 4
+    fixed_point = (corners * 2**fraction_bits).round().astype(np.int32)
+    cv2.fillPoly(image, [fixed_point], (grey, grey, grey), cv2.LINE_AA, fraction_bits)
 
 
 class BeadStrip(NamedTuple):
@@ -90,13 +96,11 @@ class WallCanvas:
             painter.paint_bead(seam, strip)
         for chalk in (each for each in world.scratches if each.chalk):
             painter.paint_scratch(chalk)
-        for seam in world.seams:
-            painter.paint_defects(seam)
         return image
 
 
 class _TilePainter:
-    """Paints scratches, beads and defects on one tile, whose middle is at the place `centre`."""
+    """Paints scratches and beads on one tile, whose middle is at the place `centre`."""
 
     def __init__(self, image: ImageBGR, wall: Wall, centre: complex) -> None:
         self._image = image
@@ -118,12 +122,6 @@ class _TilePainter:
             for n in np.flatnonzero(np.abs(starts - TILE_CENTRE) < 0.85 * TILE_SIDE):
                 self._paint_segment(strip, starts[n], ends[n], along[n])
 
-    def paint_defects(self, seam: Seam) -> None:
-        for defect in seam.defects:
-            patch = defect_patch(defect, seam)
-            grid = seam.grid(self._wall, patch.along, patch.across)
-            self._fill(np.r_[grid[:, 0], grid[::-1, -1]], patch.grey)
-
     def _to_pixels(self, places: Points) -> Points:
         """Converts places to the tile's pixels. Each row stays in one piece round a shell."""
         first = places[..., :1]
@@ -133,9 +131,7 @@ class _TilePainter:
     def _fill(self, outline: Polyline, grey: float) -> None:
         points = self._to_pixels(outline)
         if abs(points[0] - TILE_CENTRE) < TILE_SIDE:
-            fraction_bits = 4
-            corners = (points[:, None].view(float) * 2**fraction_bits).round().astype(np.int32)
-            cv2.fillPoly(self._image, [corners], (grey, grey, grey), cv2.LINE_AA, fraction_bits)
+            fill_polygon(self._image, points[:, None].view(float), grey)
 
     def _paint_segment(self, strip: BeadStrip, start: complex, end: complex, along: float) -> None:
         """Paints a straight piece of bead between two pixels, `along` metres into its seam."""

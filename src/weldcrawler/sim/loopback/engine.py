@@ -15,12 +15,21 @@ from weldcrawler.control.drive import Drive
 from weldcrawler.control.kinematics import MecanumKinematics
 from weldcrawler.core.arrays import FloatArray, ImageBGR
 from weldcrawler.core.geometry import Pose, Twist, advance
-from weldcrawler.core.signals import Command, Frame, ImuReading, PullReading, WheelState
+from weldcrawler.core.signals import (
+    Command,
+    DetailFrame,
+    Frame,
+    ImuReading,
+    PullReading,
+    WheelState,
+)
+from weldcrawler.messages.topics import DETAIL_FRAMES
 from weldcrawler.safety.magnets import MagnetFootprint
 from weldcrawler.settings.calibration import robot_of
 from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.robot import GRAVITY
 from weldcrawler.sim.camera_effects import CameraEffects
+from weldcrawler.sim.detail_picker import DetailPicker
 from weldcrawler.sim.grip_sensor import GripSensor
 from weldcrawler.sim.loopback.camera import CameraRenderer
 from weldcrawler.sim.loopback.canvas import WallCanvas
@@ -61,8 +70,16 @@ class Loopback:
         self.footprint = MagnetFootprint(robot)
         self._drive = Drive(robot.wheels, parameters.gate.timeout)
         self._kinematics = MecanumKinematics(robot.wheels)
-        self._camera = CameraRenderer(robot, world, WallCanvas(world, photos, seed))
+        canvas = WallCanvas(world, photos, seed)
+        self._camera = CameraRenderer(robot, world, canvas)
         self._optics = CameraEffects(robot.camera, world.conditions, faults or {}, seed)
+        self._picker = DetailPicker(world)
+        self._detail: tuple[CameraRenderer, CameraEffects] | None = None
+        detail_size = parameters.camera.detail_size(robot.camera.pixels)
+        if slowed and detail_size:
+            fine = robot.with_camera_pixels(detail_size)
+            optics = CameraEffects(fine.camera, world.conditions, faults or {}, seed)
+            self._detail = CameraRenderer(fine, world, canvas), optics
         self._grip_sensor = GripSensor(faults or {}, seed)
         self._random = random.Random(seed)
         self._frame_delay = world.conditions.delay + parameters.follower.latency
@@ -106,12 +123,21 @@ class Loopback:
                 image = self.picture(time, self.pose)
                 if image is not None:
                     self._captured.append(Frame(time, image))
+                    self._publish_detail(time)
         self._sense(last_heading)
         self.runner.poll(end)
 
     def close(self) -> None:
         """Finish the run's record."""
         self.runner.close(self.now)
+
+    def _publish_detail(self, stamp: float) -> None:
+        """Draws a large frame, if one is due."""
+        if self._detail and self._picker.pick(stamp, self.pose):
+            camera, optics = self._detail
+            image = optics(camera(self.pose), stamp, self.twist)
+            if image is not None:
+                self.runner.publish(DETAIL_FRAMES, DetailFrame(stamp, image), stamp)
 
     def _roll(self, now: float, seconds: float) -> None:
         self._wheel_speeds = self._drive.wheel_speeds(now, now)

@@ -18,6 +18,7 @@ Size = tuple[int, int]  # width, height
 MIN_VISIBLE = 0.3  # of a box's area that must be in view for it to stay a label
 MIN_AREA = 9  # square pixels that a label must cover
 PASTE_SHARE = 0.35  # of the window's width and height that a pasted defect may cover
+NO_BOXES = np.zeros((0, 7), np.float32)
 
 
 class Example(NamedTuple):
@@ -26,6 +27,7 @@ class Example(NamedTuple):
     image: ImageBGR
     boxes: FloatArray  # x1, y1, x2, y2, the centroid's x and y, class
     known: Mask | None = None  # the classes whose every instance has a label; by default, all
+    weld: bool | None = None  # whether it shows a weld, if that is known
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def random_window(
     # Labels count from the image's corner, and OpenCV from its first pixel's middle.
     pixels = np.column_stack([linear, matrix[:, 2] + linear.sum(1) / 2 - 0.5])
     image = cv2.warpAffine(example.image, pixels, size, borderValue=[NEUTRAL] * 3)
-    return Example(image, transform_boxes(example.boxes, matrix, size))
+    return example._replace(image=image, boxes=transform_boxes(example.boxes, matrix, size))
 
 
 def jitter_colour(image: ImageBGR, rng: Generator, strength: float = 1) -> ImageBGR:
@@ -143,17 +145,25 @@ class CopyPaste:
             target[:] = cv2.blendLinear(jitter_colour(patch, rng, 0.5), target, alpha, 1 - alpha)
             matrix[:, 2] += corner
             boxes = np.vstack([boxes, transform_boxes(box[None], matrix, tuple(extent))])
-        return Example(image, boxes)
+        return view._replace(image=image, boxes=boxes)
 
 
 def _smaller(boxes: FloatArray, box: FloatArray) -> Mask:
     return (boxes[:, 2:4] - boxes[:, :2]).prod(1) < (box[2:4] - box[:2]).prod()
 
 
+def stacked(parts: list[Example], side_by_side: bool = False) -> Example:
+    """Joins views from top to bottom, or from left to right. They know the same classes."""
+    axis = 1 if side_by_side else 0
+    starts = np.cumsum([0, *(part.image.shape[axis] for part in parts[:-1])])
+    shift = np.array([1, 0] * 3 + [0] if side_by_side else [0, 1] * 3 + [0])
+    boxes = np.vstack([part.boxes + at * shift for part, at in zip(parts, starts, strict=True)])
+    welds = {part.weld for part in parts}
+    weld = True if True in welds else None if None in welds else False
+    image = np.concatenate([part.image for part in parts], axis)
+    return Example(image, boxes.astype(np.float32), parts[0].known, weld)
+
+
 def mosaic(tiles: list[Example]) -> Example:
     """Joins four views into one: top left, top right, bottom left, bottom right."""
-    height, width = tiles[0].image.shape[:2]
-    image = cv2.vconcat([cv2.hconcat([tile.image for tile in tiles[n : n + 2]]) for n in (0, 2)])
-    corners = (0, 0), (width, 0), (0, height), (width, height)
-    boxes = [p.boxes + np.array([*at * 3, 0], "f4") for p, at in zip(tiles, corners, strict=True)]
-    return Example(image, np.vstack(boxes))
+    return stacked([stacked(tiles[n : n + 2], side_by_side=True) for n in (0, 2)])

@@ -20,6 +20,7 @@ class Prediction(NamedTuple):
     extra: Tensor  # YOLO-Weld's logits for each side's distance; YOLOv4's objectness
     cells: Tensor  # the same for every image: x and y of the cell's middle, and its stride
     features: tuple[Tensor, ...] = ()  # the maps that a student and its teacher compare
+    presence: Tensor | None = None  # for each image: logits of each class in it, then of a weld
 
 
 class _DepthwiseGradient(torch.autograd.Function):

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from weldcrawler.training.detection.blocks import Prediction
-from weldcrawler.training.detection.teacher import Teacher, resized_like
-from weldcrawler.training.detection.yolo_weld import YoloWeld
+from weldcrawler.training.detection.teacher import resized_like
+from weldcrawler.training.detection.weld_aware import WeldAware
 from weldcrawler.training.device import mixed_precision
 
 # Beside 1 for the loss on the labels
@@ -19,7 +19,7 @@ FEATURE_WEIGHT = 2
 class DistillationLoss:
     """Pulls the student's scores, boxes and features towards the teacher's."""
 
-    def __init__(self, teacher: Teacher, student: YoloWeld, class_weights: Tensor) -> None:
+    def __init__(self, teacher: WeldAware, student: WeldAware, class_weights: Tensor) -> None:
         """Gives the student 1x1 layers that project its features onto the teacher's."""
         self.teacher = teacher.to(class_weights.device).eval()
         self.class_weights = class_weights
@@ -50,6 +50,10 @@ class DistillationLoss:
         )
         output_loss = (class_loss + 2 * (side_loss * weights).sum()) / weights.sum().clamp(
             min=len(images)
+        )
+        assert prediction.presence is not None
+        output_loss += functional.binary_cross_entropy_with_logits(
+            prediction.presence, target.presence.sigmoid()
         )
         return OUTPUT_WEIGHT * output_loss + FEATURE_WEIGHT * feature_loss
 

@@ -8,21 +8,25 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.datasets import score_plots
 from weldcrawler.inspection import inspector_class
+from weldcrawler.inspection.class_names import normalised_class_name
 from weldcrawler.training import distributed, loop
 from weldcrawler.training.checkpoint import begin_run, end_run
 from weldcrawler.training.detection.augment import Example
 from weldcrawler.training.detection.data import BoxData, read_box_data, require_boxes
+from weldcrawler.training.detection.flaw_planting import PLANTED
 from weldcrawler.training.detection.model_files import write_model
 from weldcrawler.training.detection.presets import PRESETS, Recipe
 from weldcrawler.training.detection.results import training_summary
-from weldcrawler.training.detection.robot_views import read_walls
-from weldcrawler.training.detection.sampler import ViewSampler, prepare_example
+from weldcrawler.training.detection.sampler import ZOOM_HEADROOM, ViewSampler, prepare_example
+from weldcrawler.training.detection.scenes import SceneFolders, read_scenes
 from weldcrawler.training.detection.task import DetectorNetwork, build_network, build_task
-from weldcrawler.training.detection.teacher import Teacher, TeacherDesign
+from weldcrawler.training.detection.teacher import TeacherDesign
+from weldcrawler.training.detection.weld_aware import WeldAware
 from weldcrawler.training.weights import load_state, read_weights, save_weights, shared_classes
 
 
@@ -37,7 +41,7 @@ class Job:
     start: Path | None = None  # weights to fine-tune
     sound: list[str] | None = None  # the classes that are not defects, if not the usual ones
     seed: int = 0
-    walls: tuple[Path, ...] = ()  # photos of sound seams, with the bead outlined
+    scenes: SceneFolders | None = None  # without them, there are no views like the robot's
     teacher: Path | None = None
 
 
@@ -46,19 +50,20 @@ def train(job: Job) -> dict[str, Any] | None:
     recipe = job.recipe
     with distributed.process_group():
         data = read_data(job.data, recipe, job.sound)
-        sampler = ViewSampler(recipe, data, read_walls(job.walls))
+        scenes = read_scenes(job.scenes, recipe.side * ZOOM_HEADROOM) if job.scenes else None
+        sampler = ViewSampler(recipe, data, scenes)
         network, progress = fit(job, sampler)
         if distributed.rank():
             return None
         training = training_summary(data, progress, job.start.name if job.start else recipe.origin)
-    training["walls"] = [root.resolve().name for root in job.walls]
+    training |= (job.scenes or SceneFolders()).names()
     training["taught"] = bool(job.teacher)
     training["recipe"] = asdict(recipe)
     model = job.out / f"{recipe.kind}.pt"
     save_weights(network, model, recipe.kind, classes=data.classes, design=asdict(recipe.design))
     score_plots.draw_history(progress.history, job.out / "curves.png")
     scores = {}
-    if not isinstance(network, Teacher):  # which is not exported
+    if not isinstance(recipe.design, TeacherDesign):  # which is not exported
         model = model.with_suffix(".onnx")
         scores = write_model(network, sampler, training, model)
     end_run(job.out)
@@ -71,7 +76,9 @@ def read_data(
     """Reads the data sets, with the training images at the recipe's scale."""
     prepare = partial(prepare_example, recipe)
     data = read_box_data(roots, inspector_class(recipe.kind), prepare, sound)
-    require_boxes(data, roots[0])
+    gets_flaws = recipe.weld_aware and {*map(normalised_class_name, data.classes)} & {*PLANTED}
+    if not (gets_flaws and data.examples):  # sound strips alone are worth learning from
+        require_boxes(data, roots[0])
     return data
 
 
@@ -83,20 +90,23 @@ def fit(job: Job, sampler: ViewSampler) -> tuple[DetectorNetwork, loop.Progress]
     if job.start:
         _load_start(network, job.start, job.recipe, data.classes)
     teacher = _read_teacher(job.teacher, data.classes) if job.teacher else None
-    inputs = data.defects, data.sources, job.walls, job.teacher
+    inputs = data.defects, data.sources, job.scenes, job.teacher
     checkpoint = begin_run(job.out, ascii((job.recipe, job.budget, job.seed, *inputs)))
     progress = loop.fit(
         build_task(network, sampler, bool(job.start), teacher), job.budget, checkpoint
     )
-    network.translators = None
+    if isinstance(network, WeldAware):
+        network.translators = None
     return network, progress
 
 
-def _load_start(network: DetectorNetwork, path: Path, recipe: Recipe, classes: list[str]) -> None:
+def _load_start(network: nn.Module, path: Path, recipe: Recipe, classes: list[str]) -> None:
     """Loads weights to fine-tune. A class keeps its outputs by name; a new one starts afresh."""
     stored = read_weights(path, recipe.kind)
     if stored["design"] != asdict(recipe.design):
         raise InputError(path, "these weights are for another preset, or other switches")
+    if isinstance(network, WeldAware) and stored["version"] == 1:  # it had only the deep part
+        network = network.deep
     weights = stored["weights"]
     for key, fresh in network.state_dict().items():
         if "out_classes" in key:
@@ -108,13 +118,16 @@ def _load_start(network: DetectorNetwork, path: Path, recipe: Recipe, classes: l
     load_state(network, weights, path)
 
 
-def _read_teacher(path: Path, classes: list[str]) -> Teacher:
+def _read_teacher(path: Path, classes: list[str]) -> WeldAware:
     stored = read_weights(path, "surface")
-    design = PRESETS["surface", "teacher"].design
-    if stored["design"] != asdict(design) or not isinstance(design, TeacherDesign):
+    recipe = PRESETS["surface", "teacher"]
+    if stored["design"] != asdict(recipe.design):
         raise InputError(path, "--teacher takes weights of the teacher preset")
     if stored["classes"] != classes:
         raise InputError(path, f"this teacher has other classes: {', '.join(stored['classes'])}")
-    teacher = Teacher(design, len(classes), pretrained=False)
+    if stored["version"] == 1:
+        raise InputError(path, "this teacher is of format 1; first fine-tune it with --start")
+    teacher = build_network(recipe, len(classes), [], pretrained=False)
+    assert isinstance(teacher, WeldAware)
     load_state(teacher, stored["weights"], path)
     return teacher

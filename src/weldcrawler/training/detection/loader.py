@@ -23,6 +23,7 @@ class Batch(NamedTuple):
     images: Tensor  # BGR bytes, channels last
     labels: Tensor  # the rows of every view's boxes, each with the view's number after it
     known: Tensor  # for each view and class: whether every instance has a label
+    weld: Tensor  # for each view: 1 if it shows a weld, 0 if not, and NaN if that is not known
 
 
 def worker_count() -> int:
@@ -45,7 +46,9 @@ class _BatchDataset(IterableDataset[Batch]):
             views = self._sampler.draw(rng, float(self.done), self._sampler.recipe.batch)
             labels = [np.insert(view.boxes, 7, n, axis=1) for n, view in enumerate(views)]
             known = [everything if view.known is None else view.known for view in views]
-            arrays = np.stack([view.image for view in views]), np.vstack(labels), np.stack(known)
+            weld = np.array([view.weld for view in views], np.float32)
+            images = np.stack([view.image for view in views])
+            arrays = images, np.vstack(labels), np.stack(known), weld
             yield Batch(*map(torch.from_numpy, arrays))
 
 

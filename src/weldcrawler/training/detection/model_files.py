@@ -10,26 +10,31 @@ import numpy as np
 import onnx
 import torch
 
+from weldcrawler.core.inference import open_network
 from weldcrawler.training import export
 from weldcrawler.training.detection.gelan import RepConv
 from weldcrawler.training.detection.results import save_detector
 from weldcrawler.training.detection.sampler import ViewSampler
+from weldcrawler.training.detection.strip_calibration import calibrate
 from weldcrawler.training.detection.task import DecodedDetector, DetectorNetwork, as_input
+from weldcrawler.training.detection.weld_aware import WeldAware
 from weldcrawler.training.quantization import (
     matching_graphs,
     outlier_nodes,
     quantize,
 )
 
-CALIBRATION_VIEWS = 64
+CALIBRATION_VIEWS = 64  # for int8
+STRIP_COUNTS = 8, 800  # for the fused scores: one for every two steps of training, within these
+WELD_THRESHOLD = 0.5
 
 
 def for_inference(network: DetectorNetwork) -> DecodedDetector:
     """A copy of the network with its training-only branches dropped or folded."""
     network = copy.deepcopy(network).cpu().eval()
-    network.auxiliary = None
+    network.auxiliary = None  # type: ignore[assignment]
     for module in list(network.modules()):
-        if isinstance(module, RepConv):
+        if isinstance(module, RepConv | WeldAware):
             module.fold()
     return DecodedDetector(network)
 
@@ -67,10 +72,17 @@ def write_model(
     else:
         float_nodes += outlier_nodes(traced, samples, float_nodes)
         graphs = matching_graphs(traced, samples, float_nodes)
-    metadata = {
+    metadata: dict[str, Any] = {
         "kind": recipe.kind,
         "input": recipe.view | export.image_input(size),
         "thresholds": dict.fromkeys(data.classes, 0),
         "training": training,
     }
+    if recipe.weld_aware:
+        metadata["weld_threshold"] = WELD_THRESHOLD
+    if recipe.weld_aware and sampler.robot_views:
+        export.save_image_model(graphs, metadata, path)
+        forward = open_network(path, recipe.kind, torch.get_num_threads(), "auto")
+        strips = int(np.clip(training["steps"] // 2, *STRIP_COUNTS))
+        metadata["fusion"] = calibrate(forward, sampler.robot_views, data.defects, strips)
     return save_detector(graphs, metadata, data, path)

@@ -18,6 +18,18 @@ from weldcrawler.training.detection.losses import ahiou_loss, dcn_weights, paire
 from weldcrawler.training.detection.yolo_weld import BINS, FIRST_BIN, expected_boxes
 
 AUXILIARY_SHARE = 0.25
+PRESENCE_WEIGHT = 0.5
+SMOOTHING = 0.02  # of the targets for whole images, which are few and so soon learnt by heart
+
+
+def presence_loss(logits: Tensor, batch: Batch) -> Tensor:
+    """Cross-entropy for whether each view shows each class and a weld, as far as that is known."""
+    shown = torch.zeros_like(logits)
+    shown[batch.labels[:, 7].long(), batch.labels[:, 6].long()] = 1
+    shown[:, -1] = batch.weld.nan_to_num()
+    known = torch.cat([batch.known, 2 * batch.weld.isfinite()[:, None]], 1).float()
+    target = shown * (1 - 2 * SMOOTHING) + SMOOTHING
+    return cross_entropy(logits, target, known, reduction="sum") / len(logits)
 
 
 def distribution_loss(side_logits: Tensor, cells: Tensor, truth: Tensor) -> Tensor:
@@ -39,6 +51,9 @@ class WeldObjective:
 
     def __call__(self, predictions: list[Prediction], batch: Batch) -> Tensor:
         main, *auxiliary = (self._loss(prediction, batch) for prediction in predictions)
+        presence = predictions[0].presence
+        if presence is not None:
+            main = main + PRESENCE_WEIGHT * presence_loss(presence, batch)
         return main + AUXILIARY_SHARE * sum(auxiliary)
 
     def _loss(self, prediction: Prediction, batch: Batch) -> Tensor:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, fields, replace
 
 from weldcrawler.core.errors import InputError
-from weldcrawler.inspection import inspector_class
 from weldcrawler.training.detection.teacher import TeacherDesign
 from weldcrawler.training.detection.yolo_cs import CsDesign
 from weldcrawler.training.detection.yolo_weld import WeldDesign
@@ -28,9 +27,8 @@ class Recipe:
     ahiou: bool = False
     copy_paste: bool = False
     mosaics: float = 0.4  # shares of the views
-    overview: int = 0  # a second, smaller side for large things, and then the side of the windows
     balance: float = 0  # a class weighs the inverse of its count to this power
-    walls: float = 0  # the share of views that are as the robot's camera has them
+    weld_aware: bool = False  # wrap the network in `WeldAware`
     unlabelled: float = 0  # the share that are too distorted for boxes, which a teacher can label
     # Films
     scale: float = 1
@@ -42,7 +40,9 @@ class Recipe:
     @property
     def view(self) -> dict[str, float]:
         """How the inspector is to show images to the network."""
-        return {key: getattr(self, key) for key in inspector_class(self.kind).view_keys}
+        if self.kind == "xray":
+            return {"scale": self.scale}
+        return {"side": self.side, "weld_aware": self.weld_aware}
 
     @property
     def origin(self) -> str:
@@ -50,7 +50,6 @@ class Recipe:
         return "imagenet" if self.kind == "surface" and not self.design.full_size else "scratch"
 
 
-ROBOT_VIEW_SHARE = 0.3  # of the views, when they are asked for
 SMALL_YOLOV4 = CsDesign(
     False, restacked=False, bottom_up=True, separable=False, extra_pyramids=False, wide_bypass=False
 )
@@ -60,12 +59,12 @@ PRESETS = {
     ),
     # None of the paper's four changes won its ablation at this size: see docs/surface-model.md.
     ("surface", "pi"): Recipe(
-        "surface", WeldDesign(False, msbcspelan=False), 448, 12, 4e-3, 0.1,
-        backbone_rate=0.04, muon=True, overview=256,
+        "surface", WeldDesign(False, msbcspelan=False), 512, 8, 4e-3, 0.1,
+        backbone_rate=0.15, muon=True, balance=0.3, weld_aware=True,
     ),
     ("surface", "teacher"): Recipe(
-        "surface", TeacherDesign(False, msbcspelan=False), 448, 32, 2e-3, 0.1,
-        backbone_rate=0.02, muon=True, overview=256, balance=0.5,
+        "surface", TeacherDesign(False, msbcspelan=False), 512, 32, 2e-3, 0.1,
+        backbone_rate=0.02, muon=True, balance=0.5, weld_aware=True,
     ),
     ("xray", "paper"): Recipe(
         "xray", CsDesign(True), 416, 8, 1e-3, 5e-5,

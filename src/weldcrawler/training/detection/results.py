@@ -11,6 +11,7 @@ import torch
 from weldcrawler.core.inference import model_file
 from weldcrawler.datasets import score_plots
 from weldcrawler.datasets.detector_evaluation import evaluate_detector
+from weldcrawler.datasets.photo_scores import PhotoEvaluation
 from weldcrawler.inspection import inspector_class
 from weldcrawler.training import distributed, export, loop
 from weldcrawler.training.detection.data import BoxData
@@ -54,10 +55,12 @@ def save_detector(
     for precision, graph in graphs.items():
         detector = kind(model_file(path, precision), torch.get_num_threads(), "fp32")
         evaluation = evaluate_detector(detector, data.val, data.classes)
-        thresholds = evaluation.thresholds() | {
-            name: metadata["thresholds"][name] for name in fixed
-        }
-        scores[precision] = evaluation.scores(thresholds)
+        photos = PhotoEvaluation.of(evaluation, metadata["defects"])
+        thresholds = evaluation.thresholds()
+        if metadata["kind"] == "surface":
+            thresholds = photos.thresholds(thresholds)
+        thresholds |= {name: metadata["thresholds"][name] for name in fixed}
+        scores[precision] = evaluation.scores(thresholds) | {"photos": photos.scores(thresholds)}
         measured = {
             "thresholds": thresholds,
             "recall": evaluation.recalls(),

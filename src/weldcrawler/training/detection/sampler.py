@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from weldcrawler.core.arrays import FloatArray, ImageBGRA, RawImage
-from weldcrawler.inspection.boxes import STRIDE
+from weldcrawler.core.arrays import FloatArray, RawImage
 from weldcrawler.inspection.class_names import normalised_class_name
-from weldcrawler.inspection.surface.photo_search import resize_for_network
+from weldcrawler.inspection.surface.photo_search import STRIDE, resize_for_network
 from weldcrawler.inspection.xray.yolo_search import (
     FINE_NOISE,
     MEDIUM_NOISE,
@@ -19,17 +19,22 @@ from weldcrawler.inspection.xray.yolo_search import (
     reduced_film,
 )
 from weldcrawler.training.detection import augment, film_flaws
-from weldcrawler.training.detection.augment import Example, Jitter, Size
+from weldcrawler.training.detection.augment import NO_BOXES, Example, Jitter, Size
 from weldcrawler.training.detection.data import BoxData
 from weldcrawler.training.detection.presets import Recipe
 from weldcrawler.training.detection.robot_views import RobotViews
+from weldcrawler.training.detection.scenes import Scenes
 
-ZOOM_HEADROOM = 1.4  # photos are held this much larger than they are shown, for zooming in
+ZOOM_HEADROOM = 1.25  # photos are held this much larger than they are shown, for zooming in
 PHOTO_JITTER = Jitter(0.35, 0.2, 10)
 FILM_JITTER = Jitter(0.25, 0.15, 10, 0.2)
-STRONG_JITTER = Jitter(0.6, 0.3, 180)  # for views that only a teacher labels
-CLOSE_UPS = 0.5  # of the views, when there is an overview too
+STRONG_JITTER = Jitter(0.6, 0.3, 180)  # for views that have no boxes to keep tight
 PLAIN_FROM = 0.92  # of the training, after which there are no mosaics and nothing is pasted
+
+# Shares of the views, where there are such
+ROBOT_VIEWS = 0.36
+NO_WELD_VIEWS = 0.1
+BEAD_VIEWS = 0.04
 
 
 def prepare_example(recipe: Recipe, pixels: RawImage, boxes: FloatArray) -> Example:
@@ -42,19 +47,28 @@ def prepare_example(recipe: Recipe, pixels: RawImage, boxes: FloatArray) -> Exam
     return Example(image, (boxes * [*factors, *factors, *factors, 1]).astype(np.float32))
 
 
+def _one_of(examples: list[Example], rng: Generator) -> Example:
+    return examples[rng.integers(len(examples))]
+
+
 class ViewSampler:
-    """Draws augmented views of `data`, and of `walls` if the recipe has robot's-eye views."""
+    """Draws augmented views of `data` and of `scenes`, and views like the robot's."""
 
     def __init__(
-        self, recipe: Recipe, data: BoxData[Example], walls: Sequence[ImageBGRA] = ()
+        self, recipe: Recipe, data: BoxData[Example], scenes: Scenes | None = None
     ) -> None:
+        """Without `scenes`, it draws only the labelled images."""
         examples = data.examples
         defects = data.defects
-        self.walls = RobotViews([*walls], examples, defects) if recipe.walls else None
+        self.robot_views = RobotViews(scenes.walls, examples, defects) if scenes else None
         self.recipe = recipe
         self.data = data
         self.examples = examples
         self.weights = augment.group_weights(data.groups)
+        self._unknown = np.zeros(len(defects), bool)
+        scenes = scenes or Scenes()
+        self._no_weld = [Example(photo, NO_BOXES, weld=False) for photo in scenes.no_weld]
+        self._beads = [Example(photo, NO_BOXES, self._unknown, True) for photo in scenes.beads]
         self.copy_paste = (
             augment.CopyPaste(examples, [*defects.values()]) if recipe.copy_paste else None
         )
@@ -63,77 +77,62 @@ class ViewSampler:
             for label, name in enumerate(map(normalised_class_name, defects))
             if recipe.generated and name in film_flaws.DEFECTS
         ]
-        self.overview_scale = (recipe.overview or recipe.side) / recipe.side / ZOOM_HEADROOM
-        shape = (
-            np.median([example.image.shape[1::-1] for example in examples], axis=0)
-            * self.overview_scale
-        )
-        width, height = (max(round(length / STRIDE), 2) * STRIDE for length in shape)
+        shape = np.median([example.image.shape[1::-1] for example in examples], axis=0)
+        width, height = (max(round(n / ZOOM_HEADROOM / STRIDE), 1) * STRIDE for n in shape)
         self.size = width, height
-        # Close-ups are of what fits well inside one, and more often of the rare kinds.
-        longest = 0.6 * recipe.overview * ZOOM_HEADROOM
-        self.small_boxes = [
-            (index, box)
-            for index, example in enumerate(examples)
-            for box in example.boxes
-            if (box[2:4] - box[:2]).max() < longest
-        ]
-        labels = np.array([box[6] for _, box in self.small_boxes], int)
-        weights = (
-            np.bincount(labels)[labels] ** -0.6 * self.weights[[n for n, _ in self.small_boxes]]
-        )
-        self.small_box_weights = weights / weights.sum()
         self.grain = np.random.default_rng(0).normal(size=(2 * recipe.side,) * 2).astype("f4")
 
     def draw(self, rng: Generator, done: float, count: int) -> list[Example]:
         """`count` views of one size. `done` is the share of training that is over."""
         if self.recipe.kind == "xray":
             return [self._film(rng) for _ in range(count)]
-        return [self._surface(rng, done < PLAIN_FROM) for _ in range(count)]
+        # Evenly spread draws give every batch the same mix, and so steady batch statistics.
+        draws = (np.arange(count) + rng.random()) / count
+        return [self._surface(rng, draw, done < PLAIN_FROM) for draw in draws]
 
-    def _surface(self, rng: Generator, mix: bool) -> Example:
-        draw = rng.random()
-        if self.walls and draw < self.recipe.walls:
-            scale = 1 if rng.random() < 0.6 else self.overview_scale * ZOOM_HEADROOM
-            return self.walls.view(self.size, scale, rng)
-        if draw < 1 - self.recipe.unlabelled:
-            return self._photo(rng, mix, PHOTO_JITTER)
-        view = self._photo(rng, mix, STRONG_JITTER)
+    def _surface(self, rng: Generator, draw: float, mix: bool) -> Example:
+        """The kind of view that a `draw` from 0 to 1 falls on."""
+        if self.robot_views and draw < ROBOT_VIEWS:
+            return self.robot_views.view(self.size, rng)
+        if self._no_weld and 0 <= draw - ROBOT_VIEWS < NO_WELD_VIEWS:
+            jitter = PHOTO_JITTER if rng.random() < 0.6 else STRONG_JITTER
+            return self._photo(partial(_one_of, self._no_weld), rng, mix, jitter)
+        if self._beads and 0 <= draw - ROBOT_VIEWS - NO_WELD_VIEWS < BEAD_VIEWS:
+            return self._photo(partial(_one_of, self._beads), rng, False, PHOTO_JITTER)
+        if rng.random() < self.recipe.unlabelled:
+            return self._unlabelled(rng, mix)
+        view = self._photo(self._random_example, rng, mix, PHOTO_JITTER)
+        if mix and self.copy_paste and rng.random() < 0.5:
+            view = self.copy_paste(view, 1 / ZOOM_HEADROOM, rng)
+        return view._replace(weld=True if len(view.boxes) else None)
+
+    def _unlabelled(self, rng: Generator, mix: bool) -> Example:
+        """A view too distorted for boxes, which only a teacher can label."""
+        view = self._photo(self._random_example, rng, mix, STRONG_JITTER)
         if rng.random() < 0.5:
-            other = self._photo(rng, False, STRONG_JITTER)
+            other = self._photo(self._random_example, rng, False, STRONG_JITTER)
             share = rng.uniform(0, 0.5)
             cv2.addWeighted(view.image, 1 - share, other.image, share, 0, view.image)
-        return Example(view.image, view.boxes[:0], np.zeros(len(self.data.classes), bool))
+        return Example(view.image, NO_BOXES, self._unknown)
 
     def _random_example(self, rng: Generator) -> Example:
         return self.examples[rng.choice(len(self.examples), p=self.weights)]
 
-    def _photo(self, rng: Generator, mix: bool, jitter: Jitter) -> Example:
-        close = bool(self.small_boxes) and rng.random() < CLOSE_UPS
-        size = self.size
-        scale = 1 / ZOOM_HEADROOM if close else self.overview_scale
+    def _photo(
+        self, pick: Callable[[Generator], Example], rng: Generator, mix: bool, jitter: Jitter
+    ) -> Example:
+        """A window on a photo that `pick` gives, or a mosaic of four."""
 
-        def tile(size: Size, scale: float) -> Example:
-            example = self._random_example(rng)
-            focus = None
-            if close and rng.random() < 0.8:
-                index, box = self.small_boxes[
-                    rng.choice(len(self.small_boxes), p=self.small_box_weights)
-                ]
-                example = self.examples[index]
-                focus = (box[:2] + box[2:4]) / 2
-            view = augment.random_window(example, size, scale, jitter, rng, focus)
-            return Example(augment.jitter_colour(view.image, rng), view.boxes)
+        def tile(size: Size, zoom: float) -> Example:
+            view = augment.random_window(pick(rng), size, zoom / ZOOM_HEADROOM, jitter, rng)
+            return view._replace(image=augment.jitter_colour(view.image, rng))
 
-        if mix and rng.random() < self.recipe.mosaics:
-            left, top = (int(side * rng.uniform(0.35, 0.65)) for side in size)
-            sizes = [(w, h) for h in (top, size[1] - top) for w in (left, size[0] - left)]
-            view = augment.mosaic([tile(part, scale * (1 if close else 0.7)) for part in sizes])
-        else:
-            view = tile(size, scale)
-        if mix and self.copy_paste and rng.random() < 0.5:
-            view = self.copy_paste(view, scale, rng)
-        return view
+        if not mix or rng.random() >= self.recipe.mosaics:
+            return tile(self.size, 1)
+        width, height = self.size
+        left, top = (int(side * rng.uniform(0.35, 0.65)) for side in self.size)
+        sizes = [(w, h) for h in (top, height - top) for w in (left, width - left)]
+        return augment.mosaic([tile(size, 0.7) for size in sizes])
 
     def _film(self, rng: Generator) -> Example:
         """A radiograph's view: the paper's turning, cropping and contrast, grain, and any sign."""

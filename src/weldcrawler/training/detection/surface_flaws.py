@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from weldcrawler.core.arrays import FloatArray, ImageBGR
+from weldcrawler.core.arrays import FloatArray
 from weldcrawler.textures.steel import blend
 from weldcrawler.training.detection.augment import log_uniform
 
@@ -85,7 +85,7 @@ def crack(length: float, heading: float, rng: Generator) -> FlawPatch:
     middle = (points.max(0) + points.min(0)) / 2
     half = np.ptp(points, axis=0) / 2 + 3.5
     side = 2 * int(half.max()) + 5
-    width = log_uniform(rng, 0.9, 4)
+    width = log_uniform(rng, 0.9, 5.5)
     taper = rng.random()
     fine = np.zeros((3 * side, 3 * side), np.uint8)
     for number, line in enumerate(lines):
@@ -98,19 +98,3 @@ def crack(length: float, heading: float, rng: Generator) -> FlawPatch:
     edge = np.roll(core, rng.choice([-1, 1], 2), (0, 1)) * max(rng.uniform(-0.5, 0.5), 0)
     gain = (1 + edge) * (1 - core * rng.uniform(0.65, 0.97))
     return FlawPatch(gain[..., None], core[..., None] * rng.uniform(0, 15), half, core)
-
-
-def from_photo(photo: ImageBGR, box: FloatArray, radius: float, rng: Generator) -> FlawPatch:
-    """A real pore or spatter ball cut from a photo, as the change that it makes to the steel."""
-    reach = int(1.7 * radius) + 2
-    sides = box[2:4] - box[:2]
-    zoom = 2.5 * radius / sides.max()
-    linear = cv2.getRotationMatrix2D((0, 0), 90.0 * rng.integers(4), zoom)[:, :2]
-    matrix = np.column_stack([linear, reach - linear @ (box[:2] + box[2:4] - 1) / 2])
-    patch = cv2.warpAffine(photo, matrix, (2 * reach + 1,) * 2, borderMode=cv2.BORDER_REFLECT)
-    grey = patch.mean(2, dtype=np.float32) + 10
-    half = np.abs(linear) @ sides / 2
-    y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
-    distance = np.hypot(x / half[0], y / half[1])
-    change = (grey / np.median(grey[distance > 1]) - 1) * np.clip((1.2 - distance) / 0.4, 0, 1)
-    return FlawPatch((1 + change)[..., None], np.zeros(1), half, np.clip(1.6 - 2 * distance, 0, 1))

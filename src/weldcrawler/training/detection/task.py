@@ -20,32 +20,39 @@ from weldcrawler.training.detection.objectives import AnchorObjective, WeldObjec
 from weldcrawler.training.detection.presets import Recipe
 from weldcrawler.training.detection.sampler import ViewSampler
 from weldcrawler.training.detection.teacher import Teacher, TeacherDesign
+from weldcrawler.training.detection.weld_aware import WeldAware
 from weldcrawler.training.detection.yolo_cs import YoloCs
 from weldcrawler.training.detection.yolo_weld import MobileNet, WeldDesign, YoloWeld
 from weldcrawler.training.device import mixed_precision, training_device
 from weldcrawler.training.export import normalize
 from weldcrawler.training.optimizers import build_optimizer
 
-DetectorNetwork = YoloWeld | YoloCs | Teacher
+DetectorNetwork = YoloWeld | YoloCs | WeldAware
 
 
 def build_network(
     recipe: Recipe, classes: int, examples: list[Example], pretrained: bool
 ) -> DetectorNetwork:
     """The recipe's network. A YOLOv4 may take its anchors from the boxes of `examples`."""
-    if isinstance(recipe.design, TeacherDesign):
-        return Teacher(recipe.design, classes, pretrained)
-    if isinstance(recipe.design, WeldDesign):
-        return YoloWeld(recipe.design, classes, pretrained)
+    design = recipe.design
+    if isinstance(design, TeacherDesign):
+        return WeldAware(Teacher(design, classes, pretrained), design, classes)
+    if isinstance(design, WeldDesign):
+        network = YoloWeld(design, classes, pretrained)
+        return WeldAware(network, design, classes) if recipe.weld_aware else network
     sizes = torch.tensor(anchors.YOLOV4_ANCHORS)
     if recipe.kmeans_anchors and examples:
         boxes = torch.from_numpy(np.vstack([example.boxes for example in examples]))
         sizes = anchors.cluster(boxes[:, 2:4] - boxes[:, :2])
-    return YoloCs(recipe.design, classes, sizes)
+    return YoloCs(design, classes, sizes)
 
 
 class DecodedDetector(nn.Module):
-    """A detector as the inspectors run it: for each candidate, its box and each class's score."""
+    """A detector as the inspectors run it: for each candidate, its box and each class's score.
+
+    A weld-aware one adds a last row, of scores for the whole image: for a weld four times, in
+    place of a box, and then for each class.
+    """
 
     def __init__(self, network: DetectorNetwork) -> None:
         super().__init__()
@@ -53,7 +60,12 @@ class DecodedDetector(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         prediction = self.network(images)[0]
-        return torch.cat([prediction.boxes, self.network.scores(prediction)], 2)
+        rows = torch.cat([prediction.boxes, self.network.scores(prediction)], 2)
+        if prediction.presence is None:
+            return rows
+        scores = prediction.presence.sigmoid()[:, None]
+        summary = torch.cat([scores[..., -1:]] * 4 + [scores[..., :-1]], 2)
+        return torch.cat([rows, summary], 1)
 
 
 def _normalized(images: Tensor) -> Tensor:
@@ -84,7 +96,7 @@ def build_task(
     network: DetectorNetwork,
     sampler: ViewSampler,
     fine_tuning: bool,
-    teacher: Teacher | None = None,
+    teacher: WeldAware | None = None,
 ) -> loop.Task:
     """Moves `network` to the training device, and sets up how it learns from `sampler`."""
     recipe = sampler.recipe
@@ -93,7 +105,7 @@ def build_task(
     counts = torch.from_numpy(sampler.data.class_counts()).float().to(device)
     class_weights = ((counts + 1) / (counts.mean() + 1)).clamp(min=0.1) ** -recipe.balance
     distillation = None
-    if teacher and isinstance(network, YoloWeld):
+    if teacher and isinstance(network, WeldAware):
         distillation = DistillationLoss(teacher, network, class_weights)
         if isinstance(network.backbone, MobileNet):  # distillation keeps it from overfitting
             network.backbone.requires_grad_().dropout = 0

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from weldcrawler.training.detection.blocks import Prediction, conv_block
-from weldcrawler.training.detection.yolo_weld import Head, WeldDesign, YoloWeld
+from weldcrawler.training.detection.yolo_weld import Head, WeldDesign
 
 # Channels
 TOKEN = 384
@@ -29,7 +29,6 @@ class TeacherDesign(WeldDesign):
 class Teacher(nn.Module):
     """DINOv2-S under a feature pyramid, with the same candidates as `YoloWeld`."""
 
-    scores = staticmethod(YoloWeld.scores)
     channels = WIDTH, WIDTH, WIDTH, TOKEN, TOKEN  # of a prediction's features
 
     def __init__(self, design: TeacherDesign, classes: int, pretrained: bool) -> None:

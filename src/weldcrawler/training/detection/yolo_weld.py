@@ -205,7 +205,6 @@ class YoloWeld(nn.Module):
         self.head = Head(widths, classes, design)
         self.auxiliary = Auxiliary(design, classes) if design.full_size else None
         self.channels = *widths, at_16, at_32  # of a prediction's features
-        self.translators: nn.Module | None = None  # project those for distillation
 
     def forward(self, images: Tensor) -> list[Prediction]:
         """The prediction, then in training the auxiliary branch's."""

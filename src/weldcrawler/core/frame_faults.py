@@ -13,7 +13,6 @@ class FrameFault(Enum):
     NO_CAMERA_INFO = "there was no camera_info for the frames"
     PAN_TILT_MOVING = "the pan-tilt was moving"
     NOT_ASSESSED = "not assessed"  # by the inspector, whose reason follows
-    NOT_RECEIVED = "the frames did not reach the recorder, so they could not be checked"
     FROZEN = "the camera was frozen"
     COARSE = "the frames were too coarse"
     BLURRED = "the frames were blurred"

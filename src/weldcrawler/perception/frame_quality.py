@@ -10,14 +10,15 @@ from weldcrawler.core.arrays import FloatArray, ImageGrey, Mask
 
 SATURATED_LEVEL = 250  # grey level
 BLACK_LEVEL = 8  # grey level
-GLARE_GRID = 32, 24  # cells across and down
+GLARE_CELL = 32  # pixels
 BLUR_TEST_WIDTH = 160  # pixels, to which a frame is scaled
 MIN_BLUR_RATIO = 6  # of the roughness over four pixels to that over one; less means fine detail
 MIN_SHARPNESS = 0.24  # real weld photos start at 0.27; a smear of 3 % of the width gives 0.15
 
 
 def _share_of_each_cell(mask: Mask) -> FloatArray:
-    return cv2.resize(mask.astype(np.float32), GLARE_GRID, interpolation=cv2.INTER_AREA)
+    grid = [max(side // GLARE_CELL, 1) for side in mask.shape[::-1]]
+    return cv2.resize(mask.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
 
 
 def glare_cells(grey: ImageGrey) -> FloatArray:
@@ -25,7 +26,7 @@ def glare_cells(grey: ImageGrey) -> FloatArray:
     saturated = _share_of_each_cell(grey >= SATURATED_LEVEL)
     black = _share_of_each_cell(grey <= BLACK_LEVEL)
     cells = np.argwhere((saturated >= 0.5) | (black >= 0.95))[:, ::-1]
-    return (cells + 0.5) * np.divide(grey.shape[::-1], GLARE_GRID) - 0.5
+    return (cells + 0.5) * np.divide(grey.shape, black.shape)[::-1]
 
 
 def _roughness(grey: FloatArray, down: int, right: int) -> float:
@@ -45,7 +46,7 @@ def is_blurred(grey: ImageGrey) -> bool:
     every step, so it drops out of the differences.
     """
     size = BLUR_TEST_WIDTH, max(16, round(BLUR_TEST_WIDTH * grey.shape[0] / grey.shape[1]))
-    small = media.resized(grey.astype(np.float32), size)
+    small = media.resized(media.resized(grey, (2 * size[0], 2 * size[1])).astype(np.float32), size)
     second_difference = np.array([1, -2, 1], np.float32)
     grain = cv2.sepFilter2D(small, -1, second_difference, second_difference)
     noise = (np.median(np.abs(grain[::2, ::2])) / 0.6745) ** 2 / 6

@@ -1,0 +1,94 @@
+"""The robot's surface detector: it looks for small flaws in the context of the whole scene."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from weldcrawler.training.detection.blocks import Prediction, Residual, conv_block, upsample
+from weldcrawler.training.detection.teacher import Teacher
+from weldcrawler.training.detection.yolo_weld import Head, MobileNet, WeldDesign, YoloWeld
+
+STEM = 32  # channels
+FINE = 48
+PATCH = 4  # pixels
+DROPOUT = 0.3
+
+
+class Presence(nn.Module):
+    """Gives logits for the whole image: whether it shows each class, and then a weld."""
+
+    def __init__(self, deepest: int, coarsest: int, classes: int) -> None:
+        super().__init__()
+        self.out_classes = nn.Conv2d(deepest + coarsest, classes, 1)
+        self.out_weld = nn.Conv2d(deepest + coarsest, 1, 1)
+        self.out_classes_gain = nn.Parameter(torch.full((classes,), 0.5))
+
+    def forward(self, deepest: Tensor, coarsest: Tensor, box_logits: Tensor) -> Tensor:
+        """The best box of each class counts too, since one small pore changes no average."""
+        pooled = torch.cat([deepest.mean((2, 3), True), coarsest.amax((2, 3), True)], 1)
+        pooled = functional.dropout(pooled, DROPOUT, self.training)
+        best_boxes = self.out_classes_gain * box_logits.detach().amax(1)
+        classes = self.out_classes(pooled).flatten(1) + best_boxes
+        return torch.cat([classes, self.out_weld(pooled).flatten(1)], 1).float()
+
+
+class WeldAware(nn.Module):
+    """A deep detector that sees the image at half size, and a shallow one that sees every pixel.
+
+    The deep one finds beads and long flaws. The shallow one takes its features, so it knows where
+    the bead is when it judges a dark spot. The pair costs half of the deep one at full size.
+    """
+
+    scores = staticmethod(YoloWeld.scores)
+
+    def __init__(self, deep: YoloWeld | Teacher, design: WeldDesign, classes: int) -> None:
+        super().__init__()
+        act = design.activation
+        finest, _, coarsest, _, deepest = self.channels = deep.channels
+        self.deep = deep
+        self.halve: nn.Module = nn.AvgPool2d(2)
+        self.detail = nn.Sequential(
+            nn.Conv2d(3, STEM, PATCH, PATCH, bias=False),
+            nn.BatchNorm2d(STEM),
+            act(),
+            conv_block(STEM, FINE, act, 3, 2),
+        )
+        self.context = conv_block(finest, FINE, act)
+        self.mix = Residual(conv_block(FINE, FINE, act, 3))
+        self.head = Head((FINE,), classes, design)
+        self.presence = Presence(deepest, coarsest, classes)
+        self.translators: nn.Module | None = None  # project the features for distillation
+
+    @property
+    def backbone(self) -> nn.Module:
+        return self.deep.backbone
+
+    @torch.no_grad()
+    def fold(self) -> None:
+        """Makes the halving a part of the first convolution, for export: int8 pools slowly."""
+        if isinstance(self.backbone, MobileNet):
+            stem = self.backbone.fixed[0]
+            weight = stem.get_parameter("weight").repeat_interleave(2, 2).repeat_interleave(2, 3)
+            folded = nn.Conv2d(3, len(weight), 6, 4, 2, bias=False)
+            folded.weight.copy_(weight / 4)
+            self.backbone.fixed[0] = folded
+            self.halve = nn.Identity()
+
+    def forward(self, images: Tensor) -> list[Prediction]:
+        """The images' sides are multiples of 64."""
+        (deep,) = self.deep(self.halve(images))
+        finest, _, coarsest, _, deepest = deep.features
+        fine = self.head([self.mix(self.detail(images) + upsample(self.context(finest)))])
+        logits = torch.cat([fine.logits, deep.logits], 1)
+        return [
+            Prediction(
+                boxes=torch.cat([fine.boxes, 2 * deep.boxes], 1),
+                logits=logits,
+                extra=torch.cat([fine.extra, deep.extra], 1),
+                cells=torch.cat([fine.cells, 2 * deep.cells]),
+                features=deep.features,
+                presence=self.presence(deepest, coarsest, logits),
+            )
+        ]
