@@ -38,9 +38,8 @@ def _marks(start: complex, direction: complex, rng: np.random.Generator) -> list
     for number, gap in enumerate(rng.choice(11, 4, replace=False)):
         middle = start + direction * (FIRST_FLAW + FLAW_SPACING * (gap + 0.65))
         half = direction * np.exp(1j * rng.uniform(0.6, 2.5)) * rng.uniform(0.04, 0.15)
-        points = [
-            [round(float(n), 4) for n in (p.real, p.imag)] for p in (middle - half, middle + half)
-        ]
+        ends = np.round([middle - half, middle + half], 4)
+        points = np.c_[ends.real, ends.imag].tolist()
         is_chalk = number < 2
         width = rng.uniform(0.002, 0.006) if is_chalk else rng.uniform(0.0005, 0.003)
         marks.append({"points": points, "width": round(float(width), 4), "chalk": is_chalk})

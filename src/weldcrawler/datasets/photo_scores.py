@@ -12,9 +12,9 @@ from weldcrawler.datasets.box_scores import BoxEvaluation
 from weldcrawler.inspection.class_names import normalised_class_name
 
 MUST_NAME = {"crack", "porosity"}  # for these, a miss is worse than a false alarm
-NAMED_SHARE = 0.9  # of the photos that show one of those
+NAMED_SHARE = 0.95  # of the photos that show one of those
 FALSE_SHARE = 0.02  # of the photos with no defect, which each other defect may be listed on
-THRESHOLD_RANGE = 0.04, 0.4
+THRESHOLD_RANGE = 0.03, 0.4
 MIN_PHOTOS = 10  # that a threshold is set from
 
 

@@ -13,6 +13,7 @@ from weldcrawler.inspection.class_names import normalised_class_name
 SLACK = 2  # pixels by which a flaw may reach past its box
 SURROUND = 4  # pixels beyond that, which show the steel that it lies on
 MIN_CONTRAST = 8  # grey levels
+FLARE = 10  # grey levels that are added before a ratio is taken
 CORE_SHARE = 0.7  # of the flaw's contrast, from which a pixel is of its core
 MIN_PART = 0.2  # of the area of a flaw's largest part, for another to belong to it
 MAX_CRACK_WIDTH = 11  # pixels, of a line that is followed past its box
@@ -55,13 +56,17 @@ def _within_box(grey: ImageGrey, box: FloatArray, is_dark: bool) -> Mask | None:
     )
     if near.all() or not near.any():
         return None
-    contrast = np.median(grey[window][~near]) - grey[window].astype(np.float32)
-    contrast = (contrast if is_dark else np.abs(contrast)) * near
+    levels = grey[window].astype(np.float32) + FLARE
+    steel = np.median(levels[~near])
+    signed = np.array([steel - levels, np.log(steel / levels)])
+    contrast, log_ratio = (signed if is_dark else np.abs(signed)) * near
     peak = float(np.percentile(contrast[near], 98))
     if peak < MIN_CONTRAST:
         return None
-    # Only what lies beside its core counts, so ripples and shadows that touch it do not.
-    core = (contrast > CORE_SHARE * peak).view(np.uint8)
+    # Only what lies beside its core counts, so rust and shadows that touch it do not. Those are far
+    # less dark than a hole by ratio, even where they are nearly as dark by difference.
+    strength = log_ratio if is_dark else contrast
+    core = (strength > CORE_SHARE * np.percentile(strength[near], 98)).view(np.uint8)
     mask = (contrast > peak / 2) & cv2.dilate(core, np.ones((5, 5), np.uint8))
     _, parts, statistics, _ = cv2.connectedComponentsWithStats(mask)
     areas = statistics[1:, cv2.CC_STAT_AREA]
@@ -77,7 +82,8 @@ def _followed(grey: ImageGrey, crack: Mask) -> Mask:
     darkness = 255 - np.percentile(shade[crack], 25)
     if darkness < MIN_CONTRAST:
         return crack
-    _, lines = cv2.connectedComponents((shade < 255 - CORE_SHARE * darkness).view(np.uint8))
+    as_dark = grey <= np.percentile(grey[crack], 75) + FLARE
+    _, lines = cv2.connectedComponents((as_dark & (shade < 255 - darkness / 2)).view(np.uint8))
     touched = np.zeros(lines.max() + 1, bool)
     touched[lines[crack]] = True
     touched[0] = False

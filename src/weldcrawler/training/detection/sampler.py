@@ -29,6 +29,7 @@ ZOOM_HEADROOM = 1.25  # photos are held this much larger than they are shown, fo
 PHOTO_JITTER = Jitter(0.35, 0.2, 10)
 FILM_JITTER = Jitter(0.25, 0.15, 10, 0.2)
 STRONG_JITTER = Jitter(0.6, 0.3, 180)  # for views that have no boxes to keep tight
+MOSAIC_ZOOM = 0.85
 PLAIN_FROM = 0.92  # of the training, after which there are no mosaics and nothing is pasted
 
 # Shares of the views, where there are such
@@ -132,7 +133,7 @@ class ViewSampler:
         width, height = self.size
         left, top = (int(side * rng.uniform(0.35, 0.65)) for side in self.size)
         sizes = [(w, h) for h in (top, height - top) for w in (left, width - left)]
-        return augment.mosaic([tile(size, 0.7) for size in sizes])
+        return augment.mosaic([tile(size, MOSAIC_ZOOM) for size in sizes])
 
     def _film(self, rng: Generator) -> Example:
         """A radiograph's view: the paper's turning, cropping and contrast, grain, and any sign."""

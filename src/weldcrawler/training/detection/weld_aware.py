@@ -57,6 +57,7 @@ class WeldAware(nn.Module):
         )
         self.context = conv_block(finest, FINE, act)
         self.mix = Residual(conv_block(FINE, FINE, act, 3))
+        self.refine = Residual(conv_block(FINE, FINE, act, 3), conv_block(FINE, FINE, act, 3))
         self.head = Head((FINE,), classes, design)
         self.presence = Presence(deepest, coarsest, classes)
         self.translators: nn.Module | None = None  # project the features for distillation
@@ -80,7 +81,8 @@ class WeldAware(nn.Module):
         """The images' sides are multiples of 64."""
         (deep,) = self.deep(self.halve(images))
         finest, _, coarsest, _, deepest = deep.features
-        fine = self.head([self.mix(self.detail(images) + upsample(self.context(finest)))])
+        mixed = self.mix(self.detail(images) + upsample(self.context(finest)))
+        fine = self.head([self.refine(mixed)])
         logits = torch.cat([fine.logits, deep.logits], 1)
         return [
             Prediction(
