@@ -249,3 +249,19 @@ class Drive:
                 pixels = cv2.perspectiveTransform(texels(edges)[None], warp)[0]
                 cv2.fillConvexPoly(image, cv2.convexHull(pixels.astype(np.int32)), (30, 30, 35))
         return image
+
+
+def pore_in_view(stamp: float) -> list[tuple[str, Any]]:
+    """The surface inspector's topics and signals for a frame with a pore in its middle."""
+    robot = load_robot()
+    bead = Bead(np.array([0.12, 0.3], complex), BEAD / PIXELS)
+    image = np.random.default_rng(0).integers(60, 200, (*SIZE[::-1], 3), np.uint8)
+    cutter = StripCutter(robot, 0, lambda *_: [bead])
+    cutter.camera_info = ideal_camera_info(robot.camera, SIZE)
+    strips = cutter(Frame(stamp, image))
+    strip = strips.strips[0]
+    x, y = strip.pixels_at(strip.locate(np.array([0.1856 + 0j])))[0]
+    pore = Sighting(0, "porosity", 0.9, [x - 15, y - 15, x + 15, y + 15], 0.006, 0.006)
+    details = {"sightings": [pore], "fusion": {"porosity": Calibration(THRESHOLD)}}
+    result = InspectionResult(stamp, "surface", SIZE, "review", "", [], details)
+    return [("weld/strips", strips), ("indications", result)]

@@ -16,8 +16,12 @@ import pytest
 import yaml
 
 import weldcrawler
+from drives import Defect, Drive, line
 from weldcrawler.record.bag import read_signals
 from weldcrawler.record.checkpoint import load_checkpoint
+from weldcrawler.record.store import RunRecord
+from weldcrawler.record.stored_strips import read_strips
+from weldcrawler.report.strips import WeldStrips
 from weldcrawler.settings.calibration import load_calibration
 from weldcrawler.settings.job import load_job
 
@@ -119,6 +123,24 @@ def test_the_bag_replays(released, old_run, crawler):
     assert result["outcome"]["recorded"] == read_json(old_run / "result.json")["outcome"]
 
 
+def test_a_run_that_is_resumed_keeps_its_findings_and_pictures_beside_the_new_ones(old_run):
+    def contents():
+        with RunRecord(old_run) as store:
+            found = {each.id: (each.label, each.state, each.picture) for each in store.findings()}
+            return store.value("PRAGMA user_version"), found, read_strips(store)
+
+    version, findings, patches = contents()
+    assert (version, contents()[0]) == (1, 1)  # reading changes nothing
+    Drive(old_run, [line(9 + 0.2j, 9 + 1j)], [Defect(9 + 0.5j)]).go(9, 9 + 0.5j).end()
+    version, now, strips = contents()
+    assert (version, len(now), now | findings == now) == (2, len(findings) + 1, True)
+    assert [each.picture for each in strips[: len(patches)]] == [each.picture for each in patches]
+    assert 0 < len(patches) < len(strips)
+    with RunRecord(old_run) as store:
+        layout = store.layout()
+        assert all(row.jpeg for row in [*WeldStrips(store, layout).rows(layout.welds[0])][:2])
+
+
 def test_the_survey_can_be_resumed_from_its_map(old_run):
     saved = load_checkpoint(old_run)
     survey = read_json(old_run / "survey.json")
@@ -209,6 +231,18 @@ def test_a_detector_keeps_its_classes_and_thresholds(released, kind):
     inspector = weldcrawler.open_inspector(kind, released / f"models/{kind}.onnx")
     assert inspector.thresholds == read_json(released / "models/thresholds.json")[kind]
     assert inspector(NOISE).verdict in ("review", "no indication", "not assessed")
+
+
+@pytest.mark.torch
+def test_surface_weights_become_the_deep_part_of_todays_network(released):
+    from weldcrawler.training.detection import job, presets, task
+
+    recipe = presets.PRESETS["surface", "pi"]
+    classes = weldcrawler.open_inspector("surface").classes
+    network = task.build_network(recipe, len(classes), [], pretrained=False)
+    job._load_start(network, released / "models/surface.pt", recipe, classes)
+    stored = job.read_weights(released / "models/surface.pt", "surface")["weights"]
+    assert all(stored[key].equal(value) for key, value in network.deep.state_dict().items())
 
 
 def test_a_depth_model_opens_and_runs(released):

@@ -7,13 +7,13 @@ import aiohttp
 import numpy as np
 import pytest
 
+from drives import pore_in_view
 from weldcrawler.console import access
 from weldcrawler.console.server import ConsoleServer
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.seam_map import Junction, SeamMap, Skipped, Weld
 from weldcrawler.core.signals import (
     Frame,
-    InspectionResult,
     MapCorrection,
     MotionEstimate,
     Reply,
@@ -102,10 +102,9 @@ class Server:
         )
         job = Job(item=MARKUP, welds=[{"name": MARKUP, "u": 0, "v": 0.5}]).as_json()
         run = RunState(1.0, name, RunKind.SURVEY, Phase.FOLLOWING, job=job)
-        lens = ideal_camera_info(load_robot().camera, size := (320, 240))
+        lens = ideal_camera_info(load_robot().camera, (320, 240))
         signals = [("run/state", run), ("map/seams", seams), ("camera/camera_info", lens)]
         signals.append(("map/fix", MapCorrection(1.0)))
-        pore = {"label": "porosity", "defect": True, "score": 0.9, "box": [155, 115, 165, 125]}
         for step in range(8):
             stamp, image = (
                 1 + step / 5,
@@ -113,9 +112,7 @@ class Server:
             )
             motion = MotionEstimate(stamp, Pose(0.6j * (step // 4), math.pi / 2), Twist())
             signals += [("odom", motion), ("camera/image_raw", Frame(stamp, image.astype("u1")))]
-            signals.append(
-                ("indications", InspectionResult(stamp, "surface", size, "", "", [pore], {}))
-            )
+            signals += pore_in_view(stamp)
         if outcome:
             signals.append(
                 ("run/state", RunState(3, name, RunKind.SURVEY, outcome=outcome, job=job))

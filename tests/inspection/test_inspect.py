@@ -83,7 +83,7 @@ def test_finding_nothing_comes_with_the_recall_at_the_threshold_in_use(xray):
 def test_a_good_weld_is_never_a_finding():
     surface = open_inspector("surface")
     scores = np.array([[0.9 * (name == "good_weld") for name in surface.classes]])
-    surface.network = lambda _image: np.c_[[[10, 10, 200, 90]], scores]
+    surface.network = lambda _image: np.r_[np.c_[[[10, 10, 200, 90]], scores], np.ones((1, 10))]
     report = surface(photo()[0])
     assert [(found.label, found.defect) for found in report.indications] == [("good_weld", False)]
     assert report.verdict == "no indication"

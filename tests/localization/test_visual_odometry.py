@@ -13,15 +13,16 @@ from weldcrawler.sim.loopback.canvas import WallCanvas
 from weldcrawler.sim.world import World
 
 
-def drive(robot, heading, slip, pitch=0.0, spoil=lambda image: image):
+def drive(robot, heading, slip, pitch=0.0, spoil=lambda image: image, surface="bare", seed=0):
     """A metre by the wheels. Gives the last that the stage said."""
     world = World(
         wall={"shape": "cylinder", "diameter": 4, "height": 3},
         conditions={"pitch_error_deg": pitch, "noise": 3},
+        surface=surface,
         start={"u": 1, "v": 1, "heading_deg": 0},
     )
     camera, stage = (
-        CameraRenderer(robot, world, WallCanvas(world, Path(), 0)),
+        CameraRenderer(robot, world, WallCanvas(world, Path(), seed)),
         VisualOdometry(robot, 4),
     )
     optics, said = CameraEffects(robot.camera, world.conditions, {}, 0), []
@@ -42,6 +43,18 @@ def test_slip_is_measured_though_the_camera_is_tilted(robot, heading, pitch):
     said = drive(robot, heading, -0.03j, pitch)
     assert said.offset == pytest.approx(-0.03j, abs=0.003)
     assert said.checked > 0.95
+
+
+@pytest.mark.parametrize("seed", [3, 7])
+def test_slip_is_measured_on_smooth_paint_in_dim_light(robot, seed):
+    rng = np.random.default_rng(0)
+
+    def dim(image):
+        return (0.6 * image + rng.normal(0, 4.5, image.shape)).clip(0).astype(np.uint8)
+
+    said = drive(robot, np.pi / 2, -0.025j, 0, dim, "painted", seed)
+    assert said.offset == pytest.approx(-0.025j, abs=0.008)
+    assert said.checked > 0.8
 
 
 def test_a_blank_view_checks_nothing(robot):

@@ -4,10 +4,12 @@ import numpy as np
 
 from weldcrawler.core import signals as s
 from weldcrawler.core.area import Area
+from weldcrawler.core.frame_faults import FrameFault
 from weldcrawler.core.geometry import Pose, Twist
 from weldcrawler.core.jpeg import to_jpeg
 from weldcrawler.core.seam_map import Junction, LoopClosure, SeamMap, Skipped, Weld
 from weldcrawler.core.states import FenceStatus, Hazard, Mode, Phase, RunKind
+from weldcrawler.core.weld_strip import WeldStrip, WeldStrips
 from weldcrawler.messages.topics import ROBOT_TOPICS, carrying
 
 T = 1_800_000_000.25
@@ -53,6 +55,12 @@ SIGNALS = [
     s.RecordState(T, "run", "", T, True),
     s.InspectionResult(
         T, "surface", (8, 6), "review", "", [FOUND | {"size_mm": [1.0, 2.0]}, FOUND], {}
+    ),
+    WeldStrips(
+        T,
+        np.arange(8) / 8j,
+        [WeldStrip(b"jpeg", LINE, 0.125, 0.05, 0.014, 2e-4)],
+        FrameFault.FROZEN,
     ),
     SeamMap(
         T,

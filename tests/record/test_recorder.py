@@ -9,6 +9,7 @@ import sqlite3
 import time
 import uuid
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,7 @@ from weldcrawler.core.signals import (
     RunState,
 )
 from weldcrawler.core.states import Mode, Outcome, RunKind
+from weldcrawler.inspection.surface.strip_search import Sighting
 from weldcrawler.record.bag import read_signals
 from weldcrawler.record.checkpoint import load_checkpoint
 from weldcrawler.record.recorder import Recorder
@@ -126,9 +128,13 @@ def test_idle_it_speaks_twice_a_second_and_an_old_ending_opens_nothing(tmp_path)
 
 def test_a_result_that_comes_just_after_the_end_is_kept_and_then_the_record_closes(drive):
     run = drive().go(1, 1 + 0.1j)
-    run.announce("ended", "completed")
-    found = [{"label": "crack", "defect": True, "score": 0.5, "box": [9, 9, 20, 20]}]
-    run.send("indications", InspectionResult(run.now, "surface", SIZE, "review", "", found, {}))
+    strips = run.recorder.latest["weld/strips"]
+    run.tamper = lambda *_: None
+    run.go(1 + 0.3j, 1 + 0.35j).announce("ended", "completed")
+    strips = replace(strips, stamp=run.now)
+    run.send("weld/strips", strips)
+    crack = Sighting(0, "crack", 0.9, [90, 120, 120, 130], 0.006, 0.002)
+    run.send("indications", run.result(strips, [crack]))
     run.recorder.poll(run.now + 2)
     assert run.state.run == ""
     with RunRecord(run.folder) as store:
@@ -154,7 +160,7 @@ def test_a_resumed_run_adds_to_the_record_though_the_clock_starts_again(drive, r
 
 def test_a_newer_record_is_refused_untouched(run, crawler, drive):
     with closing(sqlite3.connect(run / "record.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     before = contents(run)
     for words in (["report", run], ["review", run, 1, "confirm"]):
         status, (line,), _ = crawler(*words)

@@ -41,16 +41,16 @@ def test_it_is_a_draft_until_every_finding_is_decided(run, crawler):
 
 
 def test_the_welds_picture_is_to_scale(drive, reported):
-    pores = [Defect(0.99 + 0.6j, 0.008 + 0.008j), Defect(1.02 + 0.9j, 0.008 + 0.008j)]
+    pores = [Defect(0.99 + 0.6j, 0.008 + 0.008j), Defect(1.015 + 0.9j, 0.008 + 0.008j)]
     reported(folder := drive(pores).go(1 + 1.2j, 1 + 0.4j).end())
     rows = re.findall(
         r'%" src="data:image/jpeg;base64,(.*?)"', (folder / "report.html").read_text()
     )
     picture = cv2.imdecode(np.frombuffer(base64.b64decode(rows[-1]), np.uint8), cv2.IMREAD_COLOR)
-    assert picture.shape == (160, 1000, 3)  # from 0.5 to 1 m, at 0.5 mm a pixel
+    assert picture.shape == (96, 1000, 3)  # from 0.5 to 1 m, at 0.5 mm a pixel
     dark = (np.abs(picture - np.array([30, 30, 35])).max(2) < 9).astype(np.uint8)
     spots = cv2.connectedComponentsWithStats(cv2.erode(dark, np.ones((5, 5), np.uint8)))[3][1:]
-    assert sorted(spots.tolist()) == pytest.approx(np.array([(200, 60), (800, 120)]), abs=2.5)
+    assert sorted(spots.tolist()) == pytest.approx(np.array([(200, 28), (800, 78)]), abs=2.5)
 
 
 def test_a_run_that_saw_nothing_and_never_ended_has_a_report(drive, reported):
@@ -124,6 +124,7 @@ def test_changes_go_by_datum_and_weld_and_gone_needs_an_inspection(drive, report
         )
         run.chart(welds, junctions=[Junction(1 + 1j + shift, "tee")])
         run.error = shift
+        run.welds = [line(*weld.points - shift) for weld in welds]
         return run.go(start, end).end()
 
     old = [(0.3, 5), (0.6, 5), (0.62, 5), (0.7, 5), (0.9, 5)]

@@ -15,10 +15,10 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from visualization_msgs.msg import Marker
 
+from drives import pore_in_view
 from messages.samples import SAMPLES
 from recorded_bags import BEND
 from weldcrawler.core.resources import resource
-from weldcrawler.core.signals import InspectionResult
 from weldcrawler.messages.images import to_bgr
 from weldcrawler.record.bag import read_signals
 from weldcrawler.ros import markers, shapes
@@ -61,14 +61,11 @@ def run_with_a_pore(folder):
     changes = {"record": {"folder": str(folder), "room": 0}}
     recorder = Runner(load_parameters(BEND / "parameters.yaml", changes), ["recorder"])
     frames = 0
-    pore = {"label": "porosity", "defect": True, "score": 0.9, "box": [155, 115, 165, 125]}
     for topic, signal, now in read_signals(BEND):
         recorder.publish(topic, signal, now)
         if topic == "seam/centerline" and (frames := frames + 1) == 12:
-            result = InspectionResult(
-                signal.stamp, "surface", signal.size, "review", "", [pore], {}
-            )
-            recorder.publish("indications", result, now)
+            for output in pore_in_view(signal.stamp):
+                recorder.publish(*output, now)
     recorder.close(now)
     return folder / "run"
 

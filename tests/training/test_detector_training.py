@@ -50,7 +50,7 @@ def shrink(monkeypatch, kind, preset, side):
     from weldcrawler.training.detection import model_files
     from weldcrawler.training.detection.presets import PRESETS
 
-    recipe = replace(PRESETS[kind, preset], side=side, overview=0)
+    recipe = replace(PRESETS[kind, preset], side=side)
     monkeypatch.setitem(PRESETS, (kind, preset), recipe)
     monkeypatch.setattr(model_files, "CALIBRATION_VIEWS", 2)
     monkeypatch.setattr(loop, "save_checkpoint", lambda _state, path: path.touch())
@@ -165,14 +165,15 @@ def test_a_student_learns_from_a_teacher_and_walls_and_ships_without_them(
     create = timm.create_model
     monkeypatch.setattr(timm, "create_model", lambda name, _, **more: create(name, False, **more))
     monkeypatch.setattr(loader, "worker_count", lambda: 2)  # as for a GPU
-    monkeypatch.setattr(robot_views, "SHAPE", (96, 128))
+    monkeypatch.setattr(robot_views, "GENERATED_SHAPE", (96, 128))
     shrink(monkeypatch, "surface", "teacher", 64)
     shrink(monkeypatch, "surface", "pi", 64)
-    words = "train", "surface", spots(tmp_path / "data"), "--steps", 1, "--batch", 4, "--walls"
+    words = "train", "surface", spots(tmp_path / "data"), "--steps", 1, "--batch", 4
+    words += "--walls", "--no-weld", "data", "--beads", "data"
     (teacher,) = crawler(*words, "--preset", "teacher", "--out", "t")[1]
     status, (student,), _ = crawler(*words, "--teacher", teacher["model"], "--out", "p")
     training = open_inspector("surface", student["model"]).network.metadata["training"]
-    assert (status, training["taught"], training["recipe"]["walls"]) == (0, True, 0.3)
+    assert (status, training["taught"], training["no_weld"]) == (0, True, ["data"])
     ours, shipped = (
         read_weights(path, "surface")["weights"]
         for path in (tmp_path / "p/surface.pt", resource("models/surface.pt"))
@@ -182,6 +183,17 @@ def test_a_student_learns_from_a_teacher_and_walls_and_ships_without_them(
     assert "of the teacher preset" in crawler(*words, "--teacher", "p/surface.pt")[2]
     other = "train", "surface", films(tmp_path / "other"), "--teacher", teacher["model"]
     assert "has other classes" in crawler(*other)[2]
+
+
+def test_a_review_of_sound_strips_fine_tunes_the_shipped_model(
+    crawler, drive, tmp_path, monkeypatch
+):
+    shrink(monkeypatch, "surface", "pi", 256)
+    assert crawler("dataset", drive().go(1, 1 + 0.5j).end(), "--out", "reviewed")[0] == 0
+    status, (result,), _ = crawler("train", "surface", "reviewed", "--steps", 2, "--batch", 3)
+    tuned = open_inspector("surface", result["model"])
+    assert (status, tuned.classes) == (0, open_inspector("surface").classes)
+    assert tuned.calibrations.keys() == {*tuned.defects} == {*tuned.network.metadata["fusion"]}
 
 
 def test_the_shipped_surface_onnx_is_the_shipped_weights_at_any_size():

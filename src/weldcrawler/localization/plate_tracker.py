@@ -20,9 +20,10 @@ from weldcrawler.perception.projection import WallProjector
 from weldcrawler.settings.robot import Robot
 
 IMAGE_WIDTH = 160  # pixels that a frame is shrunk to
-WINDOW_SIZE = 21  # pixels around each tracked point
-HIGH_PASS_SIZE = 25  # pixels; anything coarser is lighting
-MAX_RESIDUAL = 0.95  # of a window's contrast, once it is matched; pure noise leaves 1.3
+WINDOW_SIZE = 31  # pixels around each tracked point
+LIGHTING_SIGMA = 4  # pixels; anything coarser is lighting
+GRAIN_GAIN = 1200  # grey levels of a texture for each share of the light
+MAX_RESIDUAL = 1.15  # of a window's contrast, once it is matched; pure noise leaves 1.3
 MIN_INLIERS = 8  # points that agree on the slip
 INLIER_TOLERANCE = 0.0015  # m
 PITCH_STEP = 0.01  # rad, for the numerical derivative of each point's slip by the pitch
@@ -48,14 +49,12 @@ class Keyframe(NamedTuple):
 
 
 def plate_texture(image: ImageBGR) -> ImageGrey:
-    """The plate's grain, without the lamp's glow, which travels with the camera."""
-    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-    if grey.shape[1] != IMAGE_WIDTH:
-        size = IMAGE_WIDTH, round(grey.shape[0] * IMAGE_WIDTH / grey.shape[1])
-        grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-    fine = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 1)
-    coarse = cv2.blur(fine, (HIGH_PASS_SIZE, HIGH_PASS_SIZE))
-    return cv2.addWeighted(fine, 6, coarse, -6, 128, dtype=cv2.CV_8U)
+    """The plate's grain as a share of the light on it, which travels with the camera."""
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32)  # paint's is under a level
+    size = IMAGE_WIDTH, round(grey.shape[0] * IMAGE_WIDTH / grey.shape[1])
+    grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA) + 1
+    grain = cv2.GaussianBlur(grey, (5, 5), 0.8) / cv2.GaussianBlur(grey, (0, 0), LIGHTING_SIGMA)
+    return cv2.addWeighted(grain, GRAIN_GAIN, grain, 0, 128 - GRAIN_GAIN, dtype=cv2.CV_8U)
 
 
 class PlateTracker:

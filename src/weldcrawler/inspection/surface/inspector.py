@@ -22,6 +22,7 @@ from weldcrawler.inspection.surface.quality import check_photo
 from weldcrawler.inspection.surface.strip_search import Sighting, search_strip
 
 TOE_MARGIN = 0.006  # m beyond a bead's toes, in which a pore or a crack still belongs to the weld
+BESIDE_WEIGHT = 0.6  # of the score of one that lies further out
 MAX_SIGHTINGS = 200  # in one strip; the surest are kept
 
 
@@ -75,21 +76,24 @@ class SurfaceInspector(Detector):
     def sightings(self, strip: WeldStrip, picture: ImageBGR, number: int) -> list[Sighting]:
         """All that may be a flaw in a strip's picture, however unlikely. `number` is the strip's.
 
-        Pores and cracks count on the bead and at its toes.
+        The network has learnt that pits in the plate are no pores. Still, a pore or a crack away
+        from this bead counts for less: it is listed only if it is plain, as on a crossing weld.
         """
         found = []
         grey = for_measuring(picture)
         for row in search_strip(self.network, picture, self._weld_aware)[:MAX_SIGHTINGS]:
             label = self.classes[int(row[5])]
-            is_dark = normalised_class_name(label) in DARK_FLAWS
+            if label not in self.defects:
+                continue
             top, bottom = strip.coordinates_of(row[:4]).imag
             is_beside = max(bottom, -top) > strip.bead_width / 2 + TOE_MARGIN
-            if label in self.defects and not (is_dark and is_beside):
-                is_likely = row[4] >= self.calibrations[label].threshold
-                box, length, width = measure_outline(grey, row[:4], label, follow=is_likely)
-                size = round(length * PIXEL_SIZE, 5), round(width * PIXEL_SIZE, 5)
-                score = round(float(row[4]), 4)
-                found.append(Sighting(number, label, score, box.round(1).tolist(), *size))
+            score = float(row[4])
+            if is_beside and normalised_class_name(label) in DARK_FLAWS:
+                score *= BESIDE_WEIGHT
+            is_likely = score >= self.calibrations[label].threshold / 2
+            box, length, width = measure_outline(grey, row[:4], label, follow=is_likely)
+            size = round(length * PIXEL_SIZE, 5), round(width * PIXEL_SIZE, 5)
+            found.append(Sighting(number, label, round(score, 4), box.round(1).tolist(), *size))
         return found
 
     def picture(self, capture: Capture) -> ImageBGR:
