@@ -15,7 +15,7 @@ from weldcrawler.sim.world import Conditions, World, find_world, load_world
 
 def test_urdf_and_sdf_are_the_same_robot(robot):
     described = ElementTree.fromstring(urdf(robot))
-    simulated = robot_sdf(robot, 0, Conditions())
+    simulated = robot_sdf(robot, 0, Conditions(), None)
     assert sum(float(m.get("value")) for m in described.iter("mass")) == pytest.approx(1.70)
     assert sum(float(m.text) for m in simulated.iter("mass")) == pytest.approx(1.70)
     for joint in simulated.findall("joint"):

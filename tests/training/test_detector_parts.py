@@ -97,7 +97,7 @@ def test_copy_paste_favours_rare_defects_and_covers_no_label():
     rng = np.random.default_rng(0)
     labels = []
     for _ in range(400):
-        image, boxes, _ = paste(examples[0], 1, rng)
+        image, boxes, *_ = paste(examples[0], 1, rng)
         assert np.count_nonzero(iou(boxes, boxes)) == len(boxes)
         for left, top, right, bottom, x, _, label in boxes[1:]:
             assert image[int(top) + 2 : int(bottom) - 1, int(left) + 2 : int(right) - 1].min() > 100
@@ -118,7 +118,7 @@ def test_windows_keep_boxes_on_their_objects():
         panes = [
             random_window(example, (200, 200), 0.8, Jitter(0.3, 0.1, 0), rng) for _ in range(4)
         ]
-        whole, boxes, _ = mosaic(panes)
+        whole, boxes, *_ = mosaic(panes)
         assert len(boxes) == 4
         for box in boxes:
             x, y = (box[4:6] // 200 * 200).astype(int)

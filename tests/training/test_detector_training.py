@@ -207,7 +207,7 @@ def test_the_shipped_surface_onnx_is_the_shipped_weights_at_any_size():
         presets.PRESETS["surface", "pi"], len(stored["classes"]), [], False
     )
     network.load_state_dict(stored["weights"])
-    image = cv2.cvtColor(film()[104:296, 100:580], cv2.COLOR_GRAY2BGRA)
+    image = cv2.cvtColor(film()[104:296, 100:548], cv2.COLOR_GRAY2BGRA)
     with torch.no_grad():
         expected = task.DecodedDetector(network.eval())(task.as_input([image[..., :3]], "cpu"))
     actual = open_inspector("surface", precision="fp32").network(image)

@@ -11,6 +11,7 @@ from weldcrawler.training.detection.losses import paired_iou
 
 TOP_K = 10  # candidates for each label
 MIN_LABEL_SIDE = 12.0  # pixels: a smaller label is widened to this when it looks for cells
+PLANTED_EXPONENT = 0.3  # which lets every cell that fits fairly well score high
 ANCHOR_MATCH = 0.4  # shape IoU from which an anchor answers for a label, besides the best one
 
 # The candidates chosen, numbered through the batch, their labels, and the score each should give.
@@ -30,8 +31,14 @@ def _winners(claims: Tensor, places: Tensor, count: int) -> Tensor:
 
 
 @torch.no_grad()
-def assign_task_aligned(prediction: Prediction, truth: Tensor) -> Assignment:
-    """Gives each label the cells inside it that already score and fit it best, as in TOOD."""
+def assign_task_aligned(
+    prediction: Prediction, truth: Tensor, planted: Tensor | None = None
+) -> Assignment:
+    """Gives each label the cells inside it that already score and fit it best, as in TOOD.
+
+    There, a score also says how well the box fits, so a plain but ragged crack scores low. In the
+    views that `planted` marks, it says only that a flaw is there.
+    """
     middles = (truth[:, :2] + truth[:, 2:4]) / 2
     half = (truth[:, 2:4] - truth[:, :2]) / 2
     half = half.clamp(min=MIN_LABEL_SIDE / 2)
@@ -51,7 +58,11 @@ def assign_task_aligned(prediction: Prediction, truth: Tensor) -> Assignment:
     fit = fit[won]
     alignment = alignment[won]
     best_fit, best_alignment = (_group_max(x, label, len(truth)) for x in (fit, alignment))
-    return places[won], truth[label], alignment / best_alignment * best_fit
+    share = alignment / best_alignment
+    scores = share * best_fit
+    if planted is not None:
+        scores = torch.where(planted[views[won]], share**PLANTED_EXPONENT, scores)
+    return places[won], truth[label], scores
 
 
 @torch.no_grad()

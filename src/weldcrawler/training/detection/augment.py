@@ -28,6 +28,7 @@ class Example(NamedTuple):
     boxes: FloatArray  # x1, y1, x2, y2, the centroid's x and y, class
     known: Mask | None = None  # the classes whose every instance has a label; by default, all
     weld: bool | None = None  # whether it shows a weld, if that is known
+    planted: bool = False  # its flaws were put there, so its labels are certain
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ SIZE = 512, STRIP_HEIGHT
 VIEWS = 3  # of each strip, with a camera's faults drawn anew
 STRIPS_PER_WALL = 4
 FALSE_CALLS = 0.03  # a metre, for each class
-THRESHOLD_RANGE = 0.15, 0.5
+THRESHOLD_RANGE = 0.15, 0.6
 SLACK = 8  # pixels by which two boxes may miss each other, and still be of one flaw
 SEED = 2**31  # which training never takes
 
