@@ -27,7 +27,7 @@ def rotated(image: ImageBGR, degrees: float) -> ImageBGR:
     return cv2.warpAffine(image, rotation, (width, height))
 
 
-def _bead_axis(mask: ImageGrey) -> tuple[IntArray, FloatArray]:
+def bead_axis(mask: ImageGrey) -> tuple[IntArray, FloatArray]:
     """The bead's pixels, and the direction in which they stretch."""
     pixels = np.reshape(cv2.findNonZero((mask > 127).view(np.uint8)), (-1, 2))
     return pixels, np.linalg.eigh(np.cov(pixels.T))[1][:, 1]
@@ -37,7 +37,7 @@ def has_one_seam(mask: ImageGrey) -> bool:
     """Whether the mask is one unbranched bead, at least three times as long as it is wide."""
     if cv2.connectedComponents(mask)[0] != 2 or np.count_nonzero(mask) < 50:
         return False
-    pixels, axis = _bead_axis(mask)
+    pixels, axis = bead_axis(mask)
     along = pixels @ axis
     across = pixels @ (-axis[1], axis[0])
     cut = ((along - along.min()) / 4).astype(int)
@@ -66,7 +66,7 @@ def fit_is_right(centerline: FloatArray, mask: ImageGrey) -> bool:
     )
     distance = cv2.distanceTransform((mask <= 127).view(np.uint8), cv2.DIST_L2, 5)
     off = distance[y.clip(0, mask.shape[0] - 1), x.clip(0, mask.shape[1] - 1)]
-    pixels, axis = _bead_axis(mask)
+    pixels, axis = bead_axis(mask)
     spans = np.ptp(centerline @ axis) >= 0.7 * np.ptp(pixels @ axis)
     return bool(np.mean(off <= 4 * max(mask.shape) / 640) >= 0.9 and spans)
 

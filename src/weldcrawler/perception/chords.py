@@ -11,8 +11,10 @@ from weldcrawler.core.arrays import FloatArray, IntArray, Points
 
 MAX_CHORDS = 160
 # Where to look for the opposite edge, in pixels from the near one: finely for thin beads.
-_SEARCH_DISTANCES = np.cumsum(np.linspace(0.6, 2.6, 40)).astype(np.float32)
+_SEARCH_DISTANCES = np.cumsum([*np.linspace(0.6, 2.6, 40), 4, 4, 5, 6, 7, 8]).astype(np.float32)
 _MIN_PARALLEL_COSINE = np.cos(np.radians(40))  # of the largest angle between a chord's two edges
+VALLEY_SHARE = 0.9  # of a bead's width: beads that are closer together are passes of one cap
+MAX_VALLEY = 16  # pixels
 
 
 class Chords(NamedTuple):
@@ -36,6 +38,25 @@ def bead_length_ahead(logits: FloatArray, start: complex, direction: complex) ->
         logits, (start + direction * steps)[None].astype(np.complex64), cv2.BORDER_CONSTANT
     )
     return float(np.minimum.accumulate(profile[0] > 1).sum())
+
+
+def join_passes(logits: FloatArray) -> FloatArray:
+    """Fills the valleys between a cap's passes, and holes in it, so that chords cross it whole."""
+    outlines, _ = cv2.findContours(
+        (logits > 0).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
+    )
+    if not outlines:
+        return logits
+    # A long shape's width is twice its area over its outline. The areas of holes are signed away.
+    area = abs(sum(cv2.contourArea(outline, oriented=True) for outline in outlines))
+    width = 2 * area / sum(map(len, outlines)) + 1
+    radius = int(min(VALLEY_SHARE * width, MAX_VALLEY) / 2)
+    if radius == 0:
+        return logits
+    # Wall is put around the map, or a bead near its border would spread up to it.
+    framed = cv2.copyMakeBorder(logits, *[radius] * 4, cv2.BORDER_CONSTANT, value=-20)
+    closed = cv2.morphologyEx(framed, cv2.MORPH_CLOSE, np.ones((2 * radius + 1,) * 2, np.uint8))
+    return closed[radius:-radius, radius:-radius]
 
 
 def find_chords(logits: FloatArray) -> Chords:

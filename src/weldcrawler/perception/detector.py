@@ -16,7 +16,7 @@ from weldcrawler.core.inference import Precision, open_network
 from weldcrawler.core.media import as_bgr, landscape, read_image
 from weldcrawler.core.resources import resource
 from weldcrawler.perception.centerline import CenterlineFit, extend_to_bead_ends, fit_centerline
-from weldcrawler.perception.chords import find_chords
+from weldcrawler.perception.chords import find_chords, join_passes
 
 MIN_CONFIDENCE = 0.5  # the confidence from which a seam counts as found
 SHIPPED_MODEL = "models/seam.onnx"
@@ -93,10 +93,11 @@ class SeamDetector:
             logits = self.network(small)[0]
         if height > width:
             logits = cv2.transpose(logits)
-        chords = find_chords(logits)
+        caps = join_passes(logits)
+        chords = find_chords(caps)
         fit = fit_centerline(chords)
         if fit:
-            fit = extend_to_bead_ends(fit, logits)
+            fit = extend_to_bead_ends(fit, caps)
         evidence = evidence_of(fit, max(logits.shape))
         confidence = 0.5 + 0.5 * math.tanh(self._slope * (evidence - self._midpoint) / 2)
         scale = width / logits.shape[1], height / logits.shape[0]

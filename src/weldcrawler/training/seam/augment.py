@@ -73,10 +73,12 @@ def random_crop(samples: Tensor, turn: bool) -> Tensor:
     v = (x * angle.sin() + y * angle.cos()) / aspect + shift * _uniform(samples, -1, 1)
     grid = torch.stack([u[:, 0], v[:, 0]], -1)
     framed = functional.grid_sample(samples, grid, padding_mode="reflection", align_corners=False)
-    blank = (torch.maximum(u.abs(), v.abs()) > 1) & _bernoulli(samples, 0.35)
+    halved = functional.interpolate(framed, scale_factor=0.5, mode="bilinear")  # means of 2x2
+    outside = torch.maximum(u[..., ::2, ::2].abs(), v[..., ::2, ::2].abs()) > 1
+    blank = outside & _bernoulli(samples, 0.35)
     grey = _uniform(samples, 0, 1) * _bernoulli(samples, 0.4)
     fill = torch.cat([grey, grey, grey, grey * 0], 1)
-    return functional.avg_pool2d(torch.where(blank, fill, framed), 2)
+    return torch.where(blank, fill, halved)
 
 
 def copy_paste(samples: Tensor) -> Tensor:
@@ -203,7 +205,7 @@ def draw_batch(pool: SamplePool, size: int, full: bool, paste: bool) -> Tensor:
     else:
         steps = [(copy_paste, 0.5 * paste), (brighten, 1), (motion_blur, 0.25)]
     drawn = torch.multinomial(pool.weights, size, replacement=True)
-    batch = random_crop(pool.samples[drawn] / 255, turn=full)
+    batch = random_crop(pool.samples[drawn].float().div_(255), turn=full)
     for change, share in steps:
         count = round(share * size)
         if count:

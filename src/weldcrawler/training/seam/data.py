@@ -1,4 +1,4 @@
-"""Gathers photos, weld-free crops of them and generated views into tensors."""
+"""Gathers photos, weld-free crops of them, generated views and caps into tensors."""
 
 from __future__ import annotations
 
@@ -13,15 +13,17 @@ from tqdm import tqdm
 
 from weldcrawler.core.arrays import ImageBGR, ImageBGRA
 from weldcrawler.core.media import landscape
+from weldcrawler.datasets.seam_caps import side_by_side
 from weldcrawler.datasets.seam_labels import SeamSample, weld_free_crop
 from weldcrawler.training import synthetic_walls
 from weldcrawler.training.seam.augment import SamplePool
 from weldcrawler.training.seam.presets import Recipe
 
 # How much of a batch each kind of sample fills.
-PHOTOS = 0.65
-WELD_FREE = 0.09
-GENERATED = 0.26
+PHOTOS = 0.6
+WELD_FREE = 0.06
+GENERATED = 0.21
+CAPS = 0.13
 
 
 def _stack(images: list[ImageBGRA]) -> Tensor:
@@ -43,7 +45,7 @@ def load_photos(samples: list[SeamSample], size: tuple[int, int]) -> Tensor:
 def build_pool(
     samples: list[SeamSample], recipe: Recipe, device: torch.device, seed: int
 ) -> SamplePool:
-    """Reads the photos, and adds weld-free crops of them and generated views."""
+    """Reads the photos, and adds weld-free crops, generated views and multi-pass caps."""
     width, height = recipe.architecture.size
     photos = load_photos(samples, (2 * width, 2 * height))
     groups = [(photos, PHOTOS)]
@@ -62,12 +64,14 @@ def build_pool(
                 partial(synthetic_walls.generate_view, (2 * height, 2 * width)), seeds, 8
             )
             progress = tqdm(views, "generating", len(seeds), unit="view", leave=False, disable=None)
-            groups.append((_stack(list(progress)), GENERATED))
+            generated = list(progress)
             clutter = _stack(
                 workers.map(partial(synthetic_walls.generate_clutter, (height, width)), seeds)
             )
-        if crops:
-            groups.append((_stack(crops), WELD_FREE))
+        beads = [*photos.permute(0, 2, 3, 1).numpy(), *generated]
+        caps = [cap for bead in beads if (cap := side_by_side(bead, rng)) is not None]
+        made = (generated, GENERATED), (crops, WELD_FREE), (caps, CAPS)
+        groups += [(_stack(images), share) for images, share in made if images]
     weights = torch.cat([torch.full((len(group),), share / len(group)) for group, share in groups])
     images = torch.cat([group.to(device) for group, _ in groups])
     return SamplePool(images, weights.to(device), clutter.to(device))
