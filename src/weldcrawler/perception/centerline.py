@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from weldcrawler.core.arrays import FloatArray, Polyline
@@ -76,7 +77,8 @@ def fit_centerline(chords: Chords) -> CenterlineFit | None:
     weight *= aligned
     for tolerance, stiffness in ((2.0, 30), (1.5, 3), (1.0, 1), (1.0, 0.3)):
         weighted = powers.T * weight
-        curve = np.linalg.solve(weighted @ powers + stiffness * _STIFFNESS, weighted @ across)
+        system = weighted @ powers + stiffness * _STIFFNESS
+        curve = cv2.solve(system, (weighted @ across)[:, None])[1].ravel()  # faster than NumPy's
         weight = np.maximum(1 - ((powers @ curve - across) / (tolerance * reach)) ** 2, 0) * aligned
     inliers = np.flatnonzero(weight)
     if len(inliers) < MIN_CHORDS:

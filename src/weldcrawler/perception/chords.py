@@ -100,7 +100,8 @@ def find_chords(logits: FloatArray) -> Chords:
     for point in (start, end):  # on the border there is no telling which way an edge runs
         keep &= np.abs(point.real - right / 2) < right / 2 - 0.5
         keep &= np.abs(point.imag - bottom / 2) < bottom / 2 - 0.5
-    peak = np.maximum.accumulate(profile, 1)[rows, outside]
+    spans = rows[:, None] * profile.shape[1] + outside[:, None] * (0, 1)
+    peak = np.maximum.reduceat(profile.ravel(), spans.ravel())[::2]
     across = (inward + outward)[keep]
     return Chords(
         (start + inward * width / 2)[keep], across / np.abs(across), width[keep], peak[keep]

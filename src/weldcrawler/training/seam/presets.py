@@ -22,7 +22,6 @@ class Recipe:
     generated: int = 3000  # views
     copy_paste: bool = True
     compile: bool = False
-    gentle: bool = False  # keep the early layers, and the statistics that small batches would upset
 
 
 PI = Architecture(
@@ -61,7 +60,6 @@ PAPER = Architecture(
 
 CPU_BATCH = 16
 CPU_GENERATED = 300  # views at most
-GENTLE_RATE = 2e-4
 
 PRESETS = {
     "pi": Recipe(PI),
@@ -78,6 +76,4 @@ def recipe_for(preset: str, fine_tuning: bool) -> Recipe:
         recipe = replace(
             recipe, batch=CPU_BATCH, rate=rate, generated=min(recipe.generated, CPU_GENERATED)
         )
-        if fine_tuning and recipe.method == "ours":
-            return replace(recipe, rate=GENTLE_RATE, gentle=True)
     return replace(recipe, rate=recipe.rate / 3) if fine_tuning else recipe

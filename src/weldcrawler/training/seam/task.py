@@ -15,9 +15,6 @@ from weldcrawler.training.optimizers import build_optimizer
 from weldcrawler.training.seam.augment import SamplePool, draw_batch
 from weldcrawler.training.seam.presets import Recipe
 
-# They find edges and grain whatever the weld, and take half of a step's time.
-EARLY_LAYERS = "backbone.first.", "backbone.stages.0."
-
 
 def predict(network: nn.Module, samples: Tensor) -> Tensor:
     """Bead logits for each pixel of samples whose values run from 0 to 1."""
@@ -62,13 +59,6 @@ def _optimizer(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     return build_optimizer(network, recipe.rate, 0.05, backbone)
 
 
-def _hold_statistics(network: nn.Module) -> None:
-    """Makes batch normalization use the statistics that it has learnt, and keep them."""
-    for layer in network.modules():
-        if isinstance(layer, nn.BatchNorm2d):
-            layer.eval()
-
-
 def fit(
     network: nn.Module,
     recipe: Recipe,
@@ -83,13 +73,8 @@ def fit(
     own_recipe = recipe.method != "paper"
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     forward = torch.compile(predict, dynamic=False) if recipe.compile else predict
-    if recipe.gentle:
-        for name, parameter in network.named_parameters():
-            parameter.requires_grad_(not name.startswith(EARLY_LAYERS))
 
     def loss(model: nn.Module, _done: float) -> Tensor:
-        if recipe.gentle:
-            _hold_statistics(model)
         batch = draw_batch(pool, recipe.batch, own_recipe, recipe.copy_paste)
         target = batch[:, 3:]
         if teacher is not None:
