@@ -7,7 +7,7 @@ from rig import Watched
 from weldcrawler.datasets.seam_caps import side_by_side
 from weldcrawler.mission.goal import Goal
 from weldcrawler.perception.centerline import fit_centerline
-from weldcrawler.perception.chords import find_chords, join_passes
+from weldcrawler.perception.chords import find_cap_chords, join_passes
 from weldcrawler.perception.detector import SeamDetector
 from weldcrawler.settings.parameters import load_parameters
 from weldcrawler.sim.world import World
@@ -30,7 +30,7 @@ def passes(offsets, width, degrees=0):
 
 
 def chords_of(field):
-    return find_chords(join_passes(field))
+    return find_cap_chords(join_passes(field), field)
 
 
 @pytest.mark.parametrize("degrees", [0, 20, 45, 97])

@@ -13,7 +13,8 @@ MAX_CHORDS = 160
 # Where to look for the opposite edge, in pixels from the near one: finely for thin beads.
 _SEARCH_DISTANCES = np.cumsum([*np.linspace(0.6, 2.6, 40), 4, 4, 5, 6, 7, 8]).astype(np.float32)
 _MIN_PARALLEL_COSINE = np.cos(np.radians(40))  # of the largest angle between a chord's two edges
-VALLEY_SHARE = 0.9  # of a bead's width: beads that are closer together are passes of one cap
+_MIN_JOINED_COSINE = np.cos(np.radians(15))  # the same, for a chord across a valley
+VALLEY_SHARE = 0.6  # of a bead's width: beads that are closer together are passes of one cap
 MAX_VALLEY = 16  # pixels
 
 
@@ -66,6 +67,15 @@ def find_chords(logits: FloatArray) -> Chords:
     each edge point a chord runs inward to the opposite edge. It counts only if the two edges are
     about parallel, which leaves out junctions, blobs and the frame's border.
     """
+    return find_cap_chords(logits, logits)
+
+
+def find_cap_chords(logits: FloatArray, unjoined: FloatArray) -> Chords:
+    """Finds chords in the map that `join_passes` made of `unjoined`.
+
+    The wedge between two seams that meet at a slant is filled like a valley. A chord across it is
+    left out, since its edges part where a cap's run side by side.
+    """
     found = cv2.findNonZero(cv2.Canny((logits > 0).view(np.uint8), 1, 2))
     if found is None:
         return Chords(*np.zeros((2, 0), np.complex64), *np.zeros((2, 0), np.float32))
@@ -96,13 +106,14 @@ def find_chords(logits: FloatArray) -> Chords:
     end = start + inward * width
     far = _sample(slopes, end).view(np.complex64).ravel()
     outward = -far / (np.abs(far) + 1e-6)
-    keep = (outside > 0) & ((outward * inward.conj()).real > _MIN_PARALLEL_COSINE)
+    middle = start + inward * width / 2
+    is_joined = _sample(unjoined, middle)[:, 0] < 0
+    min_cosine = np.where(is_joined, _MIN_JOINED_COSINE, _MIN_PARALLEL_COSINE)
+    keep = (outside > 0) & ((outward * inward.conj()).real > min_cosine)
     for point in (start, end):  # on the border there is no telling which way an edge runs
         keep &= np.abs(point.real - right / 2) < right / 2 - 0.5
         keep &= np.abs(point.imag - bottom / 2) < bottom / 2 - 0.5
     spans = rows[:, None] * profile.shape[1] + outside[:, None] * (0, 1)
     peak = np.maximum.reduceat(profile.ravel(), spans.ravel())[::2]
     across = (inward + outward)[keep]
-    return Chords(
-        (start + inward * width / 2)[keep], across / np.abs(across), width[keep], peak[keep]
-    )
+    return Chords(middle[keep], across / np.abs(across), width[keep], peak[keep])

@@ -16,7 +16,7 @@ from weldcrawler.core.inference import Precision, open_network
 from weldcrawler.core.media import as_bgr, landscape, read_image
 from weldcrawler.core.resources import resource
 from weldcrawler.perception.centerline import CenterlineFit, extend_to_bead_ends, fit_centerline
-from weldcrawler.perception.chords import find_chords, join_passes
+from weldcrawler.perception.chords import find_cap_chords, join_passes
 
 MIN_CONFIDENCE = 0.5  # the confidence from which a seam counts as found
 SHIPPED_MODEL = "models/seam.onnx"
@@ -94,7 +94,7 @@ class SeamDetector:
         if height > width:
             logits = cv2.transpose(logits)
         caps = join_passes(logits)
-        chords = find_chords(caps)
+        chords = find_cap_chords(caps, logits)
         fit = fit_centerline(chords)
         if fit:
             fit = extend_to_bead_ends(fit, caps)
