@@ -55,12 +55,13 @@ def simulated_clips(layouts: Iterable[tuple[int, float]]) -> Iterator[Clip]:
     for seed, ((passes, width), surface) in enumerate(
         itertools.product(layouts, get_args(Surface))
     ):
-        world = World(
-            wall={"shape": "flat", "width": 2, "height": 2},
-            surface=surface,
-            seams=[{"points": [[0.2, 0.9], [1.8, 0.9]], "width": width, "passes": passes}],
-            start={"u": 0.6, "v": 0.9, "heading_deg": 0},
-        )
+        fields = {
+            "wall": {"shape": "flat", "width": 2, "height": 2},
+            "surface": surface,
+            "seams": [{"points": [[0.2, 0.9], [1.8, 0.9]], "width": width, "passes": passes}],
+            "start": {"u": 0.6, "v": 0.9, "heading_deg": 0},
+        }
+        world = World.model_validate(fields)
         camera = CameraRenderer(robot, world, WallCanvas(world, Path(), seed))
         scale = np.divide(camera.camera_info.size, SIZE)
         start = Pose(0j, math.radians(seed % 5 * 3 - 6))
@@ -102,10 +103,10 @@ def offsets(detector: SeamDetector, clip: Clip) -> FloatArray:
         x, y = detector(view.image, mirrored=bool(number % 2)).centerline.T
         planes = view.places.astype(np.complex64)[..., None].view(np.float32)
         if len(x):
-            where = np.float32([x, y])[:, None]
+            where = np.array([x, y], np.float32)[:, None]
             line = cv2.remap(planes, *where, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
             line = line[line[:, 0].argsort()]
-            table[number] = np.interp(steps, *line.T, left=np.nan, right=np.nan)
+            table[number] = np.interp(steps, line[:, 0], line[:, 1], left=np.nan, right=np.nan)
     return table
 
 
@@ -115,8 +116,8 @@ def describe(detector: SeamDetector, clips: list[Clip]) -> str:
     jumps = np.abs(np.concatenate([np.diff(table, axis=0) for table in tables]))
     found = np.isfinite(errors).any(1)
     jumped = np.nan_to_num(jumps).max(1) > OFF_THE_MIDDLE
-    shares = found.mean(), np.nanmean(errors), np.nanpercentile(errors, 95)
-    shares += np.nanpercentile(jumps, 95), jumped.mean()
+    shares = [found.mean(), np.nanmean(errors), np.nanpercentile(errors, 95)]
+    shares += [np.nanpercentile(jumps, 95), jumped.mean()]
     return " | ".join([str(len(clips)), *(f"{100 * share:.1f} %" for share in shares)])
 
 

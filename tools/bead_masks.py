@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import torch
 import yaml
-from transformers import Sam2Config, Sam2Model
+from transformers import Sam2Config, Sam2Model  # type: ignore[import-not-found]
 
 from weldcrawler.core.arrays import FloatArray, ImageBGR, Mask
 from weldcrawler.core.media import IMAGE_SUFFIXES, read_image
@@ -24,7 +24,7 @@ from weldcrawler.training.device import mixed_precision
 
 SAM = "facebook/sam2.1-hiera-tiny"
 SIDE = 512  # px: half of SAM's own size, and still finer than the seam model's
-MEAN, DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])  # ImageNet's
+MEAN, DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], "f4")  # ImageNet's
 TOUCHING = 5  # px: boxes this close are stretches of one bead
 SAME_PHOTO = 0.9  # correlation of thumbnails
 SAME_SCENE = 15  # keypoints that agree on one transform
@@ -98,8 +98,8 @@ class KnownPhotos:
             clear = [best for best, second in pairs if best.distance < 0.8 * second.distance]
             clear = list({match.trainIdx: match for match in clear}.values())
             if len(clear) >= SAME_SCENE:
-                here = np.float32([points[match.queryIdx].pt for match in clear])
-                there = np.float32([val_points[match.trainIdx].pt for match in clear])
+                here = np.array([points[match.queryIdx].pt for match in clear], np.float32)
+                there = np.array([val_points[match.trainIdx].pt for match in clear], np.float32)
                 if cv2.estimateAffine2D(here, there)[1].sum() >= SAME_SCENE:
                     return True
         return False
