@@ -20,7 +20,7 @@ import numpy as np
 import yaml
 from scipy import stats
 
-from flawed_walls import PHOTO_BEAD_WIDTHS, STATED_SIZES, flawed_wall, real_beads
+from flawed_walls import STATED_SIZES, flawed_wall, real_beads, with_real_bead
 from pod import CONFIDENCE, draw_curves, fit_pod
 from weldcrawler.sim.run_folder import RunFolder
 
@@ -122,12 +122,7 @@ def main() -> None:
         folder = (args.keep or Path(scratch)).absolute()
         beads = real_beads(args.beads, folder / "beads") if args.beads else []
         for seed in range(args.first, args.first + args.count):
-            world = flawed_wall(seed)
-            if beads:
-                (seam,) = world["seams"]
-                photo = str(beads[seed % len(beads)])
-                seam |= {"passes": 1, "width": 0.014}
-                seam["photo"] = {"file": photo, "width": 0.014 * PHOTO_BEAD_WIDTHS}
+            world = with_real_bead(seed, beads[seed % len(beads)]) if beads else flawed_wall(seed)
             scores.append(score(simulate(world, seed, folder / f"{args.engine}-{seed}", *options)))
             print(seed, world["surface"], json.dumps(summary(scores[-1:])), flush=True)
     flaws = [flaw for each in scores for flaw in each.flaws]

@@ -19,6 +19,7 @@ FIRST_FLAW = 0.25  # m along it, since the camera looks ahead of the robot
 FLAW_SPACING = 0.11  # m
 STATED_SIZES = {"porosity": 0.0015, "crack": 0.006}  # half of the flaws have these
 SIZE_RANGES = {"porosity": (0.0004, 0.004), "crack": (0.001, 0.025)}
+PHOTO_BEAD_WIDTH = 0.014  # m
 PHOTO_BEAD_WIDTHS = 4  # across the photo of a real bead
 
 
@@ -46,7 +47,7 @@ def _marks(start: complex, direction: complex, rng: np.random.Generator) -> list
     return marks
 
 
-def flawed_wall(seed: int, surface: str | None = None) -> dict[str, Any]:
+def flawed_wall(seed: int) -> dict[str, Any]:
     """A world's content. The seed takes turns at bare, rusty and painted steel."""
     rng = np.random.default_rng(seed)
     heading = 90 * (seed % 2)
@@ -70,12 +71,23 @@ def flawed_wall(seed: int, surface: str | None = None) -> dict[str, Any]:
     }
     return {
         "wall": {"shape": "cylinder", "diameter": float(rng.choice([4, 12])), "height": 2.6},
-        "surface": surface or ("bare", "rusty", "painted")[seed % 3],
+        "surface": ("bare", "rusty", "painted")[seed % 3],
         "seams": [seam],
         "scratches": _marks(start, direction, rng),
         "conditions": {name: round(value, 4) for name, value in conditions.items()},
         "start": {"u": 0.405, "v": 0.405, "heading_deg": heading + 2},
     }
+
+
+def with_real_bead(seed: int, photo: Path) -> dict[str, Any]:
+    """A world whose bead, and the plate beside it, is one of the photos from `real_beads`."""
+    world = flawed_wall(seed)
+    world["seams"][0] |= {
+        "passes": 1,
+        "width": PHOTO_BEAD_WIDTH,
+        "photo": {"file": str(photo), "width": PHOTO_BEAD_WIDTH * PHOTO_BEAD_WIDTHS},
+    }
+    return world
 
 
 def real_beads(data: Path, folder: Path) -> list[Path]:

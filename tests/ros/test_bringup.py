@@ -236,6 +236,7 @@ def test_a_survey_stands_without_its_recorder_and_resumes_after_a_restart(tmp_pa
         assert 1.35 < robot.bench.v < 1.6
     with RunRecord(folder) as store:
         assert (len(store.sessions()), len(store.seam_map().welds)) == (2, 1)
+        assert store.value("SELECT min(resolution) FROM strips") < 0.00025  # from large frames
 
 
 def test_with_no_area_it_crawls_and_a_saved_area_holds_at_once():

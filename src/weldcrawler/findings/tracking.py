@@ -70,6 +70,7 @@ class _Track:
         self._frames = 0
         self._pose = pose
         self._place = first.place
+        self._place_rank = True, math.inf  # of the view that gave it: whether cut, and how far
 
     def mismatch(self, sighting: PlacedSighting) -> float:
         spans = np.ptp(np.vstack([self._bounds, bounds_of(sighting.corners)]), axis=0)
@@ -90,6 +91,10 @@ class _Track:
         has_become_long = self._best.length <= MAX_SPOT_LENGTH < surest.length
         if surest is self._best or has_become_long or surest.is_better_than(self._best):
             self._best = surest
+        # The bead's height and an error of the camera's pitch move a far view's flaw the most.
+        rank = surest.cut, abs(surest.place - pose.motion.pose.place)
+        if rank < self._place_rank:
+            self._place_rank = rank
             self._pose = pose
             self._place = surest.place
         joined = np.vstack([self._bounds, *(bounds_of(each.corners) for each in sightings)])

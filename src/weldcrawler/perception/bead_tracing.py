@@ -9,7 +9,7 @@ import numpy as np
 from weldcrawler.core.arrays import ImageBGR, Mask, Polyline
 from weldcrawler.perception.camera_view import MAX_RANGE, CameraView
 from weldcrawler.perception.centerline import fit_centerline
-from weldcrawler.perception.chords import Chords, find_chords
+from weldcrawler.perception.chords import Chords, find_cap_chords, join_passes
 from weldcrawler.perception.detector import SeamDetector
 
 MAX_BEADS = 3
@@ -32,7 +32,7 @@ def _selected(chords: Chords, keep: Mask) -> Chords:
 def _chords_on_wall(detector: SeamDetector, image: ImageBGR, view: CameraView) -> Chords:
     """The chords across the frame's beads, in multiples of UNIT."""
     logits = detector(image).logits
-    chords = find_chords(logits)
+    chords = find_cap_chords(join_passes(logits), logits)
     scale = np.divide(view.camera_info.size, logits.shape[::-1])
     ends = chords.middle + np.array([[-0.5], [0.5]]) * chords.across * chords.width
     pixels = (np.stack([ends.real, ends.imag], -1) + 0.5) * scale - 0.5

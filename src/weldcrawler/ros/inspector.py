@@ -29,6 +29,7 @@ from weldcrawler.ros.common import (
     qos,
     spin,
 )
+from weldcrawler.stack.processes import LOCKSTEP_VARIABLE
 from weldcrawler.stack.wiring import STAGES
 
 NICENESS = 15
@@ -190,6 +191,7 @@ def main(kind: str, ros_args: list[str]) -> None:
         node.trigger_activate()
         return node
 
-    os.nice(max(0, NICENESS - os.nice(0)))  # before any thread starts, so that all inherit it
+    if not os.environ.get(LOCKSTEP_VARIABLE):  # where steering cannot be late, nothing need yield
+        os.nice(max(0, NICENESS - os.nice(0)))  # before any thread starts, so that all inherit it
     cv2.setNumThreads(1)
     spin(started, ros_args)

@@ -25,7 +25,7 @@ from weldcrawler.sim.run_folder import RUN_VARIABLE, RunFolder
 from weldcrawler.sim.settings import Engine, SimSettings
 from weldcrawler.sim.world import World, find_world, load_world
 from weldcrawler.sim.world_sdf import world_sdf
-from weldcrawler.stack.processes import RosNode, is_installed, node_environment
+from weldcrawler.stack.processes import LOCKSTEP_VARIABLE, RosNode, is_installed, node_environment
 from weldcrawler.stack.wiring import NODES, STAGES
 
 SHUTDOWN_DELAY = 0.4  # s for the recorder to hear how the run ended
@@ -115,6 +115,7 @@ def environment(run: RunFolder, domain: int) -> dict[str, str]:
     """Returns variables that keep a run on this computer, apart from other runs and real robots."""
     return {
         **node_environment(),
+        LOCKSTEP_VARIABLE: "" if run.settings.realtime else "1",
         RUN_VARIABLE: str(run.path),
         "ROS_DOMAIN_ID": str(domain),
         "ROS_LOG_DIR": str(run.logs / "ros"),

@@ -18,6 +18,7 @@ from weldcrawler.core.threads import ONE_BLAS_THREAD
 from weldcrawler.stack import transport
 
 PR_SET_PDEATHSIG = 1
+LOCKSTEP_VARIABLE = "CRAWLER_LOCKSTEP"  # set for the nodes of a simulation that waits for them
 
 
 class RosNode(NamedTuple):

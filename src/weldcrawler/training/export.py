@@ -20,6 +20,7 @@ from weldcrawler.core.inference import METADATA_KEY, METADATA_VERSION, Precision
 
 ZERO = 128  # the byte that a network sees as 0
 SCALE = 1 / 64
+PACKED_PIXELS = 4
 INPUT = "normalised"  # the name of a traced graph's input
 
 Graphs = dict[Precision, onnx.ModelProto]
@@ -28,6 +29,17 @@ Graphs = dict[Precision, onnx.ModelProto]
 def normalize(images: Tensor) -> Tensor:
     """Scales pixel values from 0 to 255 to the range that the networks take."""
     return (images - ZERO) * SCALE
+
+
+def with_fourth_channel(images: Tensor) -> Tensor:
+    """A batch as a traced graph takes it. One that is `packed` has that channel already."""
+    return functional.pad(images, (0, 0, 0, 0, 0, 1)) if images.shape[1] == 3 else images
+
+
+def packed(images: Tensor) -> Tensor:
+    """Makes each PACKED_PIXELS of a row one pixel with all their channels, as BGRA bytes are."""
+    pixels = torch.unflatten(with_fourth_channel(images), 3, (-1, PACKED_PIXELS))
+    return pixels.permute(0, 4, 1, 2, 3).flatten(1, 2)
 
 
 def to_onnx(
@@ -50,7 +62,9 @@ def to_onnx(
     return onnx.load_from_string(buffer.getvalue())
 
 
-def trace(network: nn.Module, size: tuple[int, int], any_size: bool = False) -> onnx.ModelProto:
+def trace(
+    network: nn.Module, size: tuple[int, int], any_size: bool = False, is_packed: bool = False
+) -> onnx.ModelProto:
     """The network as a graph from `INPUT` to `logits`, for images of `size` or `any_size`.
 
     The input gains a fourth channel that counts for nothing, because ONNX Runtime's fast int8
@@ -61,6 +75,7 @@ def trace(network: nn.Module, size: tuple[int, int], any_size: bool = False) -> 
         if isinstance(layer, nn.Conv2d) and layer.in_channels == 3:
             layer.weight = nn.Parameter(functional.pad(layer.weight, (0, 0, 0, 0, 0, 1)))
     example = torch.zeros(1, 4, size[1], size[0])
+    example = packed(example) if is_packed else example
     return to_onnx(network, example, INPUT, {2: "height", 3: "width"} if any_size else None)
 
 
@@ -68,7 +83,7 @@ def with_byte_input(model: onnx.ModelProto) -> onnx.ModelProto:
     """A copy of a traced graph whose input is `image`: 1 x height x width x 4 bytes of BGRA."""
     model = copy.deepcopy(model)
     graph = model.graph
-    _, _, height, width = (
+    _, channels, height, width = (
         d.dim_param or d.dim_value for d in graph.input.pop().type.tensor_type.shape.dim
     )
     graph.input.append(
@@ -86,7 +101,12 @@ def with_byte_input(model: onnx.ModelProto) -> onnx.ModelProto:
         graph.node.insert(
             0, helper.make_node("DequantizeLinear", [planes, "scale", "zero"], [INPUT])
         )
-    graph.node.insert(0, helper.make_node("Transpose", ["image"], [planes], perm=[0, 3, 1, 2]))
+    pixels = "image" if channels == 4 else "packed"
+    graph.node.insert(0, helper.make_node("Transpose", [pixels], [planes], perm=[0, 3, 1, 2]))
+    if channels != 4:  # no byte has to move for this
+        graph.initializer.append(numpy_helper.from_array(np.array([1, 0, -1, channels]), "packing"))
+        graph.node.insert(0, helper.make_node("Reshape", ["image", "packing"], [pixels]))
+        graph.input[0].type.tensor_type.shape.dim[2].dim_param = "pixels_across"
     return model
 
 

@@ -22,7 +22,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from weldcrawler.core.arrays import FloatArray
-from weldcrawler.training.export import INPUT, SCALE, ZERO, Graphs
+from weldcrawler.training.export import INPUT, SCALE, ZERO, Graphs, with_fourth_channel
 from weldcrawler.training.int8_emulation import emulate_int8
 
 WEIGHT_LEVELS = 64  # either side of zero, which is what `quantize` leaves a weight
@@ -33,7 +33,7 @@ MAX_POSITIONS = 1024  # of a feature map at most, for each sample
 
 class _CalibrationReader(quantization.CalibrationDataReader):
     def __init__(self, images: Tensor) -> None:
-        self.feeds = ({INPUT: functional.pad(x, (0, 0, 0, 0, 0, 1))[None].numpy()} for x in images)
+        self.feeds = ({INPUT: x[None].numpy()} for x in with_fourth_channel(images))
 
     def get_next(self) -> dict[str, FloatArray] | None:
         return next(self.feeds, None)
@@ -107,7 +107,7 @@ def _activations(
     session = onnxruntime.InferenceSession(
         probe.SerializeToString(), options, ["CPUExecutionProvider"]
     )
-    for sample in functional.pad(samples, (0, 0, 0, 0, 0, 1)):
+    for sample in with_fourth_channel(samples):
         values = session.run(order, {INPUT: sample[None].numpy()})
         yield dict(zip(order, map(torch.from_numpy, values), strict=True))
 

@@ -32,7 +32,7 @@ WELD_THRESHOLD = 0.7  # rust scores higher than it should, and nearly every weld
 def for_inference(network: DetectorNetwork) -> DecodedDetector:
     """A copy of the network with its training-only branches dropped or folded."""
     network = copy.deepcopy(network).cpu().eval()
-    network.auxiliary = None  # type: ignore[assignment]
+    network.auxiliary = None
     for module in list(network.modules()):
         if isinstance(module, RepConv | WeldAware):
             module.fold()
@@ -59,10 +59,11 @@ def write_model(
     recipe = sampler.recipe
     data = sampler.data
     size = recipe.side, recipe.side
-    traced = export.trace(for_inference(network), size, any_size=True)
+    traced = export.trace(for_inference(network), size, any_size=True, is_packed=recipe.weld_aware)
     count = min(CALIBRATION_VIEWS, 2 * len(data.examples))
     views = sampler.draw(np.random.default_rng(0), 1, count)
     samples = as_input([view.image for view in views], torch.device("cpu")).contiguous()
+    samples = export.packed(samples) if recipe.weld_aware else samples
     float_nodes = _decoder_nodes(traced)
     graphs: export.Graphs
     if recipe.design.full_size:

@@ -9,10 +9,11 @@ from torch.nn import functional
 from weldcrawler.training.detection.blocks import Prediction, Residual, conv_block, upsample
 from weldcrawler.training.detection.teacher import Teacher
 from weldcrawler.training.detection.yolo_weld import Head, MobileNet, WeldDesign, YoloWeld
+from weldcrawler.training.export import PACKED_PIXELS, packed
 
 STEM = 32  # channels
 FINE = 48
-PATCH = 4  # pixels
+PATCH = PACKED_PIXELS  # the stride of both first convolutions
 DROPOUT = 0.3
 
 
@@ -32,6 +33,18 @@ class Presence(nn.Module):
         best_boxes = self.out_classes_gain * box_logits.detach().amax(1)
         classes = self.out_classes(pooled).flatten(1) + best_boxes
         return torch.cat([classes, self.out_weld(pooled).flatten(1)], 1).float()
+
+
+def _on_packed_pixels(weight: Tensor) -> nn.Module:
+    """The convolution with a stride of PATCH that has these weights, for `export.packed` images.
+
+    ONNX Runtime's time goes by a kernel's taps, and this has a quarter as many.
+    """
+    outputs, _, rows, columns = weight.shape
+    taps = packed(weight)
+    convolution = nn.Conv2d(4 * PATCH, outputs, (rows, columns // PATCH), (PATCH, 1), bias=False)
+    convolution.weight.copy_(taps)
+    return convolution
 
 
 class WeldAware(nn.Module):
@@ -68,14 +81,16 @@ class WeldAware(nn.Module):
 
     @torch.no_grad()
     def fold(self) -> None:
-        """Makes the halving a part of the first convolution, for export: int8 pools slowly."""
-        if isinstance(self.backbone, MobileNet):
-            stem = self.backbone.fixed[0]
-            weight = stem.get_parameter("weight").repeat_interleave(2, 2).repeat_interleave(2, 3)
-            folded = nn.Conv2d(3, len(weight), 6, 4, 2, bias=False)
-            folded.weight.copy_(weight / 4)
-            self.backbone.fixed[0] = folded
-            self.halve = nn.Identity()
+        """Makes both first convolutions faster for export, after which it takes packed images.
+
+        The halving becomes a part of the deep one, since int8 pools slowly.
+        """
+        assert isinstance(self.backbone, MobileNet)
+        weight = self.backbone.fixed[0].get_parameter("weight")
+        doubled = weight.repeat_interleave(2, 2).repeat_interleave(2, 3) / 4
+        self.backbone.fixed[0] = _on_packed_pixels(functional.pad(doubled, (2, 0)))
+        self.detail[0] = _on_packed_pixels(self.detail[0].get_parameter("weight"))
+        self.halve = nn.ZeroPad2d((1, 0, 2, 2))
 
     def forward(self, images: Tensor) -> list[Prediction]:
         """The images' sides are multiples of 64."""
