@@ -44,13 +44,13 @@ class PhotoEvaluation:
 
     @property
     def _has_no_defect(self) -> Mask:
-        return ~self.labelled[:, self.is_defect].any(1)
+        return self.labelled[:, self.is_defect].sum(1) == 0
 
     def scores(self, thresholds: dict[str, float]) -> dict[str, Any]:
         """How many photos of each defect name it, and how many of the others list any."""
         floors = np.array([thresholds[name] for name in self.classes])
         listed = (self.best_scores >= floors) & self.is_defect
-        any_listed = listed.any(1)
+        any_listed = listed.sum(1) > 0
         unlabelled = ~self.labelled.any(1)
         return {
             "defects": {

@@ -140,6 +140,8 @@ class Replay:
 
     def _feed(self, topic: str, signal: Any, now: float) -> None:
         """Give a recorded signal to the comparison, or to the stages, or to both."""
+        if topic == "indications" and STRIPS in self._topics and "sightings" not in signal.details:
+            return  # it is for a whole frame, from just before or after the run
         if topic in RESULTS and topic not in MADE_FROM:
             self._comparison.add(Side.RECORDED, topic, signal)
         self._operator.observe(topic, signal, now)

@@ -48,9 +48,9 @@ class WeldStrips:
         self.row_length = ROW_PIXELS * self._pixel_size  # m
         self._strips = read_strips(store)
         self._middles = np.array([strip.middle for strip in self._strips], complex)
-        widest = max((strip.shape.width for strip in self._strips), default=MAX_WIDTH)
+        narrowest = min((strip.shape.width for strip in self._strips), default=MAX_WIDTH)
         step = CELL * self._pixel_size
-        self.width = min(max(widest // step * step, MIN_WIDTH), MAX_WIDTH)  # m
+        self.width = min(max(narrowest // step * step, MIN_WIDTH), MAX_WIDTH)  # m
 
     def rows(self, weld: NamedWeld) -> Iterator[StripRow]:
         """A weld's picture, with the distance rising to the right. Rows start at round ones."""
