@@ -75,9 +75,9 @@ def score(run: RunFolder) -> RunScore:
     flaws = []
     for defect in seam.defects:
         place = complex(seam.at(world.wall, np.array(defect.s)))
-        gaps = [abs(complex(each["u"], each["v"]) - place) for each in unmatched]
-        is_found = min(gaps, default=1) <= MATCH_DISTANCE
-        finding = unmatched.pop(int(np.argmin(gaps))) if is_found else None
+        near = [f for f in unmatched if abs(complex(f["u"], f["v"]) - place) <= MATCH_DISTANCE]
+        finding = max(near, key=lambda each: each["label"] == defect.kind, default=None)
+        unmatched = [each for each in unmatched if each is not finding]
         distance = ((place - world.start.pose.place) / (last - first)).real
         flaws.append(Flaw(defect.kind, defect.size * 1000, finding, distance))
     return RunScore(flaws, unmatched, report["coverage"]["surface"]["covered_m"])

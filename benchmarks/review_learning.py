@@ -2,7 +2,8 @@
 
 ./run python benchmarks/review_learning.py DATA/seam-vessel --keep DIR
 
-Both walls are loopback runs over real beads, of different photos. The review is by ground truth: a
+Both walls are loopback runs over real beads, of different photos. Dots and dashes of blue marker are
+drawn on those, which the model has never seen and takes for flaws. The review is by ground truth: a
 planted flaw is confirmed or added, and every other finding is dismissed.
 """
 
@@ -14,10 +15,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
+import numpy as np
 import yaml
 
 from detection import RunScore, score, simulate, summary
 from flawed_walls import real_beads, with_real_bead
+from weldcrawler.core import media
 from weldcrawler.record.store import RunRecord
 from weldcrawler.sim.run_folder import RunFolder
 
@@ -26,6 +30,21 @@ VISIBLE_MM = 1.0  # from which a reviewer adds a flaw that was missed
 
 def crawler(*words: object) -> None:
     subprocess.run([sys.executable, "-m", "weldcrawler", *map(str, words)], check=True)
+
+
+def add_marker(photo: Path, seed: int) -> None:
+    """Draws a dot and a dash on a straightened bead, at about 0.2 mm a pixel."""
+    rng = np.random.default_rng(seed)
+    image = media.read_image(photo)
+    zoom = 280 / len(image)
+    image = np.asarray(cv2.resize(image, None, fx=zoom, fy=zoom), np.uint8)
+    for length in (0, rng.uniform(20, 45)):
+        start = complex(rng.uniform(0.15, 0.75) * image.shape[1], rng.uniform(120, 160))
+        end = start + length * np.exp(1j * rng.normal(0, 0.3))
+        ends = [(round(point.real), round(point.imag)) for point in (start, end)]
+        ink = (rng.uniform(0.7, 1.2) * np.array([85, 25, 10])).tolist()
+        cv2.line(image, ends[0], ends[1], ink, 4 if length else 10, cv2.LINE_AA)
+    media.write_image(photo, image)
 
 
 def survey(beads: list[Path], first_seed: int, folder: Path, *options: str) -> list[RunFolder]:
@@ -64,6 +83,8 @@ def main() -> None:
     args = parser.parse_args()
     folder = args.keep.absolute()
     beads = real_beads(args.beads, folder / "beads")
+    for seed, bead in enumerate(beads):
+        add_marker(bead, seed)
     second_beads = beads[1::2][: args.runs]
     first = survey(beads[::2][: args.runs], 2000, folder / "first")
     print("first wall:", json.dumps(summary([*map(score, first)])), flush=True)

@@ -69,6 +69,6 @@ def test_a_threshold_keeps_to_the_false_calls_and_the_fit_gives_true_rates():
     scores = rng.uniform(0.02, 0.6, 4000)
     odds = 30 * (scores / (1 - scores)) ** 2
     is_flaw = rng.random(4000) < odds / (1 + odds)
-    calibration = _fit(scores, is_flaw, metres=3000)
+    calibration = _fit(scores, is_flaw, metres=450)
     assert 60 < ((scores >= calibration.threshold) & ~is_flaw).sum() <= 90
     assert calibration.probability(0.2) == pytest.approx(1.875 / 2.875, abs=0.04)

@@ -30,6 +30,7 @@ STRIP_MARGIN = 0.004  # m from a strip's edges, within which it says nothing aga
 GLARE_RADIUS = 0.005  # m round the middle of a cell with glare
 NEW_VIEW = 0.02  # m that the view must move for a frame to count in full
 MIN_WEIGHT = 0.02  # of a frame from the same place as the last
+CUT_WEIGHT = 0.25  # of a view whose edge runs through the flaw
 REMEMBERED_VIEWS = 12
 SIZE_VIEWS = 15  # whose median is a flaw's size
 
@@ -82,6 +83,8 @@ class _Track:
         self.latest = surest
         self.last_seen = pose.time.stamp
         self._frames += 1
+        if surest.cut and surest.length <= MAX_SPOT_LENGTH:  # half a flaw scores low
+            weight *= CUT_WEIGHT
         self.weight += weight
         self._evidence += weight * surest.seen.score
         for label, score in {s.seen.label: s.seen.score for s in reversed(sightings)}.items():

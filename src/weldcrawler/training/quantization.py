@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 import logging
 import tempfile
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -119,11 +120,12 @@ def outlier_nodes(
     nodes = [node for node in model.graph.node if node.name not in float_nodes]
     rectified = {node.input[0] for node in nodes if node.op_type in ("Relu", "Clip")}
     linear = {node.output[0] for node in nodes if node.op_type in ("Conv", "Add", "Concat")}
-    statistics: dict[str, list[Tensor]] = {name: [] for name in linear - rectified}
-    for seen in _activations(model, {*statistics}, samples):
+    statistics: dict[str, list[Tensor]] = defaultdict(list)
+    for seen in _activations(model, linear - rectified, samples):
         for name, x in seen.items():
-            variance = x.var((0, 2, 3), correction=0).median()
-            statistics[name].append(torch.stack([x.min(), x.max(), variance]))
+            if x.ndim == 4:  # and not a list of sizes
+                variance = x.var((0, 2, 3), correction=0).median()
+                statistics[name].append(torch.stack([x.min(), x.max(), variance]))
     coarse = set()
     for name, rows in statistics.items():
         lows, highs, variances = torch.stack(rows).T

@@ -23,8 +23,9 @@ from weldcrawler.training.detection.robot_views import (
 SIZE = 512, STRIP_HEIGHT
 VIEWS = 3  # of each strip, with a camera's faults drawn anew
 STRIPS_PER_WALL = 4
-FALSE_CALLS = 0.03  # a metre, for each class
-THRESHOLD_RANGE = 0.15, 0.6
+# A metre, for each class. These strips have far more rust, pits, ends and junctions than a wall.
+FALSE_CALLS = 0.2
+THRESHOLD_RANGE = 0.2, 0.4
 SLACK = 8  # pixels by which two boxes may miss each other, and still be of one flaw
 SEED = 2**31  # which training never takes
 
