@@ -2,7 +2,7 @@
 
 ./run python benchmarks/review_learning.py DATA/seam-vessel --keep DIR
 
-Both walls are loopback runs over real beads, of different photos. Dots and dashes of blue marker are
+Both walls are loopback runs over real beads, of different photos. Dots and dashes of blue ink are
 drawn on those, which the model has never seen and takes for flaws. The review is by ground truth: a
 planted flaw is confirmed or added, and every other finding is dismissed.
 """
