@@ -38,13 +38,22 @@ def test_a_flaw_is_drawn_where_its_box_is_and_nowhere_else():
     assert seen == {1, 2, 3}
 
 
-def test_a_strips_bead_runs_along_its_middle():
+def test_a_strips_bead_runs_along_its_middle(monkeypatch):
+    monkeypatch.setattr("weldcrawler.training.detection.robot_views.FLUSH", 0)
     views = RobotViews([], [], {"other": True})
     wall = traced_wall(plain_wall())
     rng = np.random.default_rng(0)
     scenes = [views.scene(wall, (128, 256), rng) for _ in range(20)]
     assert all(scene.weld for scene in scenes)
     assert np.mean([scene.image[124:132, :, 0] > 150 for scene in scenes]) > 0.9
+
+
+def test_a_strip_of_plain_plate_gets_flaws_along_its_middle():
+    views = RobotViews([], [], {"porosity": True})
+    plate = traced_wall(np.full((384, 512, 4), (110, 110, 110, 0), np.uint8))
+    rng = np.random.default_rng(0)
+    rows = np.vstack([views.scene(plate, (256, 256), rng).boxes for _ in range(10)])[:, 5]
+    assert (len(rows) > 5, np.abs(rows - 128).max() < 65) == (True, True)
 
 
 def test_a_photo_does_not_vouch_for_having_no_spatter(monkeypatch):

@@ -62,7 +62,10 @@ class Seam(Line):
     ) -> steel.BeadTile:
         """Returns a generated picture of the cap."""
         pixels = PIXELS_PER_PASS * min(self.passes, 3)
-        return steel.bead_texture(surface, wall_colour, rng, pixels, self.passes)
+        tile = steel.bead_texture(surface, wall_colour, rng, pixels, self.passes)
+        # The cap is drawn with straight edges, and its faint tint would show there as a dark line.
+        plate = np.broadcast_to(wall_colour, tile.colour.shape)
+        return tile._replace(colour=steel.blend(plate, tile.colour, tile.opacity))
 
     def stretches(self, wall: Wall) -> Iterator[tuple[float, float]]:
         """Yields the start and end, along the seam, of each stretch of bead between gaps."""

@@ -76,8 +76,8 @@ class SurfaceInspector(Detector):
     def sightings(self, strip: WeldStrip, picture: ImageBGR, number: int) -> list[Sighting]:
         """All that may be a flaw in a strip's picture, however unlikely. `number` is the strip's.
 
-        The network has learnt that pits in the plate are no pores. Still, a pore or a crack away
-        from this bead counts for less: it is listed only if it is plain, as on a crossing weld.
+        A pore or a crack away from this bead counts for less. It is listed only if it is plain, as
+        on a crossing weld.
         """
         found = []
         grey = for_measuring(picture)

@@ -17,7 +17,7 @@ PLANTED = "porosity", "crack", "spatter"  # the classes, where a model has them
 RADII = 2.2, 14  # of pores and spatter
 LENGTHS = 18, 280  # of cracks
 REAL = 0.35  # of the flaws, where photos give some
-VISIBLE = 20  # grey levels by which a flaw must change the steel, or it is not planted
+VISIBLE = 13  # grey levels by which a flaw must change the steel, or it is not planted
 MIN_PIT_DISTANCE = 22  # from a bead, for a pit that is no weld flaw
 
 

@@ -22,13 +22,17 @@ from weldcrawler.training.detection.flaw_planting import FlawPlanter
 GENERATED_SHAPE = 320, 448
 POOL_SIZE = 200  # generated walls
 VIEWS_PER_WALL = 15  # that are drawn for each new one
+MIN_WELD_SHARE = 0.03  # of a view, that is bead
 CHORD_STEP = 4  # pixels of a wall to one of the map in which its beads are traced
 
 # Shares of the views
-PHOTOGRAPHED = 0.45  # where there are photos
-FRAMES = 0.25  # the others are strips
-FLAWED = 0.6
-PITTED = 0.25
+PHOTOGRAPHED = 0.3  # where there are photos
+FRAMES = 0.2  # the others are strips
+FLAWED = 0.7
+PITTED = 0.4  # of the frames
+# Strips of any steel, with flaws along the middle. A strip is known to hold a weld, so a flaw must
+# count there even if rust or grinding has left the bead looking like plate.
+FLUSH = 0.3
 RUSTY_WELDS = 0.5  # of the walls, at the least, since specks and streaks of rust look like flaws
 
 # In pixels of a strip
@@ -127,22 +131,27 @@ class RobotViews:
     def scene(self, wall: Wall, size: Size, rng: Generator, is_frame: bool = False) -> Example:
         """A strip or a frame of `wall`, as a perfect camera would take it."""
         scale = log_uniform(rng, *FRAME_SCALES) if is_frame else 1
-        seen = _window(wall, size, scale, is_frame, rng)
-        beads = seen[..., 3] > 100
-        weld = bool(beads.mean() > 0.03) if beads.any() else False
+        is_flush = not is_frame and (rng.random() < FLUSH or not len(wall.chords.width))
+        seen = _window(wall, size, scale, is_frame or is_flush, rng)
         view = Example(cv2.cvtColor(seen, cv2.COLOR_BGRA2BGR), NO_BOXES)
+        beads = seen[..., 3] > 100
+        sound = seen[..., 3] > 200
+        if is_flush:
+            sound[np.abs(np.arange(size[1]) - size[1] / 2) < rng.uniform(*BEAD_WIDTHS) / 2] = True
         if rng.random() < FLAWED:
-            view = self.planter.plant(view, seen[..., 3] > 200, scale, rng)
-        if rng.random() < PITTED:
+            view = self.planter.plant(view, sound, scale, rng)
+        if is_frame and rng.random() < PITTED:
             self.planter.add_pits(view, beads, scale, rng)
-        return view._replace(weld=weld if weld or not beads.any() else None)
+        if beads.mean() > MIN_WELD_SHARE:
+            return view._replace(weld=True)
+        return view._replace(weld=None if beads.any() or len(view.boxes) else False)
 
     def _random_photo(self, rng: Generator) -> Wall:
         return self._photos[rng.integers(len(self._photos))]
 
 
-def _window(wall: Wall, size: Size, scale: float, is_frame: bool, rng: Generator) -> ImageBGRA:
-    """A random part of a wall. In a strip, a bead runs along the middle row."""
+def _window(wall: Wall, size: Size, scale: float, any_turn: bool, rng: Generator) -> ImageBGRA:
+    """A random part of a wall. Unless `any_turn`, a bead runs along the middle row."""
     chords = wall.chords
     focus = complex(*rng.uniform(0, wall.pixels.shape[1::-1]))
     turn = rng.uniform(0, 360)
@@ -152,7 +161,7 @@ def _window(wall: Wall, size: Size, scale: float, is_frame: bool, rng: Generator
         n = rng.integers(len(chords.width))
         focus = complex(chords.middle[n])
         zoom = np.clip(log_uniform(rng, *BEAD_WIDTHS) / chords.width[n], *ZOOMS)
-        if not is_frame:
+        if not any_turn:
             # Squaring a direction makes opposite ones agree, so that they can be averaged.
             near = np.abs(chords.middle - focus) < 1.5 * chords.width[n]
             across = np.angle(np.square(chords.across[near]).sum(), deg=True) / 2

@@ -33,9 +33,9 @@ MOSAIC_ZOOM = 0.85
 PLAIN_FROM = 0.92  # of the training, after which there are no mosaics and nothing is pasted
 
 # Shares of the views, where there are such
-ROBOT_VIEWS = 0.36
-NO_WELD_VIEWS = 0.1
-BEAD_VIEWS = 0.04
+ROBOT_VIEWS = 0.5
+NO_WELD_VIEWS = 0.08
+BEAD_VIEWS = 0.03
 
 
 def prepare_example(recipe: Recipe, pixels: RawImage, boxes: FloatArray) -> Example:
