@@ -37,6 +37,7 @@ from weldcrawler.training.seam.presets import PAPER
 
 Size = tuple[int, int]
 Pipeline = Callable[[ImageBGR], Any]
+FRAME = 640, 480
 PRECISIONS: tuple[Precision, ...] = "int8", "fp32"
 
 os.environ["YOLO_OFFLINE"] = "1"
@@ -109,8 +110,9 @@ def _load(names: Iterable[str]) -> dict[str, Pipeline]:
     pipelines: dict[str, Pipeline] = {}
     for name in names:
         build, side = PEERS[name]
+        size = FRAME if name == "YOLO26n" else (side, side)  # it takes a frame as it is
         with contextlib.suppress(ModuleNotFoundError):
-            pipelines |= exported(f"{name}, {side} px", build(), (side, side))
+            pipelines |= exported(f"{name}, {side} px", build(), size)
     return pipelines
 
 
@@ -120,6 +122,8 @@ def race(
     """Times every pipeline on about 20 of the images, and prints a table of medians."""
     cv2.setNumThreads(1)
     images = [media.read_image(file) for file in files[:: len(files) // 20 or 1]]
+    if title == "surface":
+        images = [media.resized(image, FRAME) for image in images]
     times = defaultdict(list)
     for _ in range(3):  # in turns, so that a slow spell of the machine hits all alike
         for name, pipeline in (ours | others).items():
