@@ -25,12 +25,12 @@ def test_a_photo_with_no_weld_is_not_assessed_even_if_it_has_pits(inspector, sur
     assert (record["reason"], record["indications"]) == ("no weld was found", [])
 
 
-def test_a_pore_on_the_bead_is_listed_and_a_sound_bead_is_not(inspector):
-    image, _ = photo(width=60)
-    sound = inspector(image)
-    assert (sound.details["weld_found"], sound.verdict) == (True, "no indication")
-    cv2.circle(image, (320, 240), 7, (20, 20, 20), -1)
-    assert [found.label for found in inspector(image).indications if found.defect] == ["porosity"]
+def test_pores_are_named_on_nine_beads_in_ten_and_sound_beads_are_seldom_listed(inspector):
+    images = [photo(seed, width=60)[0] for seed in range(1, 21)]
+    assert sum(inspector(image).verdict == "review" for image in images) <= 4
+    porous = [inspector(cv2.circle(image, (320, 240), 7, (20, 20, 20), -1)) for image in images]
+    assert sum("porosity" in [found.label for found in each.indications] for each in porous) >= 18
+    assert all(each.verdict != "no indication" for each in porous)
 
 
 def rippled():

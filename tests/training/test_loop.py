@@ -42,9 +42,15 @@ def test_a_checkpoint_of_the_first_release_resumes(tmp_path):
     assert (progress.step, resumed.network.weight.item()) == (2, pytest.approx(6.5))
 
 
-def test_a_job_is_described_as_the_first_release_described_it():
-    from weldcrawler.training import loop
+def test_an_unfinished_detector_of_the_first_release_is_refused_and_kept(tmp_path):
+    from weldcrawler.core.errors import InputError
+    from weldcrawler.training import checkpoint, loop
     from weldcrawler.training.detection.presets import PRESETS, for_fine_tuning
 
-    recipe = for_fine_tuning(PRESETS["surface", "pi"])
-    assert ascii((recipe, loop.Budget(2))) == RELEASED_SETTINGS + ")"
+    stored = {"job.txt": RELEASED_SETTINGS + ")", "checkpoint.pt": "another network"}
+    for name, text in stored.items():
+        (tmp_path / name).write_text(text)
+    settings = ascii((for_fine_tuning(PRESETS["surface", "pi"]), loop.Budget(2)))
+    with pytest.raises(InputError, match="unfinished run with other settings"):
+        checkpoint.begin_run(tmp_path, settings)
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == stored
