@@ -21,7 +21,7 @@ from weldcrawler.record.bag import read_signals
 from weldcrawler.record.checkpoint import load_checkpoint
 from weldcrawler.record.store import RunRecord
 from weldcrawler.record.stored_strips import read_strips
-from weldcrawler.report.strips import WeldStrips
+from weldcrawler.report.strips import WeldPictures
 from weldcrawler.settings.calibration import load_calibration
 from weldcrawler.settings.job import load_job
 
@@ -138,7 +138,7 @@ def test_a_run_that_is_resumed_keeps_its_findings_and_pictures_beside_the_new_on
     assert 0 < len(patches) < len(strips)
     with RunRecord(old_run) as store:
         layout = store.layout()
-        assert all(row.jpeg for row in [*WeldStrips(store, layout).rows(layout.welds[0])][:2])
+        assert all(row.jpeg for row in [*WeldPictures(store, layout).rows(layout.welds[0])][:2])
 
 
 def test_the_survey_can_be_resumed_from_its_map(old_run):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,6 +42,11 @@ class WeldStrip:
         """The strip coordinates of N x 2 pixels, which count from the picture's corner."""
         x, y = np.asarray(pixels, float).reshape(-1, 2).T * PIXEL_SIZE
         return x + 1j * (self.width / 2 - y)
+
+    def corners_of(self, box: Sequence[float]) -> Points:
+        """The strip coordinates of the corners of a box, which is x1, y1, x2, y2 in pixels."""
+        x1, y1, x2, y2 = box
+        return self.coordinates_of(np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2)]))
 
     def pixels_at(self, coordinates: Points, pixel_size: float = PIXEL_SIZE) -> FloatArray:
         """The inverse of `coordinates_of`."""

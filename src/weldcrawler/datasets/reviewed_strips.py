@@ -26,11 +26,10 @@ from weldcrawler.inspection.surface.outline import (
     measure_outline,
 )
 from weldcrawler.record.store import RunRecord
-from weldcrawler.record.stored_strips import StoredStrip, read_strips
+from weldcrawler.record.stored_strips import STRIP_REACH, StoredStrip, read_strips
 
 BOX_MARGIN = 2.5  # pixels round an outline, as in the boxes that the model learnt from
 SEARCH_RADIUS = 0.003  # m round an added finding's given place, in which the flaw is sought
-STRIP_REACH = 0.2  # m from a strip's middle, within which all of it lies
 
 
 class LabelledStrip(NamedTuple):

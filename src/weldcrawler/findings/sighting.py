@@ -34,8 +34,7 @@ class PlacedSighting:
 
     @cached_property
     def _coordinates(self) -> Points:
-        x1, y1, x2, y2 = self.seen.box
-        return self.strip.coordinates_of(np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2)]))
+        return self.strip.corners_of(self.seen.box)
 
     @cached_property
     def corners(self) -> Points:

@@ -15,7 +15,7 @@ from weldcrawler.findings.run_results import CAMERA_METHOD
 from weldcrawler.findings.sighting import CONTEXT
 from weldcrawler.record import database
 from weldcrawler.record.store import RunRecord
-from weldcrawler.record.stored_strips import read_strips
+from weldcrawler.record.stored_strips import STRIP_REACH, read_strips
 
 
 def _picture(store: RunRecord, place: complex, length: float) -> bytes | None:
@@ -24,7 +24,8 @@ def _picture(store: RunRecord, place: complex, length: float) -> bytes | None:
     views = [
         (strip, strip.shape.locate(np.array([offset])))
         for strip in read_strips(store)
-        if strip.number is not None and abs(offset := site.wrap_offset(place - strip.middle)) < 0.2
+        if strip.number is not None
+        and abs(offset := site.wrap_offset(place - strip.middle)) < STRIP_REACH
     ]
     views = [(strip, at) for strip, at in views if strip.shape.depth_of(at)[0] > 0]
     if not views:

@@ -13,6 +13,8 @@ from weldcrawler.findings.footprint import distance_inside
 from weldcrawler.findings.recorded import Row, stored_points
 from weldcrawler.record.store import RunRecord
 
+STRIP_REACH = 0.2  # m from a strip's middle, within which all of it lies
+
 # A patch is a frame as if seen from straight above, with the robot heading to the right.
 PATCH_PIXEL_SIZE = 0.0005  # m
 PATCH_SIDE = 0.22  # m at the most; its picture has the same middle

@@ -19,7 +19,7 @@ from weldcrawler.inspection.imperfections import imperfection
 from weldcrawler.record import database
 from weldcrawler.report.content import ReportContent
 from weldcrawler.report.drawing import WallMap, adhesion_chart
-from weldcrawler.report.strips import WeldStrips
+from weldcrawler.report.strips import WeldPictures
 
 MAX_EVENTS = 150
 MAX_NAMED_BREAKS = 4  # on the first page, and as many open ends
@@ -109,7 +109,7 @@ def render_page(
         findings=_by_weld(content.findings),
         stretches=_by_weld(surface.stretches),
         wall=WallMap(layout, lines, places),
-        strips=WeldStrips(content.store, layout),
+        strips=WeldPictures(content.store, layout),
         chart=adhesion_chart(content.adhesion, stop_margin) if content.adhesion else None,
         stop_margin=stop_margin,
         max_events=MAX_EVENTS,

@@ -37,7 +37,7 @@ class StripRow(NamedTuple):
     jpeg: bytes | None
 
 
-class WeldStrips:
+class WeldPictures:
     """Makes the pictures of a run's welds."""
 
     def __init__(self, store: RunRecord, layout: WeldLayout) -> None:

@@ -135,10 +135,7 @@ class RecorderNode(Node):
             profile.depth = FRAME_QUEUE_DEPTH if topic in (RAW_FRAMES, JPEG_FRAMES) else QUEUE_DEPTH
         if topic == RUN_STATE:  # it is repeated, and its history would open a finished run
             profile.durability = DurabilityPolicy.VOLATILE
-        if topic in (
-            STRIPS,
-            "indications",
-        ):  # one that is dropped may be a finding that is lost
+        if topic in (STRIPS, "indications"):  # a dropped one may be a lost finding
             profile.reliability = ReliabilityPolicy.RELIABLE
         return self.create_subscription(
             message_class(TOPICS[topic].message),

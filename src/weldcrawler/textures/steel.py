@@ -139,7 +139,7 @@ def cap_height(across: FloatArray, width: float, height: float, passes: int = 1)
     Each of its overlapping passes is an arc of a circle.
     """
     pass_width = width / (1 + (passes - 1) * (1 - PASS_OVERLAP))
-    middles = np.linspace(-0.5, 0.5, passes) * (width - pass_width) * (passes > 1)
+    middles = np.linspace(-0.5, 0.5, passes) * (width - pass_width)
     offset = np.abs(across[..., None] - middles.astype(across.dtype)).min(-1)
     rise = min(height, pass_width / 2)
     radius = (pass_width**2 / 4 + rise**2) / (2 * rise)

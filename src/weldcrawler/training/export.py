@@ -73,7 +73,7 @@ def trace(
     network = copy.deepcopy(network).cpu().eval()
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d) and layer.in_channels == 3:
-            layer.weight = nn.Parameter(functional.pad(layer.weight, (0, 0, 0, 0, 0, 1)))
+            layer.weight = nn.Parameter(with_fourth_channel(layer.weight))
     example = torch.zeros(1, 4, size[1], size[0])
     example = packed(example) if is_packed else example
     return to_onnx(network, example, INPUT, {2: "height", 3: "width"} if any_size else None)

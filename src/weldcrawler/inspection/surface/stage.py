@@ -149,9 +149,7 @@ class SurfaceStage(InspectorStage):
 
 
 def _in_frame(sighting: Sighting, strip: WeldStrip, view: CameraView) -> Indication:
-    x1, y1, x2, y2 = sighting.box
-    corners = strip.coordinates_of(np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2)]))
-    pixels = view.pixels(strip.places_at(corners)) + 0.5
+    pixels = view.pixels(strip.places_at(strip.corners_of(sighting.box))) + 0.5
     box = np.r_[pixels.min(0), pixels.max(0)].clip(0, view.camera_info.size * 2)
     size = round(sighting.length * 1000, 2), round(sighting.width * 1000, 2)
     return Indication(sighting.label, True, sighting.score, tuple(box.round(2).tolist()), size)
