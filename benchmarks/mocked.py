@@ -187,8 +187,10 @@ class Mocked(Operator):
     def __enter__(self) -> Mocked:
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.close()
+        if error:
+            error.add_note(self.output)
 
     def close(self) -> None:
         super().close()

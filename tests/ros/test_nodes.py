@@ -1,6 +1,7 @@
 """The nodes as a ROS user meets them: in a namespace, over DDS, on the wall clock."""
 
 import array
+import threading
 import time
 
 import numpy as np
@@ -17,6 +18,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.signals import WheelState
 from weldcrawler.messages.images import to_bgr
 from weldcrawler.messages.topics import ROBOT_TOPICS
+from weldcrawler.ros import action
 from weldcrawler.ros.common import blank, message_class, qos
 from weldcrawler.ros.stage import StageNode
 from weldcrawler.settings.robot import WHEEL_JOINTS
@@ -102,6 +104,25 @@ def user(monkeypatch):
     for node in (user.node, *user.stages):
         node.destroy_node()
     rclpy.shutdown()
+
+
+def test_the_nodes_answer_while_a_goal_is_being_read(user, monkeypatch):
+    reading, answered = threading.Event(), threading.Event()
+    read_goal = action.read_goal
+
+    def from_a_slow_disk(*arguments, **fields):
+        reading.set()
+        assert answered.wait(10)
+        return read_goal(*arguments, **fields)
+
+    monkeypatch.setattr(action, "read_goal", from_a_slow_disk)
+    client = ActionClient(user.node, FollowSeam, "follow_seam")
+    user.until(client.server_is_ready)
+    sent = client.send_goal_async(FollowSeam.Goal())
+    user.until(reading.is_set)
+    assert user.call("pause", SetBool, data=True).message == "no survey is under way"
+    answered.set()
+    assert not user.wait(sent).accepted  # since the gate is not armed
 
 
 def test_an_operator_moves_the_robot_only_while_armed(user):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
@@ -41,12 +43,14 @@ class RunServer:
         self._action_type: Any = None  # of that goal
         self._ending = Future()  # of the run under way, or else of the next
         self._feedback_distance = 0.0
+        self._reader = ThreadPoolExecutor(1)
         self._servers = [
             ActionServer(
                 node,
                 message_class(action_type),
                 name,
                 self._await_result,
+                callback_group=ReentrantCallbackGroup(),  # others run while a goal is being read
                 goal_callback=partial(self._on_goal, name, message_class(action_type)),
                 handle_accepted_callback=self._on_accepted,
                 cancel_callback=self._on_cancel,
@@ -74,9 +78,19 @@ class RunServer:
         except InputError as error:
             return error
 
-    def _on_goal(self, name: str, action_type: Any, request: Any) -> GoalResponse:
+    async def _read_aside(self, request: Any) -> Goal | InputError:
+        """Reads on another thread: a record can take seconds, and the gate shares this one."""
+        finished = Future()
+        reading = self._reader.submit(self._read, request)
+        reading.add_done_callback(finished.set_result)
+        reading.add_done_callback(lambda _: self._node.executor.wake())
+        await finished
+        return reading.result()
+
+    async def _on_goal(self, name: str, action_type: Any, request: Any) -> GoalResponse:
+        goal = await self._read_aside(request)
         ending = self._ending  # taken first: a driver's thread may end the run as it starts
-        reply = self._start_run(name, self._read(request))
+        reply = self._start_run(name, goal)
         if not reply.success:
             self._node.get_logger().warning(f"{name} refused: {reply.message}")
             return GoalResponse.REJECT
