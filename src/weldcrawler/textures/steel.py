@@ -47,7 +47,7 @@ def _rust_colour(rng: Generator) -> FloatArray:
     return np.array(mix, np.float32) * rng.uniform(0.25, 0.75)
 
 
-def _add_rust(base: FloatArray, rng: Generator, cover: float) -> FloatArray:
+def add_rust(base: FloatArray, rng: Generator, cover: float) -> FloatArray:
     """Adds patches in two shades of rust. `cover` runs from -2 (specks) to 1 (nearly all)."""
     shape = base.shape[0], base.shape[1]
     grain = 1 + rng.uniform(0.05, 0.2) * fractal_noise(shape, rng, 0.6)[..., None]
@@ -64,13 +64,13 @@ def plate_texture(surface: Surface, shape: Shape, rng: Generator) -> FloatArray:
         paint = rng.uniform(0.15, 0.85, 3).astype(np.float32)
         paint += (paint.mean() - paint) * rng.uniform(0, 0.9)
         base = paint * (1 + 0.025 * mottle + 0.015 * fractal_noise(shape, rng, 0.5)[..., None])
-        return np.clip(_add_rust(base, rng, rng.uniform(-4, -2.3)), 0, 1)
+        return np.clip(add_rust(base, rng, rng.uniform(-4, -2.3)), 0, 1)
     brushing = fractal_noise(shape, rng, 0.7, rng.uniform(1, 30))[..., None]
     base = _metal_colour(rng, 0.3, 0.65) * (
         1 + rng.uniform(0.04, 0.12) * mottle + rng.uniform(0.02, 0.08) * brushing
     )
     if surface == "rusty":
-        base = _add_rust(base, rng, rng.uniform(-0.6, 0.9))
+        base = add_rust(base, rng, rng.uniform(-0.6, 0.9))
     return np.clip(base, 0, 1)
 
 
@@ -115,7 +115,7 @@ def bead_texture(
             1 + 0.1 * fractal_noise(shape, rng, 1.2)[..., None]
         )
         if surface == "rusty":
-            colour = _add_rust(colour, rng, rng.uniform(-1.5, 0.3))
+            colour = add_rust(colour, rng, rng.uniform(-1.5, 0.3))
         tint = _rust_colour(rng)[:: rng.choice([1, -1])] * 0.6  # straw or blue
         ripple_contrast = rng.uniform(0.06, 0.22)
         tint_opacity = rng.uniform(0.1, 0.7)

@@ -33,7 +33,10 @@ PITTED = 0.4  # of the frames
 # Strips of any steel, with flaws along the middle. A strip is known to hold a weld, so a flaw must
 # count there even if rust or grinding has left the bead looking like plate.
 FLUSH = 0.3
-RUSTY_WELDS = 0.5  # of the walls, at the least, since specks and streaks of rust look like flaws
+# Specks and streaks of rust look like flaws, so they are shown far more often than walls have them.
+RUSTY_WELDS = 0.4  # of the walls, at the least
+SPECKLED = 0.4  # of the strips, which get rust at their own sharpness
+SPECK_COVERS = -3, -0.7  # see `steel.add_rust`
 
 # In pixels of a strip
 STRIP_HEIGHT = 256
@@ -133,7 +136,11 @@ class RobotViews:
         scale = log_uniform(rng, *FRAME_SCALES) if is_frame else 1
         is_flush = not is_frame and (rng.random() < FLUSH or not len(wall.chords.width))
         seen = _window(wall, size, scale, is_frame or is_flush, rng)
-        view = Example(cv2.cvtColor(seen, cv2.COLOR_BGRA2BGR), NO_BOXES)
+        image = cv2.cvtColor(seen, cv2.COLOR_BGRA2BGR)
+        if not is_frame and rng.random() < SPECKLED:
+            rusted = steel.add_rust(image / np.float32(255), rng, rng.uniform(*SPECK_COVERS))
+            image = cv2.convertScaleAbs(rusted, alpha=255)
+        view = Example(image, NO_BOXES)
         beads = seen[..., 3] > 100
         sound = seen[..., 3] > 200
         if is_flush:
