@@ -70,7 +70,8 @@ class WeldAware(nn.Module):
         )
         self.context = conv_block(finest, FINE, act)
         self.mix = Residual(conv_block(FINE, FINE, act, 3))
-        self.refine = Residual(conv_block(FINE, FINE, act, 3), conv_block(FINE, FINE, act, 3))
+        # No activation ends it, since one that starts small is soon shut for good.
+        self.refine = Residual(conv_block(FINE, FINE, act, 3), conv_block(FINE, FINE, nn.Identity))
         self.head = Head((FINE,), classes, design)
         self.presence = Presence(deepest, coarsest, classes)
         self.translators: nn.Module | None = None  # project the features for distillation

@@ -23,6 +23,7 @@ from weldcrawler.training.detection.gelan import Elan
 
 BINS = 16
 FIRST_BIN = -1  # in cells: a pore can be smaller than a cell, and lie beside its middle
+MAX_LOGIT = 60  # of a bin, which keeps its exponential within fp32
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,10 @@ class MobileNet(nn.Module):
 def expected_boxes(side_logits: Tensor, cells: Tensor) -> Tensor:
     """Decodes box corners from each cell's logits for the distance to each of four sides."""
     bins = torch.arange(BINS, device=cells.device) + float(FIRST_BIN)
-    mean = side_logits.reshape(-1, BINS).softmax(1) @ bins[:, None]  # as one product, not thousands
+    # ONNX Runtime takes twice as long for a softmax of such short rows.
+    weights = side_logits.reshape(-1, BINS).clamp(-MAX_LOGIT, MAX_LOGIT).exp()
+    sums = weights @ torch.stack([bins, torch.ones_like(bins)], 1)
+    mean = sums[:, 0] / sums[:, 1]
     reach = mean.reshape(side_logits.shape[:-1]) * cells[:, 2:]
     return torch.cat([cells[:, :2] - reach[..., :2], cells[:, :2] + reach[..., 2:]], -1)
 
