@@ -94,6 +94,16 @@ def test_the_page_shows_every_picture_review_and_attachment(old_run, crawler):
     assert hashlib.sha256(content).hexdigest() == attachment["sha256"]
 
 
+def test_the_page_does_not_pass_off_boxes_as_outlines(old_run, crawler, tmp_path):
+    assert crawler("report", "run")[0] == 0
+    page = (old_run / "report.html").read_text()
+    assert ("size of a box" in page, "by its outline" in page) == (True, False)
+    Drive(new := tmp_path / "new", [line(0.2j, 1j)], [Defect(0.5j)]).go(0, 0.5j).end()
+    assert crawler("report", str(new), "--since=run")[0] == 0
+    page = (new / "report.html").read_text()
+    assert ("by its outline" in page, "compare the pictures for growth" in page) == (True, True)
+
+
 def test_the_old_reports_comparison_is_kept(released, old_run, crawler):
     assert crawler("report", "run")[0] == 0
     then = read_json(released / "run/report.json")

@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between modules, each with its dtype."""
+"""Names for the kinds of array that pass between modules, and the runs of a mask."""
 
 from typing import Any, TypeAlias
 
@@ -14,3 +14,8 @@ FloatArray: TypeAlias = NDArray[np.floating[Any]]
 IntArray: TypeAlias = NDArray[np.integer[Any]]
 Points: TypeAlias = NDArray[np.complexfloating[Any, Any]]  # places or directions, as x + iy
 Polyline: TypeAlias = Points  # in order along a line
+
+
+def true_runs(mask: Mask) -> IntArray:
+    """A row for each run of true values in a 1-D mask: where it starts, and where it has ended."""
+    return np.flatnonzero(np.diff(np.r_[False, mask, False])).reshape(-1, 2)

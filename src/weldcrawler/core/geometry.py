@@ -7,7 +7,10 @@ from __future__ import annotations
 
 import cmath
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from weldcrawler.core.arrays import Points
 
 STANDING = 0.01  # m/s under which the robot is at rest: a held wheel still flickers by a count
 
@@ -15,6 +18,10 @@ STANDING = 0.01  # m/s under which the robot is at rest: a held wheel still flic
 class Pose(NamedTuple):
     place: complex
     heading: float
+
+    def on_wall(self, places: Points) -> Points:
+        """Where places in the frame of a robot at this pose are."""
+        return self.place + places * cmath.rect(1, self.heading)
 
 
 class Twist(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -36,7 +35,7 @@ class WeldStrip:
 
     def placed(self, pose: Pose) -> WeldStrip:
         """The strip on the wall, if it was in the frame of a robot at this pose."""
-        return replace(self, centerline=pose.place + self.centerline * cmath.rect(1, pose.heading))
+        return replace(self, centerline=pose.on_wall(self.centerline))
 
     def coordinates_of(self, pixels: FloatArray) -> Points:
         """The strip coordinates of N x 2 pixels, which count from the picture's corner."""

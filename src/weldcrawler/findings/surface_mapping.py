@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 from collections import OrderedDict
 from contextlib import suppress
 from itertools import zip_longest
@@ -91,7 +90,7 @@ class SurfaceMapping:
         frame = self._waiting.pop(result.stamp)
         motion = pose.motion
         strips = [strip.placed(motion.pose) for strip in frame.strips]
-        outline = motion.pose.place + frame.view * cmath.rect(1, motion.pose.heading)
+        outline = motion.pose.on_wall(frame.view)
         view_speed = abs(motion.twist.linear + 1j * motion.twist.turn * frame.view.mean())
         blur = float(view_speed * self._exposure)
         assessed = bool(strips) and result.verdict != Verdict.NOT_ASSESSED

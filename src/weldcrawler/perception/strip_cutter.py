@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from weldcrawler.core import media, polylines
-from weldcrawler.core.arrays import ImageBGR, Mask, Polyline
+from weldcrawler.core.arrays import ImageBGR, Mask, Polyline, true_runs
 from weldcrawler.core.frame_faults import FrameFault
 from weldcrawler.core.jpeg import to_jpeg
 from weldcrawler.core.signals import CameraInfo, Frame, PanTiltState
@@ -53,7 +53,7 @@ def _knots(bead: Bead) -> Polyline:
 
 
 def _longest_run(usable: Mask) -> slice:
-    edges = np.flatnonzero(np.diff(np.r_[False, usable, False])).reshape(-1, 2)
+    edges = true_runs(usable)
     return slice(*edges[np.diff(edges).argmax()]) if len(edges) else slice(0, 0)
 
 

@@ -175,6 +175,11 @@ class RunRecord:
             layout = layout or self.layout()
             return merge_findings(rows, self.places(rows), reviews, layout, self.sessions())
 
+    def has_boxed_findings(self) -> bool:
+        """Whether the camera found any under format 1, which gave a box's size and score."""
+        rows = self.rows("SELECT * FROM findings WHERE attachment IS NULL AND frames > 0")
+        return any(dict(row).get("withdrawn") is None for row in rows)
+
     def attachments(self, layout: WeldLayout) -> list[Attachment]:
         """The results of radiographs, scans and thermal videos."""
         rows = self.rows("SELECT * FROM attachments")

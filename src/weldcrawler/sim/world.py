@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -150,8 +149,7 @@ class World(Schema):
 
     def pulls(self, footprint: MagnetFootprint, pose: Pose) -> FloatArray:
         """Returns the pull in N of each cell of the magnets, for a robot standing at a pose."""
-        places = pose.place + footprint.places * cmath.rect(1, pose.heading)
-        strengths = self.strength(places, footprint.cell_size)
+        strengths = self.strength(pose.on_wall(footprint.places), footprint.cell_size)
         return footprint.sound_pulls(self.wall.plate, pose.heading) * strengths
 
     def site_parameters(self) -> dict[str, float]:

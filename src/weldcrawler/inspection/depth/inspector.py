@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from weldcrawler.core.arrays import ImageBGR
+from weldcrawler.core.arrays import ImageBGR, true_runs
 from weldcrawler.core.errors import InputError
 from weldcrawler.inspection.depth import files
 from weldcrawler.inspection.depth.acceptance import Check, Standard, worst_per_rule
@@ -29,7 +29,7 @@ def _indications(analysis: Analysis, check: Check) -> Iterator[Indication]:
     """Yields an indication for each stretch of seam that is beyond the limit."""
     measurements = check.seam.measurements
     sections = measurements.sections
-    for start, end in np.flatnonzero(np.diff(np.r_[0, check.failed, 0])).reshape(-1, 2):
+    for start, end in true_runs(check.failed):
         toes = np.hstack([sections.to_height_map(toe)[:, start:end] for toe in measurements.toes])
         if analysis.cloud.seen is None:  # a cloud has no pixels, so its box is in the picture's mm
             corners = toes[:2]
