@@ -28,7 +28,7 @@ LINES = [
 ]
 COMMANDS = [(page, line) for page, line in LINES if line.startswith("crawler ")]
 # The others need hardware, ROS or a data set, or take minutes: tests of their own run their like.
-OFFLINE = "track", "inspect", "adhesion", "report", "review", "attach", "replay"
+OFFLINE = "track", "inspect", "import", "adhesion", "report", "review", "attach", "replay"
 WORLD = """
 wall: {shape: flat, width: 2, height: 2}
 seams: [{points: [[1, 0.3], [1, 1.7]], defects: %s}]
@@ -65,6 +65,10 @@ def desk(tmp_path_factory):
     dicom.set_pixel_data(film(), "MONOCHROME2", 8)
     dicom.save_as(folder / "film.dcm")
     shutil.copy(resource("models/seam.onnx"), folder / "new.onnx")
+    shutil.copytree(resource("samples"), folder / "samples")
+    for name in ("V1.mp4", "V2.mp4"):
+        shutil.copy(folder / "clip.mp4", folder / name)
+    (folder / "job.yaml").write_text("item: Tank 7")
     world = folder / "world.yaml"
     world.write_text(WORLD)
     for name in ("EARLIER_RUN", "RUN"):

@@ -8,6 +8,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from keyword import iskeyword
 
 from weldcrawler.cli.options import Parser
 from weldcrawler.core.errors import InputError
@@ -17,6 +18,7 @@ from weldcrawler.core.threads import ONE_BLAS_THREAD
 COMMANDS = {  # each a module here, with `add_arguments` and `run`
     "track": "find the seam in photos and videos",
     "inspect": "find flaws in photos, radiographs, depth scans and thermal videos",
+    "import": "make a run and its report from a video or photos of a weld",
     "sim": "follow a seam or survey a wall in simulation",
     "report": "write a run's inspection report",
     "review": "confirm, dismiss, comment on or add to a run's findings",
@@ -60,7 +62,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)
         if words[:1] == [name]:
-            module = importlib.import_module(f"{__name__}.{name}")
+            module = importlib.import_module(f"{__name__}.{name}{'_' * iskeyword(name)}")
             command.description = module.__doc__
             module.add_arguments(command)
             command.set_defaults(command=module.run)

@@ -31,12 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _attach(args: argparse.Namespace) -> None:
     from weldcrawler.core.resources import resource
-    from weldcrawler.findings.attachment import inspect_capture, place_on_weld
+    from weldcrawler.findings.attachment import inspect_capture
     from weldcrawler.record.attachments import add_attachment
     from weldcrawler.record.store import RunRecord
 
     with RunRecord(args.run) as store:
-        place = place_on_weld(store.layout(), args.weld, args.at)
+        place = store.place_on_weld(args.weld, args.at)
         job = store.job()
         if args.file.is_dir():
             raise InputError(args.file, "only a file can be attached, not a folder")

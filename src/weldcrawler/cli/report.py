@@ -39,7 +39,7 @@ def _amend_job(run: Path, file: Path) -> None:
             store.set_job(amended)
 
 
-def _describe(summary: dict[str, Any]) -> str:
+def describe(summary: dict[str, Any]) -> str:
     """A report's summary in a few lines."""
     from weldcrawler.findings.provenance import Source
     from weldcrawler.findings.run_results import InspectionStatus
@@ -48,11 +48,21 @@ def _describe(summary: dict[str, Any]) -> str:
     if summary["findings"] or summary["status"] != InspectionStatus.NOT_INSPECTED:
         headline += "; findings: {findings}, to review: {unreviewed}".format(**summary)
     lines = [headline]
-    if summary["source"] != Source.ROBOT:
+    if not Source(summary["source"]).is_real:
         lines.append("  a {source} run: no real weld was inspected".format(**summary))
     for method, figures in summary["coverage"].items():
         text = "  {}: {covered_m:.2f} of the {total_m:.2f} m of mapped seam inspected ({share:.1%})"
+        if figures["total_m"] is None:
+            text = "  {}: {share:.1%} inspected; for lengths, give --spacing or --bead-width"
         lines.append(text.format(method, **figures))
+    for each in summary["footage"]:
+        lines += [f"  {note}" for note in each["notes"]]
+        if each["uncertain"]:
+            lines.append(
+                "  {weld}: the camera's place was lost, so later distances are uncertain".format(
+                    **each
+                )
+            )
     if summary["work_area"]:
         lines.append("  work area: {description}".format(**summary["work_area"]))
     for each in summary["breaks"]:
@@ -79,5 +89,5 @@ def run(args: argparse.Namespace) -> int:
         summary = write_report(args.run, args.since, args.out, not args.no_since)
     except InputError as error:
         return batch.report_bad_file(args, error.source, error.cause)
-    options.emit(args, {"file": str(args.run), **summary}, _describe(summary))
+    options.emit(args, {"file": str(args.run), **summary}, describe(summary))
     return 0

@@ -37,14 +37,13 @@ def numbers(text: str) -> list[int]:
 
 def _add_new(args: argparse.Namespace, store: RunRecord, reviewer: str) -> int:
     """Stores the flaw that the options describe, and returns the number of its finding."""
-    from weldcrawler.findings.attachment import place_on_weld
     from weldcrawler.findings.reviews import check_review
     from weldcrawler.record.added_findings import add_finding
 
     if args.action != "confirm" or None in (args.label, args.weld, args.at, args.size):
         raise InputError("new", "give `confirm`, with --label, --weld, --at and --size")
     check_review(args.action, args.comment, reviewer)
-    place = place_on_weld(store.layout(), args.weld, args.at, (args.offset or 0) / 1000)
+    place = store.place_on_weld(args.weld, args.at, (args.offset or 0) / 1000)
     number = add_finding(store, args.label, place, args.size / 1000)
     return next(each.id for each in store.findings() if number in (each.id, *each.joined))
 

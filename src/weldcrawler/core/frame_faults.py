@@ -15,6 +15,7 @@ class FrameFault(Enum):
     NOT_ASSESSED = "not assessed"  # by the inspector, whose reason follows
     FROZEN = "the camera was frozen"
     COARSE = "the frames were too coarse"
+    CROPPED = "the frames showed too little of it"
     BLURRED = "the frames were blurred"
 
     def text(self, inspector_reason: str) -> str:

@@ -7,9 +7,9 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -169,8 +169,21 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
+class VideoFrame(NamedTuple):
+    """A frame whose pixels can be had until the next one is read. Most of the cost is in those."""
+
+    seconds: float
+    total: int  # about how many frames the video has, or 0
+    decode: Callable[[], ImageBGR]
+
+
 def read_video(path: str | Path) -> Iterator[ImageBGR]:
     """Yields each frame as 8-bit BGR. Raises InputError at the end of a damaged video."""
+    return (frame.decode() for frame in scan_video(path))
+
+
+def scan_video(path: str | Path) -> Iterator[VideoFrame]:
+    """Steps through a video. Raises InputError at the end of a damaged one."""
     path = Path(path)
     if not path.is_file():
         raise InputError(path, "no such file or directory")
@@ -178,12 +191,19 @@ def read_video(path: str | Path) -> Iterator[ImageBGR]:
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # not every OpenCV turns a phone's video upright
     counted = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
     count = 0
+
+    def decode_frame() -> ImageBGR:
+        image = video.retrieve()[1]
+        if image is None:
+            raise InputError(path, f"the video is damaged at frame {count}")
+        return image
+
     try:
         sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
         check_header(path, *(int(video.get(side)) for side in sides))
-        while (frame := video.read()[1]) is not None:
+        while video.grab():
             count += 1
-            yield frame
+            yield VideoFrame(video.get(cv2.CAP_PROP_POS_MSEC) / 1000, max(counted, 0), decode_frame)
         goes_on = any(video.grab() for _ in range(READ_RETRIES))
     finally:
         video.release()

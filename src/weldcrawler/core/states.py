@@ -98,6 +98,7 @@ class RunKind(StrEnum):
     NONE = ""
     FOLLOW = auto()
     SURVEY = auto()
+    IMPORT = auto()  # of a video or photos, with no robot
 
 
 class Phase(StrEnum):

@@ -157,7 +157,9 @@ def why_not_comparable(before: RunResults, now: RunResults) -> str:
             f"it began on {earlier_date:%F at %T %z}, after the run of {later_date:%F at %T %z}; "
             "--since takes the earlier run, so swap the two"
         )
-    if (before.source == Source.ROBOT) != (now.source == Source.ROBOT):
+    if Source.IMPORT in (before.source, now.source):
+        return "an imported run has no map of the wall, so it cannot be compared"
+    if before.source.is_real != now.source.is_real:
         return f"a {before.source} run cannot be compared with a {now.source} run"
     return ""
 

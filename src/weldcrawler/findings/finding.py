@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from weldcrawler.core.errors import InputError
+from weldcrawler.findings.footage import Footage, is_scaled, without_lengths
 from weldcrawler.findings.reviews import Review, ReviewScope, ReviewState, Sizes, changed_labels
 from weldcrawler.inspection.imperfections import imperfection
 
@@ -44,6 +45,19 @@ class Finding:
     reviews: list[Review]
     state: ReviewState
     reopened: bool  # it was decided, but no decision covers what it is now
+    # In an imported run
+    seen_at: str = ""  # the time in the video, or the photo
+    uncertain: bool = False  # the camera's place was lost before it
+    scaled: bool = True  # or else its lengths are not true ones
+
+    def in_footage(self, footage: list[Footage]) -> Finding:
+        """The finding with what an import knows of its place."""
+        finding = replace(self, scaled=is_scaled(footage))
+        for each in footage:
+            if each.shows(self.place):
+                uncertain = each.is_uncertain(self.place)
+                return replace(finding, seen_at=each.picture_of(self.place), uncertain=uncertain)
+        return finding
 
     @property
     def added(self) -> bool:
@@ -57,7 +71,7 @@ class Finding:
 
     def record(self) -> dict[str, Any]:
         """The finding as JSON, with units in the names."""
-        return {
+        fields = {
             "id": self.id,
             "weld": self.weld,
             "distance_m": _metres(self.distance),
@@ -83,7 +97,10 @@ class Finding:
             "state": self.state,
             "reopened": self.reopened,
             "reviews": [review._asdict() for review in self.reviews],
+            "seen_at": self.seen_at,
+            "uncertain": self.uncertain,
         }
+        return fields if self.scaled else without_lengths(fields)
 
 
 def find_by_number(findings: list[Finding], number: int, run: Path) -> Finding:

@@ -16,5 +16,8 @@ class GapCause(StrEnum):
     NOT_JUDGED = "the inspector judged no frame of it"
     GLARE = "glare or deep shadow hid it"
     SKIPPED = "it was skipped"  # by a survey that gave no reason
+    PLACE_LOST = "the camera's place was lost, so its length is not known"  # in an import
+    FOOTAGE_ENDS = "it is at the very edge of the footage"
+    VIDEO_DAMAGED = "the video is damaged from here on"
     NO_RESULT = "no result of this method covers it"
     NOT_ASSESSED = "not assessed"  # by an attachment's inspector, whose reason follows

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any
 
-from weldcrawler.core.states import Outcome, Phase
+from weldcrawler.core.states import Outcome, Phase, RunKind
 from weldcrawler.findings.recorded import Row
 
 SIMULATED_LAG = 1e9  # s. A simulator's clock starts at 0, and so is decades behind the calendar.
@@ -19,13 +19,20 @@ class Source(StrEnum):
     """What made a run."""
 
     ROBOT = auto()
+    IMPORT = auto()
     SIMULATION = auto()
     MOCK = auto()
+
+    @property
+    def is_real(self) -> bool:
+        return self in (Source.ROBOT, Source.IMPORT)
 
 
 def _session_source(session: dict[str, Any]) -> Source:
     parameters = session["parameters"]
     stamp = session["t"] - session["clock"]
+    if session["kind"] == RunKind.IMPORT:
+        return Source.IMPORT
     if parameters["files"]["mock"] or parameters["camera"]["kind"] == "video":
         return Source.MOCK
     if datetime.fromisoformat(session["date"]).timestamp() - stamp > SIMULATED_LAG:

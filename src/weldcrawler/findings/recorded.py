@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # most of these import this module
     from weldcrawler.core.seam_map import SeamMap
     from weldcrawler.findings.attachment import Attachment
     from weldcrawler.findings.finding import Finding
+    from weldcrawler.findings.footage import Footage
     from weldcrawler.findings.provenance import Source
     from weldcrawler.findings.weld_layout import WeldLayout
     from weldcrawler.settings.job import Job
@@ -37,6 +38,8 @@ class RecordedRun(Protocol):
     def source(self) -> Source: ...
 
     def job(self) -> Job: ...
+
+    def footage(self) -> list[Footage]: ...
 
     def seam_map(self) -> SeamMap: ...
 

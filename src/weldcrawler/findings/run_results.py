@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 
 from weldcrawler.findings.breaks import breaks_and_open_ends
 from weldcrawler.findings.coverage import attachment_coverage, surface_coverage
+from weldcrawler.findings.footage import is_scaled
 from weldcrawler.findings.recorded import RecordedRun
 from weldcrawler.findings.reviews import ReviewState
 from weldcrawler.inspection import KINDS
@@ -29,6 +30,8 @@ class RunResults:
         self.sessions = store.sessions()
         self.job = store.job()
         self.source = store.source()
+        self.footage = store.footage()
+        self.scaled = is_scaled(self.footage)
         self.layout = store.layout()
         weld_order = {weld.name: n for n, weld in enumerate(self.layout.welds)}
         self.findings = sorted(

@@ -20,7 +20,7 @@ from weldcrawler.core.weld_strip import COARSEST_RESOLUTION, PIXEL_SIZE, WeldStr
 from weldcrawler.perception import frame_quality
 from weldcrawler.perception.bead_tracing import Bead
 from weldcrawler.perception.camera_model import ideal_camera_info, scaled_camera_info
-from weldcrawler.perception.camera_view import CameraView
+from weldcrawler.perception.camera_view import CameraView, WallView
 from weldcrawler.perception.projection import WallProjector
 from weldcrawler.settings.robot import Robot
 
@@ -57,12 +57,23 @@ def _longest_run(usable: Mask) -> slice:
     return slice(*edges[np.diff(edges).argmax()]) if len(edges) else slice(0, 0)
 
 
-def cut_strip(image: ImageBGR, view: CameraView, bead: Bead) -> WeldStrip | None:
+def at_strip_scale(image: ImageBGR, view: WallView, finest: float) -> tuple[ImageBGR, WallView]:
+    """Shrinks a frame whose `finest` pixels are so fine that sampling would skip thin cracks."""
+    shrink = finest / (PIXEL_SIZE / 2)
+    if shrink >= 1:
+        return image, view
+    size = round(view.size[0] * shrink), round(view.size[1] * shrink)
+    return media.resized(image, size), view.resized(size)
+
+
+def cut_strip(
+    image: ImageBGR, view: WallView, bead: Bead, min_half_width: float = MIN_HALF_WIDTH
+) -> WeldStrip | None:
     """The strip of as much of the bead as the frame shows finely enough. None if that is little."""
     bead_width = min(bead.width, MAX_BEAD_WIDTH)
     knots = _knots(bead)
     lefts = 1j * np.exp(1j * np.angle(np.gradient(knots)))
-    edges = knots + np.array([[-1], [1]]) * lefts * max(MIN_HALF_WIDTH, 0.6 * bead_width)
+    edges = knots + np.array([[-1], [1]]) * lefts * max(min_half_width, 0.6 * bead_width)
     resolution = view.resolution(knots)
     in_frame = view.shows(edges).all(0)
     # The far end of a view is coarse, and a later frame will show that part better.
@@ -128,12 +139,8 @@ class StripCutter:
         }
         self._checksum = checksum
         beads = self._trace(image, view)
-        if finest < PIXEL_SIZE / 2:  # sampling would skip pixels, and thin cracks with them
-            shrink = finest / (PIXEL_SIZE / 2)
-            size = round(size[0] * shrink), round(size[1] * shrink)
-            image = media.resized(image, size)
-            view = replace(view, camera_info=scaled_camera_info(view.camera_info, size))
-        strips = [strip for bead in beads if (strip := cut_strip(image, view, bead))]
+        scaled = at_strip_scale(image, view, finest)
+        strips = [strip for bead in beads if (strip := cut_strip(*scaled, bead))]
         fault = next((each for each, present in faults.items() if present), None)
         return WeldStrips(frame.stamp, outline, strips, fault)
 

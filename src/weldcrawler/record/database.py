@@ -4,7 +4,7 @@ Places are u and v in the map frame as it was known then. `t` is a stamp plus it
 `clock`, so it never runs backwards, and `fixed` is the `t` of the map's fix that gave the place.
 `looks` holds the footprints of each inspected frame, and `strips` the pictures of the weld. A row
 of `indications` is a box in the strip of that `t` and number. A finding is `withdrawn` if later
-views did not bear it out.
+views did not bear it out. `footage` has what an imported run was made from.
 
 Format 1 has no `strips`, and its pictures are in `patches`. It is read as it is, and is upgraded
 only when a run is resumed in it.
@@ -66,6 +66,7 @@ CREATE TABLE strips (
     t REAL, fixed REAL, u REAL, v REAL, number INTEGER, centerline BLOB, length REAL, width REAL,
     bead_width REAL, resolution REAL, picture INTEGER
 );
+CREATE TABLE footage (content TEXT);
 ALTER TABLE indications ADD strip INTEGER;
 ALTER TABLE findings ADD withdrawn INTEGER;
 PRAGMA user_version = 2;

@@ -6,6 +6,7 @@ import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,8 +14,9 @@ from weldcrawler.core import atomic
 from weldcrawler.core.arrays import Points
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.seam_map import SeamMap
-from weldcrawler.findings.attachment import Attachment, locate_attachments
+from weldcrawler.findings.attachment import Attachment, locate_attachments, place_on_weld
 from weldcrawler.findings.finding import Finding, check_unchanged, find_by_number
+from weldcrawler.findings.footage import Footage, is_scaled
 from weldcrawler.findings.merging import merge_findings
 from weldcrawler.findings.provenance import Source, deciding_session, source_of
 from weldcrawler.findings.recorded import Row, corrected_places
@@ -154,6 +156,22 @@ class RunRecord:
                 content[part].append(json.loads(item))
         return SeamMap.from_content(0, str(self.folder), content)
 
+    def footage(self) -> list[Footage]:
+        """What an imported run was made from. Any other has none."""
+        rows = self.rows("SELECT content FROM footage") if self.has_table("footage") else []
+        return [Footage(**json.loads(content)) for (content,) in rows]
+
+    def place_on_weld(self, weld: str, distance: float, offset: float = 0) -> complex:
+        """The place on the map that `--weld` and `--at` give."""
+        if not is_scaled(self.footage()):
+            raise InputError("--at", "this run was imported with no scale, so it has no distances")
+        return place_on_weld(self.layout(), weld, distance, offset)
+
+    def add_footage(self, footage: Sequence[Footage]) -> None:
+        with self.transaction() as connection:
+            for each in footage:
+                database.insert(connection, "footage", {"content": json.dumps(asdict(each))})
+
     def layout(self) -> WeldLayout:
         """The datum, and the welds with their names."""
         site = Site(**self.sessions()[0]["parameters"]["site"])
@@ -173,7 +191,9 @@ class RunRecord:
                 if row["id"] in reviewed or not dict(row).get("withdrawn")
             ]
             layout = layout or self.layout()
-            return merge_findings(rows, self.places(rows), reviews, layout, self.sessions())
+            findings = merge_findings(rows, self.places(rows), reviews, layout, self.sessions())
+            footage = self.footage()
+        return [finding.in_footage(footage) for finding in findings] if footage else findings
 
     def has_boxed_findings(self) -> bool:
         """Whether the camera found any under format 1, which gave a box's size and score."""

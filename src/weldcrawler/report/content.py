@@ -9,6 +9,7 @@ import numpy as np
 
 from weldcrawler.core.polylines import arc_lengths
 from weldcrawler.core.seam_map import pairs
+from weldcrawler.findings.footage import Footage, without_lengths
 from weldcrawler.findings.neighbours import argmin_by_group
 from weldcrawler.findings.recorded import column
 from weldcrawler.findings.run_results import RunResults
@@ -89,16 +90,39 @@ class ReportContent(RunResults):
             "work_area": self.work_area.record() if self.work_area else None,
             "breaks": [each.record() for each in self.breaks],
             "open_ends": [each.record() for each in self.open_ends],
+            "footage": self.shown([self._footage_record(each) for each in self.footage]),
+        }
+
+    def shown(self, content: Any) -> Any:
+        """JSON content, with no lengths if the run has no scale."""
+        return content if self.scaled else without_lengths(content)
+
+    def weld_at(self, place: complex) -> str:
+        """The name of the imported weld on whose line a place is."""
+        return min(self.layout.welds, key=lambda weld: abs((weld.points[0] - place).imag)).name
+
+    def _footage_record(self, footage: Footage) -> dict[str, Any]:
+        return {
+            "file": footage.file,
+            "sha256": footage.sha256,
+            "weld": "" if footage.v is None else self.weld_at(1j * footage.v),
+            "scale": footage.scale,
+            "notes": footage.notes,
+            "uncertain": footage.certain_to is not None,
+            "certain_to_m": footage.certain_to and round(footage.certain_to, 4),
         }
 
     def record(self) -> dict[str, Any]:
         """The content of report.json, apart from any comparison with an earlier run."""
-        return self.summary() | {
-            "job": json.loads(self.job.as_json()),
+        measured = {
             "datum": pairs(self.layout.datum),
             "welds": [_weld_record(weld) for weld in self.layout.welds],
             "findings": [finding.record() for finding in self.findings],
             "coverage": {method: each.record() for method, each in self.coverage.items()},
+        }
+        return self.summary() | {
+            "job": json.loads(self.job.as_json()),
+            **self.shown(measured),
             "attachments": [each.record() for each in self.attachments],
             "adhesion": self.adhesion,
             "events": self.events,

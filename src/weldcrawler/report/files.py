@@ -91,7 +91,9 @@ def write_report(
     return content.summary() | {
         "report": str(out / REPORT_HTML),
         "findings": len(content.findings),
-        "coverage": {method: each.figures() for method, each in content.coverage.items()},
+        "coverage": content.shown(
+            {kind: each.figures() for kind, each in content.coverage.items()}
+        ),
         "unused_names": content.layout.unused_names,
         "changes": dict(Counter(change.kind.value for change in changes)) if earlier else None,
     }

@@ -28,7 +28,7 @@ def _read(store: RunRecord, folder: Path) -> dict[str, Any]:
 def shown_sizes(store: RunRecord) -> dict[int, dict[str, float]]:
     """The `largest_mm` of each finding in the report in the run's folder."""
     findings = _read(store, store.folder).get("findings", [])
-    return {each["id"]: each["largest_mm"] for each in findings if "largest_mm" in each}
+    return {each["id"]: each["largest_mm"] for each in findings if each.get("largest_mm")}
 
 
 def paths_to(earlier: Path, folder: Path) -> dict[str, str]:

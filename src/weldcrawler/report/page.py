@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from weldcrawler.findings.changes import Change, ChangeKind
+from weldcrawler.findings.footage import NOMINAL_BEAD_WIDTH
 from weldcrawler.findings.provenance import Source
 from weldcrawler.findings.run_results import CAMERA_METHOD, InspectionStatus
 from weldcrawler.inspection import KINDS
@@ -57,6 +58,11 @@ def _fixed(value: float, digits: int = 3) -> str:
     return f"{round(value, digits):z.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
+def _bead_widths(metres: float, digits: int = 3) -> str:
+    """A distance in a run with no scale, to about the precision that `_fixed` gives metres."""
+    return _fixed(metres / NOMINAL_BEAD_WIDTH, digits - 2)
+
+
 def _by_weld(things: Iterable[Any]) -> dict[str, list[Any]]:
     groups = defaultdict(list)
     for thing in things:
@@ -64,7 +70,7 @@ def _by_weld(things: Iterable[Any]) -> dict[str, list[Any]]:
     return groups
 
 
-def _templates() -> jinja2.Environment:
+def _templates(scaled: bool) -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -75,11 +81,13 @@ def _templates() -> jinja2.Environment:
     templates.filters.update(
         data_uri=_data_uri,
         fixed=_fixed,
+        distance=_fixed if scaled else _bead_widths,
         imperfection=imperfection,
         words=lambda label: label.replace("_", " "),
         date=lambda text: f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M %z}",
     )
     templates.globals.update(ChangeKind=ChangeKind, Status=InspectionStatus, complex=complex)
+    templates.globals["unit"] = "m" if scaled else "bw"
     return templates
 
 
@@ -93,7 +101,7 @@ def render_page(
     places = [each.place for each in content.findings] + [each.place for each in changes]
     stop_margin = content.sessions[-1]["parameters"]["adhesion"]["stop_margin"]
     change_counts = Counter(change.kind for change in changes)
-    template = _templates().get_template("report.html")
+    template = _templates(content.scaled).get_template("report.html")
     return template.generate(
         run=content,
         job=content.job,

@@ -7,13 +7,14 @@ import io
 from typing import Any
 
 from weldcrawler.findings.changes import Change
+from weldcrawler.findings.footage import without_lengths
 from weldcrawler.findings.reviews import Review
 from weldcrawler.findings.run_results import InspectionStatus, RunResults
 from weldcrawler.inspection.tables import escape_formula
 
 FINDINGS_COLUMNS = (
     "id,weld,distance_m,offset_mm,u_from_datum_m,v_from_datum_m,u,v,method,label,also,score,"
-    "length_mm,width_mm,cut,frames,attachment,state,reviews,name,iso_6520,added"
+    "length_mm,width_mm,cut,frames,attachment,state,reviews,name,iso_6520,added,seen_at,uncertain"
 )
 COVERAGE_COLUMNS = "method,weld,from_m,to_m,length_m,inspected,reason,from_u,from_v,to_u,to_v"
 CHANGES_COLUMNS = "change,weld,distance_m,finding,label,length_mm,earlier_finding,earlier_length_mm"
@@ -69,7 +70,7 @@ def coverage_csv(run: RunResults) -> bytes:
             row["inspected"] = not stretch.reason
             row["from_u"], row["from_v"] = row["points"][0]
             row["to_u"], row["to_v"] = row["points"][-1]
-            rows.append(row)
+            rows.append(row if run.scaled else without_lengths(row))
     return _csv(run, COVERAGE_COLUMNS, rows)
 
 

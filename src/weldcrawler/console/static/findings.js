@@ -31,7 +31,7 @@ function describe(finding) {
   const { weld, distance_m, length_mm, width_mm, cut, method, score } = finding;
   const { u_from_datum_m: u, v_from_datum_m: v } = finding;
   const where = weld
-    ? `Weld ${weld}, ${distance_m.toFixed(3)} m from the datum`
+    ? `Weld ${weld}${distance_m === null ? "" : `, ${distance_m.toFixed(3)} m from the datum`}`
     : `On the plate, u ${u.toFixed(3)}, v ${v.toFixed(3)} m from the datum`;
   const size = length_mm && `${cut ? "At least " : ""}${length_mm} × ${width_mm} mm`;
   const also = finding.also.length && `also taken for ${withSpaces(finding.also.join(", "))}`;

@@ -1,0 +1,1 @@
+"""Turns a hand-held video or a folder of photos into a run, with no robot."""
