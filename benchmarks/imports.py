@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from handheld import (
     RATE,
@@ -42,12 +42,13 @@ def run_import(video: Path, spacing: float) -> tuple[dict[str, Any], float, floa
     shutil.rmtree(out, ignore_errors=True)
     words = ["import", str(video), f"--spacing={spacing * 1000}", f"--out={out}"]
     start = time.monotonic()
-    command = subprocess.Popen(
-        [sys.executable, "-m", "weldcrawler", *words], stdout=subprocess.DEVNULL
-    )
-    usage = os.wait4(command.pid, 0)[2]
+    command = psutil.Popen([sys.executable, "-m", "weldcrawler", *words], stdout=subprocess.DEVNULL)
+    peak = 0
+    while command.poll() is None:
+        peak = max(peak, command.memory_info().rss)
+        time.sleep(0.05)
     seconds = time.monotonic() - start
-    return json.loads((out / "report.json").read_text()), seconds, usage.ru_maxrss / 1000
+    return json.loads((out / "report.json").read_text()), seconds, peak / 1e6
 
 
 def accuracy(seed: int, photos: Path | None, folder: Path) -> dict[str, Any]:

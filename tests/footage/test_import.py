@@ -76,7 +76,7 @@ def test_each_flaw_is_listed_once_however_the_camera_is_held(camera, crawler):
 def test_a_borescopes_round_picture_and_its_caption_do_not_hold_the_camera_back(crawler):
     eye = cv2.circle(np.zeros((360, 640, 3), np.uint8), (320, 180), 178, (1, 1, 1), -1)
     frames = [cv2.putText(x * eye, "REC 12:00", (240, 50), 0, 1, (255,) * 3, 2) for x in walk(0.4)]
-    crawler("import", write_video(Path("a.mp4"), frames), SPACING, "--out=run")
+    crawler("import", write_video(Path("a.avi"), frames, "MJPG"), SPACING, "--out=run")
     assert_lists(report()["findings"], FLAWS[:2])
 
 

@@ -22,14 +22,14 @@ MIN_CONTRAST = 3  # grey levels; less is not amplified
 BORDER_LEVEL = 12  # grey level up to which a pixel is of a borescope's or a letterbox's border
 MARGIN = 8  # pixels from a border, in which nothing is tracked
 MAX_CORNERS = 200
-FEW_CORNERS = 35  # the strongest, for smooth steel on which the others are noise
 TOLERANCE = 0.8  # pixels by which a tracked corner may miss the homography
 ROUGH_TOLERANCE = 3.5  # the same, for a guess
 MIN_AGREEING = 14  # corners
-MIN_SHARE = 0.35  # of the corners in both pictures, that must agree
+MIN_SHARE = 0.35  # of the corners in both pictures; fewer can agree on ripples that repeat
 MIN_SPREAD = 0.04  # of those, in frame coordinates; corners in a line do not show perspective
 MAX_ZOOM = 2.5  # from one picture to the other
 FEATURES = 800  # for pictures with no guess at their overlap
+GUESSES = 3  # that are tried, since the likeliest may pair the wrong ripples
 DISTINCT = 0.8  # Lowe's ratio
 
 
@@ -88,6 +88,12 @@ class Thumbnail:
         return float(cv2.norm(cv2.Laplacian(self.pixels, cv2.CV_16S), cv2.NORM_L1))
 
     @cached_property
+    def extent(self) -> complex:
+        """The width and height within any border, in frame coordinates."""
+        _, _, width, height = cv2.boundingRect(self._inside)
+        return complex(width + 2 * MARGIN, height + 2 * MARGIN) / SIDE
+
+    @cached_property
     def corners(self) -> Points:
         """The pixels that are worth tracking."""
         spacing = np.sqrt(self.grey.size / MAX_CORNERS) * 0.65
@@ -140,7 +146,7 @@ def _fit(sources: Points, targets: Points, tolerance: float) -> Homography | Non
 
 
 def _tracked(one: Thumbnail, other: Thumbnail, guess: Homography) -> tuple[Points, Points]:
-    """The corners of `one` that `other` should show, strongest first, and where they are in it.
+    """The corners of `one` that `other` should show, and where they are in it.
 
     `other` is warped by the guess first, so that turning and zooming do not bias the tracking.
     """
@@ -161,10 +167,9 @@ def align(
 ) -> Homography | None:
     """The homography from `one` to `other`, given a guess that is within about 4 % of the frame."""
     sources, targets = _tracked(one, other, guess)
-    for count in (MAX_CORNERS, FEW_CORNERS):
-        fitted = _fit(sources[:count], targets[:count], TOLERANCE)
-        if fitted is not None:
-            return _in_frame_coordinates(fitted, one, other)
+    fitted = _fit(sources, targets, TOLERANCE)
+    if fitted is not None:
+        return _in_frame_coordinates(fitted, one, other)
     rough = _fit(sources, targets, ROUGH_TOLERANCE) if retry else None
     return _from_rough(rough, one, other)
 
@@ -187,7 +192,12 @@ def match(one: Thumbnail, other: Thumbnail) -> Homography | None:
             if best.distance < DISTINCT * second.distance
         ]
     )
-    if len(pairs) < MIN_AGREEING / 2:
-        return None
-    rough, _ = cv2.findHomography(*map(_rows, pairs.T), cv2.RANSAC, ROUGH_TOLERANCE)
-    return _from_rough(rough, one, other)
+    for _ in range(GUESSES):
+        if len(pairs) < MIN_AGREEING / 2:
+            break
+        rough, agree = cv2.findHomography(*map(_rows, pairs.T), cv2.RANSAC, ROUGH_TOLERANCE)
+        homography = _from_rough(rough, one, other)
+        if homography is not None or rough is None:
+            return homography
+        pairs = pairs[agree.ravel() == 0]
+    return None

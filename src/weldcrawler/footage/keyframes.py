@@ -26,6 +26,7 @@ from weldcrawler.footage.spool import Spooled, spool
 STEP = 0.25  # of the frame between keyframes, so that each spot is in about four
 MIN_STEP = 0.03  # to a keyframe at the place where the camera turned back or stopped
 SHARPER = 1.15  # times, from which another picture of a keyframe's place is the one to inspect
+PACES = 1, 0.5, 0, 1.5, -1  # of the last step, that the next is tried at: hands stop and turn
 REMEMBERED = 4  # keyframes that are searched when the place is lost
 
 
@@ -68,11 +69,13 @@ class _Placed(NamedTuple):
     from_keyframe: Homography  # from the active one
 
 
-def _separation(homography: Homography, size: tuple[int, int]) -> float:
+def _separation(homography: Homography, extent: complex) -> float:
     """How far apart two pictures are, as a share of the frame. A zoom counts too."""
-    shift = transformed(homography, 0j) * max(size)
+    shift = transformed(homography, 0j)
     zoom = np.abs(np.diff(transformed(homography, np.array([-0.05, 0.05]))))[0] / 0.1
-    return float(max(np.hypot(shift.real / size[0], shift.imag / size[1]), abs(np.log(zoom))))
+    return float(
+        max(np.hypot(shift.real / extent.real, shift.imag / extent.imag), abs(np.log(zoom)))
+    )
 
 
 class KeyframeTracker:
@@ -134,12 +137,14 @@ class KeyframeTracker:
         if self._last is None:
             return None
         before = self._last.from_keyframe
-        guess = (np.eye(3) + ahead * (self._step - np.eye(3))) @ before
-        homography = align(self._thumbnail(self._recent[-1][0]), thumbnail, guess)
-        if homography is not None:
-            step = homography @ np.linalg.inv(before)
-            self._step = step / step[2, 2]
-        return homography
+        for pace in PACES:
+            guess = (np.eye(3) + pace * ahead * (self._step - np.eye(3))) @ before
+            homography = align(self._thumbnail(self._recent[-1][0]), thumbnail, guess)
+            if homography is not None:
+                step = homography @ np.linalg.inv(before)
+                self._step = step / step[2, 2]
+                return homography
+        return None
 
     def _search(self, thumbnail: Thumbnail) -> Homography | None:
         for keyframe, track in self._recent[::-1]:
@@ -156,14 +161,14 @@ class KeyframeTracker:
     def _move_on(self, placed: _Placed) -> _Placed:
         """Changes to a nearer keyframe, or makes a new one. Gives the shot's place against it."""
         active, track = self._recent[-1]
-        size = placed.thumbnail.size
+        extent = placed.thumbnail.extent
         links = {child: np.linalg.inv(child.from_parent) for child in active.children}
         if active.parent:
             links[active.parent] = active.from_parent
         homographies = {active: placed.from_keyframe}
         homographies |= {other: placed.from_keyframe @ link for other, link in links.items()}
-        nearest = min(homographies, key=lambda each: _separation(homographies[each], size))
-        separation = _separation(homographies[nearest], size)
+        nearest = min(homographies, key=lambda each: _separation(homographies[each], extent))
+        separation = _separation(homographies[nearest], extent)
         if nearest is not active:
             self._leave_keyframe()
             self._activate(nearest, track)
@@ -173,7 +178,7 @@ class KeyframeTracker:
             self._farthest = None
             self._activate(self._branch(placed), track)
             return placed._replace(from_keyframe=np.eye(3))
-        reached = _separation(self._farthest.from_keyframe, size) if self._farthest else MIN_STEP
+        reached = _separation(self._farthest.from_keyframe, extent) if self._farthest else MIN_STEP
         if separation > reached and all(_is_beyond(placed, link) for link in links.values()):
             self._farthest = placed
         best = self._sharpest.thumbnail.sharpness if self._sharpest else SHARPER * active.sharpness

@@ -18,6 +18,7 @@ from weldcrawler.core.frame_faults import FrameFault
 from weldcrawler.core.weld_strip import COARSEST_RESOLUTION, PIXEL_SIZE, WeldStrip
 from weldcrawler.findings.camera_coverage import HALF_WIDTH
 from weldcrawler.footage.blur import blur_of
+from weldcrawler.footage.parallel import in_parallel
 from weldcrawler.footage.weld_path import WeldPath, WeldView
 from weldcrawler.perception.bead_tracing import Bead
 from weldcrawler.perception.frame_quality import is_blurred
@@ -88,9 +89,10 @@ def pieces_along(path: WeldPath) -> Iterator[Piece]:
     """The pieces of all views, in about the order of their middles."""
     waiting: list[tuple[float, int, Piece]] = []
     numbers = itertools.count()
-    for seen in path.views:
+    cut = in_parallel(lambda seen: [*_pieces(seen)], path.views)
+    for seen, pieces in zip(path.views, cut, strict=True):
         while waiting and waiting[0][0] < seen.extent[0]:
             yield heapq.heappop(waiting)[2]
-        for piece in _pieces(seen):
+        for piece in pieces:
             heapq.heappush(waiting, ((piece.start + piece.end) / 2, next(numbers), piece))
     yield from (piece for _, _, piece in sorted(waiting))

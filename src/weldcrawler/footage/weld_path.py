@@ -15,6 +15,7 @@ from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.findings.footage import NOMINAL_BEAD_WIDTH
 from weldcrawler.footage.clips import Clip
 from weldcrawler.footage.keyframes import Keyframe, Track
+from weldcrawler.footage.parallel import in_parallel
 from weldcrawler.footage.plane import PlaneView, lay_out, neighbours
 from weldcrawler.perception.bead_tracing import Bead
 from weldcrawler.perception.detector import Detection
@@ -84,7 +85,8 @@ def _bead(detection: Detection | None, view: PlaneView) -> Bead | None:
 
 def _beads(views: dict[Keyframe, PlaneView], find_bead: BeadFinder) -> dict[Keyframe, Bead]:
     """A weld shows in several keyframes in a row, and a likeness of one seldom does."""
-    found = {each: _bead(find_bead(each.picture.read()), view) for each, view in views.items()}
+    beads = in_parallel(lambda each: _bead(find_bead(each.picture.read()), views[each]), views)
+    found = dict(zip(views, beads, strict=True))
 
     def is_borne_out(keyframe: Keyframe) -> bool:
         seen = [bool(found[other]) for other, _ in neighbours(keyframe, 2)]
