@@ -75,8 +75,9 @@ def score(run: RunFolder) -> RunScore:
     flaws = []
     for defect in seam.defects:
         place = complex(seam.at(world.wall, np.array(defect.s)))
-        near = [f for f in unmatched if abs(complex(f["u"], f["v"]) - place) <= MATCH_DISTANCE]
-        finding = max(near, key=lambda each: each["label"] == defect.kind, default=None)
+        away = {each["id"]: abs(complex(each["u"], each["v"]) - place) for each in unmatched}
+        near = [each for each in unmatched if away[each["id"]] <= MATCH_DISTANCE]
+        finding = min(near, key=lambda each: away[each["id"]], default=None)
         unmatched = [each for each in unmatched if each is not finding]
         distance = ((place - world.start.pose.place) / (last - first)).real
         flaws.append(Flaw(defect.kind, defect.size * 1000, finding, distance))

@@ -6,8 +6,11 @@ import pytest
 
 from weldcrawler.training.detection import real_flaws
 from weldcrawler.training.detection.augment import NO_BOXES, Example
+from weldcrawler.training.detection.data import BoxData
 from weldcrawler.training.detection.flaw_planting import FlawPlanter
+from weldcrawler.training.detection.presets import PRESETS
 from weldcrawler.training.detection.robot_views import RobotViews, traced_wall
+from weldcrawler.training.detection.sampler import ZOOM_HEADROOM, ViewSampler, prepare_example
 from weldcrawler.training.detection.strip_calibration import _fit
 
 CLASSES = {"Good weld": False, "Crack": True, "Porosity": True, "Spatter": True}
@@ -46,6 +49,18 @@ def test_a_strips_bead_runs_along_its_middle(monkeypatch):
     scenes = [views.scene(wall, (128, 256), rng) for _ in range(20)]
     assert all(scene.weld for scene in scenes)
     assert np.mean([scene.image[124:132, :, 0] > 150 for scene in scenes]) > 0.9
+
+
+def test_reviewed_strips_keep_their_scale_and_their_flaws_are_to_score_high():
+    recipe = PRESETS["surface", "pi"]
+    box = np.array([[10, 10, 30, 30, 20, 20, 0]], float)
+    strip, photo = (
+        prepare_example(recipe, np.zeros((rows, 640, 3), np.uint8), box) for rows in (256, 480)
+    )
+    assert strip.image.shape[1] == 640 * ZOOM_HEADROOM
+    assert (strip.certain, photo.certain) == (True, False)
+    sampler = ViewSampler(recipe, BoxData({"porosity": True}, [strip], ["a"]))
+    assert all(view.certain for view in sampler.draw(np.random.default_rng(0), 0, 8))
 
 
 def test_a_strip_of_plain_plate_gets_flaws_along_its_middle():

@@ -11,7 +11,7 @@ from weldcrawler.training.detection.losses import paired_iou
 
 TOP_K = 10  # candidates for each label
 MIN_LABEL_SIDE = 12.0  # pixels: a smaller label is widened to this when it looks for cells
-PLANTED_EXPONENT = 0.3  # which lets every cell that fits fairly well score high
+CERTAIN_EXPONENT = 0.3  # which lets every cell that fits fairly well score high
 ANCHOR_MATCH = 0.4  # shape IoU from which an anchor answers for a label, besides the best one
 
 # The candidates chosen, numbered through the batch, their labels, and the score each should give.
@@ -32,12 +32,12 @@ def _winners(claims: Tensor, places: Tensor, count: int) -> Tensor:
 
 @torch.no_grad()
 def assign_task_aligned(
-    prediction: Prediction, truth: Tensor, planted: Tensor | None = None
+    prediction: Prediction, truth: Tensor, certain: Tensor | None = None
 ) -> Assignment:
     """Gives each label the cells inside it that already score and fit it best, as in TOOD.
 
     There, a score also says how well the box fits, so a plain but ragged crack scores low. In the
-    views that `planted` marks, it says only that a flaw is there.
+    views that `certain` marks, it says only that a flaw is there.
     """
     middles = (truth[:, :2] + truth[:, 2:4]) / 2
     half = (truth[:, 2:4] - truth[:, :2]) / 2
@@ -60,8 +60,8 @@ def assign_task_aligned(
     best_fit, best_alignment = (_group_max(x, label, len(truth)) for x in (fit, alignment))
     share = alignment / best_alignment
     scores = share * best_fit
-    if planted is not None:
-        scores = torch.where(planted[views[won]], share**PLANTED_EXPONENT, scores)
+    if certain is not None:
+        scores = torch.where(certain[views[won]], share**CERTAIN_EXPONENT, scores)
     return places[won], truth[label], scores
 
 

@@ -28,7 +28,7 @@ class Example(NamedTuple):
     boxes: FloatArray  # x1, y1, x2, y2, the centroid's x and y, class
     known: Mask | None = None  # the classes whose every instance has a label; by default, all
     weld: bool | None = None  # whether it shows a weld, if that is known
-    planted: bool = False  # its flaws were put there, so its labels are certain
+    certain: bool = False  # its flaws were planted or confirmed, so each should score high
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,8 @@ def stacked(parts: list[Example], side_by_side: bool = False) -> Example:
     welds = {part.weld for part in parts}
     weld = True if True in welds else None if None in welds else False
     image = np.concatenate([part.image for part in parts], axis)
-    return Example(image, boxes.astype(np.float32), parts[0].known, weld)
+    certain = any(part.certain for part in parts)
+    return Example(image, boxes.astype(np.float32), parts[0].known, weld, certain)
 
 
 def mosaic(tiles: list[Example]) -> Example:

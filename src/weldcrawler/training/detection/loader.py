@@ -24,7 +24,7 @@ class Batch(NamedTuple):
     labels: Tensor  # the rows of every view's boxes, each with the view's number after it
     known: Tensor  # for each view and class: whether every instance has a label
     weld: Tensor  # for each view: 1 if it shows a weld, 0 if not, and NaN if that is not known
-    planted: Tensor  # for each view: whether its labels are certain
+    certain: Tensor  # for each view: whether its labels are certain
 
 
 def worker_count() -> int:
@@ -49,8 +49,8 @@ class _BatchDataset(IterableDataset[Batch]):
             known = [everything if view.known is None else view.known for view in views]
             weld = np.array([view.weld for view in views], np.float32)
             images = np.stack([view.image for view in views])
-            planted = np.array([view.planted for view in views])
-            arrays = images, np.vstack(labels), np.stack(known), weld, planted
+            certain = np.array([view.certain for view in views])
+            arrays = images, np.vstack(labels), np.stack(known), weld, certain
             yield Batch(*map(torch.from_numpy, arrays))
 
 

@@ -57,7 +57,7 @@ class WeldObjective:
         return main + AUXILIARY_SHARE * sum(auxiliary)
 
     def _loss(self, prediction: Prediction, batch: Batch) -> Tensor:
-        chosen, truth, scores = assign_task_aligned(prediction, batch.labels, batch.planted)
+        chosen, truth, scores = assign_task_aligned(prediction, batch.labels, batch.certain)
         side_logits = prediction.extra.flatten(0, 1)[chosen]
         cells = prediction.cells[chosen % len(prediction.cells)]
         logits = prediction.logits.flatten(0, 1)

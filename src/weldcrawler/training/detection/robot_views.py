@@ -122,7 +122,7 @@ class RobotViews:
             part = self.scene(wall, (width, rows), rng, is_frame)
             parts.append(part._replace(image=degrade(part.image, rng)))
         known = self._known_in_photos if photographed else self._known
-        return augment.stacked(parts)._replace(known=known, planted=True)
+        return augment.stacked(parts)._replace(known=known, certain=True)
 
     def generated(self, rng: Generator) -> Wall:
         """One of a pool of generated walls, which is renewed as it is used."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -39,13 +40,20 @@ BEAD_VIEWS = 0.03
 
 
 def prepare_example(recipe: Recipe, pixels: RawImage, boxes: FloatArray) -> Example:
-    """An image and its boxes, brought to the scale at which they are held for training."""
+    """An image and its boxes, brought to the scale at which they are held for training.
+
+    A long picture is taken for a reviewed weld strip, which the robot searches at its own scale.
+    """
+    height, width = pixels.shape[:2]
+    is_strip = recipe.weld_aware and width >= 2 * height
     if recipe.kind == "xray":
         image = film_view(reduced_film(pixels, recipe.scale))[..., :3].copy()
     else:
-        image = resize_for_network(pixels.astype(np.uint8, copy=False), recipe.side * ZOOM_HEADROOM)
+        side = min(recipe.side, math.sqrt(width * height)) if is_strip else recipe.side
+        image = resize_for_network(pixels.astype(np.uint8, copy=False), side * ZOOM_HEADROOM)
     factors = np.divide(image.shape[1::-1], pixels.shape[1::-1])
-    return Example(image, (boxes * [*factors, *factors, *factors, 1]).astype(np.float32))
+    scaled = (boxes * [*factors, *factors, *factors, 1]).astype(np.float32)
+    return Example(image, scaled, certain=is_strip)
 
 
 def _one_of(examples: list[Example], rng: Generator) -> Example:
