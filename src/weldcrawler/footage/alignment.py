@@ -7,12 +7,13 @@ A place in them is x + iy, with y downwards.
 from __future__ import annotations
 
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from weldcrawler.core import media
-from weldcrawler.core.arrays import FloatArray, ImageBGR, ImageGrey, Mask, Points
+from weldcrawler.core.arrays import FloatArray, ImageBGR, ImageGrey, Mask, Points, Polyline
 
 Homography = FloatArray  # 3 x 3
 
@@ -22,8 +23,6 @@ MIN_CONTRAST = 3  # grey levels; less is not amplified
 BORDER_LEVEL = 12  # grey level up to which a pixel is of a borescope's or a letterbox's border
 MARGIN = 8  # pixels from a border, in which nothing is tracked
 MAX_CORNERS = 200
-TOLERANCE = 0.8  # pixels by which a tracked corner may miss the homography
-ROUGH_TOLERANCE = 3.5  # the same, for a guess
 MIN_AGREEING = 14  # corners
 MIN_SHARE = 0.35  # of the corners in both pictures; fewer can agree on ripples that repeat
 MIN_SPREAD = 0.04  # of those, in frame coordinates; corners in a line do not show perspective
@@ -31,6 +30,18 @@ MAX_ZOOM = 2.5  # from one picture to the other
 FEATURES = 800  # for pictures with no guess at their overlap
 GUESSES = 3  # that are tried, since the likeliest may pair the wrong ripples
 DISTINCT = 0.8  # Lowe's ratio
+
+
+class Effort(NamedTuple):
+    """How corners are tracked, in pixels."""
+
+    window: int
+    tolerance: float  # by which one may miss the homography
+
+
+FINE = Effort(15, 0.8)
+ROUGH = Effort(31, 3.5)  # for a better guess
+FAINT = Effort(41, 1.2)  # for smooth steel, on which a small window holds only noise
 
 
 def transformed(homography: Homography, places: Points | complex) -> Points:
@@ -75,6 +86,7 @@ class Thumbnail:
         self.to_pixels = to_pixels(self.size)
         window = SHADING, SHADING
         lit = _eroded((cv2.blur(grey, (5, 5)) > BORDER_LEVEL).view(np.uint8), 3)
+        self._lit = lit
         self._inside = _eroded(lit, MARGIN)
         # The border stands still, so it must leave no trace in the pixels.
         weight = cv2.boxFilter(lit, cv2.CV_32F, window) + 1e-6
@@ -92,6 +104,13 @@ class Thumbnail:
         """The width and height within any border, in frame coordinates."""
         _, _, width, height = cv2.boundingRect(self._inside)
         return complex(width + 2 * MARGIN, height + 2 * MARGIN) / SIDE
+
+    @cached_property
+    def outline(self) -> Polyline:
+        """The convex part of the picture within any border, in frame coordinates."""
+        parts, _ = cv2.findContours(self._lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        hull = cv2.convexHull(np.vstack(parts)) if parts else np.zeros(2)
+        return transformed(np.linalg.inv(self.to_pixels), _places(hull.astype(float)))
 
     @cached_property
     def corners(self) -> Points:
@@ -145,7 +164,9 @@ def _fit(sources: Points, targets: Points, tolerance: float) -> Homography | Non
     return None if similarity is None else np.vstack([similarity, (0, 0, 1)])
 
 
-def _tracked(one: Thumbnail, other: Thumbnail, guess: Homography) -> tuple[Points, Points]:
+def _tracked(
+    one: Thumbnail, other: Thumbnail, guess: Homography, window: int
+) -> tuple[Points, Points]:
     """The corners of `one` that `other` should show, and where they are in it.
 
     `other` is warped by the guess first, so that turning and zooming do not bias the tracking.
@@ -157,26 +178,25 @@ def _tracked(one: Thumbnail, other: Thumbnail, guess: Homography) -> tuple[Point
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     warped = cv2.warpPerspective(other.pixels, warp, one.size, flags=flags, borderValue=[128])
     moved, _, _ = cv2.calcOpticalFlowPyrLK(
-        one.pixels, warped, _rows(corners), np.array([]), winSize=(15, 15), maxLevel=3
+        one.pixels, warped, _rows(corners), np.array([]), winSize=(window, window), maxLevel=3
     )
     return corners, transformed(warp, _places(moved))
 
 
-def align(
-    one: Thumbnail, other: Thumbnail, guess: Homography, retry: bool = True
+def _refined(
+    one: Thumbnail, other: Thumbnail, guess: Homography, effort: Effort
 ) -> Homography | None:
+    fitted = _fit(*_tracked(one, other, guess, effort.window), effort.tolerance)
+    return None if fitted is None else _in_frame_coordinates(fitted, one, other)
+
+
+def align(one: Thumbnail, other: Thumbnail, guess: Homography) -> Homography | None:
     """The homography from `one` to `other`, given a guess that is within about 4 % of the frame."""
-    sources, targets = _tracked(one, other, guess)
-    fitted = _fit(sources, targets, TOLERANCE)
-    if fitted is not None:
-        return _in_frame_coordinates(fitted, one, other)
-    rough = _fit(sources, targets, ROUGH_TOLERANCE) if retry else None
-    return _from_rough(rough, one, other)
-
-
-def _from_rough(pixels: Homography | None, one: Thumbnail, other: Thumbnail) -> Homography | None:
-    guess = None if pixels is None else _in_frame_coordinates(pixels, one, other)
-    return None if guess is None else align(one, other, guess, retry=False)
+    fine = _refined(one, other, guess, FINE)
+    if fine is not None:
+        return fine
+    rough = _refined(one, other, guess, ROUGH)
+    return None if rough is None else _refined(one, other, rough, FAINT)
 
 
 def match(one: Thumbnail, other: Thumbnail) -> Homography | None:
@@ -195,9 +215,12 @@ def match(one: Thumbnail, other: Thumbnail) -> Homography | None:
     for _ in range(GUESSES):
         if len(pairs) < MIN_AGREEING / 2:
             break
-        rough, agree = cv2.findHomography(*map(_rows, pairs.T), cv2.RANSAC, ROUGH_TOLERANCE)
-        homography = _from_rough(rough, one, other)
-        if homography is not None or rough is None:
+        rough, agree = cv2.findHomography(*map(_rows, pairs.T), cv2.RANSAC, ROUGH.tolerance)
+        if rough is None:
+            break
+        guess = _in_frame_coordinates(rough, one, other)
+        homography = None if guess is None else _refined(one, other, guess, FINE)
+        if homography is not None:
             return homography
         pairs = pairs[agree.ravel() == 0]
     return None

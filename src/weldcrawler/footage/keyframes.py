@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from weldcrawler.core.arrays import ImageBGR
+from weldcrawler.core.arrays import ImageBGR, Polyline
 from weldcrawler.footage.alignment import (
     Homography,
     Thumbnail,
@@ -46,10 +46,11 @@ class Keyframe:
     parent: Keyframe | None
     from_parent: Homography
     seconds: float
-    picture: Spooled  # the sharpest, which the next four describe
+    picture: Spooled  # the sharpest, which the next five describe
     size: tuple[int, int]
     name: str
     sharpness: float
+    outline: Polyline  # within any black border, in frame coordinates
     to_picture: Homography = field(default_factory=lambda: np.eye(3))
     children: list[Keyframe] = field(default_factory=list)
 
@@ -209,6 +210,7 @@ class KeyframeTracker:
             size=(shot.image.shape[1], shot.image.shape[0]),
             name=shot.name,
             sharpness=thumbnail.sharpness,
+            outline=thumbnail.outline,
         )
 
     def _keep_sharpest(self) -> None:
@@ -219,6 +221,7 @@ class KeyframeTracker:
             active.size = shot.image.shape[1], shot.image.shape[0]
             active.name = shot.name
             active.sharpness = thumbnail.sharpness
+            active.outline = thumbnail.outline
         self._sharpest = None
 
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import FloatArray, Points
+from weldcrawler.core.arrays import FloatArray, Mask, Points, Polyline
+from weldcrawler.findings.footprint import distance_inside
 from weldcrawler.footage.alignment import Homography, to_pixels, transformed
 from weldcrawler.footage.keyframes import Keyframe, Track
 from weldcrawler.perception.camera_view import WallView
@@ -31,6 +32,7 @@ class PlaneView(WallView):
 
     to_wall: Homography  # from frame coordinates
     pixel_counts: tuple[int, int]
+    outline: Polyline  # within any black border, in frame coordinates
 
     @property
     def size(self) -> tuple[int, int]:
@@ -54,6 +56,9 @@ class PlaneView(WallView):
     def pixels(self, places: Points) -> FloatArray:
         found = transformed(to_pixels(self.size) @ np.linalg.inv(self.to_wall), places)
         return np.stack([found.real, found.imag], -1)
+
+    def shows(self, places: Points) -> Mask:
+        return distance_inside(self.outline, transformed(np.linalg.inv(self.to_wall), places)) > 0
 
     def resized(self, size: tuple[int, int]) -> PlaneView:
         return replace(self, pixel_counts=size)
@@ -142,7 +147,9 @@ def lay_out(track: Track) -> dict[Keyframe, PlaneView]:
         placements[keyframe] = placements[parent] @ _step(to_parent, middle, parent_middle)
     return {
         keyframe: PlaneView(
-            placement @ rectifiers[keyframe] @ np.linalg.inv(keyframe.to_picture), keyframe.size
+            placement @ rectifiers[keyframe] @ np.linalg.inv(keyframe.to_picture),
+            keyframe.size,
+            keyframe.outline,
         )
         for keyframe, placement in placements.items()
     }
