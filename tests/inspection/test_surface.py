@@ -6,6 +6,7 @@ import pytest
 
 from walls import draw_wall, photo
 from weldcrawler.inspection import open_inspector
+from weldcrawler.inspection.boxes import iou
 from weldcrawler.inspection.imperfections import imperfection
 from weldcrawler.inspection.surface.outline import for_measuring, measure_outline
 
@@ -31,6 +32,13 @@ def test_pores_are_named_on_nine_beads_in_ten_and_sound_beads_are_seldom_listed(
     porous = [inspector(cv2.circle(image, (320, 240), 7, (20, 20, 20), -1)) for image in images]
     assert sum("porosity" in [found.label for found in each.indications] for each in porous) >= 18
     assert all(each.verdict != "no indication" for each in porous)
+
+
+def test_a_plain_pore_is_listed_once(inspector):
+    for seed in range(1, 7):
+        image = cv2.circle(photo(seed, width=60)[0], (320, 240), 9, (20, 20, 20), -1)
+        boxes = np.array([found.box for found in inspector(image).indications])
+        assert (iou(boxes, np.array([[309, 229, 331, 251]])) > 0.4).sum() == 1
 
 
 def rippled():

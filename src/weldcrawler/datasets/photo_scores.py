@@ -14,7 +14,8 @@ from weldcrawler.inspection.class_names import normalised_class_name
 MUST_NAME = {"crack", "porosity"}  # for these, a miss is worse than a false alarm
 NAMED_SHARE = 0.95  # of the photos that show one of those
 FALSE_SHARE = 0.02  # of the photos with no defect, which each other defect may be listed on
-THRESHOLD_RANGE = 0.03, 0.4
+THRESHOLD_RANGE = 0.03, 0.65
+MAX_MUST_NAME_THRESHOLD = 0.4
 MARGIN = 0.005  # from a photo's score to a threshold that is set by it
 MIN_PHOTOS = 10  # that a threshold is set from
 
@@ -70,8 +71,12 @@ class PhotoEvaluation:
             sound = self.best_scores[self._has_no_defect, n]
             if not self.is_defect[n] or len(sound) < MIN_PHOTOS:
                 continue
-            score = max(by_boxes[name], float(np.quantile(sound, 1 - FALSE_SHARE)) + MARGIN)
-            if normalised_class_name(name) in MUST_NAME and len(showing) >= MIN_PHOTOS:
+            loudest = np.quantile(sound, 1 - FALSE_SHARE, method="higher")
+            score = max(by_boxes[name], float(loudest) + MARGIN)
+            must_name = normalised_class_name(name) in MUST_NAME
+            if must_name:
+                score = min(score, MAX_MUST_NAME_THRESHOLD)
+            if must_name and len(showing) >= MIN_PHOTOS:
                 faintest = np.quantile(showing, 1 - NAMED_SHARE, method="lower")
                 score = min(score, float(faintest) - MARGIN)
             chosen[name] = round(float(np.clip(score, *THRESHOLD_RANGE)), 3)

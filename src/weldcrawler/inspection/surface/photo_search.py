@@ -9,11 +9,15 @@ import numpy as np
 
 from weldcrawler.core import media
 from weldcrawler.core.arrays import FloatArray, ImageBGR
-from weldcrawler.inspection.boxes import Forward, candidates, candidates_in, rescaled, suppress
+from weldcrawler.inspection.boxes import Forward, candidates, candidates_in, iou, rescaled, suppress
 
 STRIDE = 64  # px; a weld-aware network's input is a multiple of this
 MAX_CLOSE_UP_LENGTH = 0.45  # of a box, as a share of the overview's side, as in training
 MIN_OVERVIEW_LENGTH = 16  # px, of a box in the overview
+ECHO_IOU = 0.4  # with a sure box, from which another may be its echo
+ECHO_SCORE = 0.7  # from which a box is sure
+ECHO_RATIO = 0.5  # of that box's score, which an echo stays under
+MAX_ECHO_LENGTH = 0.15  # of the photo; a longer box may be a bead, which hides no defect
 
 
 def resize_for_network(photo: ImageBGR, side: float, stride: int = 1) -> ImageBGR:
@@ -27,6 +31,14 @@ def resize_for_network(photo: ImageBGR, side: float, stride: int = 1) -> ImageBG
     return media.resized(photo, (columns, rows))
 
 
+def _without_echoes(boxes: FloatArray, photo: ImageBGR) -> FloatArray:
+    """Drops each faint box that lies on a plain flaw, and so would list it twice."""
+    is_small = (boxes[:, 2:4] - boxes[:, :2]).max(1) < MAX_ECHO_LENGTH * max(photo.shape)
+    plain = boxes[is_small & (boxes[:, 4] > ECHO_SCORE)]
+    is_echo = (iou(boxes, plain) > ECHO_IOU) & (boxes[:, 4:5] < ECHO_RATIO * plain[:, 4])
+    return boxes[~is_echo.any(1)]
+
+
 def search_scene(
     forward: Forward, photo: ImageBGR, min_score: float, side: float
 ) -> tuple[FloatArray, float]:
@@ -38,7 +50,8 @@ def search_scene(
     output = forward(cv2.cvtColor(view, cv2.COLOR_BGR2BGRA))
     summary = output[-1]
     found = candidates_in(output[:-1], view, min_score, np.sqrt(summary[4:]))
-    return suppress(rescaled(found, view, photo), min_score), float(summary[0])
+    boxes = suppress(rescaled(found, view, photo), min_score)
+    return _without_echoes(boxes, photo), float(summary[0])
 
 
 def search_photo(

@@ -26,7 +26,7 @@ from weldcrawler.training.quantization import (
 
 CALIBRATION_VIEWS = 64  # for int8
 STRIP_COUNTS = 8, 800  # for the fused scores: one for every two steps of training, within these
-WELD_THRESHOLD = 0.8  # rust scores higher than it should, and nearly every weld over 0.9
+WELD_THRESHOLD = 0.88  # rust scores higher than it should, and nearly every weld over 0.9
 
 
 def for_inference(network: DetectorNetwork) -> DecodedDetector:

@@ -35,8 +35,9 @@ PITTED = 0.4  # of the frames
 FLUSH = 0.3
 # Specks and streaks of rust look like flaws, so they are shown far more often than walls have them.
 RUSTY_WELDS = 0.4  # of the walls, at the least
-SPECKLED = 0.4  # of the strips, which get rust at their own sharpness
-SPECK_COVERS = -3, -0.7  # see `steel.add_rust`
+SPECKLED = 0.6  # of the strips, which get rust at their own sharpness
+SPECK_COVERS = -2.7, -0.9  # see `steel.add_rust`
+MAX_SPECK_DARKENING = 2.2
 
 # In pixels of a strip
 STRIP_HEIGHT = 256
@@ -138,8 +139,9 @@ class RobotViews:
         seen = _window(wall, size, scale, is_frame or is_flush, rng)
         image = cv2.cvtColor(seen, cv2.COLOR_BGRA2BGR)
         if not is_frame and rng.random() < SPECKLED:
-            rusted = steel.add_rust(image / np.float32(255), rng, rng.uniform(*SPECK_COVERS))
-            image = cv2.convertScaleAbs(rusted, alpha=255)
+            level = 255 / log_uniform(rng, 1, MAX_SPECK_DARKENING)  # of the rust's full brightness
+            rusted = steel.add_rust(image / np.float32(level), rng, rng.uniform(*SPECK_COVERS))
+            image = cv2.convertScaleAbs(rusted, alpha=level)
         view = Example(image, NO_BOXES)
         beads = seen[..., 3] > 100
         sound = seen[..., 3] > 200
