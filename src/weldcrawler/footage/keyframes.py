@@ -88,14 +88,14 @@ class KeyframeTracker:
         self._thumbnail = lru_cache(REMEMBERED + 2)(_read_thumbnail)
         self._recent: list[tuple[Keyframe, Track]] = []  # the active one is the last
         self._last: _Placed | None = None
-        self._step = np.eye(3)  # from the shot before the last
+        self._step: Homography | None = None  # from the shot before the last, if it was followed
         self._farthest: _Placed | None = None  # from the active keyframe, and from its neighbours
         self._sharpest: _Placed | None = None
 
     @property
     def speed(self) -> float:
-        """The frames' lengths that the camera moved from the shot before the last."""
-        return float(np.hypot(*self._step[:2, 2]))
+        """The frames' lengths that the camera moved in the last step; infinite if unknown."""
+        return np.inf if self._step is None else float(np.hypot(*self._step[:2, 2]))
 
     def add(self, shot: Shot, ahead: float | None = None) -> bool:
         """Returns whether the shot overlaps an earlier one.
@@ -126,7 +126,7 @@ class KeyframeTracker:
         """Keeps what was seen since the last keyframe."""
         self._leave_keyframe()
         self._last = None
-        self._step = np.eye(3)
+        self._step = None
 
     def _leave_keyframe(self) -> None:
         self._keep_sharpest()
@@ -138,8 +138,9 @@ class KeyframeTracker:
         if self._last is None:
             return None
         before = self._last.from_keyframe
-        for pace in PACES:
-            guess = (np.eye(3) + pace * ahead * (self._step - np.eye(3))) @ before
+        change = 0 if self._step is None else ahead * (self._step - np.eye(3))
+        for pace in PACES[: 1 if self._step is None else None]:
+            guess = (np.eye(3) + pace * change) @ before
             homography = align(self._thumbnail(self._recent[-1][0]), thumbnail, guess)
             if homography is not None:
                 step = homography @ np.linalg.inv(before)
