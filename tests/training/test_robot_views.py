@@ -43,6 +43,7 @@ def test_a_flaw_is_drawn_where_its_box_is_and_nowhere_else():
 
 def test_a_strips_bead_runs_along_its_middle(monkeypatch):
     monkeypatch.setattr("weldcrawler.training.detection.robot_views.FLUSH", 0)
+    monkeypatch.setattr("weldcrawler.training.detection.robot_views.SPECKLED", 0)
     views = RobotViews([], [], {"other": True})
     wall = traced_wall(plain_wall())
     rng = np.random.default_rng(0)
