@@ -170,7 +170,7 @@ def is_video(path: Path) -> bool:
 
 
 class VideoFrame(NamedTuple):
-    """A frame whose pixels can be had until the next one is read. Most of the cost is in those."""
+    """A frame whose pixels can be had until the next one is read."""
 
     seconds: float
     total: int  # about how many frames the video has, or 0

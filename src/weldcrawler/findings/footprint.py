@@ -19,7 +19,7 @@ PIECE_LENGTH = 0.07  # m, of the footprints of a strip that curves more
 PIECE_OVERLAP = 0.035  # m, which is more than both of their margins
 
 # A rectangle's corners and the middles of its sides, anticlockwise
-_RECTANGLE = np.array([-1 - 1j, -1j, 1 - 1j, 1, 1 + 1j, 1j, -1 + 1j, -1])
+RECTANGLE = np.array([-1 - 1j, -1j, 1 - 1j, 1, 1 + 1j, 1j, -1 + 1j, -1])
 
 
 class Footprint(NamedTuple):
@@ -62,5 +62,5 @@ def strip_footprints(strip: WeldStrip, blur: float) -> Iterator[Footprint]:
     for first, last in _straight_pieces(strip):
         half = (last - first) / 2
         across = (MAX_HALF_WIDTH + EDGE_MARGIN) * half / abs(half)
-        outline = first + half + half * _RECTANGLE.real + 1j * across * _RECTANGLE.imag
+        outline = first + half + half * RECTANGLE.real + 1j * across * RECTANGLE.imag
         yield Footprint(outline, smallest_flaw)

@@ -8,18 +8,13 @@ import cv2
 import numpy as np
 
 from weldcrawler.core.arrays import FloatArray, ImageGrey
+from weldcrawler.perception.frame_quality import noise_level
 
 SHRINKS = 2, 4, 8  # that are tried in turn, until the picture has edges and not only noise
 SIGMAS = 1.0, 3.0  # pixels, of the two smoothings whose slopes are compared
 EDGE_SHARE = 0.003  # of the pixels, that count as the strongest edges
 MIN_SIGNAL = 2.5  # the slope of those edges, in the noise's standard deviations a pixel
 MIN_NOISE = 0.7  # grey levels; compression leaves steps of one or two
-
-
-def _noise(grey: FloatArray) -> float:
-    second_difference = np.array([1, -2, 1], np.float32)
-    grain = cv2.sepFilter2D(grey, -1, second_difference, second_difference)
-    return max(float(np.median(np.abs(grain[::3, ::3]))) / 0.6745 / 6, MIN_NOISE)
 
 
 def _blur_along_rows(grey: FloatArray) -> float | None:
@@ -29,7 +24,7 @@ def _blur_along_rows(grey: FloatArray) -> float | None:
         for sigma in SIGMAS
     )
     strong = np.quantile(fine[::2, ::2], 1 - EDGE_SHARE)
-    if strong < MIN_SIGNAL * _noise(grey):
+    if strong < MIN_SIGNAL * max(noise_level(grey, 3), MIN_NOISE):
         return None
     edges = fine >= strong
     ratio = np.quantile(fine[edges] / (coarse[edges] + 1e-6), 0.5) ** 2

@@ -17,6 +17,7 @@ from weldcrawler.core.arrays import Polyline
 from weldcrawler.core.frame_faults import FrameFault
 from weldcrawler.core.weld_strip import COARSEST_RESOLUTION, PIXEL_SIZE, WeldStrip
 from weldcrawler.findings.camera_coverage import HALF_WIDTH
+from weldcrawler.findings.footprint import RECTANGLE
 from weldcrawler.footage.blur import blur_of
 from weldcrawler.footage.parallel import in_parallel
 from weldcrawler.footage.weld_path import WeldPath, WeldView
@@ -26,7 +27,6 @@ from weldcrawler.perception.strip_cutter import at_strip_scale, cut_strip
 
 MAX_LENGTH = 0.24  # m of bead in one strip, since the record and the report expect no more
 HALF_VIEW = 0.04  # m to each side of the weld, that count as in view
-_RECTANGLE = np.array([-1j, 0.5 - 1j, 1 - 1j, 1, 1 + 1j, 0.5 + 1j, 1j, 0])  # anticlockwise
 
 
 class Piece(NamedTuple):
@@ -39,8 +39,8 @@ class Piece(NamedTuple):
 
     @property
     def outline(self) -> Polyline:
-        along = self.start + (self.end - self.start) * _RECTANGLE.real
-        return along + 1j * HALF_VIEW * _RECTANGLE.imag
+        along = self.start + (self.end - self.start) * (RECTANGLE.real + 1) / 2
+        return along + 1j * HALF_VIEW * RECTANGLE.imag
 
 
 def _parts(bead: Bead) -> Iterator[tuple[Bead, float]]:
@@ -55,10 +55,10 @@ def _parts(bead: Bead) -> Iterator[tuple[Bead, float]]:
 
 
 def _pieces(seen: WeldView) -> Iterator[Piece]:
-    image = seen.keyframe.picture.read()
     if seen.view.spacing > COARSEST_RESOLUTION:
         yield from _without_strips(*seen.extent, FrameFault.COARSE)
         return
+    image = seen.keyframe.picture.read()
     if seen.bead is None:
         blurred = is_blurred(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
         yield from _without_strips(*seen.extent, FrameFault.BLURRED if blurred else None)

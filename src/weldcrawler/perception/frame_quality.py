@@ -29,6 +29,13 @@ def glare_cells(grey: ImageGrey) -> FloatArray:
     return (cells + 0.5) * np.divide(grey.shape, black.shape)[::-1]
 
 
+def noise_level(grey: FloatArray, step: int) -> float:
+    """The standard deviation of a picture's noise, from every `step`th row and column."""
+    second_difference = np.array([1, -2, 1], np.float32)
+    grain = cv2.sepFilter2D(grey, -1, second_difference, second_difference)
+    return float(np.median(np.abs(grain[::step, ::step]))) / 0.6745 / 6
+
+
 def _roughness(grey: FloatArray, down: int, right: int) -> float:
     """The mean square of the second difference over a step, which shading does not add to."""
     height, width = grey.shape
@@ -47,9 +54,7 @@ def is_blurred(grey: ImageGrey) -> bool:
     """
     size = BLUR_TEST_WIDTH, max(16, round(BLUR_TEST_WIDTH * grey.shape[0] / grey.shape[1]))
     small = media.resized(media.resized(grey, (2 * size[0], 2 * size[1])).astype(np.float32), size)
-    second_difference = np.array([1, -2, 1], np.float32)
-    grain = cv2.sepFilter2D(small, -1, second_difference, second_difference)
-    noise = (np.median(np.abs(grain[::2, ::2])) / 0.6745) ** 2 / 6
+    noise = 6 * noise_level(small, 2) ** 2  # its part of a roughness
     for down, right in ((1, 0), (0, 1)):
         one, two, four = (_roughness(small, n * down, n * right) - noise for n in (1, 2, 4))
         if four > MIN_BLUR_RATIO * max(one, 0) and two - one < MIN_SHARPNESS * (four - one):
