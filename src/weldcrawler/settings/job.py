@@ -47,10 +47,18 @@ class Job(Schema):
 
     version: int = VERSION
     item: Text = ""
+    client: Text = ""
     inspector: Text = ""
-    procedure: Text = ""
+    qualification: Text = ""  # the inspector's
+    material: Text = ""
+    welding_process: Text = ""
+    procedure: Text = ""  # of the inspection
+    acceptance_rules: Text = ""  # that the inspector judges by
+    equipment: Text = ""
+    light_level: Text = ""
     level: Literal["", "B", "C", "D"] = ""
     thickness_mm: Annotated[float | None, Field(ge=1, le=200)] = None
+    units: Literal["metric", "inches"] = "metric"  # of the report and the workbench
     work_area: JobArea = JobArea()
     datum: JobPoint | None = None  # the start, unless given
     welds: list[WeldName] = Field(default_factory=list)
