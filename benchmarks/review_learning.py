@@ -13,6 +13,7 @@ import argparse
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -22,6 +23,7 @@ import yaml
 from detection import RunScore, score, simulate, summary
 from flawed_walls import real_beads, with_real_bead
 from weldcrawler.core import media
+from weldcrawler.record.reviewing import ReviewSession
 from weldcrawler.record.store import RunRecord
 from weldcrawler.sim.run_folder import RunFolder
 
@@ -59,13 +61,14 @@ def survey(beads: list[Path], first_seed: int, folder: Path, *options: str) -> l
 
 def review(run: RunFolder, found: RunScore) -> None:
     with RunRecord(run.path) as record:
-        findings = record.findings()
+        session = ReviewSession(record)
+        submit = partial(session.submit, reviewer="ground truth")
         for flaw in found.flaws:
             if flaw.finding:
-                record.review(flaw.finding["id"], "confirm", findings=findings)
+                submit(action="confirm", finding=flaw.finding["id"])
         for finding in found.false:
-            record.review(finding["id"], "dismiss", findings=findings)
-        welds = record.layout().welds
+            submit(action="dismiss", finding=finding["id"])
+        welds = session.layout.welds
     for flaw in found.flaws:
         is_on_weld = welds and flaw.distance_m < welds[0].distances[-1]
         if not flaw.finding and flaw.size_mm >= VISIBLE_MM and is_on_weld:

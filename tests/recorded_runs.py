@@ -1,10 +1,13 @@
 """Fixtures that record generated drives, and report on them."""
 
 import json
+from contextlib import ExitStack
 
 import pytest
 
 from drives import Defect, Drive, line
+from weldcrawler.record.reviewing import ReviewSession
+from weldcrawler.record.store import RunRecord
 from weldcrawler.report import write_report
 
 JOB = {"item": "Tank 1", "datum": {"u": 0, "v": 0}}
@@ -29,6 +32,18 @@ def drive(tmp_path):
 def run(drive):
     """A finished one, with a pore at 0.5 m."""
     return drive([Defect(1 + 0.5j)]).go(1, 1 + 0.8j).end()
+
+
+class Session(ReviewSession):
+    def do(self, action, reviewer="A", **fields):
+        return self.submit(action=action, reviewer=reviewer, **fields)
+
+
+@pytest.fixture
+def reviewing():
+    """Opens runs for review."""
+    with ExitStack() as stack:
+        yield lambda folder: Session(stack.enter_context(RunRecord(folder)))
 
 
 @pytest.fixture

@@ -39,13 +39,11 @@ def reviewed(drive):
     return run.folder
 
 
-def test_an_added_finding_is_reported_with_its_picture_and_iso_name(reviewed, reported):
+def test_an_added_finding_is_reported_with_its_iso_name(reviewed, reported):
     added = reported(reviewed)["findings"][-1]
     shown = [added[key] for key in ("added", "state", "name", "iso_6520", "length_mm")]
     assert shown == [True, "confirmed", "crack", "100", 11]
     assert added["distance_m"] == pytest.approx(1.702, abs=0.001)
-    with RunRecord(reviewed) as store:
-        assert store.picture(store.findings()[-1].picture)
     page = (reviewed / "report.html").read_text()
     assert all(words in page for words in ("added by a reviewer", "Surface pore", "no. 2017"))
 

@@ -16,6 +16,7 @@ from weldcrawler.findings.matching import group_by_defect
 from weldcrawler.findings.neighbours import pairs_within
 from weldcrawler.findings.weld_layout import WeldLayout
 from weldcrawler.inspection.surface.strip_search import Sighting
+from weldcrawler.record.reviewing import ReviewSession
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.job import parse_job
 from weldcrawler.settings.parameters import load_parameters
@@ -55,14 +56,14 @@ def test_two_pores_20_mm_apart_stay_two_after_a_pass_the_other_way(drive, error)
 def test_a_cloud_of_spatter_is_matched_one_to_one_between_passes(seed, error):
     rng = np.random.default_rng(seed)
     cloud = rng.choice(np.add.outer(np.arange(3), 1j * np.arange(8)).ravel(), 12, False) * 0.022
-    row = {"label": "spatter", "length": 0.003, "attachment": None}
+    row = {"label": "spatter", "length": 0.003, "attachment": None, "frames": 1}
     rows = [row | {"first": t, "last": t + 1} for t in (0, 50) for _ in cloud]
     groups = group_by_defect(rows, np.r_[cloud, cloud + error + rng.normal(0, 0.0003, 12)], FLAT)
     assert groups == [[n, n + 12] for n in range(12)]
 
 
 def test_a_crack_is_one_finding_though_passes_disagree_on_its_length():
-    row = {"label": "crack", "attachment": None, "span_u": 0.003, "span_v": 0.04}
+    row = {"label": "crack", "attachment": None, "frames": 1, "span_u": 0.003, "span_v": 0.04}
     rows = [row | {"first": t, "last": t + 1, "length": mm / 1000} for t, mm in ((0, 36), (9, 44))]
     assert group_by_defect(rows, np.array([0, 0.012j]), FLAT) == [[0, 1]]
 
@@ -95,7 +96,7 @@ def test_a_closure_moves_what_was_stored_and_a_review_follows_the_merge(drive):
     run.error, since = 0.05j, run.now
     run.go(1 + 0.9j, 1 + 0.5j).commit()
     with RunRecord(run.folder) as store:
-        store.review(store.findings()[1].id, "confirm")
+        ReviewSession(store).submit(finding=store.findings()[1].id, action="confirm", reviewer="A")
     run.chart([line(1 + 0.2j, 1 + 1j)], closures=[LoopClosure(since, since + 0.1, -0.05j)])
     (finding,) = findings(run.end())
     assert (finding.id, finding.state) == (1, "confirmed")

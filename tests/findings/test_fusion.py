@@ -9,6 +9,7 @@ import pytest
 from drives import Defect
 from weldcrawler.core.geometry import Pose
 from weldcrawler.inspection.surface.fusion import Calibration
+from weldcrawler.record.reviewing import ReviewSession
 from weldcrawler.record.store import RunRecord
 
 
@@ -51,7 +52,7 @@ def test_a_reviewed_finding_is_never_withdrawn(drive):
     run = scored(drive, [0.95]).go(1, 1 + 0.26j)
     run.commit()
     with RunRecord(run.folder) as store:
-        store.review(1, "confirm")
+        ReviewSession(store).submit(finding=1, action="confirm", reviewer="A")
     assert [each.state for each in findings(run.go(1 + 0.29j, 1 + 0.6j).end())] == ["confirmed"]
 
 

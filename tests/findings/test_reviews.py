@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from drives import Defect, line
-from weldcrawler.console import runs
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.seam_map import LoopClosure
+from weldcrawler.record.reviewing import ReviewSession
 from weldcrawler.record.store import RunRecord
 
 SPATTER = Defect(1 + 0.5j, label="spatter")
@@ -74,8 +74,8 @@ def test_a_finding_that_changed_after_it_was_shown_is_not_decided(drive, crawler
     folder = passed(run, CRACK).end()
     status, (said,), _ = crawler("review", folder, 1, "dismiss")
     assert (status, "now holds crack" in said["error"]) == (2, True)
-    with pytest.raises(InputError, match="now holds crack"):
-        runs.add_review(folder, runs.Review(finding=1, action="dismiss", seen_mm=shown))
+    with RunRecord(folder) as store, pytest.raises(InputError, match="now holds crack"):
+        ReviewSession(store).submit(finding=1, action="dismiss", seen_mm=shown, reviewer="A")
     assert not only(folder).reviews
     crawler("report", folder)
     assert crawler("review", folder, 1, "dismiss")[0] == 0

@@ -35,6 +35,7 @@ from weldcrawler.inspection.surface.strip_search import Sighting
 from weldcrawler.record.bag import read_signals
 from weldcrawler.record.checkpoint import load_checkpoint
 from weldcrawler.record.recorder import Recorder
+from weldcrawler.record.reviewing import ReviewSession
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.parameters import load_parameters
 
@@ -182,12 +183,13 @@ def test_reviews_are_written_while_the_run_goes_on_and_never_replace_anything(dr
     run = drive([Defect(1 + 0.3j)]).go(1, 1 + 0.3j)
     actions, said = st.sampled_from(["confirm", "dismiss", "comment"]), []
     with RunRecord(run.folder) as store:
+        session = ReviewSession(store)
         (before,) = store.findings()
 
         @SHARED
         @given(actions, st.text(min_size=1).map("a{}".format))
         def review(action, text):
-            store.review(before.id, action, text, text[:9])
+            session.submit(finding=before.id, action=action, comment=text, reviewer=text[:9])
             said.append((action, text))
             run.step(Pose(1 + 0.6j, 1.6))
             (now,) = store.findings()
@@ -210,9 +212,10 @@ def test_reviews_are_written_while_the_run_goes_on_and_never_replace_anything(dr
      (1, "comment", "x" * 2001), (1, "comment", "\ud800")],
 )  # fmt: skip
 def test_a_bad_review_is_refused(run, review):
+    fields = dict(zip(("finding", "action", "comment"), review, strict=False))
     with RunRecord(run) as store:
         with pytest.raises(InputError):
-            store.review(*review)
+            ReviewSession(store).submit(reviewer="A", **fields)
         assert not store.findings()[0].reviews
 
 

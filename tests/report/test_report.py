@@ -16,6 +16,7 @@ from samples import film
 from weldcrawler.console import runs
 from weldcrawler.core.seam_map import Junction
 from weldcrawler.core.signals import InspectionResult
+from weldcrawler.record.reviewing import ReviewSession
 from weldcrawler.record.store import RunRecord
 
 HOSTILE = '=1+1</title><script>document.title="run"</script><img src=x>'
@@ -37,7 +38,7 @@ def test_it_is_a_draft_until_every_finding_is_decided(run, crawler):
     assert status() == ("reviewed", False)
     (row,) = table(run / "findings.csv")
     assert (row["label"], row["state"], row["distance_m"]) == ("porosity", "dismissed", "0.5")
-    assert re.fullmatch(r"\S+ comment: Look again\n\S+ Shift B dismiss:", row["reviews"])
+    assert re.fullmatch(r"\S+ \S+ comment: Look again\n\S+ Shift B dismiss:", row["reviews"])
 
 
 def test_the_welds_picture_is_to_scale(drive, reported):
@@ -214,7 +215,7 @@ def test_in_a_browser_text_stays_text_and_the_first_page_has_the_essentials(
     job = {"item": HOSTILE, "level": "C", "welds": [{"u": 1, "v": 0.5, "name": HOSTILE}]}
     folder = drive([Defect(1 + 0.5j)], job=job).go(1, 1 + 0.5j).end()
     with RunRecord(folder) as store:
-        store.review(1, "comment", HOSTILE, HOSTILE)
+        ReviewSession(store).submit(finding=1, action="comment", comment=HOSTILE, reviewer=HOSTILE)
     reported(folder)
     assert table(folder / "findings.csv")[0]["weld"] == f"'{HOSTILE}"
     assert table(folder / "coverage.csv")[0]["weld"] == f"'{HOSTILE}"

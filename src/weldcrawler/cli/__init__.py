@@ -21,7 +21,8 @@ COMMANDS = {  # each a module here, with `add_arguments` and `run`
     "import": "make a run and its report from a video or photos of a weld",
     "sim": "follow a seam or survey a wall in simulation",
     "report": "write a run's inspection report",
-    "review": "confirm, dismiss, comment on or add to a run's findings",
+    "review": "decide on a run's findings and welds, in a browser or here",
+    "sign": "sign a run's report",
     "attach": "add a radiograph, scan or thermal video to a run",
     "replay": "run perception and control over a bag",
     "dataset": "turn runs' reviews into a data set for training",
@@ -59,6 +60,8 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser = Parser(prog="crawler", description="A wall-climbing robot that inspects weld seams.")
     parser.add_argument("--version", action="version", version=version())
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    split = words.index("--ros-args") if "--ros-args" in words else len(words)
+    given = argparse.Namespace(ros_args=words[split:])
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary)
         if words[:1] == [name]:
@@ -66,8 +69,9 @@ def parse(words: list[str]) -> argparse.Namespace:
             command.description = module.__doc__
             module.add_arguments(command)
             command.set_defaults(command=module.run)
-    split = words.index("--ros-args") if "--ros-args" in words else len(words)
-    return parser.parse_args(words[:split], argparse.Namespace(ros_args=words[split:]))
+            if getattr(module, "INTERMIXED", False):
+                return command.parse_intermixed_args(words[1:split], given)
+    return parser.parse_args(words[:split], given)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

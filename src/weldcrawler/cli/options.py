@@ -74,6 +74,13 @@ def open_model(args: argparse.Namespace, kind: str, workers: int = 1, **options:
     return open_inspector(kind, args.model, threads, **options)
 
 
+def reviewer(name: str) -> str:
+    """Who makes a decision on the command line: `name`, or else whoever is logged in."""
+    import getpass
+
+    return name.strip() or getpass.getuser()
+
+
 def emit(args: argparse.Namespace, record: dict[str, Any], text: str) -> None:
     """Prints `record` as JSON if --json was given, and otherwise `text`."""
     print(json.dumps(record) if args.json else text, flush=True)

@@ -24,19 +24,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _amend_job(run: Path, file: Path) -> None:
     """Changes the fields of the run's job that a file gives, apart from the work area."""
+    from weldcrawler.record.reviewing import ReviewSession
     from weldcrawler.record.store import RunRecord
-    from weldcrawler.settings.job import Job, parse_job
+    from weldcrawler.settings.job import parse_job
     from weldcrawler.settings.schema import read_yaml
 
     fields = read_yaml(file, literal=True)
-    edited = parse_job(fields, file)
+    given = parse_job(fields, file)
     with RunRecord(run) as store:
-        job = store.job()
-        # The work area stays the one that the robot kept to.
-        changes = {name: getattr(edited, name) for name in fields.keys() - {"work_area"}}
-        amended = Job(**dict(job) | changes)
-        if amended != job:
-            store.set_job(amended)
+        editor = options.reviewer(given.inspector or store.job().inspector)
+        ReviewSession(store).submit(action="edit_job", job=fields, reviewer=editor)
 
 
 def describe(summary: dict[str, Any]) -> str:

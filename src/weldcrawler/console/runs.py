@@ -113,8 +113,10 @@ def picture(folder: Path, number: int) -> bytes:
 
 
 def add_review(folder: Path, review: Review) -> None:
+    from weldcrawler.record.reviewing import ReviewSession
+
     with _open_record(folder) as store:
-        store.review(**dict(review))
+        ReviewSession(store).submit(**dict(review))
 
 
 def report(folder: Path) -> Path:

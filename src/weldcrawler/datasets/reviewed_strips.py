@@ -44,16 +44,16 @@ class LabelledStrip(NamedTuple):
 
 def _added_box(finding: Finding, pixel: FloatArray, picture: ImageBGR) -> FloatArray:
     """A reviewer's place is rough, so a pore or a crack is traced from the darkest spot near it."""
-    half = (finding.length or 0) / 2 / PIXEL_SIZE
     name = normalised_class_name(finding.label)
     if name not in DARK_FLAWS:
-        return np.r_[pixel - half, pixel + half]
+        reach = np.array([finding.box.real, finding.box.imag]) / 2 / PIXEL_SIZE
+        return np.r_[pixel - reach, pixel + reach]
     grey = for_measuring(picture)
     near = np.zeros_like(grey)
     cv2.circle(near, pixel.astype(int).tolist(), round(SEARCH_RADIUS / PIXEL_SIZE), [1], -1)
     darkest = np.array(cv2.minMaxLoc(cv2.blur(grey, (3, 3)), near)[2])
-    reach = MAX_CRACK_WIDTH if name == "crack" else 2 * half
-    return measure_outline(grey, np.r_[darkest - reach, darkest + reach], name).box
+    radius = MAX_CRACK_WIDTH if name == "crack" else (finding.length or 0) / PIXEL_SIZE
+    return measure_outline(grey, np.r_[darkest - radius, darkest + radius], name).box
 
 
 def _label(
@@ -73,10 +73,10 @@ def _label(
             dismissed += 1
         elif finding.state == ReviewState.UNREVIEWED:
             return None
-        elif own:
+        elif own and not finding.resized:
             surest = max(own, key=lambda row: row["score"])
             boxes.append((finding.label, np.array([surest[n] for n in ("x1", "y1", "x2", "y2")])))
-        elif finding.added and depth > SEARCH_RADIUS:
+        elif (finding.added or finding.resized) and depth > SEARCH_RADIUS:
             boxes.append(
                 (finding.label, _added_box(finding, strip.shape.pixels_at(at)[0], picture))
             )

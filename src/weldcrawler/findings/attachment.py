@@ -18,7 +18,6 @@ from weldcrawler.inspection.interface import Capture, Inspector, Report
 
 MAX_PICTURE_SIDE = 1400  # pixels
 END_TOLERANCE = 0.02  # m past a weld's end that still mean its end
-MAX_LISTED_WELDS = 20  # in an error message
 
 
 @dataclass(frozen=True)
@@ -113,13 +112,7 @@ def locate_attachments(rows: Sequence[Row], places: Points, layout: WeldLayout) 
 
 def place_on_weld(layout: WeldLayout, name: str, distance: float, offset: float = 0) -> complex:
     """The place on the map that `--weld` and `--at` give. Raises InputError if there is none."""
-    names = [weld.name for weld in layout.welds]
-    if name not in names:
-        known = ", ".join(names[:MAX_LISTED_WELDS]) or "none"
-        if len(names) > MAX_LISTED_WELDS:
-            known += " and more"
-        raise InputError("--weld", f"the run has no weld {name!r}; it has {known}")
-    weld = layout.welds[names.index(name)]
+    weld = layout.named(name)
     start, end = weld.distances[[0, -1]]
     if not start - END_TOLERANCE <= distance <= end + END_TOLERANCE:
         raise InputError("--at", f"{name} runs from {start:.3f} to {end:.3f} m")

@@ -22,7 +22,7 @@ from weldcrawler.findings.map_alignment import (
 from weldcrawler.findings.matching import MAX_SPOT_LENGTH, RELABEL_TOLERANCE, likeliest_first
 from weldcrawler.findings.neighbours import pairs_within
 from weldcrawler.findings.provenance import Source
-from weldcrawler.findings.reviews import ReviewState, has_grown
+from weldcrawler.findings.reviews import ReviewState, changed_labels, has_grown
 from weldcrawler.findings.run_results import CAMERA_METHOD, RunResults
 
 SAMPLES = 21  # places along a finding, all of which the other run must have inspected
@@ -49,6 +49,19 @@ class Change(NamedTuple):
     distance: float | None
     place: complex
 
+    @property
+    def proposal(self) -> ReviewState | None:
+        """The decision that the earlier run's suggests, for a finding that has none yet.
+
+        A dismissal is carried forward only to what is no larger, and has no new label.
+        """
+        if not (self.now and self.before) or self.now.state != ReviewState.UNREVIEWED:
+            return None
+        if self.before.state == ReviewState.CONFIRMED:
+            return ReviewState.CONFIRMED
+        is_same = not (self.now.reopened or changed_labels(self.now.sizes, self.before.sizes))
+        return self.before.state if is_same and self.before.state == ReviewState.DISMISSED else None
+
     def record(self) -> dict[str, Any]:
         """The change as JSON."""
         return {
@@ -56,6 +69,7 @@ class Change(NamedTuple):
             "weld": self.weld,
             "distance_m": None if self.distance is None else round(self.distance, 4),
             "finding": self.now.id if self.now else None,
+            "proposal": self.proposal,
             "earlier": self.before.record() if self.before else None,
         }
 
@@ -113,6 +127,14 @@ def _match(before: RunResults, now: RunResults, carried: CarriedFindings) -> dic
     return matches
 
 
+def _has_grown(earlier: Finding, now: Finding) -> bool:
+    """If a reviewer sized only one of the two, the model's own sizes are compared."""
+    lengths = earlier.length, now.length
+    if earlier.resized != now.resized and not (earlier.added or now.added):
+        lengths = earlier.model_length, now.model_length
+    return bool(lengths[0]) and has_grown(lengths[0] or 0, lengths[1] or 0)
+
+
 def _still_there(
     before: RunResults, now: RunResults, carried_back: CarriedFindings, matches: dict[int, int]
 ) -> Iterator[Change]:
@@ -124,7 +146,7 @@ def _still_there(
         earlier = before.findings[matches[n]] if n in matches else None
         if not earlier:
             kind = ChangeKind.NEW if inspected_before[n] else ChangeKind.NOT_INSPECTED_BEFORE
-        elif earlier.length and has_grown(earlier.length, finding.length or 0):
+        elif _has_grown(earlier, finding):
             kind = ChangeKind.GROWN
         else:
             kind = ChangeKind.UNCHANGED

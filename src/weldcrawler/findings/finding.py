@@ -8,7 +8,15 @@ from typing import Any
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.findings.footage import Footage, is_scaled, without_lengths
-from weldcrawler.findings.reviews import Review, ReviewScope, ReviewState, Sizes, changed_labels
+from weldcrawler.findings.review_log import Review
+from weldcrawler.findings.reviews import (
+    STATE_AFTER,
+    Extent,
+    ReviewScope,
+    ReviewState,
+    Sizes,
+    changed_labels,
+)
 from weldcrawler.inspection.imperfections import imperfection
 
 
@@ -36,6 +44,7 @@ class Finding:
     offset: float | None  # from the weld, to the left of its direction
     length: float | None
     width: float | None
+    box: complex  # its extent along the weld, plus i times that across it; 0 if it has no size
     cut: bool  # no frame showed all of it
     frames: int
     picture: int | None  # for `RunRecord.picture`
@@ -45,6 +54,11 @@ class Finding:
     reviews: list[Review]
     state: ReviewState
     reopened: bool  # it was decided, but no decision covers what it is now
+    # What the model said, whatever reviewers have made of it
+    model_label: str
+    model_length: float | None
+    anchor: complex  # where its first sighting is on the map
+    extent: Extent | None  # a reviewer's, which `place`, `length`, `width` and `box` follow
     # In an imported run
     seen_at: str = ""  # the time in the video, or the photo
     uncertain: bool = False  # the camera's place was lost before it
@@ -52,6 +66,8 @@ class Finding:
 
     def in_footage(self, footage: list[Footage]) -> Finding:
         """The finding with what an import knows of its place."""
+        if not footage:
+            return self
         finding = replace(self, scaled=is_scaled(footage))
         for each in footage:
             if each.shows(self.place):
@@ -65,9 +81,20 @@ class Finding:
         return not self.frames
 
     @property
+    def resized(self) -> bool:
+        """Whether a reviewer changed the size that the model gave it."""
+        return bool(self.extent) and not self.added
+
+    @property
+    def decision(self) -> Review | None:
+        """The review that gave it its state."""
+        standing = [each for each in self.reviews if each.action in STATE_AFTER and not each.undone]
+        return None if self.state == ReviewState.UNREVIEWED else standing[-1]
+
+    @property
     def scope(self) -> ReviewScope:
         """What a decision on it would cover."""
-        return ReviewScope([self.id, *self.joined], self.label, self.sizes)
+        return ReviewScope([self.id, *self.joined], self.label, self.sizes, self.extent)
 
     def record(self) -> dict[str, Any]:
         """The finding as JSON, with units in the names."""
@@ -91,6 +118,8 @@ class Finding:
             "cut": self.cut,
             "frames": self.frames,
             "added": self.added,
+            "model_label": None if self.added else self.model_label,
+            "model_length_mm": None if self.added else _millimetres(self.model_length),
             "attachment": self.attachment,
             "joined": self.joined,
             "largest_mm": {label: _millimetres(size) for label, size in self.sizes.items()},

@@ -85,9 +85,13 @@ def _group_by_overlap(rows: Sequence[Row], places: Points, site: Site) -> list[l
 
 
 def group_by_defect(rows: Sequence[Row], places: Points, site: Site) -> list[list[int]]:
-    """For each defect, the indices of its rows of `findings`, lowest first."""
-    from_camera = [n for n, row in enumerate(rows) if row["attachment"] is None]
-    groups = [[n] for n, row in enumerate(rows) if row["attachment"] is not None]
+    """For each defect, the indices of its rows of `findings`, lowest first.
+
+    A row from an attachment, or one that a reviewer added, is a defect of its own.
+    """
+    is_sighting = [row["attachment"] is None and row["frames"] > 0 for row in rows]
+    from_camera = [n for n in range(len(rows)) if is_sighting[n]]
+    groups = [[n] for n in range(len(rows)) if not is_sighting[n]]
     stretches: dict[int, list[int]] = {}  # groups, by the longest row of each
     for members in _group_by_place([rows[n] for n in from_camera], places[from_camera], site):
         group = [from_camera[n] for n in members]

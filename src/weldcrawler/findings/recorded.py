@@ -16,6 +16,8 @@ if TYPE_CHECKING:  # most of these import this module
     from weldcrawler.findings.finding import Finding
     from weldcrawler.findings.footage import Footage
     from weldcrawler.findings.provenance import Source
+    from weldcrawler.findings.review_log import ReviewLog
+    from weldcrawler.findings.signature import Signature
     from weldcrawler.findings.weld_layout import WeldLayout
     from weldcrawler.settings.job import Job
 
@@ -48,6 +50,12 @@ class RecordedRun(Protocol):
     def findings(self, layout: WeldLayout) -> list[Finding]: ...
 
     def attachments(self, layout: WeldLayout) -> list[Attachment]: ...
+
+    def review_log(self) -> ReviewLog: ...
+
+    def signatures(self) -> list[Signature]: ...
+
+    def sha256(self) -> str: ...
 
     def poses(self) -> Sequence[Row]: ...
 

@@ -1,32 +1,20 @@
-"""Reviews of findings. A decision covers only what its reviewer was shown."""
+"""Decisions on findings. A decision covers only what its reviewer was shown."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
-from weldcrawler.core.errors import InputError
 from weldcrawler.findings.recorded import Row
+from weldcrawler.findings.review_log import LogEntry, ReviewAction
 
 Sizes = dict[str, float]  # each label of a finding, and the greatest length seen under it, in m
 
 # Growth under either of these is the model's scatter.
 MIN_GROWTH_SHARE = 0.2  # of the length
 MIN_GROWTH = 0.0015  # m
-
-MAX_COMMENT_LENGTH = 2000  # characters
-MAX_NAME_LENGTH = 200  # characters
-
-
-class ReviewAction(StrEnum):
-    """What a reviewer does with a finding."""
-
-    CONFIRM = auto()
-    DISMISS = auto()
-    COMMENT = auto()
 
 
 class ReviewState(StrEnum):
@@ -35,53 +23,57 @@ class ReviewState(StrEnum):
     UNREVIEWED = auto()
     CONFIRMED = auto()
     DISMISSED = auto()
+    REPAIRED = auto()
 
 
+# Whoever edits a finding says that there is a flaw, so an edit confirms it too.
 STATE_AFTER: dict[str, ReviewState] = {
     ReviewAction.CONFIRM: ReviewState.CONFIRMED,
     ReviewAction.DISMISS: ReviewState.DISMISSED,
+    ReviewAction.REPAIRED: ReviewState.REPAIRED,
+    ReviewAction.ADD: ReviewState.CONFIRMED,
+    ReviewAction.RELABEL: ReviewState.CONFIRMED,
+    ReviewAction.RESIZE: ReviewState.CONFIRMED,
+    ReviewAction.SPLIT: ReviewState.CONFIRMED,
+    ReviewAction.JOIN: ReviewState.CONFIRMED,
 }
 
 
-class Review(NamedTuple):
-    """One action of a reviewer on a finding."""
+class Extent(NamedTuple):
+    """The place and the size that a reviewer gave a finding, in metres."""
 
-    action: str  # the value of a `ReviewAction`
-    comment: str
-    reviewer: str
-    date: str
+    row: int  # of `findings`. The place is given from this one's, so it follows map corrections.
+    shift_u: float
+    shift_v: float
+    along: float  # the sides of its box, along and across the weld
+    across: float
+    length: float
 
 
 class ReviewScope(NamedTuple):
-    """A finding as it was shown to a reviewer."""
+    """A finding as its reviewer left it."""
 
     rows: list[int]  # the IDs of the rows of `findings` that it was made of
     label: str
-    sizes: Sizes
+    sizes: Sizes  # as the model gave them
+    extent: Extent | None = None
+
+    @classmethod
+    def parse(cls, stored: dict[str, Any]) -> ReviewScope:
+        extent = stored.get("extent")
+        return cls(stored["rows"], stored["label"], stored["sizes"], extent and Extent(*extent))
 
 
 class Decision(NamedTuple):
-    """A confirmation or a dismissal, and what it covers."""
+    """The state that a reviewer gave a finding, and what that covers."""
 
     state: ReviewState
     scope: ReviewScope
 
-
-def check_review(action: str, comment: str, reviewer: str) -> None:
-    """Raises InputError for a review that cannot be stored."""
-    if action not in list(ReviewAction):
-        raise InputError("action", f"must be one of {', '.join(ReviewAction)}")
-    if action == ReviewAction.COMMENT and not comment.strip():
-        raise InputError("comment", "it is empty")
-    _check_text("comment", comment, MAX_COMMENT_LENGTH)
-    _check_text("name", reviewer, MAX_NAME_LENGTH)
-
-
-def _check_text(name: str, text: str, limit: int) -> None:
-    if len(text) > limit:
-        raise InputError(name, f"longer than the limit of {limit} characters")
-    if text.encode(errors="replace").decode() != text:
-        raise InputError(name, "not valid Unicode")
+    def agrees_with(self, other: Decision) -> bool:
+        labels = {self.scope.label, other.scope.label} - {""}
+        same_flaw = len(labels) < 2 and self.scope.extent == other.scope.extent
+        return self.state == other.state and (same_flaw or self.state == ReviewState.DISMISSED)
 
 
 def has_grown(before: float, now: float) -> bool:
@@ -114,29 +106,32 @@ def _unix_time(t: float, sessions: list[dict[str, Any]]) -> float:
     return datetime.fromisoformat(session["date"]).timestamp() + t - float(session["t"])
 
 
-def _scope(review: Row, members: Sequence[Row], sessions: list[dict[str, Any]]) -> ReviewScope:
+def _scope(review: LogEntry, members: Sequence[Row], sessions: list[dict[str, Any]]) -> ReviewScope:
     """What a review covers. One with no stored scope covers what was recorded by its date."""
-    if review["scope"]:
-        return ReviewScope(**json.loads(review["scope"]))
-    date = datetime.fromisoformat(review["date"]).timestamp()
-    rows = [row for row in members if row["id"] == review["finding"]]
+    if review.scope:
+        return ReviewScope.parse(review.scope)
+    date = datetime.fromisoformat(review.date).timestamp()
+    rows = [row for row in members if row["id"] == review.finding]
     if rows[0] is members[0]:
         rows += [row for row in members[1:] if _unix_time(row["last"], sessions) < date]
     return ReviewScope([row["id"] for row in rows], "", sizes_of(rows))
 
 
 def current_decisions(
-    reviews: Sequence[Row], members: Sequence[Row], sessions: list[dict[str, Any]]
+    reviews: Sequence[LogEntry], members: Sequence[Row], sessions: list[dict[str, Any]]
 ) -> list[Decision]:
     """The decisions on a finding that no later one has replaced, the latest first.
 
-    There are several if findings were decided one by one and joined afterwards.
+    There are several if findings were decided one by one and joined afterwards, or if two people
+    decided at once.
     """
     decisions: list[Decision] = []
-    replaced: set[int] = set()
+    later: list[tuple[LogEntry, ReviewScope]] = []
     for review in reversed(reviews):
-        if review["action"] in STATE_AFTER and review["finding"] not in replaced:
-            scope = _scope(review, members, sessions)
-            decisions.append(Decision(STATE_AFTER[review["action"]], scope))
-            replaced.update(scope.rows)
+        if review.action not in STATE_AFTER:
+            continue
+        scope = _scope(review, members, sessions)
+        if not any(review.finding in its.rows and other.knew_of(review) for other, its in later):
+            decisions.append(Decision(STATE_AFTER[review.action], scope))
+        later.append((review, scope))
     return decisions

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from enum import StrEnum, auto
+from functools import cached_property
 
 from weldcrawler.findings.breaks import breaks_and_open_ends
 from weldcrawler.findings.coverage import attachment_coverage, surface_coverage
 from weldcrawler.findings.footage import is_scaled
 from weldcrawler.findings.recorded import RecordedRun
+from weldcrawler.findings.review_log import ReviewAction
 from weldcrawler.findings.reviews import ReviewState
+from weldcrawler.findings.signature import sha256_of, statement
+from weldcrawler.findings.verdicts import inspected_shares, weld_reviews, weld_verdicts
 from weldcrawler.inspection import KINDS
 
 CAMERA_METHOD = "surface"  # the results of every other method are attachments
@@ -20,6 +24,7 @@ class InspectionStatus(StrEnum):
     NOT_INSPECTED = "not inspected"  # no method covered any weld
     DRAFT = auto()  # a finding is still unreviewed
     REVIEWED = auto()
+    SIGNED = auto()  # and nothing has changed since
 
 
 class RunResults:
@@ -53,8 +58,34 @@ class RunResults:
                 self.coverage[method] = attachment_coverage(attached, self.layout, unmapped)
                 self.methods.append(method)
 
+        self.log = store.review_log()
+        self.other_reviews = self.log.shown(self.log.of(ReviewAction.REMOVE, ReviewAction.EDIT_JOB))
+        self.shares = inspected_shares(self.layout, self.coverage.values())
+        decisions = weld_reviews(store, self.layout, self.log)
+        self.verdicts = weld_verdicts(self.layout, self.findings, self.shares, self.log, decisions)
+        self.signatures = store.signatures()
+
+    @cached_property
+    def statement(self) -> bytes:
+        """What a signature is for. It reads the whole record."""
+        return statement(self.store.sha256(), self.verdicts, self.findings)
+
+    @property
+    def signed(self) -> bool:
+        """Whether the latest signature is for the run as it is now."""
+        if not self.signatures or self.signatures[-1].last_review != self.log.last:
+            return False
+        return self.signatures[-1].sha256 == sha256_of(self.statement)
+
+    @property
+    def revision(self) -> int:
+        """The report's revision. The first change after a signature begins the next."""
+        return (self.signatures[-1].revision if self.signatures else 0) + (not self.signed)
+
     @property
     def status(self) -> InspectionStatus:
         if not any(each.covered for each in self.coverage.values()):
             return InspectionStatus.NOT_INSPECTED
-        return InspectionStatus.DRAFT if self.unreviewed else InspectionStatus.REVIEWED
+        if self.unreviewed:
+            return InspectionStatus.DRAFT
+        return InspectionStatus.SIGNED if self.signed else InspectionStatus.REVIEWED

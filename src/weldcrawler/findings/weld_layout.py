@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from weldcrawler.core.arrays import FloatArray, IntArray, Points, Polyline
+from weldcrawler.core.errors import InputError
 from weldcrawler.core.polylines import arc_lengths
 from weldcrawler.core.seam_map import Weld
 from weldcrawler.findings.neighbours import argmin_by_group, pairs_within
@@ -22,6 +23,7 @@ AXIS_TOLERANCE = math.radians(5)  # a weld this near to level or plumb is measur
 ROW_TOLERANCE = 0.1  # m within which welds count as in one row or column, for their numbers
 MAX_NAME_DISTANCE = 0.25  # m from a place in the job to the weld that it names
 MAX_WELD_OFFSET = 0.06  # m from a weld within which a finding or an attachment belongs to it
+MAX_LISTED_WELDS = 20  # in an error message
 
 
 class WeldKind(StrEnum):
@@ -163,6 +165,15 @@ class WeldLayout:
     def name_of(self, weld: int) -> str:
         """The name for an index that `locate` gave; empty if that is no weld's."""
         return self.welds[weld].name if weld >= 0 else ""
+
+    def named(self, name: str) -> NamedWeld:
+        """The weld of this name. Raises InputError if there is none."""
+        for weld in self.welds:
+            if weld.name == name:
+                return weld
+        known = ", ".join(weld.name for weld in self.welds[:MAX_LISTED_WELDS]) or "none"
+        more = " and more" if self.welds[MAX_LISTED_WELDS:] else ""
+        raise InputError("--weld", f"the run has no weld {name!r}; it has {known}{more}")
 
     def locate(self, places: Points, max_offset: float) -> WeldPositions:
         """Each place's nearest weld within `max_offset`, and its position against that weld."""

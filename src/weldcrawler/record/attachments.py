@@ -56,8 +56,9 @@ def add_attachment(
     }
     is_same = " AND ".join(f"{name} = ?" for name in row)
     earlier = store.rows(f"SELECT id FROM attachments WHERE {is_same}", *row.values())
-    if earlier:
-        return earlier[0]["id"]
+    kept = {number for (number,) in earlier} - store.review_log().removed_attachments()
+    if kept:
+        return int(kept.pop())
     row |= store.final_time() | {"date": database.now_iso()}
     with store.transaction() as connection:
         row["picture"] = _insert_picture(connection, inspected.annotated)

@@ -7,7 +7,7 @@ of `indications` is a box in the strip of that `t` and number. A finding is `wit
 views did not bear it out. `footage` has what an imported run was made from.
 
 Format 1 has no `strips`, and its pictures are in `patches`. It is read as it is, and is upgraded
-only when a run is resumed in it.
+only when a run is resumed or reviewed in it. `review_tables.py` has the tables that reviews add.
 """
 
 from __future__ import annotations
@@ -71,8 +71,6 @@ ALTER TABLE indications ADD strip INTEGER;
 ALTER TABLE findings ADD withdrawn INTEGER;
 PRAGMA user_version = 2;
 """
-# Made by the first review. A record without it is of the same version, and is read as well.
-SCOPES_TABLE = "CREATE TABLE IF NOT EXISTS review_scopes (review INTEGER PRIMARY KEY, scope TEXT)"
 
 
 @contextmanager

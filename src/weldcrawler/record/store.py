@@ -1,7 +1,8 @@
-"""Reads a run's record and adds reviews to it, also while another process is recording."""
+"""Reads a run's record, also while another process is recording."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -15,18 +16,20 @@ from weldcrawler.core.arrays import Points
 from weldcrawler.core.errors import InputError
 from weldcrawler.core.seam_map import SeamMap
 from weldcrawler.findings.attachment import Attachment, locate_attachments, place_on_weld
-from weldcrawler.findings.finding import Finding, check_unchanged, find_by_number
+from weldcrawler.findings.finding import Finding
 from weldcrawler.findings.footage import Footage, is_scaled
-from weldcrawler.findings.merging import merge_findings
+from weldcrawler.findings.merging import FindingMerger
 from weldcrawler.findings.provenance import Source, deciding_session, source_of
 from weldcrawler.findings.recorded import Row, corrected_places
-from weldcrawler.findings.reviews import STATE_AFTER, check_review
+from weldcrawler.findings.review_log import LogEntry, ReviewLog
+from weldcrawler.findings.signature import Signature, sha256_of
 from weldcrawler.findings.weld_layout import WeldLayout
-from weldcrawler.record import database
+from weldcrawler.record import database, review_tables
 from weldcrawler.settings.job import Job, parse_job
 from weldcrawler.settings.parameters.stages import Site
 
 BATCH_SIZE = 2000  # frames' footprints that are read at a time, which bounds the memory
+HASHED_AT_ONCE = 200  # rows. The hash depends on this, so it must stay.
 
 
 class RunRecord:
@@ -83,6 +86,7 @@ class RunRecord:
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Gives the connection to write to. All is committed at the block's end, or nothing."""
         with database.as_input_error(self.folder / database.RECORD_FILE), self._database:
+            self._database.execute("BEGIN IMMEDIATE")  # so that what is read in it stays true
             yield self._database
 
     def copy_to(self, folder: Path) -> None:
@@ -141,11 +145,6 @@ class RunRecord:
         rows = self.rows("SELECT job FROM jobs ORDER BY id DESC LIMIT 1")
         return parse_job(json.loads(rows[0]["job"]) if rows else {}, self.folder)
 
-    def set_job(self, job: Job) -> None:
-        """Makes this the run's job. The earlier ones stay in the record."""
-        with self.transaction() as connection:
-            database.insert(connection, "jobs", {"job": job.as_json()})
-
     def seam_map(self) -> SeamMap:
         """The latest map. It lists no loop closures, since its places have had them all."""
         content = SeamMap(0, "").content()
@@ -180,20 +179,28 @@ class RunRecord:
         start = [*seams.starts, *first_pose, site.start][0]  # the first of them that is known
         return WeldLayout(seams.welds, site, self.job(), complex(start))
 
+    def review_log(self) -> ReviewLog:
+        return ReviewLog(self.reviews_after(0))
+
+    def reviews_after(self, number: int) -> list[LogEntry]:
+        """The entries of the review log that follow the one of this number."""
+        present = [table for table in review_tables.SIDE_TABLES if self.has_table(table)]
+        return list(map(review_tables.parse, self.rows(review_tables.query(present), number)))
+
+    def merger(self, layout: WeldLayout, log: ReviewLog) -> FindingMerger:
+        """What makes findings of the sightings. A withdrawn one stays if it has been reviewed."""
+        rows = [
+            row
+            for row in map(dict, self.rows("SELECT * FROM findings"))
+            if not row.get("withdrawn") or log.about([row["id"]])
+        ]
+        return FindingMerger(rows, self.places(rows), layout, self.sessions(), self.footage())
+
     def findings(self, layout: WeldLayout | None = None) -> list[Finding]:
         """The findings with their reviews, in the order in which they were first seen."""
         with self.snapshot():
-            reviews = self._reviews()
-            reviewed = {review["finding"] for review in reviews}
-            rows = [
-                row
-                for row in self.rows("SELECT * FROM findings")
-                if row["id"] in reviewed or not dict(row).get("withdrawn")
-            ]
-            layout = layout or self.layout()
-            findings = merge_findings(rows, self.places(rows), reviews, layout, self.sessions())
-            footage = self.footage()
-        return [finding.in_footage(footage) for finding in findings] if footage else findings
+            log = self.review_log()
+            return self.merger(layout or self.layout(), log).findings(log)
 
     def has_boxed_findings(self) -> bool:
         """Whether the camera found any under format 1, which gave a box's size and score."""
@@ -201,48 +208,40 @@ class RunRecord:
         return any(dict(row).get("withdrawn") is None for row in rows)
 
     def attachments(self, layout: WeldLayout) -> list[Attachment]:
-        """The results of radiographs, scans and thermal videos."""
-        rows = self.rows("SELECT * FROM attachments")
+        """The results of radiographs, scans and thermal videos, less those that were removed."""
+        removed = self.review_log().removed_attachments()
+        rows = [row for row in self.rows("SELECT * FROM attachments") if row["id"] not in removed]
         return locate_attachments(rows, self.places(rows), layout)
-
-    def _reviews(self) -> list[Row]:
-        if self.has_table("review_scopes"):
-            return self.rows("SELECT * FROM reviews LEFT JOIN review_scopes ON review = id")
-        return self.rows("SELECT *, NULL AS scope FROM reviews")
 
     def picture(self, number: int | None) -> bytes | None:
         """The JPEG for a finding's or an attachment's `picture`."""
         rows = self.rows("SELECT jpeg FROM pictures WHERE id = ?", number)
         return rows[0]["jpeg"] if rows else None
 
-    def review(
-        self,
-        finding: int,
-        action: str,
-        comment: str = "",
-        reviewer: str = "",
-        seen_mm: dict[str, float] | None = None,
-        findings: list[Finding] | None = None,
-    ) -> Finding:
-        """Adds a review beside the model's output and earlier reviews, and returns its finding.
+    def signatures(self) -> list[Signature]:
+        """All signatures, oldest first."""
+        rows = self.rows("SELECT * FROM signatures") if self.has_table("signatures") else []
+        return [Signature(**row) for row in rows]
 
-        `seen_mm` is the finding's `largest_mm` as the reviewer was shown it. A decision is refused
-        if the finding has changed since. `findings` saves reading them again for each review.
-        """
-        check_review(action, comment, reviewer)
-        found = find_by_number(findings or self.findings(), finding, self.folder)
-        if seen_mm is not None and action in STATE_AFTER:
-            check_unchanged(found, seen_mm, self.folder)
-        review = {
-            "finding": finding,
-            "date": database.now_iso(),
-            "action": action,
-            "comment": comment,
-            "reviewer": reviewer,
-        }
-        scope = json.dumps(found.scope._asdict())
-        with self.transaction() as connection:
-            number = database.insert(connection, "reviews", review)
-            connection.execute(database.SCOPES_TABLE)
-            database.insert(connection, "review_scopes", {"review": number, "scope": scope})
-        return found
+    def sha256(self) -> str:
+        """The hash of all that the record holds, apart from its signatures."""
+        digest = hashlib.sha256()
+        tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'signatures'"
+        for table in sorted(name for (name,) in self.rows(tables)):
+            quoted = table.replace('"', '""')
+            sql = f'SELECT rowid, * FROM "{quoted}" WHERE rowid > ? LIMIT {HASHED_AT_ONCE}'
+            last_id = 0
+            while batch := [tuple(row) for row in self.rows(sql, last_id)]:
+                digest.update(json.dumps([table, batch], default=sha256_of).encode())
+                last_id = batch[-1][0]
+        return digest.hexdigest()
+
+    def outside_changes(self) -> int:
+        """A number that changes whenever another connection has written to the record."""
+        return self.value("PRAGMA data_version")
+
+    def upgrade(self) -> None:
+        """Brings the record to today's format, so that it can take any review."""
+        with database.as_input_error(self.folder / database.RECORD_FILE):
+            database.upgrade(self._database)
+            self._database.executescript(review_tables.TABLES)

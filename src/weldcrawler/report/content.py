@@ -82,6 +82,8 @@ class ReportContent(RunResults):
             "run": str(self.store.folder),
             "source": self.source.value,
             "status": self.status.value,
+            "revision": self.revision,
+            "signatures": [each.record() for each in self.signatures],
             "date": self.sessions[0]["date"],
             "outcome": self.ending["outcome"],
             "reason": self.ending["reason"],
@@ -116,7 +118,9 @@ class ReportContent(RunResults):
         """The content of report.json, apart from any comparison with an earlier run."""
         measured = {
             "datum": pairs(self.layout.datum),
-            "welds": [_weld_record(weld) for weld in self.layout.welds],
+            "welds": [
+                _weld_record(weld) | self.verdicts[weld.name].record() for weld in self.layout.welds
+            ],
             "findings": [finding.record() for finding in self.findings],
             "coverage": {method: each.record() for method, each in self.coverage.items()},
         }
@@ -124,6 +128,7 @@ class ReportContent(RunResults):
             "job": json.loads(self.job.as_json()),
             **self.shown(measured),
             "attachments": [each.record() for each in self.attachments],
+            "other_reviews": [review._asdict() for review in self.other_reviews],
             "adhesion": self.adhesion,
             "events": self.events,
             "sessions": self.sessions,

@@ -60,6 +60,29 @@ def _replace_all(out: Path, files: dict[str, Iterable[bytes]]) -> None:
             draft.flush()
 
 
+def earlier_run(
+    content: ReportContent, stack: ExitStack, since: Path | None = None, out: Path | None = None
+) -> ReportContent | None:
+    """The run to compare with: `since`, or else that of the last report in `out` or in the run."""
+    folder = since or last_report.compared_with(content.store, out or content.store.folder)
+    earlier = _read_run(folder, stack) if folder else None
+    objection = why_not_comparable(earlier, content) if earlier else ""
+    if objection and since:
+        raise InputError(since, objection)
+    return None if objection else earlier  # a report of the first release may name any run
+
+
+def write_files(
+    content: ReportContent, earlier: ReportContent | None, out: Path, pdf: bool = False
+) -> list[Change]:
+    """Writes all files of a report, and returns the changes since the earlier run."""
+    changes = compare_runs(earlier, content) if earlier else []
+    _replace_all(out, _files(content, earlier, changes))
+    if not earlier:
+        (out / CHANGES_CSV).unlink(missing_ok=True)
+    return changes
+
+
 def write_report(
     folder: Path, since: Path | None = None, out: Path | None = None, keep_since: bool = True
 ) -> dict[str, Any]:
@@ -71,24 +94,14 @@ def write_report(
     out = out or folder
     with ExitStack() as stack:
         content = _read_run(folder, stack)
-        earlier_folder = since
-        if not since and keep_since:
-            earlier_folder = last_report.compared_with(content.store, out)
-        earlier = _read_run(earlier_folder, stack) if earlier_folder else None
-        objection = why_not_comparable(earlier, content) if earlier else ""
-        if objection and since:
-            raise InputError(since, objection)
-        if objection:  # a report of the first release may name any run as the earlier one
-            earlier = None
-        changes = compare_runs(earlier, content) if earlier else []
-        _replace_all(out, _files(content, earlier, changes))
+        earlier = earlier_run(content, stack, since, out) if since or keep_since else None
+        changes = write_files(content, earlier, out)
+        summary = content.summary()
         if out.samefile(folder):
             last_report.keep_copy(folder, earlier.store if earlier else None, refresh=bool(since))
-    if not earlier:
-        (out / CHANGES_CSV).unlink(missing_ok=True)
     with suppress(InputError, OSError):  # the bag of a run that was cut off has no index yet
         recover(folder / BAG)
-    return content.summary() | {
+    return summary | {
         "report": str(out / REPORT_HTML),
         "findings": len(content.findings),
         "coverage": content.shown(

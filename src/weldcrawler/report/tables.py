@@ -8,7 +8,7 @@ from typing import Any
 
 from weldcrawler.findings.changes import Change
 from weldcrawler.findings.footage import without_lengths
-from weldcrawler.findings.reviews import Review
+from weldcrawler.findings.review_log import Review
 from weldcrawler.findings.run_results import InspectionStatus, RunResults
 from weldcrawler.inspection.tables import escape_formula
 
@@ -45,7 +45,8 @@ def _csv(run: RunResults, columns: str, rows: list[dict[str, Any]]) -> bytes:
 
 
 def _review_line(review: Review) -> str:
-    words = review.date, review.reviewer, f"{review.action}:", review.comment
+    action = f"{review.action} (undone)" if review.undone else review.action
+    words = review.date, review.reviewer, f"{action}:", review.comment
     return " ".join(filter(None, words))
 
 

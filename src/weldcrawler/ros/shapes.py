@@ -25,7 +25,7 @@ BLUE = (0.35, 0.7, 1.0)
 GREEN = (0.2, 0.8, 0.4)
 AMBER = (1.0, 0.7, 0.1)
 RED = (1.0, 0.2, 0.2)
-STATES = {"unreviewed": AMBER, "confirmed": RED, "dismissed": GREY}
+STATES = {"unreviewed": AMBER, "confirmed": RED, "dismissed": GREY, "repaired": GREEN}
 WARNING_FACTOR = 1.2  # times the margin at which the robot stops; under it the grip is amber
 MAX_CAPTIONS = 100  # the newest findings have one. RViz slows down with thousands.
 
