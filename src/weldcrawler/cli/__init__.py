@@ -40,7 +40,7 @@ COMMANDS = {  # each a module here, with `add_arguments` and `run`
 }
 EXTRAS = {  # what a plain `pip install` leaves out, and the extra that adds it
     **dict.fromkeys(("defusedxml", "openpyxl", "pycocotools"), "tools"),
-    **dict.fromkeys(("aiohttp", "gpiozero", "smbus2"), "robot"),
+    **dict.fromkeys(("gpiozero", "smbus2"), "robot"),
     **dict.fromkeys(("onnx", "scipy", "timm", "torch", "torchvision"), "train"),
 }
 
