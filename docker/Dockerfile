@@ -11,6 +11,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends python3-pip i2c-tools v4l-utils \
     && pip install --no-cache-dir "numpy<2" "onnxruntime<1.29" "gpiozero>2.0.1" \
         "mcap<2" pydicom pypcd4 "rosbags<0.12" trimesh \
+        "plutoprint<1; platform_machine == 'x86_64'" \
     && rosdep update --rosdistro jazzy \
     && rosdep install -y --from-paths src --skip-keys "ros_gz_bridge ros_gz_sim rviz2 python3-gpiozero" \
     && rm -rf /var/lib/apt/lists/*

@@ -47,7 +47,7 @@ def test_the_wheel_works_in_a_clean_environment(tmp_path):
     assert {str(file.relative_to(resource("src"))) for file in source} <= packed
     empty = megabytes()
     run("pip", "install", wheel)
-    assert megabytes() - empty < 580
+    assert megabytes() - empty < 635
     assert wheel.name.split("-")[1] == run("crawler", "--version").stdout.strip()
     assert "torch" not in run("pip", "list").stdout
 

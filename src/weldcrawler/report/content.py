@@ -9,13 +9,16 @@ import numpy as np
 
 from weldcrawler.core.polylines import arc_lengths
 from weldcrawler.core.seam_map import pairs
+from weldcrawler.findings.finding import Finding
 from weldcrawler.findings.footage import Footage, without_lengths
+from weldcrawler.findings.junctions import junction_fields, locate_from_junctions
 from weldcrawler.findings.neighbours import argmin_by_group
 from weldcrawler.findings.recorded import column
 from weldcrawler.findings.run_results import RunResults
 from weldcrawler.findings.weld_layout import NamedWeld
 from weldcrawler.inspection.interface import OWN_LIMITS
 from weldcrawler.record.store import RunRecord
+from weldcrawler.report.conclusion import conclude
 from weldcrawler.report.work_area import WorkArea
 
 VERSION = 1
@@ -42,6 +45,7 @@ class ReportContent(RunResults):
         super().__init__(store)
         self.ending = store.deciding_session()
         self.work_area = WorkArea.of(self.layout.site.narrowed(self.job.edges()))
+        self.junctions = locate_from_junctions(self.findings, store.seam_map(), self.layout)
         self.adhesion = self._adhesion()
         start = self.sessions[0]["t"]
         self.events = [
@@ -82,6 +86,7 @@ class ReportContent(RunResults):
             "run": str(self.store.folder),
             "source": self.source.value,
             "status": self.status.value,
+            "result": self.shown(conclude(self, self.ending["outcome"]).record()),
             "revision": self.revision,
             "signatures": [each.record() for each in self.signatures],
             "date": self.sessions[0]["date"],
@@ -114,6 +119,10 @@ class ReportContent(RunResults):
             "certain_to_m": footage.certain_to and round(footage.certain_to, 4),
         }
 
+    def finding_record(self, finding: Finding) -> dict[str, Any]:
+        """A finding as JSON, with its place from the nearest junction."""
+        return finding.record() | junction_fields(self.junctions.get(finding.id))
+
     def record(self) -> dict[str, Any]:
         """The content of report.json, apart from any comparison with an earlier run."""
         measured = {
@@ -121,7 +130,7 @@ class ReportContent(RunResults):
             "welds": [
                 _weld_record(weld) | self.verdicts[weld.name].record() for weld in self.layout.welds
             ],
-            "findings": [finding.record() for finding in self.findings],
+            "findings": list(map(self.finding_record, self.findings)),
             "coverage": {method: each.record() for method, each in self.coverage.items()},
         }
         return self.summary() | {

@@ -8,9 +8,11 @@ from typing import Any
 
 from weldcrawler.findings.changes import Change
 from weldcrawler.findings.footage import without_lengths
+from weldcrawler.findings.junctions import JSON_FIELDS as JUNCTION_COLUMNS
 from weldcrawler.findings.review_log import Review
 from weldcrawler.findings.run_results import InspectionStatus, RunResults
 from weldcrawler.inspection.tables import escape_formula
+from weldcrawler.report.content import ReportContent
 
 FINDINGS_COLUMNS = (
     "id,weld,distance_m,offset_mm,u_from_datum_m,v_from_datum_m,u,v,method,label,also,score,"
@@ -50,15 +52,15 @@ def _review_line(review: Review) -> str:
     return " ".join(filter(None, words))
 
 
-def findings_csv(run: RunResults) -> bytes:
+def findings_csv(run: ReportContent) -> bytes:
     """A row for each finding."""
     rows = []
     for finding in run.findings:
-        row = finding.record()
+        row = run.finding_record(finding)
         row["also"] = " ".join(finding.also)
         row["reviews"] = "\n".join(map(_review_line, finding.reviews))
         rows.append(row)
-    return _csv(run, FINDINGS_COLUMNS, rows)
+    return _csv(run, f"{FINDINGS_COLUMNS},{JUNCTION_COLUMNS}", rows)
 
 
 def coverage_csv(run: RunResults) -> bytes:

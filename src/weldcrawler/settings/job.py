@@ -17,6 +17,11 @@ from weldcrawler.settings.schema import Schema, read_yaml, validate
 
 VERSION = 1
 MAX_WELDS = 2000
+UNIT_SPELLINGS = {  # in lower case; each may also end in s
+    **dict.fromkeys(("", "metric", "si", "m", "mm", "metre", "meter"), "metric"),
+    **dict.fromkeys(("millimetre", "millimeter"), "metric"),
+    **dict.fromkeys(("inches", "inch", "in", '"', "imperial", "us"), "inches"),
+}
 
 Text = Annotated[str, Field(max_length=200)]
 Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
@@ -92,6 +97,8 @@ def parse_job(fields: dict[str, Any], source: str | Path) -> Job:
     if version.isdecimal() and float(version) > VERSION:
         raise InputError(source, f"version: {version} is newer than this crawler; upgrade it")
     fields["level"] = str(fields.get("level", "")).strip().upper()
+    units = str(fields.get("units", "")).strip().lower().removesuffix(".")
+    fields["units"] = UNIT_SPELLINGS.get(units, UNIT_SPELLINGS.get(units.removesuffix("s"), units))
     job = validate(Job, fields, source)
     if len(job.welds) > MAX_WELDS:
         raise InputError(source, f"welds: more than the limit of {MAX_WELDS}")
