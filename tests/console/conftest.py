@@ -7,6 +7,7 @@ import aiohttp
 import numpy as np
 import pytest
 
+from browsing import chromium
 from drives import pore_in_view
 from weldcrawler.console import access
 from weldcrawler.console.server import ConsoleServer
@@ -131,6 +132,12 @@ def server(tmp_path, caplog):
     yield (server := Server(tmp_path))
     server.console.close()
     assert [r.getMessage() for r in caplog.get_records("call") if r.levelname != "DEBUG"] == []
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

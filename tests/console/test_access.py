@@ -8,8 +8,9 @@ import psutil
 import pytest
 
 from weldcrawler.console import access
-from weldcrawler.console.server import MAX_BODY, MAX_CONNECTIONS, ConsoleServer
+from weldcrawler.console.server import ConsoleServer
 from weldcrawler.console.sockets import MAX_PAGES
+from weldcrawler.console.web_server import MAX_BODY, MAX_CONNECTIONS
 from weldcrawler.core.errors import InputError
 from weldcrawler.settings.parameters import load_parameters
 
@@ -19,7 +20,9 @@ REQUESTS = [
     ("POST", "/api/runs/a/reviews"),
     ("POST", "/api/runs/a/report"),
     *(("GET", f"/api/{name}") for name in ("setup", "map", "job", "runs", "state", "video")),
-    *(("GET", f"/api/runs/{name}") for name in ("a", "a/pictures/1")),
+    ("POST", "/api/runs/a/signatures"),
+    *(("GET", f"/api/runs/a{rest}") for rest in ("", "/overview", "/findings/1", "/attachments/1")),
+    ("GET", "/api/runs/a/tiles/0/0"),
 ]
 
 

@@ -61,6 +61,13 @@ def test_a_file_that_changed_or_cannot_be_read_is_not_overwritten(job):
         assert job.path.read_text() == content
 
 
+def test_saving_the_same_again_is_no_conflict(job):
+    revision = job.read()["revision"]
+    for _ in range(2):
+        job.save({"item": "Tank 7"}, revision)
+    assert load_job(job.path).item == "Tank 7"
+
+
 def test_the_named_file_is_the_one_that_is_edited(tmp_path):
     file = tmp_path / "tank.yaml"
     job = JobFile(load_parameters(changes={"files.job": str(file)}), lambda area: None)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from browsing import DESKTOP, PHONE, chromium, open_page
+from browsing import DESKTOP, PHONE, open_page
 from weldcrawler.console import status
 from weldcrawler.core.area import Area
 from weldcrawler.core.signals import FenceState, GateState, RunState
@@ -38,12 +38,6 @@ COLOURS = """() => {
 
 def braking(mode, cause):
     return GateState(0, mode, cause.text, cause=cause)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -89,13 +83,17 @@ def test_findings_are_reviewed_and_text_stays_text(server, page, markup):
     folder = Path(server.parameters.record.folder, "tank & 7")
     page.click("nav >> text=Findings")
     expect(page.locator("#count")).to_have_text("1 of 2 · unreviewed")
-    expect(page.locator("#facts")).to_contain_text(f"Weld {markup}, 0.1")
+    expect(page.locator("#facts")).to_contain_text(f"{markup} at 0.1")
     expect(page.locator("#picture")).not_to_have_js_property("naturalWidth", 0)
     page.fill("#reviewer", markup)
     page.fill("#comment", markup)
     page.click("[data-review=comment]")
-    expect(page.locator("#reviews")).to_have_text(f"Comment by {markup}: {markup}")
-    page.click("[data-review=confirm]")
+    expect(page.locator("#reviews")).to_contain_text(f"Comment by {markup}, 2")
+    page.dblclick("[data-review=confirm]")
+    page.fill("#comment", "about the one just decided")
+    page.click("[data-review=comment]")
+    expect(page.locator("#reviews li")).to_have_count(3)
+    page.click("#next")
     expect(page.locator("#count")).to_have_text("2 of 2 · unreviewed")
 
     page.click("nav >> text=Map")
@@ -107,11 +105,28 @@ def test_findings_are_reviewed_and_text_stays_text(server, page, markup):
     page.click("nav >> text=Findings")
     page.click("[data-review=dismiss]")
     expect(page.locator("#to-review")).to_be_hidden()
+    expect(page.locator("#reviews")).to_contain_text("Dismissed")
+    page.click("nav >> text=Job")
+    page.select_option("#job-for", "run")
+    expect(page.locator("[name=item]")).to_have_value(markup)
+    page.fill("[name=material]", "S355")
+    page.dblclick("#save")
+    expect(page.locator("#saved")).to_have_text("Saved in run tank & 7")
+    page.click("nav >> text=Findings")
+    with page.expect_popup() as opened:
+        page.click("#workbench")
+    expect(opened.value.locator("#progress")).to_have_text("2 of 2 decided")
+    opened.value.click("#stop")
+    eventually(lambda: ("estop", None) in server.asked)
+    server.asked.clear()
+    opened.value.close()
     with RunRecord(folder) as store:
         first, second = store.findings()
+        assert (store.job().material, store.job().item) == ("S355", markup)
+    assert (first.reviews[2].comment, len(second.reviews)) == ("about the one just decided", 1)
     assert (first.state, first.label, second.state) == ("confirmed", "porosity", "dismissed")
     assert first.reviews[0][:3] == ("comment", markup, markup)
-    assert page.locator("img").count() == 1
+    assert page.locator("img[src=x]").count() == 0
 
     with page.expect_download(timeout=90_000) as download:
         page.click("#report")
@@ -135,7 +150,7 @@ def test_findings_are_reviewed_and_text_stays_text(server, page, markup):
         assert answer.status == 400
         return answer.text()
 
-    review = {"finding": first.id, "action": "comment", "comment": "x" * 2001}
+    review = {"finding": first.id, "action": "comment", "comment": "x" * 2001, "reviewer": "A"}
     assert "limit of 2000" in refusal("POST", "tank & 7/reviews", data=json.dumps(review))
     assert "no record of that name" in refusal("GET", "..%2Fruns%2Fdone")
     with closing(sqlite3.connect(folder.with_name("done") / "record.sqlite")) as newer:
@@ -154,13 +169,14 @@ def test_the_job_is_edited_and_its_area_goes_to_the_gate(server, page, markup):
     page.click("#save")
     expect(page.locator("#saved")).to_contain_text("Not saved: job: work_area.v")
     page.fill("[name=v0]", "0.25")
-    page.click("#save")
+    page.dblclick("#save")
+    eventually(lambda: len(server.areas) == 2)
     expect(page.locator("#saved")).to_contain_text("Saved")
     job = load_job(config_folder() / "job.yaml")
     assert (job.item, job.level, job.thickness_mm, job.datum.u) == (markup, "C", 12, 0.5)
     assert (job.edges(), job.welds[0].name) == ({"v_min": 0.25, "v_max": 2}, "was wet")
     assert server.driven == server.asked == [], "typing neither drives nor stops"
-    assert server.areas == [job.area]
+    assert server.areas == [job.area] * 2
 
     page.reload()
     expect(page.locator("[name=item]")).to_have_value(markup)

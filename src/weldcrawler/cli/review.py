@@ -6,6 +6,10 @@ The model's output and all reviews are kept.
 from __future__ import annotations
 
 import argparse
+import signal
+import sys
+import threading
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +22,7 @@ if TYPE_CHECKING:
 INTERMIXED = True  # options may come between the words, although some of those are optional
 FINDING_ACTIONS = "confirm", "dismiss", "repaired", "comment"
 WELD_ACTIONS = "accept", "reject"
+PORT = 8643  # beside that of the operator's page
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,8 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the workbench").add_argument
     add("--since", type=Path, metavar="EARLIER_RUN", help="propose that run's decisions")
     add("--host", default="127.0.0.1", help="to listen on; 0.0.0.0 lets other devices in")
-    add("--port", type=between(0, 65535, int), help="(default: 8643, or any if that is taken)")
-    add("--no-browser", action="store_true", help="only print the link")
+    text = f"to listen on (default: {PORT}); 0 for any free one"
+    add("--port", type=between(0, 65535, int), default=PORT, help=text)
 
 
 def _number(word: str, prefix: str = "") -> int:
@@ -100,6 +105,8 @@ def _review(args: argparse.Namespace) -> int:
 
     if not args.action:
         raise InputError("ID", "give an action after it, such as confirm")
+    if args.since:
+        raise InputError("--since", "it is for the workbench, so give no ID")
     status = 0
     with RunRecord(args.run) as store:
         session = ReviewSession(store)
@@ -114,6 +121,27 @@ def _review(args: argparse.Namespace) -> int:
 
 
 def _serve(args: argparse.Namespace) -> int:
+    from weldcrawler.console.background_worker import preload_tasks
+
+    preload_tasks()  # which runs beside the imports below
+    from weldcrawler.console import access
+    from weldcrawler.console.workbench import WorkbenchServer
+    from weldcrawler.settings.parameters import load_parameters
+
+    address = {"console.host": args.host, "console.port": args.port}
+    settings = load_parameters(changes=address).console
+    server = WorkbenchServer(args.run, settings, args.since)
+    port = server.start()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with closing(server), suppress(KeyboardInterrupt):
+        url = access.page_url(settings, port)
+        token_file = access.token_file(settings)
+        if sys.stdout.isatty():
+            text = f"open {access.page_url_with_token(settings, port)}\nCtrl-C ends it"
+        else:
+            text = f"the workbench is at {url}; its token is in {token_file}"
+        options.emit(args, {"file": str(args.run), "url": url, "token_file": str(token_file)}, text)
+        threading.Event().wait()
     return 0
 
 

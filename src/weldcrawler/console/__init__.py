@@ -1,1 +1,1 @@
-"""The operator's page and its server. They reach the robot only through a `link.Link`."""
+"""The operator's page and the review workbench. They reach a robot only by a `RobotLink`."""

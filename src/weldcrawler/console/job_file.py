@@ -18,6 +18,10 @@ from weldcrawler.settings.parameters import Parameters
 from weldcrawler.settings.schema import MAX_MB
 
 
+def _revision(job: Job) -> str:
+    return hashlib.sha256(job.as_json().encode()).hexdigest()
+
+
 class JobFile:
     """Reads and saves the job, so that two editors cannot overwrite each other."""
 
@@ -29,10 +33,10 @@ class JobFile:
 
     def read(self) -> dict[str, Any]:
         """Returns the job, and the `revision` to pass to `save` with an edit of it."""
-        text = (load_job(self.path) if self.path.exists() else Job()).as_json()
+        job = load_job(self.path) if self.path.exists() else Job()
         return {
-            "job": json.loads(text),
-            "revision": hashlib.sha256(text.encode()).hexdigest(),
+            "job": json.loads(job.as_json()),
+            "revision": _revision(job),
             "left_over": is_job_left_over(self._parameters),
         }
 
@@ -44,7 +48,7 @@ class JobFile:
             raise InputError("job", "work_area: it is outside the robot's own")
         if job.edges() and not area.bounded:
             raise InputError("job", "work_area: the robot has none of its own, so give all edges")
-        if revision != self.read()["revision"]:
+        if self.read()["revision"] not in (revision, _revision(job)):  # the second tap on Save
             raise InputError("job", "somebody else has changed it; reload the page")
         content = yaml.dump(
             json.loads(job.as_json()),

@@ -16,7 +16,7 @@ from typing import Any
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from weldcrawler.console.access import PROTOCOL, RateLimiter
-from weldcrawler.console.api import parse_json
+from weldcrawler.console.bodies import parse_json
 from weldcrawler.console.link import RobotLink
 from weldcrawler.console.orders import Order, PageMessage
 from weldcrawler.console.status import RobotStatus

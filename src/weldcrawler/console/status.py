@@ -38,7 +38,7 @@ def _rounded(value: float, digits: int) -> float | None:
     return round(float(value), digits) if math.isfinite(value) else None
 
 
-def _simplified(points: Polyline) -> Any:
+def simplified(points: Polyline) -> Any:
     """A polyline as [u, v] pairs, without the points that add nothing to its drawing."""
     if not len(points):
         return []
@@ -59,9 +59,9 @@ def _fence(fence: FenceState | None) -> dict[str, Any] | None:
 def map_drawing(seams: SeamMap) -> dict[str, Any]:
     """The welds, junctions and skipped stretches, as the page's map draws them."""
     return {
-        "welds": [_simplified(weld.points) for weld in seams.welds],
+        "welds": [simplified(weld.points) for weld in seams.welds],
         "junctions": [{"place": pairs(place), "kind": kind} for place, kind in seams.junctions],
-        "skipped": [{"points": _simplified(s.points), "reason": s.reason} for s in seams.skipped],
+        "skipped": [{"points": simplified(s.points), "reason": s.reason} for s in seams.skipped],
     }
 
 

@@ -53,12 +53,15 @@ class Change(NamedTuple):
     def proposal(self) -> ReviewState | None:
         """The decision that the earlier run's suggests, for a finding that has none yet.
 
-        A dismissal is carried forward only to what is no larger, and has no new label.
+        A confirmed flaw is proposed even if the model did not find it again. A dismissal is carried
+        forward only to what is no larger, and has no new label.
         """
-        if not (self.now and self.before) or self.now.state != ReviewState.UNREVIEWED:
+        if not self.before or (self.now and self.now.state != ReviewState.UNREVIEWED):
             return None
         if self.before.state == ReviewState.CONFIRMED:
             return ReviewState.CONFIRMED
+        if not self.now:
+            return None
         is_same = not (self.now.reopened or changed_labels(self.now.sizes, self.before.sizes))
         return self.before.state if is_same and self.before.state == ReviewState.DISMISSED else None
 

@@ -85,6 +85,15 @@ def _carry_places(
     return places + shift + error_sums / weight_sums, from_anchor
 
 
+def carry_welds(source: RunResults, target: RunResults, shift: complex) -> dict[str, str]:
+    """For the name of each weld of `target` that `source` has too, its name there."""
+    welds = target.layout.welds
+    anchors = np.concatenate([[], *(weld.anchors for weld in welds)])
+    carried, _ = _carry_places(anchors, target, source, -shift)
+    names = source.layout.welds_through(carried, MAP_TOLERANCE)
+    return {weld.name: name for weld, name in zip(welds, names, strict=True) if name}
+
+
 def carry_findings(source: RunResults, target: RunResults, shift: complex) -> CarriedFindings:
     """Places the findings of `source` on the map of `target`, each beside its weld as it was."""
     findings = source.findings

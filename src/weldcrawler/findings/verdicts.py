@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from weldcrawler.core.seam_map import pairs
 from weldcrawler.core.states import Verdict
@@ -21,8 +19,6 @@ from weldcrawler.inspection.class_names import normalised_class_name
 
 MIN_SHARE = 0.9  # inspected. To accept a weld with less, a comment must say how it was judged.
 MAX_WELD_GROWTH = 0.02  # m by which the map may lengthen a weld that stays accepted
-# Names change with the job and the map, so a decision knows its weld by places along it.
-ANCHORS = np.array([0.23, 0.52, 0.81])
 MAX_LISTED = 5  # findings in a reason
 
 
@@ -35,7 +31,7 @@ class WeldScope(NamedTuple):
 
     @classmethod
     def of(cls, weld: NamedWeld, findings: list[Finding], time: dict[str, float]) -> WeldScope:
-        places = pairs(weld.at(weld.distances[0] + ANCHORS * weld.length))
+        places = pairs(weld.anchors)
         confirmed = _in_state(findings, ReviewState.CONFIRMED)
         flaws = {str(each.id): (each.label, each.length or 0) for each in confirmed}
         return cls([time | {"u": u, "v": v} for u, v in places], weld.length, flaws)
@@ -76,11 +72,10 @@ def weld_reviews(run: RecordedRun, layout: WeldLayout, log: ReviewLog) -> dict[s
     """The decisions on each weld, oldest first."""
     entries = log.of(ReviewAction.ACCEPT, ReviewAction.REJECT)
     anchors = [anchor for entry in entries for anchor in _scope(entry).anchors]
-    located = layout.locate(run.places(anchors), MAX_WELD_OFFSET).weld.reshape(-1, len(ANCHORS))
+    names = layout.welds_through(run.places(anchors), MAX_WELD_OFFSET)
     by_weld = defaultdict(list)
-    for entry, welds in zip(entries, located.tolist(), strict=True):
-        for weld, _ in Counter(n for n in welds if n >= 0).most_common(1):
-            by_weld[layout.name_of(weld)].append(entry)
+    for entry, name in zip(entries, names, strict=True):
+        by_weld[name].append(entry)
     return by_weld
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import count
@@ -24,6 +25,7 @@ ROW_TOLERANCE = 0.1  # m within which welds count as in one row or column, for t
 MAX_NAME_DISTANCE = 0.25  # m from a place in the job to the weld that it names
 MAX_WELD_OFFSET = 0.06  # m from a weld within which a finding or an attachment belongs to it
 MAX_LISTED_WELDS = 20  # in an error message
+ANCHORS = np.array([0.23, 0.52, 0.81])  # shares of a weld's length
 
 
 class WeldKind(StrEnum):
@@ -47,6 +49,11 @@ class NamedWeld:
     @property
     def length(self) -> float:
         return float(self.distances[-1] - self.distances[0])
+
+    @property
+    def anchors(self) -> Points:
+        """Places by which to know it again, as names change with the job and the map."""
+        return self.at(self.distances[0] + ANCHORS * self.length)
 
     def at(self, distance: Any) -> Any:
         """The place at a distance along the weld, or at each of an array of them."""
@@ -191,6 +198,12 @@ class WeldLayout:
         found.distance[place[best]] = (self._distances[chord] + share * np.abs(vectors))[best]
         found.offset[place[best]] = np.copysign(away, relative.imag)[best]
         return found
+
+    def welds_through(self, anchors: Points, max_offset: float) -> list[str]:
+        """For each weld's anchors in turn, the name of the weld that has most of them, or ""."""
+        located = self.locate(anchors, max_offset).weld.reshape(-1, len(ANCHORS))
+        votes = (Counter(n for n in welds if n >= 0) for welds in located.tolist())
+        return [self.name_of(max(each, key=each.__getitem__, default=-1)) for each in votes]
 
     def _names_from_job(self, job: Job) -> dict[int, str]:
         """The job's name for each weld that has one. Of two names for a weld, the nearer wins."""

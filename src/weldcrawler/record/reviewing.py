@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.findings import editing
-from weldcrawler.findings.attachment import place_on_weld
+from weldcrawler.findings.attachment import Attachment, place_on_weld
 from weldcrawler.findings.finding import Finding, check_unchanged, find_by_number
 from weldcrawler.findings.review_log import LogEntry, ReviewAction
 from weldcrawler.findings.review_request import ReviewRequest, parse_request
@@ -40,7 +40,6 @@ class ReviewSession:
 
     def __init__(self, store: RunRecord) -> None:
         self.store = store
-        self.readings = 0  # how often the whole record has been read
         self._upgraded = False
         self._read()
 
@@ -48,6 +47,12 @@ class ReviewSession:
         """Catches up with what others have written."""
         if self.store.outside_changes() != self._outside_changes:
             self._read()
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        """Those that have not been removed."""
+        removed = self.log.removed_attachments()
+        return [each for each in self._attachments if each.id not in removed]
 
     def submit(self, /, **fields: Any) -> LogEntry | None:
         """Records a `ReviewRequest`, and returns its entry once that is on the disk.
@@ -68,6 +73,7 @@ class ReviewSession:
                 return next(entry for entry in self.log.entries if entry.id == sent[0]["review"])
             self._write(request, connection)
             entries = self.store.reviews_after(self.log.last)
+        self.store.checkpoint()  # so that a copy of that file alone has the decision
         self.log.extend(entries)
         if entries and (request.action in STRUCTURAL or "job_before" in entries[0].details):
             self._read()
@@ -81,9 +87,9 @@ class ReviewSession:
             self.layout = self.store.layout()
             self.log = self.store.review_log()
             self._merger = self.store.merger(self.layout, self.log)
+            self._attachments = self.store.all_attachments(self.layout)
             self._time = self.store.final_time()
         self.findings = self._merger.findings(self.log)
-        self.readings += 1
 
     def _write(self, request: ReviewRequest, connection: sqlite3.Connection) -> None:
         first = LogEntry(
@@ -207,7 +213,7 @@ class ReviewSession:
         return _Draft(scope=WeldScope.of(weld, findings, self._time))
 
     def _remove(self, attachment: int | None) -> _Draft:
-        if attachment not in [each.id for each in self.store.attachments(self.layout)]:
+        if attachment not in [each.id for each in self.attachments]:
             raise InputError(self.store.folder, f"there is no attachment A{attachment}")
         return _Draft(details={"attachment": attachment})
 

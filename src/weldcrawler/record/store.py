@@ -6,7 +6,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
@@ -210,7 +210,10 @@ class RunRecord:
     def attachments(self, layout: WeldLayout) -> list[Attachment]:
         """The results of radiographs, scans and thermal videos, less those that were removed."""
         removed = self.review_log().removed_attachments()
-        rows = [row for row in self.rows("SELECT * FROM attachments") if row["id"] not in removed]
+        return [each for each in self.all_attachments(layout) if each.id not in removed]
+
+    def all_attachments(self, layout: WeldLayout) -> list[Attachment]:
+        rows = self.rows("SELECT * FROM attachments")
         return locate_attachments(rows, self.places(rows), layout)
 
     def picture(self, number: int | None) -> bytes | None:
@@ -235,6 +238,17 @@ class RunRecord:
                 digest.update(json.dumps([table, batch], default=sha256_of).encode())
                 last_id = batch[-1][0]
         return digest.hexdigest()
+
+    def wall_version(self) -> str:
+        """A text that changes with the map, the job and the pictures, but not with reviews."""
+        tables = "poses", "looks", "closures", "events", "jobs", "attachments"
+        newest = [self.value(f"SELECT max(rowid) FROM {table}") for table in tables]
+        return str([*newest, self.value("SELECT sum(length(content)) FROM seams")])
+
+    def checkpoint(self) -> None:
+        """Moves what it can from the write-ahead log into the record's own file."""
+        with suppress(InputError):  # it is safe in the log
+            self.rows("PRAGMA wal_checkpoint(PASSIVE)")
 
     def outside_changes(self) -> int:
         """A number that changes whenever another connection has written to the record."""

@@ -41,11 +41,12 @@ def sign_report(
     qualification: str | None = None,
     pdf: bool = False,
     seen: int | None = None,
+    since: Path | None = None,
 ) -> Signature:
     """Signs a run as it is now, and keeps its report in a folder of that revision.
 
     The qualification is the job's by default, unless the job names another inspector. `seen` is the
-    last entry of the review log that the signer was shown.
+    last entry of the review log that the signer was shown, and `since` a run to compare with.
     """
     check_name(name)
     check_text("qualification", qualification or "")
@@ -73,11 +74,11 @@ def sign_report(
                 if given._replace(date=signature.date) == signature:
                     return given
             content.signatures.append(signature)
-            write_files(content, earlier_run(content, stack), draft, pdf)
+            write_files(content, earlier_run(content, stack, since), draft, pdf)
             with open_replacement(draft / STATEMENT_FILE) as file:
                 file.write(content.statement)
         _commit(store, changes, signature, draft)
-    write_report(folder)
+    write_report(folder, since)
     return signature
 
 

@@ -55,48 +55,74 @@ class WeldPictures:
     def rows(self, weld: NamedWeld) -> Iterator[StripRow]:
         """A weld's picture, with the distance rising to the right. Rows start at round ones."""
         first, last = weld.distances[[0, -1]]
-        along = np.arange(first, last + MAX_WIDTH / 2, MAX_WIDTH / 2)
-        point, strip = pairs_within(weld.at(along), self._middles, REACH, self._site)
         length = self.row_length
-        for n in range(math.floor(first / length + 0.01), math.ceil(last / length - 0.01)):
-            low = max(n * length, first)
-            high = min((n + 1) * length, last)
-            close = np.abs(along[point] - (low + high) / 2) < (high - low + MAX_WIDTH) / 2
-            picture = self._stitch(weld, low, high, np.unique(strip[close]))
-            yield StripRow(
-                n * length, low, high, None if picture is None else encode_picture(picture)
-            )
+        bounds = [
+            (n * length, max(n * length, first), min((n + 1) * length, last))
+            for n in range(math.floor(first / length + 0.01), math.ceil(last / length - 0.01))
+        ]
+        nearby = self._strips_near(weld, [(low, high) for _, low, high in bounds])
+        for (start, low, high), near in zip(bounds, nearby, strict=True):
+            picture = self._stitch(weld, low, high, near, self._pixel_size, self.width)
+            yield StripRow(start, low, high, None if picture is None else encode_picture(picture))
 
-    def _stitch(self, weld: NamedWeld, low: float, high: float, near: IntArray) -> ImageBGR | None:
-        """The picture between two distances; None if none of the `near` strips shows any of it."""
+    def picture(
+        self, weld: NamedWeld, low: float, high: float, pixel_size: float, width: float
+    ) -> ImageBGR | None:
+        """A weld's picture between two distances; None if no strip shows any of it.
+
+        The width must be a whole number of cells.
+        """
+        (near,) = self._strips_near(weld, [(low, high)])
+        return self._stitch(weld, low, high, near, pixel_size, width)
+
+    def _strips_near(self, weld: NamedWeld, spans: list[tuple[float, float]]) -> Iterator[IntArray]:
+        """For each span of distances, in rising order, the strips that may show some of it."""
+        if not spans:
+            return
+        along = np.arange(spans[0][0], spans[-1][1] + MAX_WIDTH / 2, MAX_WIDTH / 2)
+        point, strip = pairs_within(weld.at(along), self._middles, REACH, self._site)
+        for low, high in spans:
+            close = np.abs(along[point] - (low + high) / 2) < (high - low + MAX_WIDTH) / 2
+            yield np.unique(strip[close])
+
+    def _stitch(
+        self,
+        weld: NamedWeld,
+        low: float,
+        high: float,
+        near: IntArray,
+        pixel_size: float,
+        width: float,
+    ) -> ImageBGR | None:
         if not len(near):
             return None
         strips = [self._strips[n] for n in near]
-        step = CELL * self._pixel_size
-        columns = max(round((high - low) / self._pixel_size), 1)
+        step = CELL * pixel_size
+        columns = max(round((high - low) / pixel_size), 1)
         along = low + (np.arange(math.ceil(columns / CELL) + 2) - 0.5) * step
-        across = self.width / 2 - (np.arange(round(self.width / step) + 2) - 0.5) * step
+        across = width / 2 - (np.arange(round(width / step) + 2) - 0.5) * step
         on_weld = along.clip(*weld.distances[[0, -1]])
         directions = weld.direction(on_weld)
         cells = weld.at(on_weld) + directions * (along - on_weld + 1j * across[:, None])
         offsets = self._site.wrap_offset(cells - self._middles[near, None, None])
         coordinates = [strip.shape.locate(at) for strip, at in zip(strips, offsets, strict=True)]
         depths = np.array([*map(StoredStrip.depth_of, strips, offsets, coordinates)])
-        best = _best_strips(strips, depths, directions)
+        # The cells at a picture's rim lie half outside it.
+        best = _best_strips(strips, depths + step, directions)
         if best.max() < 0:
             return None
         total: FloatArray = cv2.merge([_cells_to_pixels(best < 0) * BLANK] * 3)
         for n in np.unique(best[best >= 0]):
             used = np.flatnonzero((best == n).any(0))
             part = slice(max(used[0] - 1, 0), used[-1] + 2)
-            warped = self._warp(strips[n], coordinates[n][:, part])
+            warped = self._warp(strips[n], coordinates[n][:, part], pixel_size)
             weight = _cells_to_pixels(best[:, part] == n)
             total[:, part.start * CELL : part.stop * CELL] += warped * cv2.merge([weight] * 3)
         return cv2.convertScaleAbs(total[CELL:-CELL, CELL : CELL + columns])
 
-    def _warp(self, strip: StoredStrip, coordinates: Points) -> ImageBGR:
+    def _warp(self, strip: StoredStrip, coordinates: Points, pixel_size: float) -> ImageBGR:
         """A strip's picture of the cells at these strip coordinates."""
-        reduction = max(n for n in READ_MODES if n * strip.pixel_size <= 1.01 * self._pixel_size)
+        reduction = max(n for n in READ_MODES if n * strip.pixel_size <= 1.01 * pixel_size)
         stored = np.frombuffer(self._store.picture(strip.picture) or b"?", np.uint8)
         image = cv2.imdecode(stored, READ_MODES[reduction])
         if image is None:
@@ -116,7 +142,7 @@ def _best_strips(strips: list[StoredStrip], depths: FloatArray, directions: Poin
     """
     is_gap = np.diff([strip.t for strip in strips]) > MAX_PASS_GAP
     passes = np.r_[0, np.cumsum(is_gap)]
-    shown = depths > -CELL * PIXEL_SIZE  # the cells at a picture's rim lie half outside it
+    shown = depths > 0
     cells_shown = [shown[passes == n].any(0).sum() for n in range(passes[-1] + 1)]
     rank = np.argsort(np.argsort(cells_shown))[passes, None]
     headings = np.array(

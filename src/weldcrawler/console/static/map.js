@@ -1,10 +1,10 @@
 // The map of the unrolled wall. On a shell it shows one circumference, and wraps places into it.
 
 import { $, setListItems, setText } from "./dom.js";
+import { STATE_COLOURS } from "./review/wording.js";
 
 export const BLANK = { welds: [], junctions: [], skipped: [] };
 
-const COLOURS = { dismissed: "#fff", unreviewed: "#ffc400", confirmed: "#c00000" }; // last on top
 const MARGIN = 24; // px
 const TAP_RADIUS = 28; // px from a finding within which a tap picks it
 const MARK_CELL = 14; // px; of marks that look alike, one is drawn in each square of this size
@@ -138,11 +138,11 @@ function draw() {
     drawMark(place, SHAPES.junction, kind === "end" ? "#fff" : "#000");
   }
   drawMark(setup.start, SHAPES.start, "#fff");
-  if (chosen) drawMark([chosen.u, chosen.v], SHAPES.chosen, "#0000");
-  const marked = thinned(findings, ({ u, v }) => [u, v], "state");
-  for (const [state, colour] of Object.entries(COLOURS)) {
-    for (const { u, v } of marked.filter((each) => each.state === state)) {
-      drawMark([u, v], SHAPES.finding, colour);
+  if (chosen) drawMark(chosen.place, SHAPES.chosen, "#0000");
+  const marked = thinned(findings, ({ place }) => place, "state");
+  for (const [state, colour] of Object.entries(STATE_COLOURS)) {
+    for (const { place } of marked.filter((each) => each.state === state)) {
+      drawMark(place, SHAPES.finding, colour);
     }
   }
   if (pose) drawMark(pose, SHAPES.robot, "#1a75ff", pose[2]);
@@ -164,8 +164,8 @@ export function show(changes = {}) {
 }
 
 function nearestFinding({ offsetX, offsetY }) {
-  const distance = ({ u, v }) => {
-    const [x, y] = toPixel(wrapped([u, v]));
+  const distance = ({ place }) => {
+    const [x, y] = toPixel(wrapped(place));
     return Math.hypot(x - offsetX, y - offsetY);
   };
   const near = shown.findings.filter((each) => distance(each) < TAP_RADIUS);

@@ -1,13 +1,13 @@
 // Signs in, and starts the page's parts.
 
 import * as controls from "./controls.js";
-import { $, all, capitalised, set, setText } from "./dom.js";
+import { $, all } from "./dom.js";
 import * as drive from "./drive.js";
 import * as findings from "./findings.js";
 import * as job from "./job.js";
 import * as map from "./map.js";
 import * as robot from "./robot.js";
-import { requestJson, useToken } from "./server.js";
+import { signIn } from "./sign_in.js";
 import * as video from "./video.js";
 
 function showTab(name) {
@@ -20,8 +20,6 @@ function showTab(name) {
 }
 
 function start(setup) {
-  set("#sign-in", { hidden: true });
-  set("#page", { hidden: false });
   for (const tab of all("nav button")) tab.onclick = () => showTab(tab.dataset.tab);
   showTab("drive");
   map.start(setup, (finding) => {
@@ -38,24 +36,4 @@ function start(setup) {
   robot.connect();
 }
 
-async function signIn(token) {
-  if (token) useToken(token);
-  const setup = await requestJson("setup").catch((error) => {
-    set("#sign-in", { hidden: false });
-    setText("#token-error", token || error.status !== 401 ? capitalised(error.message) : "");
-  });
-  if (setup && $("#page").hidden) start(setup);
-}
-
-function signInByLink() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  history.replaceState(null, "", location.pathname);
-  signIn(token);
-}
-
-$("#sign-in").onsubmit = (event) => {
-  event.preventDefault();
-  signIn($("#token").value);
-};
-addEventListener("hashchange", signInByLink);
-signInByLink();
+signIn("setup", start);
