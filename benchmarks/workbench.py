@@ -28,7 +28,7 @@ from weldcrawler.record.store import RunRecord
 
 DECISIONS = 100
 KILLS = 20
-# Presses a key, and gives the ms until the next finding is painted and until the decision is stored.
+# Presses a key. Gives the ms until the next finding is painted, and until the decision is stored.
 DECIDE = """async (key) => {
   const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   const progress = document.querySelector("#progress");
@@ -122,7 +122,8 @@ def _keep_commenting(workbench: Workbench, run: Path, name: str) -> list[str]:
         try:
             urlopen(Request(address, json.dumps(review).encode(), headers)).read()
         except HTTPError as error:
-            assert error.code in (429, 503), error.read()
+            if error.code not in (429, 503):
+                raise
         except (OSError, HTTPException):
             return stored
         else:

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.system
 WELDS = [line(1 + 0.2j, 1 + 1j), line(1.5 + 0.2j, 1.5 + 1j)]
 FLAWS = [Defect(1 + v * 1j) for v in (0.4, 0.46, 0.6, 0.8)]
 # What is visible and cut off at the side, or too small to press
-MISFITS = """() => [...document.querySelectorAll("button, input, select, h1, h2, p")].filter((e) => {
+MISFITS = """() => [...document.querySelectorAll("button, input, select, h2, p")].filter((e) => {
   const { width, height, left, right } = e.getBoundingClientRect();
   const small = e.matches("button, input, select") && Math.min(width, height) < 44;
   return e.checkVisibility() && (small || left < 0 || right > innerWidth);

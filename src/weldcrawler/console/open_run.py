@@ -14,6 +14,7 @@ from weldcrawler.findings.finding import Finding, find_by_number
 from weldcrawler.findings.verdicts import weld_reviews, weld_verdicts
 from weldcrawler.record.reviewing import ReviewSession
 from weldcrawler.record.store import RunRecord
+from weldcrawler.report.closeups import Closeups
 from weldcrawler.report.strips import WeldPictures
 
 # The strip is sent as tiles. Each level has half the pixel size of the one before.
@@ -35,6 +36,10 @@ class _Wall:
     @cached_property
     def pictures(self) -> WeldPictures:
         return WeldPictures(self._store, self.layout)
+
+    @cached_property
+    def closeups(self) -> Closeups:
+        return Closeups(self._store, self.layout)
 
     @cached_property
     def items(self) -> dict[str, Any]:
@@ -82,7 +87,7 @@ class OpenRun:
 
     def closeup(self, number: int) -> bytes | None:
         finding = find_by_number(self.session.findings, number, self.store.folder)
-        return self.store.picture(finding.picture)
+        return self._wall.closeups.jpeg(finding)
 
     def tile(self, weld: str, level: int, column: int) -> bytes | None:
         """A part of a weld's strip as JPEG. Column 0 begins at distance 0."""

@@ -11,11 +11,12 @@ from weldcrawler.console.status import map_drawing, simplified
 from weldcrawler.core.arrays import Polyline
 from weldcrawler.core.seam_map import pairs
 from weldcrawler.findings.finding import Finding
-from weldcrawler.findings.footage import NOMINAL_BEAD_WIDTH, is_scaled
+from weldcrawler.findings.footage import is_scaled
 from weldcrawler.findings.weld_layout import NamedWeld, WeldLayout
 from weldcrawler.inspection.imperfections import IMPERFECTIONS, imperfection
 from weldcrawler.record.reviewing import ReviewSession
 from weldcrawler.record.store import RunRecord
+from weldcrawler.report.units import units_of
 
 
 def lines_from_datum(points: Polyline, layout: WeldLayout) -> list[Any]:
@@ -68,12 +69,13 @@ def _weld_item(weld: NamedWeld, layout: WeldLayout) -> dict[str, Any]:
 
 def of_wall(store: RunRecord, layout: WeldLayout) -> dict[str, Any]:
     """The items that reviews of findings do not change."""
+    units = units_of(store.job(), is_scaled(store.footage()))
     about = {
         "date": store.sessions()[0]["date"],
         "source": store.source(),
         "real": store.source().is_real,
         "datum": pairs(layout.datum),
-        "bead_width": None if is_scaled(store.footage()) else NOMINAL_BEAD_WIDTH,  # as its unit
+        "units": {"distance": units.distance._asdict(), "size": units.size._asdict()},
         "labels": {label: each.name for label, each in IMPERFECTIONS.items()},
     }
     return {

@@ -10,10 +10,8 @@ export const STATE_COLOURS = {
   confirmed: "#c00000",
 };
 
-const INCH = 0.0254; // m
-
 class Unit {
-  constructor(symbol, metres, digits) {
+  constructor({ symbol, metres, digits }) {
     Object.assign(this, { symbol, metres, digits });
   }
 
@@ -24,14 +22,8 @@ class Unit {
 
 /** The units in which a run gives distances along a weld, and the sizes of flaws. */
 export function unitsOf(run) {
-  const { bead_width } = run.item("about");
-  if (bead_width) {
-    return { distance: new Unit("bw", bead_width, 2), size: new Unit("bw", bead_width, 2) };
-  }
-  if (run.item("job").units === "inches") {
-    return { distance: new Unit("in", INCH, 2), size: new Unit("in", INCH, 3) };
-  }
-  return { distance: new Unit("m", 1, 3), size: new Unit("mm", 0.001, 1) };
+  const { distance, size } = run.item("about").units;
+  return { distance: new Unit(distance), size: new Unit(size) };
 }
 
 export function reviewLine({ text, reviewer, date, comment, undone }) {
