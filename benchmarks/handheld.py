@@ -99,19 +99,25 @@ def add_flaws(wall: ImageBGR, flaws: Iterable[Flaw]) -> ImageBGR:
     return wall
 
 
+def _sways(rng: np.random.Generator) -> Iterator[FloatArray]:
+    """A hand's sway in each frame."""
+    hertz = rng.uniform((0.05, 0.3, 2), (0.15, 1, 6), (6, 3))
+    return (np.sin(2 * np.pi * hertz * n / RATE) @ (0.85, 0.2, 0.05) for n in itertools.count())
+
+
 @dataclass(frozen=True)
 class Camera:
     """A phone over the wall. `spacing` is of the middle of its first frame, in metres."""
 
     size: tuple[int, int] = 640, 360
     spacing: float = 0.00025
-    focal_length: float = 0.9  # frames; the importer is not told, and assumes another
+    focal_length: float = 0.9  # frames; the importer is not told
     roll_deg: float = 0.0
     tilt_deg: float = 0.0  # ahead along the weld
     shake: float = 1.0
 
-    def picture(self, wall: ImageBGR, distance: float, sway: FloatArray) -> ImageBGR:
-        """The view of the place at `distance`. `sway` is six numbers from about -1 to 1."""
+    def _to_frame(self, distance: float, sway: FloatArray) -> FloatArray:
+        """The homography from the wall's pixels to those of the frame."""
         along, across, zoom, *turns = sway * self.shake * (0.004, 0.008, 0.075, 0.04, 0.04, 0.06)
         pitch, yaw, roll = np.add(turns, np.radians([self.tilt_deg, 0, self.roll_deg]))
         focal = self.focal_length * max(self.size)
@@ -121,21 +127,33 @@ class Camera:
         target = np.array([distance + along + MARGIN, across + ROWS / 2 * PIXEL_SIZE, 0])
         shift = np.array([0, 0, focal * self.spacing * np.exp(zoom)]) - rotation @ target
         lens = np.array([[focal, 0, self.size[0] / 2], [0, focal, self.size[1] / 2], [0, 0, 1]])
-        to_frame = lens @ np.column_stack([rotation[:, :2] * PIXEL_SIZE, shift])
+        return lens @ np.column_stack([rotation[:, :2] * PIXEL_SIZE, shift])
+
+    def span_seen(self, distances: FloatArray, seed: int) -> tuple[float, float]:
+        """The distances between which these frames show the weld's middle."""
+        seen = []
+        for distance, sway in zip(distances, _sways(np.random.default_rng(seed)), strict=False):
+            along = distance + np.linspace(-MARGIN, MARGIN, 801)
+            middle = np.c_[(along + MARGIN) / PIXEL_SIZE, np.full_like(along, ROWS / 2)]
+            (pixels,) = cv2.perspectiveTransform(middle[None], self._to_frame(distance, sway))
+            seen += along[((pixels >= 0) & (pixels < self.size)).all(1)][[0, -1]].tolist()
+        return min(seen), max(seen)
+
+    def picture(self, wall: ImageBGR, distance: float, sway: FloatArray) -> ImageBGR:
+        """The view of the place at `distance`. `sway` is six numbers from about -1 to 1."""
         left = max(round((distance + MARGIN - 0.5) / PIXEL_SIZE), 0)  # OpenCV takes 32,767 columns
-        to_frame = to_frame @ np.array([[1, 0, left], [0, 1, 0], [0, 0, 1]])
+        to_frame = self._to_frame(distance, sway) @ np.array([[1, 0, left], [0, 1, 0], [0, 0, 1]])
         part = wall[:, left : left + round(1 / PIXEL_SIZE)]
         return cv2.warpPerspective(part, to_frame, self.size, borderMode=cv2.BORDER_REFLECT)
 
     def frames(self, wall: ImageBGR, distances: FloatArray, seed: int) -> Iterator[ImageBGR]:
         """A frame at each distance, lit by a lamp that moves with the camera, and with noise."""
         rng = np.random.default_rng(seed)
-        hertz = rng.uniform((0.05, 0.3, 2), (0.15, 1, 6), (6, 3))
+        sways = _sways(rng)
         y, x = (np.linspace(-1, 1, n, dtype="f4") for n in self.size[::-1])
         lamp = cv2.merge([1.1 - 0.15 * (x**2 + y[:, None] ** 2)] * 3)
         grain = rng.normal(0, 2.5, (self.size[1] + 50, self.size[0], 3)).astype(np.int8)
-        for number, distance in enumerate(distances):
-            sway = np.sin(2 * np.pi * hertz * number / RATE) @ (0.85, 0.2, 0.05)
+        for distance, sway in zip(distances, sways, strict=False):
             lit = cv2.multiply(self.picture(wall, distance, sway), lamp, dtype=cv2.CV_8U)
             yield cv2.add(lit, grain[rng.integers(50) :][: len(lit)], dtype=cv2.CV_8U)
 

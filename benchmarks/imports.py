@@ -52,7 +52,7 @@ def run_import(video: Path, spacing: float) -> tuple[dict[str, Any], float, floa
 
 
 def accuracy(seed: int, photos: Path | None, folder: Path) -> dict[str, Any]:
-    """One video in 720p. Seeds take turns at the camera's roll, and every third is tilted."""
+    """One video in 720p. Seeds take turns at the camera's roll and lens; every third is tilted."""
     rng = np.random.default_rng(seed)
     surface: Any = ("bare", "rusty", "painted", "bare")[seed % 4]
     wall = wall_of_photos(LENGTH, photos, seed) if photos else generated_wall(LENGTH, surface, seed)
@@ -61,10 +61,12 @@ def accuracy(seed: int, photos: Path | None, folder: Path) -> dict[str, Any]:
         for n, distance in enumerate(np.arange(0.1, LENGTH, 0.25).tolist())
     ]
     tilt = 20 * (seed % 3 == 2)
-    camera = Camera((1280, 720), 0.00016, roll_deg=(0, 90, 180, 20, -90)[seed % 5], tilt_deg=tilt)
+    focal_length = (0.9, 0.7, 1.2)[seed // 3 % 3]
+    camera = Camera((1280, 720), 0.00016, focal_length, (0, 90, 180, 20, -90)[seed % 5], tilt)
+    distances = wandering(LENGTH, 0.15)
     video = folder / f"{seed}.mp4"
     if not video.exists():
-        write_video(video, camera.frames(add_flaws(wall, flaws), wandering(LENGTH, 0.15), seed))
+        write_video(video, camera.frames(add_flaws(wall, flaws), distances, seed))
     report, *_ = run_import(video, camera.spacing)
     found = report["findings"]
     errors = []
@@ -75,6 +77,8 @@ def accuracy(seed: int, photos: Path | None, folder: Path) -> dict[str, Any]:
         near = sorted((each for each in away if abs(each) < MATCH_DISTANCE), key=abs)
         errors += [(flaw.distance, each) for each in near[:1]]
         twice += len(near) > 1
+    start, end = camera.span_seen(distances, seed)
+    length = sum(weld["to_m"] - weld["from_m"] for weld in report["welds"])
     return {
         "seed": seed,
         "found": f"{len(errors)} of {len(flaws)}",
@@ -82,7 +86,7 @@ def accuracy(seed: int, photos: Path | None, folder: Path) -> dict[str, Any]:
         "others": len(found) - len(errors),
         "misplaced": sum(abs(error) > max(0.01, 0.02 * at) for at, error in errors),
         "worst_mm": round(1000 * max((error for _, error in errors), key=abs, default=0), 1),
-        "from_to_m": [[weld["from_m"], weld["to_m"]] for weld in report["welds"]],
+        "length_error_percent": round(100 * (length / (end - start) - 1), 1),
         "inspected": report["coverage"]["surface"]["share"],
         "lost": report["footage"][0]["uncertain"],
     }

@@ -14,6 +14,7 @@ from samples import depth_image, film
 from walls import photo
 from weldcrawler.cli import main, parse
 from weldcrawler.core.resources import resource
+from weldcrawler.record.store import RunRecord
 from weldcrawler.datasets.depth.generated import Weld, clean_scan
 from weldcrawler.settings.job import load_job
 
@@ -28,7 +29,7 @@ LINES = [
 ]
 COMMANDS = [(page, line) for page, line in LINES if line.startswith("crawler ")]
 # The others need hardware, ROS or a data set, or take minutes: tests of their own run their like.
-OFFLINE = "track", "inspect", "import", "adhesion", "report", "review", "attach", "replay"
+OFFLINE = "track", "inspect", "import", "adhesion", "report", "review", "attach", "replay", "sign"
 WORLD = """
 wall: {shape: flat, width: 2, height: 2}
 seams: [{points: [[1, 0.3], [1, 1.7]], defects: %s}]
@@ -85,10 +86,14 @@ def desk(tmp_path_factory):
         (page, line)
         for page, line in COMMANDS
         if words(line)[0] in OFFLINE and not re.search("--model runs/", line)  # which train makes
+        if not re.fullmatch(r"crawler review RUN( --.*)?", line)  # which serves until it is ended
     ],
 )
 def test_a_command_runs(page, line, desk, monkeypatch, capfd):
     monkeypatch.chdir(desk)
+    if words(line)[0] == "sign":
+        with RunRecord(desk / "RUN") as store:
+            main(["review", "RUN", ",".join(str(each.id) for each in store.findings()), "confirm"])
     assert main(words(line)) == 0, capfd.readouterr()
 
 

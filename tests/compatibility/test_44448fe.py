@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import json
+import math
 import shutil
 import sqlite3
 import tarfile
@@ -17,10 +18,13 @@ import yaml
 
 import weldcrawler
 from drives import Defect, Drive, line
+from weldcrawler.console import run_tasks
+from weldcrawler.findings.run_results import RunResults
 from weldcrawler.record.bag import read_signals
 from weldcrawler.record.checkpoint import load_checkpoint
 from weldcrawler.record.store import RunRecord
 from weldcrawler.record.stored_strips import read_strips
+from weldcrawler.report.signing import sign_report
 from weldcrawler.report.strips import WeldPictures
 from weldcrawler.settings.calibration import load_calibration
 from weldcrawler.settings.job import load_job
@@ -269,3 +273,28 @@ def test_weights_to_fine_tune_from_are_read(released, kind):
     from weldcrawler.training.weights import read_weights
 
     assert read_weights(released / f"models/{kind}.pt", kind)["weights"]
+
+
+def test_an_old_run_is_shown_edited_and_signed(old_run, reviewing, reported):
+    shown = json.loads(run_tasks.state(old_run, "", None))["items"]
+    findings = [item for key, item in shown.items() if key.startswith("finding/")]
+    first = findings[0]
+    assert run_tasks.closeup(old_run, first["id"])
+    assert run_tasks.tile(old_run, first["weld"], 0, math.floor(first["distance"] / 0.8192))
+    before = reported(old_run)
+    session = reviewing(old_run)
+    for finding in findings:
+        session.do("relabel", finding=finding["id"], label="spatter")
+    sign_report(old_run, "A")
+    after = reported(old_run)
+    assert after["status"] == "signed"
+    for old, new in zip(before["findings"], after["findings"], strict=True):
+        assert (new["label"], new["reviews"][:-1]) == ("spatter", old["reviews"])
+    assert (after["coverage"], after["attachments"]) == (before["coverage"], before["attachments"])
+
+
+def test_what_a_signature_is_for_stays_the_same_from_release_to_release(old_run):
+    """If this changes, every report that has been signed turns unsigned."""
+    with RunRecord(old_run) as store:
+        digest = hashlib.sha256(RunResults(store).statement).hexdigest()
+    assert digest == "43229b4553fa3849a96aada3bf95b63b5d6e34d706fb3379b2eb749e123d1d07"

@@ -221,6 +221,12 @@ def test_a_run_is_reviewed_from_its_first_finding_to_the_signature(
     assert report["signatures"][0]["qualification"] == "VT 2"
     user.press("u")
     user.sees("#status", "Reviewed")
+    page.click("#open-signing")
+    user.sees("#signing-title", "revision 2")
+    with page.expect_download() as download:
+        page.click("#signatures >> text=Download")
+    kept = wall / "signed/revision-1/report.html"
+    assert download.value.path().read_bytes() == kept.read_bytes()
     assert page.locator("img[src=x]").count() == 0
     for url in user.requests:
         assert url.removeprefix("blob:").startswith(open_page.server.url)
@@ -279,7 +285,7 @@ def test_last_years_decisions_are_proposed_beside_both_pictures(drive, reviewing
             user.press("n")
     user.sees("#pictures", "Now: grown")
     expect(user.page.locator("#agree")).to_be_hidden()
-    user.choose("Last time: surface pore")
+    user.choose("Last time: surface pore") if user.on_phone else user.press("ArrowDown")
     user.sees("#missing-facts", "did not find it again")
     user.press("p")
     user.sees("#facts", "V1 at 0.80")

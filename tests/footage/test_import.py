@@ -63,8 +63,8 @@ def test_the_sample_gives_a_report_that_can_be_reviewed(crawler):
 
 @pytest.mark.parametrize(
     "camera",
-    [Camera(roll_deg=160, tilt_deg=12), Camera((360, 640), roll_deg=90, shake=1.5)],
-    ids=["tilted and backwards", "upright and shaky"],
+    [Camera(focal_length=1.3, roll_deg=160, tilt_deg=20), Camera((360, 640), roll_deg=90, shake=1.5)],
+    ids=["tilted, zoomed and backwards", "upright and shaky"],
 )
 def test_each_flaw_is_listed_once_however_the_camera_is_held(camera, crawler):
     video = write_video(Path("a.mp4"), camera.frames(wall(), wandering(0.7, 0.25), 3))

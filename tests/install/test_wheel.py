@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
+from urllib.request import Request, urlopen
 
 import cv2
 import numpy as np
@@ -63,6 +65,15 @@ def test_the_wheel_works_in_a_clean_environment(tmp_path):
     assert (result["engine"], result["outcome"]) == ("loopback", "completed")
     assert crawler("replay", "run")["frames"] > 10
     assert (tmp_path / crawler("report", "run")["report"]).stat().st_size > 10_000
+    serving = ["crawler", "review", "run", "--port=0", "--json"]
+    with subprocess.Popen(serving, cwd=tmp_path, env=env, stdout=subprocess.PIPE) as server:
+        said = json.loads(server.stdout.readline())
+        token = {"Authorization": f"Bearer {Path(said['token_file']).read_text().strip()}"}
+        try:
+            assert b"Leaflet" in urlopen(f"{said['url']}leaflet/leaflet.js").read()
+            assert json.load(urlopen(Request(f"{said['url']}api/runs/run", headers=token)))["whole"]
+        finally:
+            server.terminate()
     for words, need in (
         (("node", "gate"), "ROS 2"),
         (("bringup", "--mock"), "ROS 2"),

@@ -26,31 +26,18 @@ def _files_below(folder: Path, outputs: list[Path]) -> list[Path]:
     return below
 
 
-def _unreadable_photos(
-    below: list[Path], inputs: list[Path], wanted: Callable[[Path], bool]
-) -> list[Path]:
-    """The raw and HEIC photos that the camera did not also save in a format that can be read."""
-    from weldcrawler.core import media
-
-    unread = [file for file in below if file.suffix.lower() in media.UNREAD_SUFFIXES]
-    if not unread:
-        return []
-    readable = {
-        file.with_suffix(".jpg") for file in inputs if not media.is_video(file) and file.suffix
-    }
-    as_jpeg = ((file, file.with_suffix(".jpg")) for file in unread)
-    return [file for file, jpeg in as_jpeg if wanted(jpeg) and jpeg not in readable]
-
-
 def files(paths: list[Path], outputs: list[Path], wanted: Callable[[Path], bool]) -> list[Path]:
     """Expands each folder to its inputs. One that has none stays, so that it is reported."""
+    from weldcrawler.core import media
+
     found = []
     for path in paths:
         below = _files_below(path, outputs)
         # A folder can itself be one input, as a video with a file for each frame is.
         folders = {folder for folder in {file.parent for file in below} if not folder.suffix}
         inputs = list(filter(wanted, [*below, *folders]))
-        inputs += _unreadable_photos(below, inputs, wanted)  # so that they are reported too
+        unreadable = media.unreadable_photos(below)  # which are reported too
+        inputs += [file for file in unreadable if wanted(file.with_suffix(".jpg"))]
         found += sorted(inputs) or [path]
     return found
 

@@ -58,6 +58,7 @@ class ReviewApi:
             web.get(run + "/tiles/{level:[0-3]}/{column:-?[0-9]{1,9}}", self._tile),
             web.post(f"{run}/reviews", self._review),
             web.post(f"{run}/signatures", self._sign),
+            web.post(f"{run}/signed/{NUMBER}", self._signed_report),
             web.post(f"{run}/report", self._report),
         ]
 
@@ -120,14 +121,21 @@ class ReviewApi:
         return web.json_response(await self._write("sign", request, dict(signer)))
 
     async def _report(self, request: web.Request) -> web.FileResponse:
-        file = await self._write("report", request, "pdf" in request.query)
-        return web.FileResponse(file, headers={"Content-Disposition": "attachment"})
+        return _attached(await self._write("report", request, "pdf" in request.query))
+
+    async def _signed_report(self, request: web.Request) -> web.FileResponse:
+        which = self._folder(request), int(request.match_info["number"])
+        return _attached(await self._workers.tiles.run("signed_report", *which))
 
     async def _write(self, task: str, request: web.Request, option: Any) -> Any:
         """Runs a task that writes a report."""
         if self._runs.robot_is_running:
             raise InputError("report", "it needs memory that the robot may need; end the run first")
         return await self._workers.reports.run(task, self._folder(request), self._since, option)
+
+
+def _attached(file: Path) -> web.FileResponse:
+    return web.FileResponse(file, headers={"Content-Disposition": "attachment"})
 
 
 def _picture(jpeg: bytes | None) -> web.Response:

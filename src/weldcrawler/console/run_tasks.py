@@ -16,7 +16,7 @@ from weldcrawler.record.database import RECORD_FILE
 from weldcrawler.record.store import RunRecord
 from weldcrawler.report.content import ReportContent
 from weldcrawler.report.files import earlier_run, write_report
-from weldcrawler.report.signing import sign_report
+from weldcrawler.report.signing import revision_folder, sign_report
 
 Shares = dict[str, float]  # of each weld, that was inspected
 
@@ -89,6 +89,10 @@ def tile(folder: Path, weld: str, level: int, column: int) -> bytes | None:
 
 def sign(folder: Path, since: Path | None, signer: dict[str, Any]) -> dict[str, Any]:
     return sign_report(folder, since=since, **signer).record()
+
+
+def signed_report(folder: Path, revision: int) -> Path:
+    return revision_folder(folder, revision) / "report.html"
 
 
 def report(folder: Path, since: Path | None, pdf: bool) -> Path:

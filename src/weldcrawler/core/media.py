@@ -182,6 +182,13 @@ def read_video(path: str | Path) -> Iterator[ImageBGR]:
     return (frame.decode() for frame in scan_video(path))
 
 
+def unreadable_photos(files: list[Path]) -> list[Path]:
+    """The raw and HEIC photos that the camera did not also save in a format that can be read."""
+    readable = {file.with_suffix("") for file in files if file.suffix.lower() in IMAGE_SUFFIXES}
+    unread = (file for file in files if file.suffix.lower() in UNREAD_SUFFIXES)
+    return [file for file in unread if file.with_suffix("") not in readable]
+
+
 def scan_video(path: str | Path) -> Iterator[VideoFrame]:
     """Steps through a video. Raises InputError at the end of a damaged one."""
     path = Path(path)

@@ -47,9 +47,7 @@ def clips_in(path: Path) -> list[Clip]:
         raise InputError(path, "no such file or directory")
     files = sorted(media.files_in(path), key=_natural_order) if path.is_dir() else [path]
     photos = [file for file in files if file.suffix.lower() in media.IMAGE_SUFFIXES]
-    readable = {file.with_suffix("") for file in photos}
-    unread = [file for file in files if file.suffix.lower() in media.UNREAD_SUFFIXES]
-    photos += [file for file in unread if file.with_suffix("") not in readable]  # to be reported
+    photos += media.unreadable_photos(files)  # to be reported
     if len(photos) > MAX_PHOTOS:
         raise InputError(path, f"{len(photos)} photos; the limit is {MAX_PHOTOS}")
     clips = [Clip(file) for file in files if media.is_video(file)]

@@ -58,7 +58,9 @@ def _notes(clip: Clip, paths: list[WeldPath]) -> list[str]:
         lost = clip.shots and not clip.tracks
         cause = "it is too blurred or too plain to follow" if lost else "no weld was found"
         return [*notes, f"{clip.path.resolve().name}: {cause}"]
-    bare = [view.keyframe.name for path in paths if not path.has_bead for view in path.views]
+    bare = [
+        view.keyframe.picture.name for path in paths if not path.has_bead for view in path.views
+    ]
     return notes + [f"{name}: no weld was found" for name in bare]
 
 
@@ -95,7 +97,9 @@ class ImportedRun:
             )
             self.job.welds.append(WeldName(name=next(spots) if paths[1:] else name, u=0, v=v))
             certain_to = start if _starts_lost(clip) else path.gaps[0][0] if path.gaps else None
-            pictures = [(round(view.distance, 4), view.keyframe.name) for view in path.views]
+            pictures = [
+                (round(view.distance, 4), view.keyframe.picture.name) for view in path.views
+            ]
             self.footage.append(replace(footage, v=v, certain_to=certain_to, pictures=pictures))
             footage = replace(footage, notes=[])
             welds.append(NewWeld(path, v))

@@ -6,6 +6,7 @@ against the old keyframes, so a stretch keeps its place however often it is pass
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import IO, NamedTuple
@@ -38,6 +39,17 @@ class Shot(NamedTuple):
     seconds: float = 0.0
 
 
+class Picture(NamedTuple):
+    """A shot that is kept to be inspected."""
+
+    image: Spooled
+    size: tuple[int, int]
+    name: str
+    sharpness: float
+    outline: Polyline  # within any black border, in frame coordinates
+    from_keyframe: Homography
+
+
 @dataclass(eq=False)
 class Keyframe:
     """A picture that others are aligned to, and the sharpest one near it."""
@@ -46,12 +58,7 @@ class Keyframe:
     parent: Keyframe | None
     from_parent: Homography
     seconds: float
-    picture: Spooled  # the sharpest, which the next five describe
-    size: tuple[int, int]
-    name: str
-    sharpness: float
-    outline: Polyline  # within any black border, in frame coordinates
-    to_picture: Homography = field(default_factory=lambda: np.eye(3))
+    picture: Picture
     children: list[Keyframe] = field(default_factory=list)
 
 
@@ -68,6 +75,24 @@ class _Placed(NamedTuple):
     shot: Shot
     thumbnail: Thumbnail
     from_keyframe: Homography  # from the active one
+
+
+def neighbours(keyframe: Keyframe, count: int) -> Iterator[tuple[Keyframe, Homography]]:
+    """Up to `count` keyframes before and after this one, each with the homography to it."""
+    other = keyframe
+    homography = np.eye(3)
+    for _ in range(count):
+        if other.parent:
+            homography = np.linalg.inv(other.from_parent) @ homography
+            other = other.parent
+            yield other, homography
+    other = keyframe
+    homography = np.eye(3)
+    for _ in range(count):
+        if other.children:
+            other = other.children[0]
+            homography = other.from_parent @ homography
+            yield other, homography
 
 
 def _separation(homography: Homography, extent: complex) -> float:
@@ -183,7 +208,8 @@ class KeyframeTracker:
         reached = _separation(self._farthest.from_keyframe, extent) if self._farthest else MIN_STEP
         if separation > reached and all(_is_beyond(placed, link) for link in links.values()):
             self._farthest = placed
-        best = self._sharpest.thumbnail.sharpness if self._sharpest else SHARPER * active.sharpness
+        least = SHARPER * active.picture.sharpness
+        best = self._sharpest.thumbnail.sharpness if self._sharpest else least
         reach = STEP / 2 if active.parent else MIN_STEP  # the weld's start must stay in view
         if placed.thumbnail.sharpness > best and separation < reach:
             self._sharpest = placed
@@ -201,28 +227,21 @@ class KeyframeTracker:
         return keyframe
 
     def _keep(self, placed: _Placed, parent: Keyframe | None) -> Keyframe:
-        shot, thumbnail, from_parent = placed
-        return Keyframe(
-            thumbnail=spool(self._file, thumbnail.grey, ".pgm"),
-            parent=parent,
-            from_parent=from_parent,
-            seconds=shot.seconds,
-            picture=spool(self._file, shot.image),
-            size=(shot.image.shape[1], shot.image.shape[0]),
-            name=shot.name,
-            sharpness=thumbnail.sharpness,
-            outline=thumbnail.outline,
+        thumbnail = spool(self._file, placed.thumbnail.grey, ".pgm")
+        picture = self._picture(placed._replace(from_keyframe=np.eye(3)))
+        return Keyframe(thumbnail, parent, placed.from_keyframe, placed.shot.seconds, picture)
+
+    def _picture(self, placed: _Placed) -> Picture:
+        shot, thumbnail, from_keyframe = placed
+        image = spool(self._file, shot.image)
+        size = shot.image.shape[1], shot.image.shape[0]
+        return Picture(
+            image, size, shot.name, thumbnail.sharpness, thumbnail.outline, from_keyframe
         )
 
     def _keep_sharpest(self) -> None:
         if self._sharpest:
-            active = self._recent[-1][0]
-            shot, thumbnail, active.to_picture = self._sharpest
-            active.picture = spool(self._file, shot.image)
-            active.size = shot.image.shape[1], shot.image.shape[0]
-            active.name = shot.name
-            active.sharpness = thumbnail.sharpness
-            active.outline = thumbnail.outline
+            self._recent[-1][0].picture = self._picture(self._sharpest)
         self._sharpest = None
 
 

@@ -5,7 +5,6 @@ A place on the plane is x + iy as seen from the camera's side, with y upwards.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import cv2
@@ -14,11 +13,9 @@ import numpy as np
 from weldcrawler.core.arrays import FloatArray, Mask, Points, Polyline
 from weldcrawler.findings.footprint import distance_inside
 from weldcrawler.footage.alignment import Homography, to_pixels, transformed
-from weldcrawler.footage.keyframes import Keyframe, Track
+from weldcrawler.footage.keyframes import Keyframe, Track, neighbours
 from weldcrawler.perception.camera_view import WallView
 
-FOCAL_LENGTH = 0.8  # frames, as of a phone's main camera. An error in it matters only at a tilt.
-CAMERA_MATRIX = np.diag([FOCAL_LENGTH, FOCAL_LENGTH, 1])
 NEIGHBOURS = 4  # keyframes each way, from which the tilt is taken
 MIN_BASELINE = 0.08  # of the camera's distance; less movement does not show the tilt
 MIN_FACING = 0.5  # the cosine of the greatest tilt
@@ -73,29 +70,11 @@ def _similarity(factor: complex, offset: complex) -> Homography:
     return np.array([row.real, row.imag, (0, 0, 1)])
 
 
-def neighbours(keyframe: Keyframe, count: int) -> Iterator[tuple[Keyframe, Homography]]:
-    """Up to `count` keyframes before and after this one, each with the homography to it."""
-    other = keyframe
-    homography = np.eye(3)
-    for _ in range(count):
-        if other.parent:
-            homography = np.linalg.inv(other.from_parent) @ homography
-            other = other.parent
-            yield other, homography
-    other = keyframe
-    homography = np.eye(3)
-    for _ in range(count):
-        if other.children:
-            other = other.children[0]
-            homography = other.from_parent @ homography
-            yield other, homography
-
-
-def _normal(keyframe: Keyframe) -> FloatArray:
+def _normal(keyframe: Keyframe, lens: FloatArray) -> FloatArray:
     """The plane's direction from the camera. One that never moved is taken to face it."""
     total = np.array([0, 0, MIN_BASELINE**2])
     for _, homography in neighbours(keyframe, NEIGHBOURS):
-        _, _, moves, normals = cv2.decomposeHomographyMat(homography, CAMERA_MATRIX)
+        _, _, moves, normals = cv2.decomposeHomographyMat(homography, lens)
         normal = max(normals, key=lambda each: each[2, 0]).ravel()  # the others lie sideways
         baseline = np.linalg.norm(moves[0])
         if baseline > MIN_BASELINE and normal[2] > MIN_FACING:
@@ -103,12 +82,12 @@ def _normal(keyframe: Keyframe) -> FloatArray:
     return total / np.linalg.norm(total)
 
 
-def _rectifier(keyframe: Keyframe) -> Homography:
+def _rectifier(keyframe: Keyframe, lens: FloatArray) -> Homography:
     """From a keyframe to the plane, in units of the camera's height over it."""
-    normal = _normal(keyframe)
+    normal = _normal(keyframe, lens)
     axis = np.cross(normal, (0, 0, 1))
     turn, _ = cv2.Rodrigues(axis / np.sinc(np.arccos(normal[2]) / np.pi))
-    return Y_UP @ turn @ np.linalg.inv(CAMERA_MATRIX)
+    return Y_UP @ turn @ np.linalg.inv(lens)
 
 
 def _step(to_parent: Homography, middle: complex, parent_middle: complex) -> Homography:
@@ -130,16 +109,17 @@ def _step(to_parent: Homography, middle: complex, parent_middle: complex) -> Hom
     return _similarity(factor, complex(places[0] - factor * between))
 
 
-def lay_out(track: Track) -> dict[Keyframe, PlaneView]:
+def lay_out(track: Track, focal_length: float) -> dict[Keyframe, PlaneView]:
     """The view of each keyframe's picture. The unit is a pixel in the middle of the first shot."""
-    rectifiers = {keyframe: _rectifier(keyframe) for keyframe in track.keyframes}
+    lens = np.diag([focal_length, focal_length, 1])
+    rectifiers = {keyframe: _rectifier(keyframe, lens) for keyframe in track.keyframes}
     placements: dict[Keyframe, Homography] = {}  # from each one's own plane to the track's
     for keyframe, rectifier in rectifiers.items():
         middle = complex(transformed(rectifier, 0j))
         parent = keyframe.parent
         if parent is None:
             distance = np.sqrt(1 + abs(middle) ** 2)  # along the camera's axis
-            factor = complex(max(keyframe.size) * FOCAL_LENGTH / distance)
+            factor = complex(max(keyframe.picture.size) * focal_length / distance)
             placements[keyframe] = _similarity(factor, -factor * middle)
             continue
         to_parent = rectifiers[parent] @ np.linalg.inv(rectifier @ keyframe.from_parent)
@@ -147,9 +127,9 @@ def lay_out(track: Track) -> dict[Keyframe, PlaneView]:
         placements[keyframe] = placements[parent] @ _step(to_parent, middle, parent_middle)
     return {
         keyframe: PlaneView(
-            placement @ rectifiers[keyframe] @ np.linalg.inv(keyframe.to_picture),
-            keyframe.size,
-            keyframe.outline,
+            placement @ rectifiers[keyframe] @ np.linalg.inv(keyframe.picture.from_keyframe),
+            keyframe.picture.size,
+            keyframe.picture.outline,
         )
         for keyframe, placement in placements.items()
     }

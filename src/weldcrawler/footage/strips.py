@@ -58,7 +58,7 @@ def _pieces(seen: WeldView) -> Iterator[Piece]:
     if seen.view.spacing > COARSEST_RESOLUTION:
         yield from _without_strips(*seen.extent, FrameFault.COARSE)
         return
-    image = seen.keyframe.picture.read()
+    image = seen.keyframe.picture.image.read()
     if seen.bead is None:
         blurred = is_blurred(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
         yield from _without_strips(*seen.extent, FrameFault.BLURRED if blurred else None)

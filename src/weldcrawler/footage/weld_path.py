@@ -14,9 +14,10 @@ from weldcrawler.core import polylines
 from weldcrawler.core.arrays import ImageBGR
 from weldcrawler.findings.footage import NOMINAL_BEAD_WIDTH
 from weldcrawler.footage.clips import Clip
-from weldcrawler.footage.keyframes import Keyframe, Track
+from weldcrawler.footage.focal_length import focal_length
+from weldcrawler.footage.keyframes import Keyframe, Track, neighbours
 from weldcrawler.footage.parallel import in_parallel
-from weldcrawler.footage.plane import PlaneView, lay_out, neighbours
+from weldcrawler.footage.plane import PlaneView, lay_out
 from weldcrawler.perception.bead_tracing import Bead
 from weldcrawler.perception.detector import Detection
 
@@ -85,8 +86,11 @@ def _bead(detection: Detection | None, view: PlaneView) -> Bead | None:
 
 def _beads(views: dict[Keyframe, PlaneView], find_bead: BeadFinder) -> dict[Keyframe, Bead]:
     """A weld shows in several keyframes in a row, and a likeness of one seldom does."""
-    beads = in_parallel(lambda each: _bead(find_bead(each.picture.read()), views[each]), views)
-    found = dict(zip(views, beads, strict=True))
+
+    def bead_in(keyframe: Keyframe) -> Bead | None:
+        return _bead(find_bead(keyframe.picture.image.read()), views[keyframe])
+
+    found = dict(zip(views, in_parallel(bead_in, views), strict=True))
 
     def is_borne_out(keyframe: Keyframe) -> bool:
         seen = [bool(found[other]) for other, _ in neighbours(keyframe, 2)]
@@ -104,9 +108,9 @@ def _travel(keyframe: Keyframe, views: dict[Keyframe, PlaneView]) -> complex:
     return polylines.unit(longest) if abs(longest) > MIN_TRAVEL * frame else 0j
 
 
-def _along_weld(track: Track, find_bead: BeadFinder) -> list[WeldView]:
+def _along_weld(track: Track, focal: float, find_bead: BeadFinder) -> list[WeldView]:
     """A track's views in the order of its keyframes. The unit is a pixel of its first shot."""
-    views = lay_out(track)
+    views = lay_out(track, focal)
     beads = _beads(views, find_bead)
     anchors: dict[Keyframe, polylines.Projection] = {}  # on the weld, abreast of each middle
     found = []
@@ -169,7 +173,8 @@ def _joined(tracks: list[Track], views: list[list[WeldView]]) -> WeldPath:
 
 def weld_paths(clip: Clip, find_bead: BeadFinder, scale: Scale) -> list[WeldPath]:
     """A video's weld, or one for each row of photos that overlap. Some may have no bead."""
-    tracks = [_along_weld(track, find_bead) for track in clip.tracks]
+    focal = focal_length(clip.tracks)
+    tracks = [_along_weld(track, focal, find_bead) for track in clip.tracks]
     if not any(view.bead for views in tracks for view in views):
         return []
     tracks = _in_metres(tracks, scale)

@@ -65,7 +65,8 @@ async function listRuns() {
   const unfinished = runs.filter(({ resumable }) => resumable);
   fillRunList($("#unfinished"), unfinished, $("#unfinished").value);
   fillRunList($("#runs"), runs, run?.name);
-  for (const control of ["#runs", "#workbench", "#report"]) set(control, { disabled: !runs.length });
+  for (const control of ["#runs", "#workbench", "#report"])
+    set(control, { disabled: !runs.length });
   if (!run) openRun($("#runs").value);
 }
 

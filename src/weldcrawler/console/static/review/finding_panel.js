@@ -59,7 +59,9 @@ export const changeOf = (finding) =>
 
 /** What was decided on a finding of the earlier run, and by whom. */
 export function lastTime(earlier) {
-  const decision = earlier.reviews.findLast(({ action, undone }) => action !== "comment" && !undone);
+  const decision = earlier.reviews.findLast(
+    ({ action, undone }) => action !== "comment" && !undone,
+  );
   return decision ? `Last time: ${reviewLine(decision)}` : "Last time it was not decided";
 }
 
@@ -71,7 +73,11 @@ function showComparison() {
   setText("#picture + figcaption", change ? `Now: ${change.kind}` : "");
   set("#proposal", { hidden: !earlier });
   if (!earlier) return;
-  const facts = [run.overview.earlier.date.slice(0, 10), earlier.name, sizeOf(earlier, unitsOf(run))];
+  const facts = [
+    run.overview.earlier.date.slice(0, 10),
+    earlier.name,
+    sizeOf(earlier, unitsOf(run)),
+  ];
   setText("#before figcaption", facts.filter(Boolean).join(", "));
   setText("#proposal span", lastTime(earlier));
   set("#agree", { hidden: !(change.proposal && isUnreviewed(chosen)) });

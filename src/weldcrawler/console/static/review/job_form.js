@@ -128,7 +128,9 @@ export async function saveToRun(run) {
 /** Makes the fields. `newPlace` gives the [u, v] to suggest for a new weld name, if any. */
 export function start(newPlace) {
   for (const [name, title] of Object.entries(TEXT_FIELDS)) {
-    $("#job-fields").append(element("label", {}, title, element("input", { name, maxLength: 200 })));
+    $("#job-fields").append(
+      element("label", {}, title, element("input", { name, maxLength: 200 })),
+    );
   }
   $("#job-fields").insertAdjacentHTML("beforeend", HTML);
   $("#add-weld").onclick = () => {

@@ -27,6 +27,7 @@ export class Run {
   #items = new Map(); // as console/page_items.py makes them
   #version = "";
   #overviewBasis;
+  #fetchingOverview;
   #outbox;
   #answers = new Map(); // for each review's key, who waits for it
   #queue = Promise.resolve();
@@ -61,7 +62,12 @@ export class Run {
   }
 
   /** Fetches the overview, unless the one that is here still holds. */
-  async refreshOverview() {
+  refreshOverview() {
+    this.#fetchingOverview ??= this.#fetchOverview().finally(() => (this.#fetchingOverview = null));
+    return this.#fetchingOverview;
+  }
+
+  async #fetchOverview() {
     const basis = this.item("overview_basis");
     if (!basis || basis === this.#overviewBasis) return;
     this.overview = await requestJson(this.path("/overview"));

@@ -29,7 +29,9 @@ const BOX_FIELDS = ["distance", "offset", "along", "across", "length"];
 
 /** Takes a changed box. A crack is taken to run from corner to corner, so it is never undersized. */
 function setBox(changes, typedIn) {
-  const resized = ["along", "across"].some((side) => side in changes && changes[side] !== box[side]);
+  const resized = ["along", "across"].some(
+    (side) => side in changes && changes[side] !== box[side],
+  );
   Object.assign(box, changes);
   if (resized) {
     const label = mode === "add" ? field("label").value : panel.chosen.label;
@@ -43,7 +45,8 @@ function setBox(changes, typedIn) {
 
 function beginBox(finding) {
   const [along, across] = finding?.length ? finding.box : NEW_BOX;
-  const [start, end] = run.item("welds").find(({ name }) => name === actions.focus.weld)?.span ?? [];
+  const [start, end] =
+    run.item("welds").find(({ name }) => name === actions.focus.weld)?.span ?? [];
   const middle = Math.min(Math.max(strip.map.getCenter().lng, start), end);
   box = { distance: finding ? finding.distance : middle, offset: finding?.offset ?? 0 };
   const onWeld = Boolean(actions.focus.weld);
@@ -87,7 +90,8 @@ function begin(given) {
     part.hidden = !part.dataset.for.split(" ").includes(mode);
     for (const input of part.querySelectorAll("input, select")) input.disabled = part.hidden;
   }
-  for (const name of all("#edit [data-unit]")) setText(name, unitsOf(run)[name.dataset.unit].symbol);
+  for (const name of all("#edit [data-unit]"))
+    setText(name, unitsOf(run)[name.dataset.unit].symbol);
   offerLabels(finding?.label ?? "crack");
   if (finding?.weld && ["resize", "split"].includes(mode)) strip.enlarge(finding);
   if (mode === "add" || mode === "resize") beginBox(finding);

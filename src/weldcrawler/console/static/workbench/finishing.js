@@ -1,6 +1,16 @@
 // What follows the review: the run's job, its report, and the signature.
 
-import { $, all, capitalised, notify, set, setListItems, setText, whileDisabled } from "../dom.js";
+import {
+  $,
+  all,
+  capitalised,
+  element,
+  notify,
+  set,
+  setListItems,
+  setText,
+  whileDisabled,
+} from "../dom.js";
 import * as jobForm from "../review/job_form.js";
 import { isUnreviewed } from "../review/run.js";
 import { download, requestJson } from "../server.js";
@@ -41,6 +51,15 @@ function summary() {
   return gaps ? [...lines, `Stretches not inspected: ${gaps}`] : lines;
 }
 
+function signatureRow({ revision, name, date }) {
+  const text = `Revision ${revision}: ${name}, ${date.slice(0, 16).replace("T", " ")}`;
+  const save = () =>
+    download(run.path(`/signed/${revision}`), `${run.name}-revision-${revision}.html`);
+  const onclick = ({ target }) => whileDisabled(target, save);
+  const button = element("button", { type: "button", onclick }, "Download");
+  return element("div", { className: "line" }, element("p", {}, text), button);
+}
+
 async function openSigning() {
   await run.refresh();
   await run.refreshOverview();
@@ -51,9 +70,7 @@ async function openSigning() {
   const revision = (signatures.at(-1)?.revision ?? 0) + (status() !== "signed");
   setText("#signing-title", `Sign revision ${revision}`);
   setListItems("#signing-summary", summary());
-  const line = (each) =>
-    `Revision ${each.revision}: ${each.name}, ${each.date.slice(0, 16).replace("T", " ")}`;
-  setListItems("#signatures", signatures.map(line));
+  $("#signatures").replaceChildren(...signatures.map(signatureRow));
   $("#signer").value = $("#reviewer").value;
   const isInspector = ["", $("#signer").value.trim()].includes(inspector.trim());
   $("#qualification").value = isInspector ? qualification : "";
@@ -99,7 +116,10 @@ export function start(given, { focus }) {
   $("#open-signing").onclick = ({ target }) => whileDisabled(target, openSigning);
   $("#open-keys").onclick = () => $("#keys-dialog").showModal();
   for (const button of all("[data-close]")) button.onclick = () => button.closest("dialog").close();
-  for (const [kind, query] of [["html", ""], ["pdf", "?pdf"]]) {
+  for (const [kind, query] of [
+    ["html", ""],
+    ["pdf", "?pdf"],
+  ]) {
     $(`#report-${kind}`).onclick = ({ target }) =>
       whileDisabled(target, async () => {
         await run.refresh(); // which waits for the reviews that are on their way

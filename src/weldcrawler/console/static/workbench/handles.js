@@ -17,7 +17,13 @@ export class BoxEditor {
   #map;
   #layers;
   #corners;
-  #frame = L.rectangle([[0, 0], [0, 0]], STYLE);
+  #frame = L.rectangle(
+    [
+      [0, 0],
+      [0, 0],
+    ],
+    STYLE,
+  );
   #onTap;
   #dragging = false;
 

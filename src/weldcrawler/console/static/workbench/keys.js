@@ -1,4 +1,4 @@
-// The keyboard. A key presses the visible button that has it as `data-key`, or else calls a function.
+// The keyboard. A key presses the visible button that has it as `data-key`, or calls a function.
 
 import { $, all } from "../dom.js";
 

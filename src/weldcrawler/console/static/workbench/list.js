@@ -71,6 +71,12 @@ export function reveal() {
   if (top >= 0 && !inView) list.scrollTop = top - list.clientHeight / 3;
 }
 
+/** Goes to the row that is so many below the one in focus. */
+export function step(count) {
+  const row = rows[Math.max(rows.findIndex(isInFocus) + count, 0)];
+  if (row) pick(row);
+}
+
 export function start(given, actions) {
   run = given;
   ({ pick, focus } = actions);

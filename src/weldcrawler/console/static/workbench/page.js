@@ -26,6 +26,17 @@ function showTab(name) {
   for (const tab of all("nav button")) tab.ariaCurrent = String(tab.dataset.tab === name);
 }
 
+/** The next undecided finding or, once there is none, the next weld that has no decision. */
+function nextUndecided() {
+  const finding = panel.nextUndecided();
+  if (finding) return { finding };
+  const names = run.item("welds").map(({ name }) => name);
+  const after = names.indexOf(focus.weld) + 1;
+  const isOpen = (name) => !["accept", "reject"].includes(run.item(`verdict/${name}`)?.verdict);
+  const weld = [...names.slice(after), ...names.slice(0, after)].find(isOpen);
+  return weld && { weld };
+}
+
 function showHeader() {
   const { source, real } = run.item("about");
   const undecided = run.findings.filter(isUnreviewed).length;
@@ -35,7 +46,7 @@ function showHeader() {
   set("#status", { textContent: capitalised(status), className: status.replace(" ", "-") });
   const progress = `${run.findings.length - undecided} of ${run.findings.length} decided`;
   setText("#progress", `${progress}${run.unsent ? " · saving…" : ""}`);
-  set("#next-undecided", { disabled: !undecided });
+  set("#next-undecided", { disabled: !nextUndecided() });
   set("#add", { disabled: !focus.weld });
 }
 
@@ -47,7 +58,11 @@ function showViews() {
 /** Shows a weld, and on it a finding, a flaw that only the earlier run has, or a distance. */
 function goTo({ weld, finding, missing: change, distance }) {
   editing.cancel();
-  Object.assign(focus, { weld: weld ?? (finding ?? change ?? focus).weld, finding, missing: change });
+  Object.assign(focus, {
+    weld: weld ?? (finding ?? change ?? focus).weld,
+    finding,
+    missing: change,
+  });
   panel.select(finding);
   showViews();
   strip.lookAt(finding ?? change?.flaw ?? { distance });
@@ -110,13 +125,13 @@ function start(runs) {
   }
   for (const tab of all("nav button")) tab.onclick = () => showTab(tab.dataset.tab);
   showTab("review");
-  $("#next-undecided").onclick = () => panel.choose(panel.nextUndecided());
+  $("#next-undecided").onclick = () => goTo(nextUndecided());
   $("#undo").onclick = () => undo().catch(({ message }) => notify(message));
   keys.start({
     ArrowLeft: () => panel.step(-1),
     ArrowRight: () => panel.step(1),
-    ArrowUp: () => panel.step(-1),
-    ArrowDown: () => panel.step(1),
+    ArrowUp: () => list.step(-1),
+    ArrowDown: () => list.step(1),
     "Shift+ArrowLeft": () => strip.pan(-1),
     "Shift+ArrowRight": () => strip.pan(1),
     "[": () => stepWeld(-1),

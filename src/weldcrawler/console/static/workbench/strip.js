@@ -57,7 +57,13 @@ function findingBox(finding) {
 function missedBand({ span: [start, end], reason }) {
   const half = tiles.width / 2;
   const style = { color: MISSED_COLOUR, weight: 1, fillOpacity: 0.25 };
-  const band = L.rectangle([[-half, start], [half, end]], style);
+  const band = L.rectangle(
+    [
+      [-half, start],
+      [half, end],
+    ],
+    style,
+  );
   band.on("add", () => band.bringToBack());
   return band.bindTooltip(asText(`Not inspected: ${reason}`), { sticky: true });
 }
@@ -95,7 +101,13 @@ function create() {
   map.on("moveend", () => weld && markOn(weld, map.getCenter().lng));
   layers = { missed: new Layers(map, missedBand), findings: new Layers(map, findingBox) };
   const style = { color: "#1a75ff", weight: 3, fill: false, interactive: false };
-  ring = L.rectangle([[0, 0], [0, 0]], style);
+  ring = L.rectangle(
+    [
+      [0, 0],
+      [0, 0],
+    ],
+    style,
+  );
 }
 
 function showWeld(given) {
@@ -105,7 +117,10 @@ function showWeld(given) {
   tileLayer?.remove();
   if (!weld) return;
   const half = tiles.width / 2;
-  const bounds = [[-half, weld.span[0] - END_MARGIN], [half, weld.span[1] + END_MARGIN]];
+  const bounds = [
+    [-half, weld.span[0] - END_MARGIN],
+    [half, weld.span[1] + END_MARGIN],
+  ];
   const levels = { minZoom: -1, minNativeZoom: 0, maxNativeZoom: tiles.finest };
   tileLayer = L.gridLayer({ tileSize: tiles.pixels, bounds, updateWhenIdle: false, ...levels });
   tileLayer.createTile = makeTile;
@@ -140,7 +155,9 @@ export function lookAt(given) {
   const halfView = (width / 2) * tiles.pixel * 2 ** (tiles.finest - zoom);
   const start = Math.min(weld.span[0] - END_MARGIN + halfView, (weld.span[0] + weld.span[1]) / 2);
   const isOffScreen = Math.abs(target.offset ?? 0) > 0.6 * halfView * (height / width);
-  map.setView([isOffScreen ? target.offset : 0, target.distance ?? start], zoom, { animate: false });
+  map.setView([isOffScreen ? target.offset : 0, target.distance ?? start], zoom, {
+    animate: false,
+  });
 }
 
 /** Zooms in on a flaw that is too small on the screen to be edited. */

@@ -25,9 +25,12 @@ function weldLine({ weld, verdict, inFocus }) {
   const line = L.polyline(toLatLngs(weld.lines), style).on("add", () => line.bringToBack());
   const permanent = run.item("welds").length <= MAX_NAMED;
   const { x, y } = L.bounds(weld.lines.flat()).getSize();
-  const side = x > y ? { direction: "top", offset: [0, -6] } : { direction: "right", offset: [7, 0] };
+  const side =
+    x > y ? { direction: "top", offset: [0, -6] } : { direction: "right", offset: [7, 0] };
   line.bindTooltip(asText(weld.name), { permanent, className: "name", ...side });
-  return line.on("click", ({ latlng }) => pick({ weld: weld.name, distance: nearest(weld, latlng) }));
+  return line.on("click", ({ latlng }) =>
+    pick({ weld: weld.name, distance: nearest(weld, latlng) }),
+  );
 }
 
 /** The straight pieces of a weld, each with the distance at which it begins. */
@@ -82,7 +85,11 @@ function fit() {
 
 function asShown(weld, focus) {
   const verdict = run.item(`verdict/${weld.name}`)?.verdict;
-  const now = { weld, verdict: verdict in VERDICT_COLOURS && verdict, inFocus: weld.name === focus };
+  const now = {
+    weld,
+    verdict: verdict in VERDICT_COLOURS && verdict,
+    inFocus: weld.name === focus,
+  };
   const before = weldsShown.get(weld.name);
   if (!before || Object.keys(now).some((key) => now[key] !== before[key])) {
     weldsShown.set(weld.name, now);
