@@ -94,7 +94,7 @@ def test_ends_in_line_are_a_break_and_staggered_seams_are_not(drive, reported, c
     assert [found[name] for name in ("weld", "from_m", "to_m")] == ["V1", 0.4, 0.7]
     assert (found["resumes_as"], end["weld"], end["distance_m"]) == ("V2", "V2", 1.2)
     assert report["coverage"]["surface"]["unmapped"] == 1
-    assert "300&nbsp;mm in V1" in (folder / "report.html").read_text()
+    assert "300\N{NO-BREAK SPACE}mm in V1" in (folder / "report.html").read_text()
     assert "a break in V1 from 0.400 to 0.700 m" in printed(folder, capsys)
 
 

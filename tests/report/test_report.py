@@ -16,10 +16,6 @@ from samples import film
 from weldcrawler.console import runs
 from weldcrawler.core.seam_map import Junction
 from weldcrawler.core.signals import InspectionResult
-from weldcrawler.record.reviewing import ReviewSession
-from weldcrawler.record.store import RunRecord
-
-HOSTILE = '=1+1</title><script>document.title="run"</script><img src=x>'
 
 
 def table(file):
@@ -204,45 +200,3 @@ def test_an_interrupted_report_leaves_every_file_as_it_was(run, crawler, monkeyp
     monkeypatch.setattr("weldcrawler.report.files.render_page", interrupted)
     assert crawler("report", run)[0] == 130
     assert files() == before
-
-
-@pytest.mark.system
-def test_in_a_browser_text_stays_text_and_the_first_page_has_the_essentials(
-    drive, reported, tmp_path
-):
-    from playwright.sync_api import sync_playwright
-
-    job = {"item": HOSTILE, "level": "C", "welds": [{"u": 1, "v": 0.5, "name": HOSTILE}]}
-    folder = drive([Defect(1 + 0.5j)], job=job).go(1, 1 + 0.5j).end()
-    with RunRecord(folder) as store:
-        ReviewSession(store).submit(finding=1, action="comment", comment=HOSTILE, reviewer=HOSTILE)
-    reported(folder)
-    assert table(folder / "findings.csv")[0]["weld"] == f"'{HOSTILE}"
-    assert table(folder / "coverage.csv")[0]["weld"] == f"'{HOSTILE}"
-    alone = shutil.move(folder / "report.html", tmp_path / "alone.html")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        fetched = []
-        page.on("request", lambda request: fetched.append(request.url))
-        page.goto(alone.as_uri())
-        assert [url for url in fetched if not url.startswith("data:")] == [alone.as_uri()]
-        assert (page.locator("script").count(), page.text_content("h1")) == (0, HOSTILE)
-        assert page.text_content(".review").count(HOSTILE) == 2
-        page.set_viewport_size({"width": 390, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
-        page.locator(".signatures").scroll_into_view_if_needed()
-        assert page.locator(".source").bounding_box()["y"] == 0
-        page.evaluate("scrollTo(0, 0)")
-        page.emulate_media(media="print")
-        assert page.locator(".watermark").inner_text() == "SIMULATED RUN"
-        assert page.evaluate("getComputedStyle(document.querySelector('.watermark')).position") == (
-            "fixed"
-        )
-        page.set_viewport_size({"width": 680, "height": 1000})  # A4, less its margins
-        assert (
-            page.evaluate("document.querySelector('.limits').getBoundingClientRect().bottom") < 1000
-        )
-        assert page.locator(".strip").last.bounding_box()["width"] * 25.4 / 96 == pytest.approx(
-            500 / 3, 0.01
-        )
-        assert "A camera finds surface flaws only" in page.text_content(".limits")

@@ -1,4 +1,4 @@
-"""Write a run's inspection report: one HTML file, and CSV and JSON."""
+"""Write a run's inspection report: one HTML file, CSV and JSON, and a PDF if asked for."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     since("--no-since", action="store_true", help="drop the last report's comparison")
     add("--job", type=Path, metavar="FILE", help="first change the fields that this job file gives")
     add("--out", type=Path, metavar="DIR", help="where to write (default: the run's folder)")
+    add("--pdf", action="store_true", help="write report.pdf too")
+    add("--inches", action="store_true", help="use inches on the page (default: the job's units)")
     options.add_json(parser)
 
 
@@ -45,6 +47,10 @@ def describe(summary: dict[str, Any]) -> str:
     if summary["findings"] or summary["status"] != InspectionStatus.NOT_INSPECTED:
         headline += "; findings: {findings}, to review: {unreviewed}".format(**summary)
     lines = [headline]
+    if summary["pdf"]:
+        lines.append("  as PDF: {pdf}".format(**summary))
+    rejected = ", ".join(summary["result"]["rejected_welds"])
+    lines.append(f"  result: {summary['result']['verdict']}{rejected and '; rejected: '}{rejected}")
     if not Source(summary["source"]).is_real:
         lines.append("  a {source} run: no real weld was inspected".format(**summary))
     for method, figures in summary["coverage"].items():
@@ -83,7 +89,8 @@ def run(args: argparse.Namespace) -> int:
     try:
         if args.job:
             _amend_job(args.run, args.job)
-        summary = write_report(args.run, args.since, args.out, not args.no_since)
+        keep_since = not args.no_since
+        summary = write_report(args.run, args.since, args.out, keep_since, args.pdf, args.inches)
     except InputError as error:
         return batch.report_bad_file(args, error.source, error.cause)
     options.emit(args, {"file": str(args.run), **summary}, describe(summary))

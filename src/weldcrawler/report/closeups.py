@@ -13,6 +13,7 @@ from weldcrawler.core.arrays import FloatArray, ImageBGR, Points, Polyline
 from weldcrawler.findings.finding import Finding
 from weldcrawler.findings.footage import is_scaled
 from weldcrawler.findings.pictures import BOX_COLOUR, encode_picture
+from weldcrawler.findings.review_log import ReviewAction
 from weldcrawler.findings.sighting import BORDER
 from weldcrawler.findings.weld_layout import WeldLayout
 from weldcrawler.record.store import RunRecord
@@ -72,7 +73,7 @@ class Closeups:
         sighting = self._sighting(finding)
         if sighting and sighting.whole:
             # Passes disagree by some millimetres, so the mark goes where this strip has the flaw.
-            place = self._strips[sighting.strip].middle + complex(sighting.corners.mean())
+            place = self._place_of(sighting)
             if not finding.extent:
                 seen = sighting.corners / self._direction(finding)
                 box = complex(max(box.real, np.ptp(seen.real)), max(box.imag, np.ptp(seen.imag)))
@@ -106,9 +107,6 @@ class Closeups:
 
     def _sighting(self, finding: Finding) -> _Sighting | None:
         """The strip's sighting that is most like the finding, unless a reviewer has moved it."""
-        shift = abs(self._site.wrap_offset(finding.place - finding.anchor))
-        if finding.extent and shift > MAX_EDIT_SHIFT:
-            return None
         length = finding.model_length or 0
         ranked = []
         for row in (finding.id, *finding.joined):
@@ -120,7 +118,23 @@ class Closeups:
                 whole = bool(depth >= BORDER and diagonal >= length / 2 and not finding.cut)
                 merit = whole, min(depth, MIN_VIEW / 2) - abs(diagonal - length)
                 ranked.append((merit, _Sighting(n, shape.places_at(coordinates), whole)))
-        return max(ranked, key=lambda each: each[0])[1] if ranked else None
+        if not ranked or self._was_moved(finding, [each for _, each in ranked if each.whole]):
+            return None
+        return max(ranked, key=lambda each: each[0])[1]
+
+    def _was_moved(self, finding: Finding, sightings: list[_Sighting]) -> bool:
+        """Whether a reviewer put a finding elsewhere than among the model's places for it."""
+        if not finding.extent:
+            return False
+        if any(each.action == ReviewAction.JOIN and not each.undone for each in finding.reviews):
+            return True
+        places = np.array([finding.anchor, *map(self._place_of, sightings)])
+        offsets = self._site.wrap_offset(places - finding.place)
+        sides = np.array([offsets.real, offsets.imag, -offsets.real, -offsets.imag])
+        return bool(sides.min(1).max() > MAX_EDIT_SHIFT)
+
+    def _place_of(self, sighting: _Sighting) -> complex:
+        return self._strips[sighting.strip].middle + complex(sighting.corners.mean())
 
     def _direction(self, finding: Finding) -> complex:
         weld = self._welds.get(finding.weld)

@@ -13,21 +13,40 @@ from weldcrawler.core.arrays import Polyline
 from weldcrawler.findings.finding import Finding
 from weldcrawler.findings.recorded import column
 from weldcrawler.findings.weld_layout import WeldLayout, resampled
+from weldcrawler.report.strips import StripRow
+from weldcrawler.report.units import Unit, fixed
 
 WIDTH = 660  # of a drawing within its axes
-MAX_MAP_HEIGHT = 440
+MAX_MAP_HEIGHT = 350
 CHART_HEIGHT = 150
 MAX_ASPECT = 5  # a wall that is more times as wide as high is drawn in several panels
 MAX_PANELS = 8
 LABEL_SIZE = 14  # the room that a finding's number needs
+ROW_TICKS = 10  # steps along a row of a weld's picture, at the most
+TICK_TOLERANCE = 0.002  # m past a weld's end at which a tick is still drawn
+
+
+def tick_step(length: float, max_steps: float) -> float:
+    """The least round step that covers a length in so many steps."""
+    min_step = length / max(max_steps, 1)
+    decade = 10 ** math.floor(math.log10(min_step))
+    return next(n * decade for n in (1, 2, 5, 10) if n * decade >= min_step * (1 - 1e-9))
 
 
 def ticks(low: float, high: float, max_steps: float) -> list[float]:
     """Round values for an axis from `low` to `high`."""
-    min_step = (high - low) / max(max_steps, 1)
-    decade = 10 ** math.floor(math.log10(min_step))
-    step = next(n * decade for n in (1, 2, 5, 10) if n * decade >= min_step)
+    step = tick_step(high - low, max_steps)
     return [round(n * step, 6) for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def row_ticks(row: StripRow, row_length: float, unit: Unit) -> Iterator[tuple[str, float]]:
+    """The labels under a row of a weld's picture, each with its share of the way along the row."""
+    step = tick_step(row_length / unit.metres, ROW_TICKS)
+    digits = max(-math.floor(math.log10(step)), 0)
+    first = math.ceil((row.low - TICK_TOLERANCE) / unit.metres / step)
+    last = math.floor((row.high + TICK_TOLERANCE) / unit.metres / step)
+    for n in range(first, last + 1):
+        yield fixed(n * step, digits), (n * step * unit.metres - row.start) / row_length
 
 
 def _svg_path(points: Polyline) -> str:
@@ -43,7 +62,9 @@ def _padding(side: float, height: float) -> float:
 class WallMap:
     """The wall unrolled and seen from outside, with the datum as its origin."""
 
-    def __init__(self, layout: WeldLayout, lines: list[Polyline], places: list[complex]) -> None:
+    def __init__(
+        self, layout: WeldLayout, lines: list[Polyline], places: list[complex], unit: Unit
+    ) -> None:
         self._layout = layout
         shown = layout.from_datum(np.concatenate([[layout.datum], places, *lines]))
         low = complex(shown.real.min(), shown.imag.min())
@@ -60,10 +81,10 @@ class WallMap:
         self.height = size.imag * self.scale
         self.panels = [n * self.width for n in range(panels)]  # the left edge of each
 
-        u_values = ticks(low.real, high.real, panels * self.width / 55)
-        v_values = ticks(low.imag, high.imag, self.height / 35)
-        self.u_ticks = [(u, self._to_svg(u).real) for u in u_values]
-        self.v_ticks = [(v, self._to_svg(1j * v).imag) for v in v_values]
+        u_values = ticks(low.real / unit.metres, high.real / unit.metres, panels * self.width / 55)
+        v_values = ticks(low.imag / unit.metres, high.imag / unit.metres, self.height / 35)
+        self.u_ticks = [(u, self._to_svg(u * unit.metres).real) for u in u_values]
+        self.v_ticks = [(v, self._to_svg(1j * v * unit.metres).imag) for v in v_values]
 
     def _to_svg(self, from_datum: Any) -> Any:
         return np.conj(from_datum - self._top_left) * self.scale
@@ -98,9 +119,9 @@ class AdhesionChart(NamedTuple):
     height: int = CHART_HEIGHT
 
 
-def adhesion_chart(readings: list[dict[str, Any]], stop_margin: float) -> AdhesionChart:
+def adhesion_chart(readings: list[dict[str, Any]], stop_margin: float, unit: Unit) -> AdhesionChart:
     """Charts the readings. Of those in one column the weakest is drawn, so no dip is lost."""
-    driven = column(readings, "driven_m")
+    driven = column(readings, "driven_m") / unit.metres
     margins = column(readings, "margin")
     x_max = max(driven[-1], 0.1)
     y_max = max(margins.max(), stop_margin) * 1.15

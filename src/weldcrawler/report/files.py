@@ -18,8 +18,10 @@ from weldcrawler.record.store import RunRecord
 from weldcrawler.report import last_report, tables
 from weldcrawler.report.content import ReportContent
 from weldcrawler.report.page import render_page
+from weldcrawler.report.pdf import check_installed, render_pdf
 
 REPORT_HTML = "report.html"
+REPORT_PDF = "report.pdf"
 CHANGES_CSV = "changes.csv"
 
 
@@ -30,10 +32,10 @@ def _read_run(folder: Path, stack: ExitStack) -> ReportContent:
     return ReportContent(store)
 
 
-def _files(
+def _data_files(
     content: ReportContent, earlier: ReportContent | None, changes: list[Change]
 ) -> dict[str, Iterable[bytes]]:
-    """The pieces of each file, by its name."""
+    """The pieces of each JSON and CSV file, by its name."""
     record = content.record()
     files: dict[str, Iterable[bytes]] = {
         "findings.csv": [tables.findings_csv(content)],
@@ -45,19 +47,18 @@ def _files(
         record["changes"] = [change.record() for change in changes]
         files[CHANGES_CSV] = [tables.changes_csv(content, changes)]
     files[last_report.REPORT_JSON] = [json.dumps(record).encode()]
-    html = render_page(content, earlier, changes)
-    files[REPORT_HTML] = (piece.encode(errors="replace") for piece in html)
     return files
 
 
 def _replace_all(out: Path, files: dict[str, Iterable[bytes]]) -> None:
-    """Writes the files. None takes its place before all are written."""
+    """Writes the files. None takes its place before all are written and the old PDF is gone."""
     out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as drafts:
         for name, pieces in files.items():
             draft = drafts.enter_context(open_replacement(out / name))
             draft.writelines(pieces)
             draft.flush()
+        (out / REPORT_PDF).unlink(missing_ok=True)
 
 
 def earlier_run(
@@ -73,29 +74,47 @@ def earlier_run(
 
 
 def write_files(
-    content: ReportContent, earlier: ReportContent | None, out: Path, pdf: bool = False
+    content: ReportContent,
+    earlier: ReportContent | None,
+    out: Path,
+    pdf: bool = False,
+    inches: bool = False,
 ) -> list[Change]:
     """Writes all files of a report, and returns the changes since the earlier run."""
+    if pdf:
+        check_installed()
     changes = compare_runs(earlier, content) if earlier else []
-    _replace_all(out, _files(content, earlier, changes))
+    files = _data_files(content, earlier, changes)
+    html: Iterable[str] = render_page(content, earlier, changes, inches)
+    if pdf:
+        whole = "".join(html)
+        html = [whole]
+        files = {REPORT_PDF: [render_pdf(whole)]} | files  # the first takes its place last
+    files[REPORT_HTML] = (piece.encode(errors="replace") for piece in html)
+    _replace_all(out, files)
     if not earlier:
         (out / CHANGES_CSV).unlink(missing_ok=True)
     return changes
 
 
 def write_report(
-    folder: Path, since: Path | None = None, out: Path | None = None, keep_since: bool = True
+    folder: Path,
+    since: Path | None = None,
+    out: Path | None = None,
+    keep_since: bool = True,
+    pdf: bool = False,
+    inches: bool = False,
 ) -> dict[str, Any]:
     """Writes a run's report into its folder, or into `out`, and returns a summary.
 
     The run may still be going on. With no `since`, the last report's comparison is made again,
-    unless `keep_since` is false.
+    unless `keep_since` is false. `inches` overrides the job's units on the page and in the PDF.
     """
     out = out or folder
     with ExitStack() as stack:
         content = _read_run(folder, stack)
         earlier = earlier_run(content, stack, since, out) if since or keep_since else None
-        changes = write_files(content, earlier, out)
+        changes = write_files(content, earlier, out, pdf, inches)
         summary = content.summary()
         if out.samefile(folder):
             last_report.keep_copy(folder, earlier.store if earlier else None, refresh=bool(since))
@@ -103,6 +122,7 @@ def write_report(
         recover(folder / BAG)
     return summary | {
         "report": str(out / REPORT_HTML),
+        "pdf": str(out / REPORT_PDF) if pdf else None,
         "findings": len(content.findings),
         "coverage": content.shown(
             {kind: each.figures() for kind, each in content.coverage.items()}

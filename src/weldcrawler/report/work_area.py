@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
+from weldcrawler.report.units import METRIC, Unit
 from weldcrawler.settings.parameters.stages import Site
 
 
@@ -38,12 +39,16 @@ class WorkArea(NamedTuple):
             return None
         return math.floor(100 * (self.width / self.circumference)) / 100
 
-    def describe(self) -> str:
+    def describe(self, unit: Unit = METRIC.distance) -> str:
         """The area's size in words."""
-        size = f"{self.width:.2f} m wide and {self.height:.2f} m high"
+        width, height, circumference = (
+            f"{unit.number(length, 1)} {unit.symbol}"
+            for length in (self.width, self.height, self.circumference)
+        )
+        size = f"{width} wide and {height} high"
         if self.share is None:
             return f"{size}, on a flat wall of unknown size"
-        around = f"the shell's {self.circumference:.2f} m circumference"
+        around = f"the shell's {circumference} circumference"
         return f"{size}, which is {100 * self.share:.0f} % of {around}"
 
     def record(self) -> dict[str, Any]:
