@@ -11,6 +11,7 @@ from weldcrawler.console import access
 from weldcrawler.console.server import ConsoleServer
 from weldcrawler.console.sockets import MAX_PAGES
 from weldcrawler.console.web_server import MAX_BODY, MAX_CONNECTIONS
+from weldcrawler.console.workbench import WorkbenchServer
 from weldcrawler.core.errors import InputError
 from weldcrawler.settings.parameters import load_parameters
 
@@ -131,3 +132,9 @@ async def test_the_token_reaches_no_log(server, caplog):
     assert b" 400 " in await reader.readline()
     writer.close()
     assert server.token not in caplog.text
+
+
+def test_a_second_workbench_takes_the_next_port(server, run):
+    second = WorkbenchServer(run, server.parameters.console)
+    assert second.start([server.port, 0]) not in (server.port, 0)
+    second.close()

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 INTERMIXED = True  # options may come between the words, although some of those are optional
 FINDING_ACTIONS = "confirm", "dismiss", "repaired", "comment"
 WELD_ACTIONS = "accept", "reject"
-PORT = 8643  # beside that of the operator's page
+PORTS = range(8643, 8663)  # after that of the operator's page
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,8 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the workbench").add_argument
     add("--since", type=Path, metavar="EARLIER_RUN", help="propose that run's decisions")
     add("--host", default="127.0.0.1", help="to listen on; 0.0.0.0 lets other devices in")
-    text = f"to listen on (default: {PORT}); 0 for any free one"
-    add("--port", type=between(0, 65535, int), default=PORT, help=text)
+    text = f"to listen on (default: the first free one from {PORTS[0]}); 0 for any"
+    add("--port", type=between(0, 65535, int), help=text)
 
 
 def _number(word: str, prefix: str = "") -> int:
@@ -128,10 +128,9 @@ def _serve(args: argparse.Namespace) -> int:
     from weldcrawler.console.workbench import WorkbenchServer
     from weldcrawler.settings.parameters import load_parameters
 
-    address = {"console.host": args.host, "console.port": args.port}
-    settings = load_parameters(changes=address).console
+    settings = load_parameters(changes={"console.host": args.host}).console
     server = WorkbenchServer(args.run, settings, args.since)
-    port = server.start()
+    port = server.start(PORTS if args.port is None else [args.port])
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with closing(server), suppress(KeyboardInterrupt):
         url = access.page_url(settings, port)

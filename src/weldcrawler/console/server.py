@@ -28,6 +28,7 @@ class ConsoleServer:
     """Serves the operator's page with its two WebSockets and its API, and the review workbench."""
 
     def __init__(self, parameters: Parameters, link: RobotLink) -> None:
+        self._port = parameters.console.port
         self._status = RobotStatus(parameters)
         job = JobFile(parameters, link.set_job_area)
         runs = RunFolders(parameters.record, self._status)
@@ -49,7 +50,7 @@ class ConsoleServer:
 
     def start(self) -> int:
         """Starts serving, and returns the port."""
-        return self._web.start()
+        return self._web.start([self._port])
 
     def close(self) -> None:
         self._web.close(then=self._reviews.close)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from aiohttp import web
@@ -76,11 +76,11 @@ class WebServer:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="console", daemon=True)
 
-    def start(self) -> int:
-        """Starts serving, and returns the port."""
+    def start(self, ports: Sequence[int]) -> int:
+        """Starts serving on the first of these ports that is free, and returns that one."""
         self._thread.start()
         try:
-            return asyncio.run_coroutine_threadsafe(self._open(), self._loop).result()
+            return asyncio.run_coroutine_threadsafe(self._open(ports), self._loop).result()
         except InputError:
             self._end_thread()
             raise
@@ -100,18 +100,19 @@ class WebServer:
         self._thread.join()
         self._loop.close()
 
-    async def _open(self) -> int:
+    async def _open(self, ports: Sequence[int]) -> int:
         host = self._settings.host
-        port = self._settings.port
         if not host:  # to asyncio that is every address
             raise InputError("console.host", "it is empty; 0.0.0.0 lets other computers in")
         await self._runner.setup()
-        try:
-            self._listener = await self._loop.create_server(self._accept_connection, host, port)
-        except OSError as error:
-            cause = f"cannot listen on {host}: {error}; choose another port"
-            raise InputError("console", cause) from None
-        return int(self._listener.sockets[0].getsockname()[1])
+        for port in ports:
+            try:
+                self._listener = await self._loop.create_server(self._accept_connection, host, port)
+            except OSError as error:
+                cause = f"cannot listen on {host}: {error}"
+            else:
+                return int(self._listener.sockets[0].getsockname()[1])
+        raise InputError("console", cause)
 
     def _accept_connection(self) -> web.RequestHandler:
         """Makes room by closing the oldest, so that idle ones cannot keep the operator out."""

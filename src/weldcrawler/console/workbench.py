@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from weldcrawler.console.background_worker import BackgroundWorker
@@ -28,9 +29,9 @@ class WorkbenchServer:
         self._reviews = ReviewApi(OneRun(folder), self._workers, since and since.resolve())
         self._web = WebServer(settings, self._reviews.routes(), "workbench.html")
 
-    def start(self) -> int:
-        """Starts serving, and returns the port. The run is read before a page asks for it."""
-        port = self._web.start()
+    def start(self, ports: Sequence[int]) -> int:
+        """Serves on the first free port, and returns it. The run is read before a page asks."""
+        port = self._web.start(ports)
         self._web.call_soon(self._workers.reviews.prepare, "state", self._folder, "", None)
         return port
 

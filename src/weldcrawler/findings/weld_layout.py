@@ -180,7 +180,7 @@ class WeldLayout:
                 return weld
         known = ", ".join(weld.name for weld in self.welds[:MAX_LISTED_WELDS]) or "none"
         more = " and more" if self.welds[MAX_LISTED_WELDS:] else ""
-        raise InputError("--weld", f"the run has no weld {name!r}; it has {known}{more}")
+        raise InputError("weld", f"the run has no weld {name!r}; it has {known}{more}")
 
     def locate(self, places: Points, max_offset: float) -> WeldPositions:
         """Each place's nearest weld within `max_offset`, and its position against that weld."""
