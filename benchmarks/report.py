@@ -120,21 +120,21 @@ def long_run(folder: Path, welds: int) -> None:
                     database.insert(copying, table, row)
 
 
-def time_report(folder: Path) -> str:
+def time_report(folder: Path, pdf: bool = False) -> str:
     """Runs `crawler report`, and describes its result, time and memory."""
     start = time.perf_counter()
-    command = [sys.executable, "-m", "weldcrawler", "report", str(folder)]
+    command = [sys.executable, "-m", "weldcrawler", "report", str(folder), *["--pdf"] * pdf]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
         _, status, usage = os.wait4(child.pid, 0)
         said = child.communicate()[0].partition(": ")[2]
     assert status == 0
     seconds = time.perf_counter() - start
-    size = (folder / "report.html").stat().st_size
+    file = folder / ("report.pdf" if pdf else "report.html")
     cpu = usage.ru_utime + usage.ru_stime
     memory = usage.ru_maxrss / 1e3
     return (
         f"{' '.join(said.split())}\n  built in {seconds:.1f} s ({cpu:.1f} s of CPU) and"
-        f" {memory:.0f} MB; the page has {size / 1e6:.1f} MB"
+        f" {memory:.0f} MB; {file.name} has {file.stat().st_size / 1e6:.1f} MB"
     )
 
 
@@ -176,7 +176,8 @@ def main() -> None:
             child.start()
             child.join()
             print(f"{welds * WELD_LENGTH:.0f} m: {time_report(folder)}")
-            print(f"  opens in {time_page(folder.absolute() / 'report.html'):.2f} s", flush=True)
+            print(f"  opens in {time_page(folder.absolute() / 'report.html'):.2f} s")
+            print(f"With --pdf: {time_report(folder, pdf=True)}", flush=True)
 
 
 if __name__ == "__main__":

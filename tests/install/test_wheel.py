@@ -64,7 +64,7 @@ def test_the_wheel_works_in_a_clean_environment(tmp_path):
     result = crawler("sim", "--world=world.yaml", "--out=run")
     assert (result["engine"], result["outcome"]) == ("loopback", "completed")
     assert crawler("replay", "run")["frames"] > 10
-    assert (tmp_path / crawler("report", "run")["report"]).stat().st_size > 10_000
+    assert (tmp_path / crawler("report", "run", "--pdf")["pdf"]).stat().st_size > 10_000
     serving = ["crawler", "review", "run", "--port=0", "--json"]
     with subprocess.Popen(serving, cwd=tmp_path, env=env, stdout=subprocess.PIPE) as server:
         said = json.loads(server.stdout.readline())

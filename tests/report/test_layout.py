@@ -102,11 +102,11 @@ def test_forty_repairs_fit_on_a_page_of_their_own(drive, reviewing):
     session = reviewing(folder := run.end())
     for n in range(40):
         box = {"along": 0.012, "across": 0.002, "distance": 0.3 + n / 100}
-        session.do("add", "A. Okafor", weld="V1", label="undercut", box=box)
+        session.do("add", "Badge 17", weld="V1", label="undercut", box=box)
     write_report(folder, pdf=True)
     texts = [squeezed(page) for page in pypdfium2.PdfDocument(folder / "report.pdf")]
     (listed,) = (text for text in texts if "Repairlist" in text)
-    assert (listed.count("Okafor"), "Notinspected" in listed) == (40, False)
+    assert (listed.count("Badge17"), "Notinspected" in listed) == (40, False)
 
 
 def test_the_pdf_reads_no_file_that_the_page_names(tmp_path):
