@@ -13,7 +13,7 @@ import pytest
 
 from drives import SIZE, Defect, line
 from samples import film
-from weldcrawler.console import runs
+from weldcrawler.console import run_tasks
 from weldcrawler.core.seam_map import Junction
 from weldcrawler.core.signals import InspectionResult
 
@@ -162,7 +162,7 @@ def test_a_rebuilt_report_keeps_its_comparison(drive, crawler, tmp_path):
     assert changes == {"new": 1, "gone": 1}
     now = (tmp_path / "runs").rename(tmp_path / "moved") / "now"
     assert crawler("review", now, 1, "confirm")[0] == 0
-    assert "Changes since" in runs.report(now).read_text()
+    assert "Changes since" in run_tasks.report(now, None, pdf=False).read_text()
     assert crawler("report", now, "--out", "out")[1][0]["changes"] == changes
 
     shutil.rmtree(now.with_name("before"))
