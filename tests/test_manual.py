@@ -14,8 +14,8 @@ from samples import depth_image, film
 from walls import photo
 from weldcrawler.cli import main, parse
 from weldcrawler.core.resources import resource
-from weldcrawler.record.store import RunRecord
 from weldcrawler.datasets.depth.generated import Weld, clean_scan
+from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.job import load_job
 
 README = resource("README.md")
@@ -86,7 +86,7 @@ def desk(tmp_path_factory):
         (page, line)
         for page, line in COMMANDS
         if words(line)[0] in OFFLINE and not re.search("--model runs/", line)  # which train makes
-        if not re.fullmatch(r"crawler review RUN( --.*)?", line)  # which serves until it is ended
+        if not re.fullmatch(r"crawler review \S+( +(--|#).*)?", line)  # which serves until stopped
     ],
 )
 def test_a_command_runs(page, line, desk, monkeypatch, capfd):

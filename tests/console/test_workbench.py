@@ -206,6 +206,11 @@ def test_a_run_is_reviewed_from_its_first_finding_to_the_signature(
         page.click("#report-html")
     assert download.value.path().read_bytes() == (wall / "report.html").read_bytes()
 
+    with page.expect_download() as download:
+        page.click("#report-pdf")
+    for pdf in (download.value.path(), wall / "signed/revision-1/report.pdf"):
+        assert pdf.read_bytes().startswith(b"%PDF")
+
     report = json.loads((wall / "signed/revision-1/report.json").read_text())
     assert [(each["id"], each["label"], each["state"]) for each in report["findings"]] == [
         (1, "spatter", "confirmed"),

@@ -63,7 +63,10 @@ def test_the_sample_gives_a_report_that_can_be_reviewed(crawler):
 
 @pytest.mark.parametrize(
     "camera",
-    [Camera(focal_length=1.3, roll_deg=160, tilt_deg=20), Camera((360, 640), roll_deg=90, shake=1.5)],
+    [
+        Camera(focal_length=1.3, roll_deg=160, tilt_deg=20),
+        Camera((360, 640), roll_deg=90, shake=1.5),
+    ],
     ids=["tilted, zoomed and backwards", "upright and shaky"],
 )
 def test_each_flaw_is_listed_once_however_the_camera_is_held(camera, crawler):

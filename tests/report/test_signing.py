@@ -29,7 +29,8 @@ def test_a_change_begins_a_new_revision_and_the_signed_one_is_kept(run, crawler,
     assert hashlib.sha256((kept / "signed.json").read_bytes()).hexdigest() == said["sha256"]
     for folder in (run, kept):
         assert json.loads((folder / "report.json").read_text())["status"] == "signed"
-    assert crawler("sign", run, "--by", "shift a")[1] == [said]
+    assert crawler("sign", run, "--by", "shift a", "--pdf")[1] == [said]
+    assert (kept / "report.pdf").read_bytes() == (run / "report.pdf").read_bytes()
     assert crawler("sign", run, "--by", "Owner")[1][0]["qualification"] == ""
     files = {file: file.read_bytes() for file in kept.iterdir()}
     copy = shutil.copytree(run, run.with_name("copy"))

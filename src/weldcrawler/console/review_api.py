@@ -33,6 +33,7 @@ class SignRequest(Schema):
     name: str
     qualification: str
     seen: int
+    pdf: bool = False  # whether to keep the signed report as PDF too
 
 
 class ReviewApi:

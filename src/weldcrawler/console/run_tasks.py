@@ -15,7 +15,7 @@ from weldcrawler.core.states import Outcome, RunKind
 from weldcrawler.record.database import RECORD_FILE
 from weldcrawler.record.store import RunRecord
 from weldcrawler.report.content import ReportContent
-from weldcrawler.report.files import earlier_run, write_report
+from weldcrawler.report.files import REPORT_HTML, REPORT_PDF, earlier_run, write_report
 from weldcrawler.report.signing import revision_folder, sign_report
 
 Shares = dict[str, float]  # of each weld, that was inspected
@@ -92,10 +92,10 @@ def sign(folder: Path, since: Path | None, signer: dict[str, Any]) -> dict[str, 
 
 
 def signed_report(folder: Path, revision: int) -> Path:
-    return revision_folder(folder, revision) / "report.html"
+    return revision_folder(folder, revision) / REPORT_HTML
 
 
 def report(folder: Path, since: Path | None, pdf: bool) -> Path:
     """Writes the run's report, and returns the path of its HTML or PDF file."""
-    write_report(folder, since)
-    return folder / ("report.pdf" if pdf else "report.html")
+    write_report(folder, since, pdf=pdf)
+    return folder / (REPORT_PDF if pdf else REPORT_HTML)

@@ -189,12 +189,17 @@ def unreadable_photos(files: list[Path]) -> list[Path]:
     return [file for file in unread if file.with_suffix("") not in readable]
 
 
-def scan_video(path: str | Path) -> Iterator[VideoFrame]:
-    """Steps through a video. Raises InputError at the end of a damaged one."""
+def scan_video(path: str | Path, threads: int = 0) -> Iterator[VideoFrame]:
+    """Steps through a video. Raises InputError at the end of a damaged one.
+
+    Each of the decoder's `threads` works a frame further ahead. The default is one for each core.
+    """
     path = Path(path)
     if not path.is_file():
         raise InputError(path, "no such file or directory")
-    video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    can_choose = threads and hasattr(cv2, "CAP_PROP_N_THREADS")  # from OpenCV 4.7
+    options = [cv2.CAP_PROP_N_THREADS, threads] if can_choose else []
+    video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, options)
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # not every OpenCV turns a phone's video upright
     counted = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
     count = 0

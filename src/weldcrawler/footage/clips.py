@@ -17,6 +17,7 @@ from weldcrawler.footage.keyframes import KeyframeTracker, Shot, Track
 MAX_STRIDE = 3  # frames of a video from one that is looked at to the next
 MAX_SHIFT = 0.06  # of the frame, that the camera should move in that time
 LOST_STRIDE = 12  # between two tries while the place stays lost, since searching is slow
+DECODER_THREADS = 6  # more than a small computer has cores, to stay busy while a shot is tracked
 MIN_SHOTS = 3  # of a video that must overlap, or else they are taken for a blur
 MIN_SIDE = 120  # pixels
 MAX_FRAMES = 432_000  # two hours at 60 a second
@@ -72,7 +73,7 @@ def _read_video(clip: Clip, tracker: KeyframeTracker, bar: tqdm) -> None:  # typ
     stride = 1
     ahead = 1.0
     misses = 0
-    for number, frame in enumerate(media.scan_video(clip.path)):
+    for number, frame in enumerate(media.scan_video(clip.path, DECODER_THREADS)):
         if max(number, frame.total) > MAX_FRAMES:
             raise InputError(clip.path, f"longer than the limit of {MAX_FRAMES} frames")
         bar.total = frame.total or None

@@ -14,7 +14,7 @@ from weldcrawler.record import database
 from weldcrawler.record.disk import open_replacement, sync_names
 from weldcrawler.record.store import RunRecord
 from weldcrawler.report.content import ReportContent
-from weldcrawler.report.files import earlier_run, write_files, write_report
+from weldcrawler.report.files import REPORT_PDF, earlier_run, write_files, write_report
 
 SIGNED_FOLDER = "signed"  # in the run's folder
 STATEMENT_FILE = "signed.json"
@@ -33,6 +33,10 @@ def _check_ready(content: ReportContent, seen: int | None) -> None:
         raise InputError(folder, "no weld was inspected, so there is nothing to sign")
     if seen not in (None, content.log.last):
         raise InputError(folder, "it has just been changed; look at it, and sign again")
+
+
+def _is_repeat(signature: Signature, earlier: Signature) -> bool:
+    return earlier._replace(date=signature.date) == signature
 
 
 def sign_report(
@@ -70,15 +74,21 @@ def sign_report(
                 sha256_of(content.statement),
                 content.log.last,
             )
-            for given in content.signatures:
-                if given._replace(date=signature.date) == signature:
-                    return given
-            content.signatures.append(signature)
+            same = (each for each in content.signatures if _is_repeat(signature, each))
+            if earlier_signature := next(same, None):
+                signature = earlier_signature
+            else:
+                content.signatures.append(signature)
+            kept_pdf = revision_folder(folder, signature.revision) / REPORT_PDF
+            pdf = pdf or kept_pdf.exists()  # which must gain this signature too
             write_files(content, earlier_run(content, stack, since), draft, pdf)
             with open_replacement(draft / STATEMENT_FILE) as file:
                 file.write(content.statement)
         _commit(store, changes, signature, draft)
     write_report(folder, since)
+    if pdf:
+        with open_replacement(folder / REPORT_PDF) as file:
+            file.write(kept_pdf.read_bytes())
     return signature
 
 
@@ -92,4 +102,5 @@ def _commit(store: RunRecord, changes: int, signature: Signature, draft: Path) -
         for file in draft.iterdir():
             file.replace(kept / file.name)
         sync_names(kept)
-        database.insert(connection, "signatures", signature._asdict())
+        if signature not in store.signatures():
+            database.insert(connection, "signatures", signature._asdict())

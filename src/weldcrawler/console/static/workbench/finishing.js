@@ -80,7 +80,8 @@ async function openSigning() {
 }
 
 async function sign() {
-  const body = { name: $("#signer").value, qualification: $("#qualification").value, seen };
+  const signer = { name: $("#signer").value, qualification: $("#qualification").value };
+  const body = { ...signer, seen, pdf: $("#keep-pdf").checked };
   const { revision } = await requestJson(run.path("/signatures"), { method: "POST", body });
   await run.refresh();
   await run.refreshOverview();
