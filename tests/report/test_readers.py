@@ -129,6 +129,14 @@ def test_the_repair_list_has_what_is_confirmed_and_not_repaired(drive, reviewing
     )
 
 
+def test_a_flaw_that_is_accepted_with_its_weld_is_not_to_be_repaired(run, reviewing, reported):
+    session = reviewing(run)
+    session.do("confirm", finding=1)
+    session.do("accept", weld="V1")
+    reported(run)
+    assert "no confirmed finding awaits repair" in words(run, "repairs")
+
+
 def test_last_years_decision_is_proposed_beside_both_pictures(drive, reviewing, reported):
     before, now = (drive([Defect(1 + 0.3j)], name).go(1, 1 + 0.2j).end() for name in "ab")
     reviewing(before).do("dismiss", "Ann", finding=1, comment="Rust")

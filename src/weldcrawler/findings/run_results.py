@@ -5,8 +5,10 @@ from __future__ import annotations
 from enum import StrEnum, auto
 from functools import cached_property
 
+from weldcrawler.core.states import Verdict
 from weldcrawler.findings.breaks import breaks_and_open_ends
 from weldcrawler.findings.coverage import attachment_coverage, surface_coverage
+from weldcrawler.findings.finding import Finding
 from weldcrawler.findings.footage import is_scaled
 from weldcrawler.findings.recorded import RecordedRun
 from weldcrawler.findings.review_log import ReviewAction
@@ -64,6 +66,13 @@ class RunResults:
         decisions = weld_reviews(store, self.layout, self.log)
         self.verdicts = weld_verdicts(self.layout, self.findings, self.shares, self.log, decisions)
         self.signatures = store.signatures()
+
+    @property
+    def to_repair(self) -> list[Finding]:
+        """The confirmed flaws, less those that an inspector has accepted with their weld."""
+        accepted = {name for name, each in self.verdicts.items() if each.verdict == Verdict.ACCEPT}
+        confirmed = (each for each in self.findings if each.state == ReviewState.CONFIRMED)
+        return [each for each in confirmed if each.weld not in accepted]
 
     @cached_property
     def statement(self) -> bytes:
