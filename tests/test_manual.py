@@ -80,6 +80,7 @@ def desk(tmp_path_factory):
 
 
 @pytest.mark.system
+@pytest.mark.unhurried
 @pytest.mark.parametrize(
     ("page", "line"),
     [

@@ -4,7 +4,8 @@ import json
 import os
 import signal
 import sqlite3
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 import cv2
@@ -18,7 +19,7 @@ from drives import Defect, line
 from weldcrawler.record.store import RunRecord
 from workbench import Workbench
 
-pytestmark = pytest.mark.system
+pytestmark = [pytest.mark.system, pytest.mark.unhurried]
 
 WELDS = [line(1 + 0.2j, 1 + 1j), line(1.5 + 0.2j, 1.5 + 1j)]
 FLAWS = [Defect(1 + v * 1j) for v in (0.4, 0.46, 0.6, 0.8)]
@@ -107,6 +108,12 @@ def wall(drive):
 def findings(run):
     with RunRecord(run) as store:
         return {finding.id: finding for finding in store.findings()}
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def darkest_spot(page):
@@ -251,8 +258,11 @@ def test_two_reviewers_and_a_kill_lose_no_decision(wall, serve):
         workers = psutil.Process(server.process.pid).children(recursive=True)
         os.kill(server.process.pid, signal.SIGKILL)
         one.sees("#trouble", "2 not saved yet")
-        psutil.wait_procs(workers, timeout=1)
-    assert not [each for each in workers if each.is_running() and each.status() != "zombie"]
+        for _ in range(200):
+            if not (alive := [each for each in workers if is_alive(each)]):
+                break
+            time.sleep(0.02)
+    assert alive == []
     one.page.goto("about:blank")
 
     serve(wall, f"--port={urlsplit(server.url).port}").server.open(one.page)

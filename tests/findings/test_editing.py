@@ -64,6 +64,12 @@ def test_joined_findings_span_both_and_a_split_makes_two_again(session):
     assert second.reviews[0].text == "Split into 1 and 3"
 
 
+def test_a_join_never_hides_a_crack(session):
+    session.do("add", **CRACK)
+    session.do("join", finding=1, other=3)
+    assert [(each.id, each.label) for each in session.findings] == [(1, "crack"), (2, "porosity")]
+
+
 def test_an_edited_place_follows_a_correction_of_the_map(drive, reviewing):
     run = drive(PORES[:1]).go(1, 1 + 0.8j)
     run.commit()

@@ -24,6 +24,7 @@ start: {u: 0.4, v: 0.5, heading_deg: 0}
 
 
 @pytest.mark.system
+@pytest.mark.unhurried
 @pytest.mark.timeout(900)
 def test_the_wheel_works_in_a_clean_environment(tmp_path):
     ours = "PYTHON", "LD_LIBRARY", "AMENT", "CONDA", "GZ_", "ROS_", "ORT_"

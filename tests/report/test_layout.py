@@ -145,6 +145,7 @@ def test_a_pdf_never_outlives_its_report(drive, crawler):
 
 
 @pytest.mark.system
+@pytest.mark.unhurried
 def test_in_a_browser_nothing_is_cut_off_and_the_first_screen_has_the_result(awkward, tmp_path):
     from playwright.sync_api import sync_playwright
 

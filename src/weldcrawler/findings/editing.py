@@ -72,7 +72,10 @@ def _step_to(finding: Finding, other: Finding, layout: WeldLayout) -> complex:
 
 
 def joined(finding: Finding, other: Finding, layout: WeldLayout) -> ReviewScope:
-    """What a decision covers that makes one finding of two. It has the first one's label."""
+    """What a decision covers that makes one finding of two.
+
+    It has the first one's label, unless that would hide a crack.
+    """
     both = f"findings {finding.id} and {other.id}"
     if finding is other or (finding.weld, finding.attachment) != (other.weld, other.attachment):
         raise InputError(both, "only two of the same weld and the same source can be joined")
@@ -86,7 +89,7 @@ def joined(finding: Finding, other: Finding, layout: WeldLayout) -> ReviewScope:
     outline = Outline(_moved(finding, low + box / 2, layout), box, length)
     return ReviewScope(
         sorted(finding.scope.rows + other.scope.rows),
-        finding.label,
+        other.label if other.is_crack else finding.label,
         largest_sizes([finding.sizes, other.sizes]),
         outlined(finding, outline, layout).extent if length else None,
     )

@@ -17,6 +17,7 @@ from weldcrawler.findings.reviews import (
     Sizes,
     changed_labels,
 )
+from weldcrawler.inspection.class_names import normalised_class_name
 from weldcrawler.inspection.imperfections import imperfection
 
 
@@ -79,6 +80,10 @@ class Finding:
     def added(self) -> bool:
         """Whether a reviewer added it, and no model saw it."""
         return not self.frames
+
+    @property
+    def is_crack(self) -> bool:
+        return normalised_class_name(self.label) == "crack"
 
     @property
     def resized(self) -> bool:

@@ -15,7 +15,6 @@ from weldcrawler.findings.recorded import RecordedRun
 from weldcrawler.findings.review_log import LogEntry, Review, ReviewAction, ReviewLog
 from weldcrawler.findings.reviews import ReviewState
 from weldcrawler.findings.weld_layout import MAX_WELD_OFFSET, NamedWeld, WeldLayout
-from weldcrawler.inspection.class_names import normalised_class_name
 
 MIN_SHARE = 0.9  # inspected. To accept a weld with less, a comment must say how it was judged.
 MAX_WELD_GROWTH = 0.02  # m by which the map may lengthen a weld that stays accepted
@@ -95,8 +94,7 @@ def _listed(findings: list[Finding]) -> str:
 
 
 def _cracks(findings: list[Finding]) -> list[Finding]:
-    confirmed = _in_state(findings, ReviewState.CONFIRMED)
-    return [each for each in confirmed if normalised_class_name(each.label) == "crack"]
+    return [each for each in _in_state(findings, ReviewState.CONFIRMED) if each.is_crack]
 
 
 def why_not_acceptable(findings: list[Finding]) -> str:
