@@ -280,7 +280,9 @@ def test_an_old_run_is_shown_edited_and_signed(old_run, reviewing, reported):
     findings = [item for key, item in shown.items() if key.startswith("finding/")]
     first = findings[0]
     assert run_tasks.closeup(old_run, first["id"])
-    assert run_tasks.tile(old_run, first["weld"], 0, math.floor(first["distance"] / 0.8192))
+    for level in range(4):
+        column = math.floor(first["distance"] / 0.8192 * 2**level)
+        assert run_tasks.tile(old_run, first["weld"], level, column)
     before = reported(old_run)
     session = reviewing(old_run)
     for finding in findings:

@@ -5,15 +5,18 @@ from __future__ import annotations
 import cmath
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from weldcrawler.core.arrays import FloatArray, Points, Polyline
+from weldcrawler.core.arrays import FloatArray, ImageBGR, IntArray, Points, Polyline
 from weldcrawler.core.weld_strip import PIXEL_SIZE, WeldStrip
 from weldcrawler.findings.footprint import distance_inside
 from weldcrawler.findings.recorded import Row, stored_points
 from weldcrawler.record.store import RunRecord
 
 STRIP_REACH = 0.2  # m from a strip's middle, within which all of it lies
+MAX_PASS_GAP = 5.0  # s between two strips of one pass
+READ_MODES = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
 
 # A patch is a frame as if seen from straight above, with the robot heading to the right.
 PATCH_PIXEL_SIZE = 0.0005  # m
@@ -37,6 +40,24 @@ class StoredStrip(NamedTuple):
         if self.outline is None:
             return depth
         return np.minimum(depth, distance_inside(self.outline, offsets))
+
+
+def read_picture(
+    store: RunRecord, strip: StoredStrip, pixel_size: float
+) -> tuple[ImageBGR | None, float]:
+    """A strip's picture, reduced as far as `pixel_size` allows, and the size of its pixels.
+
+    The picture is None if it is damaged.
+    """
+    fitting = (n for n in READ_MODES if n * strip.pixel_size <= 1.01 * pixel_size)
+    reduction = max(fitting, default=1)
+    stored = np.frombuffer(store.picture(strip.picture) or b"?", np.uint8)
+    return cv2.imdecode(stored, READ_MODES[reduction]), reduction * strip.pixel_size
+
+
+def pass_numbers(strips: list[StoredStrip]) -> IntArray:
+    """For strips of one place, in the order of time, which pass over it took each."""
+    return np.r_[0, np.cumsum(np.diff([strip.t for strip in strips]) > MAX_PASS_GAP)]
 
 
 def _from_strip(row: Row, middle: complex) -> StoredStrip:

@@ -17,8 +17,14 @@ from weldcrawler.findings.review_log import ReviewAction
 from weldcrawler.findings.sighting import BORDER
 from weldcrawler.findings.weld_layout import WeldLayout
 from weldcrawler.record.store import RunRecord
-from weldcrawler.record.stored_strips import STRIP_REACH, StoredStrip, read_strips
-from weldcrawler.report.strips import BLANK, MAX_PASS_GAP, READ_MODES
+from weldcrawler.record.stored_strips import (
+    STRIP_REACH,
+    StoredStrip,
+    pass_numbers,
+    read_picture,
+    read_strips,
+)
+from weldcrawler.report.strips import BLANK
 from weldcrawler.report.units import Unit, Units, units_of
 
 SIDE = 320  # pixels. Any other must be a multiple of every cell count too.
@@ -184,8 +190,7 @@ class Closeups:
     def _best_first(self, depths: dict[int, FloatArray], sighting: _Sighting | None) -> list[int]:
         """Sorts strips: first the sighting's and its pass, or else the pass that shows most."""
         numbers = list(depths)
-        gaps = np.diff([self._strips[n].t for n in numbers]) > MAX_PASS_GAP
-        passes = np.r_[0, gaps.cumsum()]
+        passes = pass_numbers([self._strips[n] for n in numbers])
         shown = np.array([depths[n] > 0 for n in numbers])
         seen = sighting.strip if sighting else None
         pass_merits = {
@@ -202,12 +207,10 @@ class Closeups:
         self, image: ImageBGR, strip: StoredStrip, cells: Points, pixel_size: float
     ) -> None:
         """Draws a strip over a close-up whose cells lie at these strip coordinates."""
-        reduction = max(n for n in READ_MODES if n == 1 or n * strip.pixel_size <= pixel_size)
-        stored = np.frombuffer(self._store.picture(strip.picture) or b"?", np.uint8)
-        picture = cv2.imdecode(stored, READ_MODES[reduction])
+        picture, stored_size = read_picture(self._store, strip, pixel_size)
         if picture is None:
             return
-        pixels = strip.shape.pixels_at(cells, reduction * strip.pixel_size) - 0.5
+        pixels = strip.shape.pixels_at(cells, stored_size) - 0.5
         cell = self._side // (len(cells) - 2)
         source = cv2.resize(pixels.astype(np.float32), None, fx=cell, fy=cell)
         source = source[cell:-cell, cell:-cell]

@@ -14,7 +14,7 @@ from weldcrawler.findings.neighbours import pairs_within
 from weldcrawler.findings.pictures import encode_picture
 from weldcrawler.findings.weld_layout import NamedWeld, WeldLayout
 from weldcrawler.record.store import RunRecord
-from weldcrawler.record.stored_strips import StoredStrip, read_strips
+from weldcrawler.record.stored_strips import StoredStrip, pass_numbers, read_picture, read_strips
 
 MIN_WIDTH = 0.048  # m of wall across the picture
 MAX_WIDTH = 0.08
@@ -22,10 +22,8 @@ PIXEL_SIZE = 0.0005  # m; a printed row shows no finer detail
 ROW_PIXELS = 1000  # along a full row
 CELL = 8  # pixels between those that are worked out exactly
 MAX_FULL_SCALE_LENGTH = 150  # m of weld in all. With more, the pictures have half the scale.
-MAX_PASS_GAP = 5.0  # s between two strips of one pass
 REACH = 0.17  # m from a strip's middle to its furthest corner
 BLANK = 235  # the grey level where no strip shows the wall
-READ_MODES = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
 
 
 class StripRow(NamedTuple):
@@ -122,14 +120,12 @@ class WeldPictures:
 
     def _warp(self, strip: StoredStrip, coordinates: Points, pixel_size: float) -> ImageBGR:
         """A strip's picture of the cells at these strip coordinates."""
-        reduction = max(n for n in READ_MODES if n * strip.pixel_size <= 1.01 * pixel_size)
-        stored = np.frombuffer(self._store.picture(strip.picture) or b"?", np.uint8)
-        image = cv2.imdecode(stored, READ_MODES[reduction])
+        image, stored_size = read_picture(self._store, strip, pixel_size)
         if image is None:
             image = np.full((1, 1, 3), BLANK, np.uint8)
         middle = complex(image.shape[1] - 1, image.shape[0] - 1) / 2
         from_middle = (coordinates - strip.shape.length / 2).conj()
-        pixels = from_middle / (reduction * strip.pixel_size) + middle
+        pixels = from_middle / stored_size + middle
         source = _cells_to_pixels(np.dstack([pixels.real, pixels.imag]))
         return cv2.remap(image, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
@@ -140,8 +136,7 @@ def _best_strips(strips: list[StoredStrip], depths: FloatArray, directions: Poin
     Passes disagree a little on where things are, so the one that shows most is used first. A strip
     of a crossing weld is used last.
     """
-    is_gap = np.diff([strip.t for strip in strips]) > MAX_PASS_GAP
-    passes = np.r_[0, np.cumsum(is_gap)]
+    passes = pass_numbers(strips)
     shown = depths > 0
     cells_shown = [shown[passes == n].any(0).sum() for n in range(passes[-1] + 1)]
     rank = np.argsort(np.argsort(cells_shown))[passes, None]
