@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from weldcrawler.console.page_items import finding_item, lines_from_datum
+from weldcrawler.console.page_items import drawn_lines, finding_item
 from weldcrawler.core.seam_map import pairs
 from weldcrawler.findings.changes import Change, compare_runs
 from weldcrawler.findings.map_alignment import carry_welds, map_shift
@@ -39,7 +39,7 @@ def overview_of(run: RunResults, earlier: RunResults | None) -> dict[str, Any]:
             "weld": stretch.weld,
             "span": [stretch.start, stretch.end],
             "reason": stretch.reason,
-            "lines": lines_from_datum(stretch.points, run.layout),
+            "lines": drawn_lines(stretch.points, run.layout),
         }
         for stretch in run.coverage[CAMERA_METHOD].missed
     ]

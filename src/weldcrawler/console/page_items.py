@@ -5,8 +5,6 @@ from __future__ import annotations
 import json
 from typing import Any
 
-import numpy as np
-
 from weldcrawler.console.status import map_drawing, simplified
 from weldcrawler.core.arrays import Polyline
 from weldcrawler.core.seam_map import pairs
@@ -19,11 +17,9 @@ from weldcrawler.record.store import RunRecord
 from weldcrawler.report.units import units_of
 
 
-def lines_from_datum(points: Polyline, layout: WeldLayout) -> list[Any]:
-    """A line as it is drawn: from the datum, and in parts if it leaves a shell on one side."""
-    shown = layout.from_datum(points)
-    wraps = np.flatnonzero(np.abs(np.diff(shown) - np.diff(points)) > 0.01) + 1
-    return [simplified(part) for part in np.split(shown, wraps)]
+def drawn_lines(points: Polyline, layout: WeldLayout) -> list[Any]:
+    """A line on the wall as the workbench's map takes it."""
+    return [simplified(part) for part in layout.lines_from_datum(points)]
 
 
 def finding_item(finding: Finding) -> dict[str, Any]:
@@ -62,7 +58,7 @@ def _weld_item(weld: NamedWeld, layout: WeldLayout) -> dict[str, Any]:
     return {
         "name": weld.name,
         "span": weld.distances[[0, -1]].tolist(),
-        "lines": lines_from_datum(weld.points, layout),
+        "lines": drawn_lines(weld.points, layout),
         "middle": pairs(weld.anchors[1]),
     }
 

@@ -13,6 +13,7 @@ from weldcrawler.core.errors import InputError
 from weldcrawler.core.seam_map import pairs
 from weldcrawler.core.states import Verdict
 from weldcrawler.findings.recorded import Row
+from weldcrawler.findings.review_log import ReviewLog
 from weldcrawler.findings.weld_layout import MAX_WELD_OFFSET, WeldLayout
 from weldcrawler.inspection.interface import Capture, Inspector, Report
 
@@ -108,6 +109,12 @@ def locate_attachments(rows: Sequence[Row], places: Points, layout: WeldLayout) 
         )
         for n, row in enumerate(rows)
     ]
+
+
+def not_removed(attachments: list[Attachment], log: ReviewLog) -> list[Attachment]:
+    """The attachments that no reviewer has removed."""
+    removed = log.removed_attachments()
+    return [each for each in attachments if each.id not in removed]
 
 
 def place_on_weld(layout: WeldLayout, name: str, distance: float, offset: float = 0) -> complex:

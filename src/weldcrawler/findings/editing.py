@@ -39,9 +39,7 @@ def _moved(finding: Finding, step: complex, layout: WeldLayout) -> complex:
     distance = finding.distance + step.real
     if weld.closed:
         distance %= weld.length
-    past_end = distance - np.clip(distance, *weld.distances[[0, -1]])
-    beside = complex(past_end, finding.offset + step.imag)
-    return complex(weld.at(distance) + beside * weld.direction(distance - past_end))
+    return complex(weld.beside(distance, finding.offset + step.imag))
 
 
 def split(finding: Finding, share: float, layout: WeldLayout) -> list[Outline]:
@@ -64,10 +62,7 @@ def _step_to(finding: Finding, other: Finding, layout: WeldLayout) -> complex:
     """The inverse of `_moved`, for two findings on one weld or on the plate."""
     if finding.distance is None or other.distance is None:
         return complex(layout.site.wrap_offset(other.place - finding.place))
-    weld = layout.named(finding.weld)
-    along = other.distance - finding.distance
-    if weld.closed:
-        along -= round(along / weld.length) * weld.length
+    along = layout.named(finding.weld).between(finding.distance, other.distance)
     return complex(along, (other.offset or 0) - (finding.offset or 0))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from weldcrawler.core.seam_map import SeamMap
 from weldcrawler.findings.finding import Finding
 from weldcrawler.findings.neighbours import argmin_by_group, pairs_within
-from weldcrawler.findings.weld_layout import CHORD_LENGTH, NamedWeld, WeldKind, WeldLayout
+from weldcrawler.findings.weld_layout import CHORD_LENGTH, WeldKind, WeldLayout
 
 MAX_GAP = 0.03  # m from a junction to a weld that meets there
 JSON_FIELDS = "junction,from_junction_m,junction_direction,u_from_junction_m,v_from_junction_m"
@@ -82,12 +82,6 @@ def _junctions(seams: SeamMap, layout: WeldLayout) -> list[_Junction]:
     return junctions
 
 
-def _along(weld: NamedWeld, start: float, end: float) -> float:
-    """The signed distance between two on a weld, the short way round a closed one."""
-    step = end - start
-    return step - round(step / weld.length) * weld.length if weld.closed else step
-
-
 def locate_from_junctions(
     findings: list[Finding], seams: SeamMap, layout: WeldLayout
 ) -> dict[int, FromJunction]:
@@ -106,7 +100,7 @@ def locate_from_junctions(
         if finding.distance is not None and on_weld[finding.weld]:
             weld = layout.named(finding.weld)
             own = on_weld[weld.name]
-            steps = [_along(weld, each.distances[weld.name], finding.distance) for each in own]
+            steps = [weld.between(each.distances[weld.name], finding.distance) for each in own]
             step, junction = min(zip(steps, own, strict=True), key=lambda each: abs(each[0]))
             offset = complex(layout.site.wrap_offset(finding.place - junction.place))
             direction = DIRECTIONS[weld.kind][step >= 0]

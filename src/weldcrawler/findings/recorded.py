@@ -13,8 +13,8 @@ from weldcrawler.core.arrays import FloatArray, Points
 if TYPE_CHECKING:  # most of these import this module
     from weldcrawler.core.seam_map import SeamMap
     from weldcrawler.findings.attachment import Attachment
-    from weldcrawler.findings.finding import Finding
     from weldcrawler.findings.footage import Footage
+    from weldcrawler.findings.merging import FindingMerger
     from weldcrawler.findings.provenance import Source
     from weldcrawler.findings.review_log import ReviewLog
     from weldcrawler.findings.signature import Signature
@@ -47,7 +47,7 @@ class RecordedRun(Protocol):
 
     def layout(self) -> WeldLayout: ...
 
-    def findings(self, layout: WeldLayout) -> list[Finding]: ...
+    def merger(self, layout: WeldLayout, log: ReviewLog) -> FindingMerger: ...
 
     def attachments(self, layout: WeldLayout) -> list[Attachment]: ...
 

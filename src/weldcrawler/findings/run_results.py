@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 from functools import cached_property
 
 from weldcrawler.core.states import Verdict
+from weldcrawler.findings.attachment import not_removed
 from weldcrawler.findings.breaks import breaks_and_open_ends
 from weldcrawler.findings.coverage import attachment_coverage, surface_coverage
 from weldcrawler.findings.finding import Finding
@@ -40,13 +41,14 @@ class RunResults:
         self.footage = store.footage()
         self.scaled = is_scaled(self.footage)
         self.layout = store.layout()
+        self.log = store.review_log()
         weld_order = {weld.name: n for n, weld in enumerate(self.layout.welds)}
         self.findings = sorted(
-            store.findings(self.layout),
+            store.merger(self.layout, self.log).findings(self.log),
             key=lambda each: (weld_order.get(each.weld, len(weld_order)), each.distance or 0),
         )
         self.unreviewed = sum(each.state == ReviewState.UNREVIEWED for each in self.findings)
-        self.attachments = store.attachments(self.layout)
+        self.attachments = not_removed(store.attachments(self.layout), self.log)
         self.frames = store.frame_count()
         self.breaks, self.open_ends = breaks_and_open_ends(store.seam_map(), self.layout)
 
@@ -60,7 +62,6 @@ class RunResults:
                 self.coverage[method] = attachment_coverage(attached, self.layout, unmapped)
                 self.methods.append(method)
 
-        self.log = store.review_log()
         self.other_reviews = self.log.shown(self.log.of(ReviewAction.REMOVE, ReviewAction.EDIT_JOB))
         self.shares = inspected_shares(self.layout, self.coverage.values())
         decisions = weld_reviews(store, self.layout, self.log)

@@ -64,6 +64,16 @@ class NamedWeld:
         chord = self.at(distance + CHORD_LENGTH) - self.at(distance - CHORD_LENGTH)
         return np.exp(1j * np.angle(chord))
 
+    def beside(self, distance: Any, offset: Any) -> Any:
+        """The place `offset` to the left of a distance. Past its ends, it runs straight on."""
+        on_weld = np.clip(distance, *self.distances[[0, -1]])
+        return self.at(on_weld) + self.direction(on_weld) * (distance - on_weld + 1j * offset)
+
+    def between(self, start: float, end: float) -> float:
+        """The signed length from one distance to another, the short way round a closed weld."""
+        step = end - start
+        return step - round(step / self.length) * self.length if self.closed else step
+
 
 class WeldPositions(NamedTuple):
     """For each of some places, its nearest weld and its position against that weld."""
@@ -168,6 +178,12 @@ class WeldLayout:
         """
         half = math.pi * self.site.diameter / 2 - ROW_TOLERANCE if self._has_girth_seam else 0.0
         return self.site.wrap_offset(places - self.datum - half) + half
+
+    def lines_from_datum(self, points: Polyline) -> list[Polyline]:
+        """A line as maps draw it: from the datum, and in parts if it leaves a shell on one side."""
+        shown = self.from_datum(points)
+        wraps = np.flatnonzero(np.abs(np.diff(shown) - np.diff(points)) > 0.01) + 1
+        return np.split(shown, wraps)
 
     def name_of(self, weld: int) -> str:
         """The name for an index that `locate` gave; empty if that is no weld's."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from weldcrawler.core.errors import InputError
 from weldcrawler.findings import editing
-from weldcrawler.findings.attachment import Attachment, place_on_weld
+from weldcrawler.findings.attachment import Attachment, not_removed, place_on_weld
 from weldcrawler.findings.finding import Finding, check_unchanged, find_by_number
 from weldcrawler.findings.review_log import LogEntry, ReviewAction
 from weldcrawler.findings.review_request import ReviewRequest, parse_request
@@ -20,8 +20,7 @@ from weldcrawler.record import database, review_tables
 from weldcrawler.record.store import RunRecord
 from weldcrawler.settings.job import parse_job
 
-# After these, the findings are made again from the record.
-STRUCTURAL = ReviewAction.ADD, ReviewAction.SPLIT, ReviewAction.EDIT_JOB
+ADDS_ROWS = ReviewAction.ADD, ReviewAction.SPLIT  # to `findings`, which must then be read again
 
 
 class _Draft(NamedTuple):
@@ -51,8 +50,7 @@ class ReviewSession:
     @property
     def attachments(self) -> list[Attachment]:
         """Those that have not been removed."""
-        removed = self.log.removed_attachments()
-        return [each for each in self._attachments if each.id not in removed]
+        return not_removed(self._attachments, self.log)
 
     def submit(self, /, **fields: Any) -> LogEntry | None:
         """Records a `ReviewRequest`, and returns its entry once that is on the disk.
@@ -75,7 +73,7 @@ class ReviewSession:
             entries = self.store.reviews_after(self.log.last)
         self.store.checkpoint()  # so that a copy of that file alone has the decision
         self.log.extend(entries)
-        if entries and (request.action in STRUCTURAL or "job_before" in entries[0].details):
+        if entries and (request.action in ADDS_ROWS or "job_before" in entries[0].details):
             self._read()
         else:
             self.findings = self._merger.findings(self.log)
@@ -87,7 +85,7 @@ class ReviewSession:
             self.layout = self.store.layout()
             self.log = self.store.review_log()
             self._merger = self.store.merger(self.layout, self.log)
-            self._attachments = self.store.all_attachments(self.layout)
+            self._attachments = self.store.attachments(self.layout)
             self._time = self.store.final_time()
         self.findings = self._merger.findings(self.log)
 
@@ -99,24 +97,25 @@ class ReviewSession:
             comment=request.comment,
             reviewer=request.reviewer,
             date=database.now_iso(),
+            details={} if request.seen is None else {"seen": request.seen},
         )
-        for n, draft in enumerate(self._drafts(request, connection)):
-            details = dict(draft.details or {}, step=first.id)
-            if request.seen is not None:
-                details["seen"] = request.seen
+        for n, draft in enumerate(self._drafts(request, first, connection)):
+            details = dict(draft.details or {}, step=first.id, **first.details)
             scope = draft.scope._asdict() if draft.scope else None
             entry = replace(
                 first, id=first.id + n, finding=draft.finding, scope=scope, details=details
             )
             review_tables.insert(connection, entry, None if n else request.key)
 
-    def _drafts(self, request: ReviewRequest, connection: sqlite3.Connection) -> list[_Draft]:
+    def _drafts(
+        self, request: ReviewRequest, entry: LogEntry, connection: sqlite3.Connection
+    ) -> list[_Draft]:
         match request.action:
             case ReviewAction.ADD:
                 outline = self._outline(request, request.weld)
                 return [self._add(connection, request.label, outline)]
             case ReviewAction.ACCEPT | ReviewAction.REJECT:
-                return [self._judge_weld(request)]
+                return [self._judge_weld(request.weld, entry)]
             case ReviewAction.REMOVE:
                 return [self._remove(request.attachment)]
             case ReviewAction.EDIT_JOB:
@@ -198,16 +197,15 @@ class ReviewSession:
         extent = outline.extent_from(number, outline.place, self.layout)
         return _Draft(number, ReviewScope([number], label, {label: outline.length}, extent))
 
-    def _judge_weld(self, request: ReviewRequest) -> _Draft:
-        weld = self.layout.named(request.weld)
+    def _judge_weld(self, name: str, decision: LogEntry) -> _Draft:
+        weld = self.layout.named(name)
         findings = [each for each in self.findings if each.weld == weld.name]
-        if request.action == ReviewAction.ACCEPT:
+        if decision.action == ReviewAction.ACCEPT:
             if obstacle := why_not_acceptable(findings):
                 raise InputError(weld.name, f"it cannot be accepted: {obstacle}")
             rows = [row for finding in findings for row in finding.scope.rows]
             for entry in self.log.standing(self.log.about(rows)):
-                unseen = request.seen is not None and entry.id > request.seen
-                if unseen and entry.reviewer != request.reviewer:
+                if not decision.knew_of(entry):
                     cause = f"{entry.reviewer} has just reviewed finding {entry.finding}"
                     raise InputError(weld.name, f"{cause}; look at that, and accept it again")
         return _Draft(scope=WeldScope.of(weld, findings, self._time))

@@ -160,11 +160,11 @@ class RunRecord:
         rows = self.rows("SELECT content FROM footage") if self.has_table("footage") else []
         return [Footage(**json.loads(content)) for (content,) in rows]
 
-    def place_on_weld(self, weld: str, distance: float, offset: float = 0) -> complex:
+    def place_on_weld(self, weld: str, distance: float) -> complex:
         """The place on the map that `--weld` and `--at` give."""
         if not is_scaled(self.footage()):
             raise InputError("--at", "this run was imported with no scale, so it has no distances")
-        return place_on_weld(self.layout(), weld, distance, offset)
+        return place_on_weld(self.layout(), weld, distance)
 
     def add_footage(self, footage: Sequence[Footage]) -> None:
         with self.transaction() as connection:
@@ -208,11 +208,7 @@ class RunRecord:
         return any(dict(row).get("withdrawn") is None for row in rows)
 
     def attachments(self, layout: WeldLayout) -> list[Attachment]:
-        """The results of radiographs, scans and thermal videos, less those that were removed."""
-        removed = self.review_log().removed_attachments()
-        return [each for each in self.all_attachments(layout) if each.id not in removed]
-
-    def all_attachments(self, layout: WeldLayout) -> list[Attachment]:
+        """The results of radiographs, scans and thermal videos, also those that were removed."""
         rows = self.rows("SELECT * FROM attachments")
         return locate_attachments(rows, self.places(rows), layout)
 

@@ -149,17 +149,12 @@ class Closeups:
     def _mark(self, finding: Finding, box: complex) -> Polyline:
         """The outline of a box about the finding, from its middle. It bends as its weld does."""
         along = np.linspace(-0.5, 0.5, 9) * box.real
-        line = along + 0j
-        left = 1j * np.ones_like(line)
+        outline = np.r_[along + 0.5j * box.imag, (along - 0.5j * box.imag)[::-1]]
         weld = self._welds.get(finding.weld)
-        if weld and finding.distance is not None and finding.offset is not None:
-            on_weld = (finding.distance + along).clip(*weld.distances[[0, -1]])
-            directions = weld.direction(on_weld)
-            past_end = finding.distance + along - on_weld
-            left = 1j * directions
-            line = weld.at(on_weld) + past_end * directions + finding.offset * left
-            line -= line[len(line) // 2]
-        return np.r_[line + left * box.imag / 2, (line - left * box.imag / 2)[::-1]]
+        if not weld or finding.distance is None or finding.offset is None:
+            return outline
+        bent = weld.beside(finding.distance + outline.real, finding.offset + outline.imag)
+        return bent - weld.beside(finding.distance, finding.offset)
 
     def _wall(self, place: complex, view: float, sighting: _Sighting | None) -> ImageBGR | None:
         """A square of wall with sides of `view` metres; None if no strip shows its middle."""

@@ -104,8 +104,7 @@ class WallMap:
 
     def path(self, points: Polyline) -> str:
         """A line's SVG path. One that leaves a shell on one side comes back on the other."""
-        shown = self._layout.from_datum(resampled(points, 0.02))
-        parts = np.split(shown, np.flatnonzero(np.abs(np.diff(shown)) > 0.05) + 1)
+        parts = self._layout.lines_from_datum(resampled(points, 0.02))
         return "".join(_svg_path(self._to_svg(part)) for part in parts)
 
 

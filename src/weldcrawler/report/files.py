@@ -51,7 +51,10 @@ def _data_files(
 
 
 def _replace_all(out: Path, files: dict[str, Iterable[bytes]]) -> None:
-    """Writes the files. None takes its place before all are written and the old PDF is gone."""
+    """Writes the files. None takes its place before all are written and the old PDF is gone.
+
+    An old table of changes goes too, if there is no new one.
+    """
     out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as drafts:
         for name, pieces in files.items():
@@ -59,6 +62,8 @@ def _replace_all(out: Path, files: dict[str, Iterable[bytes]]) -> None:
             draft.writelines(pieces)
             draft.flush()
         (out / REPORT_PDF).unlink(missing_ok=True)
+    if CHANGES_CSV not in files:
+        (out / CHANGES_CSV).unlink(missing_ok=True)
 
 
 def earlier_run(
@@ -92,9 +97,21 @@ def write_files(
         files = {REPORT_PDF: [render_pdf(whole)]} | files  # the first takes its place last
     files[REPORT_HTML] = (piece.encode(errors="replace") for piece in html)
     _replace_all(out, files)
-    if not earlier:
-        (out / CHANGES_CSV).unlink(missing_ok=True)
     return changes
+
+
+def copy_files(files: Iterable[Path], out: Path) -> None:
+    """Makes the files that `write_files` wrote elsewhere the report in `out`."""
+    pdf_first = sorted(files, key=lambda file: file.name != REPORT_PDF)  # as in `write_files`
+    _replace_all(out, {file.name: [file.read_bytes()] for file in pdf_first})
+
+
+def tidy_run(folder: Path, earlier: ReportContent | None, out: Path, new_since: bool) -> None:
+    """Brings a run's folder up to date with the report that was just written into `out`."""
+    if out.samefile(folder):
+        last_report.keep_copy(folder, earlier.store if earlier else None, refresh=new_since)
+    with suppress(InputError, OSError):  # the bag of a run that was cut off has no index yet
+        recover(folder / BAG)
 
 
 def write_report(
@@ -116,10 +133,7 @@ def write_report(
         earlier = earlier_run(content, stack, since, out) if since or keep_since else None
         changes = write_files(content, earlier, out, pdf, inches)
         summary = content.summary()
-        if out.samefile(folder):
-            last_report.keep_copy(folder, earlier.store if earlier else None, refresh=bool(since))
-    with suppress(InputError, OSError):  # the bag of a run that was cut off has no index yet
-        recover(folder / BAG)
+        tidy_run(folder, earlier, out, new_since=bool(since))
     return summary | {
         "report": str(out / REPORT_HTML),
         "pdf": str(out / REPORT_PDF) if pdf else None,

@@ -14,7 +14,7 @@ from weldcrawler.record import database
 from weldcrawler.record.disk import open_replacement, sync_names
 from weldcrawler.record.store import RunRecord
 from weldcrawler.report.content import ReportContent
-from weldcrawler.report.files import REPORT_PDF, earlier_run, write_files, write_report
+from weldcrawler.report.files import REPORT_PDF, copy_files, earlier_run, tidy_run, write_files
 
 SIGNED_FOLDER = "signed"  # in the run's folder
 STATEMENT_FILE = "signed.json"
@@ -79,16 +79,16 @@ def sign_report(
                 signature = earlier_signature
             else:
                 content.signatures.append(signature)
-            kept_pdf = revision_folder(folder, signature.revision) / REPORT_PDF
-            pdf = pdf or kept_pdf.exists()  # which must gain this signature too
-            write_files(content, earlier_run(content, stack, since), draft, pdf)
+            kept = revision_folder(folder, signature.revision)
+            pdf = pdf or (kept / REPORT_PDF).exists()  # which must gain this signature too
+            earlier = earlier_run(content, stack, since)
+            write_files(content, earlier, draft, pdf)
+            report_files = [kept / file.name for file in draft.iterdir()]
             with open_replacement(draft / STATEMENT_FILE) as file:
                 file.write(content.statement)
         _commit(store, changes, signature, draft)
-    write_report(folder, since)
-    if pdf:
-        with open_replacement(folder / REPORT_PDF) as file:
-            file.write(kept_pdf.read_bytes())
+        copy_files(report_files, folder)
+        tidy_run(folder, earlier, folder, new_since=bool(since))
     return signature
 
 

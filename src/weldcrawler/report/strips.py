@@ -99,9 +99,8 @@ class WeldPictures:
         columns = max(round((high - low) / pixel_size), 1)
         along = low + (np.arange(math.ceil(columns / CELL) + 2) - 0.5) * step
         across = width / 2 - (np.arange(round(width / step) + 2) - 0.5) * step
-        on_weld = along.clip(*weld.distances[[0, -1]])
-        directions = weld.direction(on_weld)
-        cells = weld.at(on_weld) + directions * (along - on_weld + 1j * across[:, None])
+        directions = weld.direction(along.clip(*weld.distances[[0, -1]]))
+        cells = weld.beside(along, across[:, None])
         offsets = self._site.wrap_offset(cells - self._middles[near, None, None])
         coordinates = [strip.shape.locate(at) for strip, at in zip(strips, offsets, strict=True)]
         depths = np.array([*map(StoredStrip.depth_of, strips, offsets, coordinates)])
